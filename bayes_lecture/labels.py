@@ -1,0 +1,40 @@
+"""Names for the axes and elements of an array, attached at the edge of the library."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A variable's name and, for each of its axes, a dimension name and one label per position."""
+
+    name: str
+    dims: tuple[str, ...] = ()
+    coords: tuple[np.ndarray, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(labels) for labels in self.coords)
+
+    def element(self, position: int) -> str:
+        """The element at a flat position as ArviZ writes it: `theta[B]`."""
+        if not self.dims:
+            return self.name
+        index = np.unravel_index(position, self.shape)
+        return f"{self.name}[{', '.join(str(axis[i]) for axis, i in zip(self.coords, index, strict=True))}]"
+
+    def elements(self) -> list[str]:
+        """Every element's name, in flat order."""
+        if not self.dims:
+            return [self.name]
+        inner = [str(label) for label in self.coords[0].tolist()]
+        for axis in self.coords[1:]:
+            inner = [f"{outer}, {label}" for outer in inner for label in axis.tolist()]
+        return [f"{self.name}[{text}]" for text in inner]
+
+    def some(self, mask: np.ndarray, most: int = 3) -> str:
+        """The first few elements where `mask` holds, for a message."""
+        positions = np.flatnonzero(np.broadcast_to(mask, self.shape))
+        names = ", ".join(self.element(int(position)) for position in positions[:most])
+        return names if len(positions) <= most else f"{names} and {len(positions) - most:,} more"
