@@ -1,0 +1,50 @@
+"""Expensive elementwise functions over large batches."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from bayes_lecture.conjugate.special import Values
+
+# Below this, sorting and starting threads cost more than they save.
+_LARGE = 10_000
+
+
+def in_bulk(function: Callable[..., Values], *arguments: Values) -> Values:
+    """`function(*arguments)` to the last bit, but once per distinct row of arguments, and on every core.
+
+    Groups that share a prior and have small counts share their posteriors, so most rows are repeats.
+    """
+    broadcast = np.broadcast(*arguments)
+    if broadcast.size < _LARGE:
+        return function(*arguments)
+    columns = [np.broadcast_to(argument, broadcast.shape).ravel() for argument in arguments]
+    distinct, inverse = _distinct_rows(columns)
+    return _in_threads(function, [column[distinct] for column in columns])[inverse].reshape(broadcast.shape)
+
+
+@np.errstate(all="ignore")
+def _distinct_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    # Sorting one key is far faster than sorting rows. Neighbours are then compared in full, so a
+    # collision of keys costs a repeated evaluation and never a wrong value.
+    order = np.argsort(sum(column * np.pi**i for i, column in enumerate(columns)))
+    is_new = np.zeros(order.size, bool)
+    is_new[0] = True
+    for column in columns:
+        ordered = column[order]
+        is_new[1:] |= ordered[1:] != ordered[:-1]
+    inverse = np.empty_like(order)
+    inverse[order] = np.cumsum(is_new) - 1
+    return order[is_new], inverse
+
+
+def _in_threads(function: Callable[..., Values], columns: list[np.ndarray]) -> np.ndarray:
+    @np.errstate(all="ignore")  # A new thread does not inherit the caller's setting.
+    def evaluate(start: int) -> np.ndarray:
+        return function(*(column[start : start + _LARGE] for column in columns))
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with ThreadPoolExecutor(cores) as pool:
+        return np.concatenate(list(pool.map(evaluate, range(0, len(columns[0]), _LARGE))))

@@ -1,0 +1,89 @@
+"""Base classes for univariate continuous distributions."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+import numpy as np
+
+from bayes_lecture.conjugate.distributions.base import Bounds
+from bayes_lecture.conjugate.distributions.integration import integrate
+from bayes_lecture.conjugate.distributions.peaks import find_mode, is_u_shaped, shortest_interval
+from bayes_lecture.conjugate.distributions.univariate import Univariate
+from bayes_lecture.conjugate.special import Values
+
+
+class Continuous(Univariate):
+    """A univariate distribution with a density.
+
+    Decorate a subclass with `@parametrised` and annotate its parameters, which may be arrays or other
+    distributions; list in `own_axes` those with trailing axes that are not batch axes. Then define
+
+        _log_density(x), _cdf(x), _sf(x), _ppf(q), _mean(), _var(), _support(), _rvs(size, rng)
+
+    where `x` and `q` broadcast against the batch shape, and `size` ends with it. The rest is inherited
+    and numerical. Override `_isf(q)`, `_mode()`, `_hdi(prob)` or `_entropy()` where you know better.
+    """
+
+    _why_no_mode = "the density is flat at its top, or has more than one peak"
+    # Whether the right tail falls more slowly than any exponential.
+    _heavy_tailed: ClassVar[bool] = False
+
+    def _mode(self) -> Values:
+        return find_mode(self)
+
+    def _u_shaped(self) -> Values:
+        return is_u_shaped(self)
+
+    def _hdi(self, prob: Values) -> Bounds:
+        return shortest_interval(self, prob, unimodal=False)
+
+    def _expect(self, function: Callable[..., Values], *arguments: Values) -> Values:
+        return integrate(self, function, *arguments)
+
+    # Closed forms that transforms of X use. None means that there is none, and they work numerically.
+
+    def _power_moment(self, k: Values) -> tuple[Values, Values] | None:
+        """A scale s near X, and log E (X / s)^k. Apart, they give a small variance all its digits."""
+        return None
+
+    def _log_mean_and_var(self) -> tuple[Values, Values] | None:
+        """The mean and variance of log X."""
+        return None
+
+    def _log_mgf(self, t: Values) -> Values | None:
+        """log E exp(t·X)."""
+        return np.full(self.shape, np.inf) if self._heavy_tailed and np.all(t > 0) else None
+
+    def _tilted_mode(self, k: Values) -> Values | None:
+        """Where x^k·pdf(x) is greatest; NaN unless that is one point."""
+        return None
+
+
+class Unimodal(Continuous):
+    """A density known to have one peak, which may be at an edge."""
+
+    def _mode(self) -> Values:
+        mode = self._tilted_mode(0.0)
+        return super()._mode() if mode is None else mode
+
+    def _u_shaped(self) -> Values:
+        return False
+
+    def _hdi(self, prob: Values) -> Bounds:
+        return shortest_interval(self, prob, unimodal=True)
+
+
+class Symmetric(Unimodal):
+    """A unimodal density on the whole line that is symmetric about its median."""
+
+    def _support(self) -> Bounds:
+        return -np.inf, np.inf
+
+    def _mode(self) -> Values:
+        return self._ppf(0.5)
+
+    def _hdi(self, prob: Values) -> Bounds:
+        return self._interval(prob)
+
+    def _log_mgf(self, t: Values) -> Values | None:
+        return super()._log_mgf(abs(t))

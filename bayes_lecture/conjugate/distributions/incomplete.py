@@ -1,0 +1,81 @@
+"""The regularised incomplete gamma and beta functions and their inverses: SciPy's, mended where needed."""
+
+import numpy as np
+from scipy import special
+
+from bayes_lecture.conjugate.distributions.bulk import in_bulk
+from bayes_lecture.conjugate.special import Values, deviance, log_poisson
+
+# SciPy sums a series for the lower tail beyond 4.5 standard deviations, and stops it at 2,000 terms.
+# That is too few for shapes above this: at 1e12 the result is a hundred times too small.
+_LARGE_SHAPE = 1e5
+
+
+def gamma_cdf(a: Values, x: Values) -> Values:
+    """P(X ≤ x) for X ~ Gamma(a, 1)."""
+    return _mend_lower_tail(a, x, in_bulk(special.gammainc, a, x), upper=False)
+
+
+def gamma_sf(a: Values, x: Values) -> Values:
+    return _mend_lower_tail(a, x, in_bulk(special.gammaincc, a, x), upper=True)
+
+
+def gamma_ppf(a: Values, q: Values) -> Values:
+    return _mend_lower_quantile(a, q, in_bulk(special.gammaincinv, a, q))
+
+
+def gamma_isf(a: Values, q: Values) -> Values:
+    return _mend_lower_quantile(a, 1 - q, in_bulk(special.gammainccinv, a, q))
+
+
+def beta_cdf(a: Values, b: Values, x: Values, rest: Values) -> Values:
+    """P(X ≤ x) for X ~ Beta(a, b). `rest` is 1 − x; the smaller of the two has the digits."""
+    return in_bulk(_beta_cdf, a, b, x, rest)
+
+
+def beta_ppf(a: Values, b: Values, q: Values) -> Values:
+    return in_bulk(special.betaincinv, a, b, q)
+
+
+def beta_isf(a: Values, b: Values, q: Values) -> Values:
+    return in_bulk(special.betainccinv, a, b, q)
+
+
+def _beta_cdf(a: Values, b: Values, x: Values, rest: Values) -> Values:
+    # NaN is the cheap way to skip an element.
+    small = x <= 0.5
+    from_zero = special.betainc(a, b, np.where(small, x, np.nan))
+    return np.where(small, from_zero, special.betaincc(b, a, np.where(small, np.nan, rest)))
+
+
+def _in_lower_tail(a: Values, x: Values) -> Values:
+    return (a > _LARGE_SHAPE) & (x < a - 4 * a**0.5) & (x > 0)
+
+
+def _mend_lower_tail(a: Values, x: Values, probability: Values, upper: bool) -> Values:
+    wrong = _in_lower_tail(a, x)
+    if not wrong.any():
+        return probability
+    log_tail = _log_lower_tail(a, x)
+    return np.where(wrong, -np.expm1(log_tail) if upper else np.exp(log_tail), probability)
+
+
+def _mend_lower_quantile(a: Values, q: Values, x: Values) -> Values:
+    wrong = _in_lower_tail(a, x)
+    if not wrong.any():
+        return x
+    mended = x
+    for _ in range(6):  # Newton's method on the log cdf, which is concave and nearly a parabola.
+        log_tail = _log_lower_tail(a, mended)
+        mended = mended - (log_tail - np.log(q)) * np.exp(log_tail - log_poisson(a - 1, mended))
+    return np.where(wrong, mended, x)
+
+
+def _log_lower_tail(a: Values, x: Values) -> Values:
+    """Two terms of Temme's uniform expansion (DLMF 8.12)."""
+    exponent = deviance(a, x)
+    eta, gap = -np.sqrt(2 * exponent / a), (x - a) / a
+    first = 1 / gap - 1 / eta
+    second = 1 / eta**3 - 1 / gap**3 - 1 / gap**2 - 1 / (12 * gap)
+    correction = (first + second / a) / np.sqrt(2 * np.pi * a)
+    return np.log(special.erfcx(np.sqrt(exponent)) / 2 - correction) - exponent

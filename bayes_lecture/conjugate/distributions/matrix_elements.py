@@ -1,0 +1,136 @@
+"""One element of a Wishart or inverse Wishart matrix."""
+
+import numpy as np
+from scipy.optimize import elementwise
+
+from bayes_lecture.conjugate.distributions.base import Bounds
+from bayes_lecture.conjugate.distributions.continuous import Continuous, Unimodal
+from bayes_lecture.conjugate.distributions.gamma import Gamma, InverseGamma
+from bayes_lecture.conjugate.distributions.integration import flatten, integrate
+from bayes_lecture.conjugate.distributions.normal import Normal, StudentT
+from bayes_lecture.conjugate.distributions.record import Shape, parametrised
+from bayes_lecture.conjugate.special import Values
+
+
+@parametrised
+class _MatrixElement(Unimodal):
+    """Element (i, j), as a mixture over a multiple of element (i, i).
+
+    `scale` is √(V[i,i]·V[j,j]) and `correlation` is V[i,j] / scale. On the diagonal the correlation is 1,
+    and the element is the mixing variable itself.
+    """
+
+    nu: Values
+    scale: Values
+    correlation: Values
+
+    def _mixing(self) -> Continuous:
+        raise NotImplementedError
+
+    def _given(self, mixing: Values) -> Continuous:
+        raise NotImplementedError
+
+    @property
+    def _unexplained(self) -> Values:
+        return (1 - self.correlation) * (1 + self.correlation)
+
+    def _simplified(self) -> Continuous:
+        return self._mixing() if np.all(self.correlation == 1) else self
+
+    def _support(self) -> Bounds:
+        return np.where(self.correlation == 1, 0.0, -np.inf), np.inf
+
+    def _log_density(self, x: Values) -> Values:
+        return self._by_position("_log_density", x)
+
+    def _cdf(self, x: Values) -> Values:
+        return self._by_position("_cdf", x)
+
+    def _sf(self, x: Values) -> Values:
+        return self._by_position("_sf", x)
+
+    def _ppf(self, q: Values) -> Values:
+        return self._by_position("_ppf", q)
+
+    def _isf(self, q: Values) -> Values:
+        return self._by_position("_isf", q)
+
+    def _by_position(self, method: str, value: Values) -> Values:
+        shape, (flat, value) = flatten(self, value)
+        result = np.where(flat.correlation == 1, getattr(flat._mixing(), method)(value), np.nan)
+        off = (abs(flat.correlation) < 1) & ~np.isnan(flat.nu + value)
+        if off.any():
+            some = flat._at(off)
+            result[off] = (some._invert if method in ("_ppf", "_isf") else some._mix)(method, value[off])
+        return result.reshape(shape)
+
+    def _mix(self, method: str, x: np.ndarray) -> np.ndarray:
+        def conditional(mixing: Values, element: _MatrixElement, x: Values) -> Values:
+            # The extreme quantiles are 0 and inf, where the conditional distribution is not defined.
+            value = getattr(element._given(np.clip(mixing, 1e-300, 1e300)), method)(x)
+            return np.exp(value) if method == "_log_density" else value
+
+        # With a strong correlation, the conditional cdf is nearly a step where its centre passes x.
+        mixing = self._mixing()
+        centre = x / self.correlation
+        split = np.where((centre > 0) & (centre < np.inf), centre, mixing._ppf(0.5))
+        mixed = integrate(mixing, conditional, self, x, split=split)
+        return np.log(mixed) if method == "_log_density" else np.minimum(mixed, 1)
+
+    def _invert(self, method: str, q: np.ndarray) -> np.ndarray:
+        tail = "_cdf" if method == "_ppf" else "_sf"
+        low, high = self._mixing()._interval(0.5)
+        typical = self._given(high)
+        centre, spread = typical._ppf(0.5), typical._ppf(0.75) - typical._ppf(0.25) + high - low
+
+        # In arcsinh units, so that a few doublings of the bracket reach into a polynomial tail.
+        def excess(z: np.ndarray, index: np.ndarray) -> np.ndarray:
+            shape, (z, i) = flatten(z, index.astype(int))
+            return (self._at(i)._mix(tail, centre[i] + spread[i] * np.sinh(z)) - q[i]).reshape(shape)
+
+        index = (np.arange(q.size),)
+        bracket = elementwise.bracket_root(excess, -1.5, 1.5, args=index, maxiter=12).bracket
+        root = elementwise.find_root(excess, bracket, args=index, tolerances={"xatol": 1e-11, "fatol": 0})
+        return centre + spread * np.sinh(root.x)
+
+    def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
+        return self._given(self._mixing()._rvs(size, rng))._rvs(size, rng)
+
+
+class WishartElement(_MatrixElement):
+    """A Normal whose mean and variance are both proportional to one Gamma."""
+
+    def _mixing(self) -> Continuous:
+        return Gamma(self.nu / 2, 0.5 / self.scale)
+
+    def _given(self, mixing: Values) -> Continuous:
+        return Normal(self.correlation * mixing, np.sqrt(mixing) * np.sqrt(self.scale * self._unexplained))
+
+    def _mean(self) -> Values:
+        return self.nu * self.scale * self.correlation
+
+    def _var(self) -> Values:
+        return self.nu * self.scale**2 * (1 + self.correlation**2)
+
+
+class InverseWishartElement(_MatrixElement):
+    """An inverse Gamma times an independent Student-t. `nu` is the matrix's, less its dimension, plus 1."""
+
+    _heavy_tailed = True
+
+    def _mixing(self) -> Continuous:
+        return InverseGamma(self.nu / 2, self.scale / 2)
+
+    def _given(self, mixing: Values) -> Continuous:
+        spread = np.sqrt(self._unexplained / (self.nu + 1))
+        return StudentT(self.nu + 1, self.correlation * mixing, spread * mixing)
+
+    def _mean(self) -> Values:
+        # Off the diagonal both tails diverge together, so the mean is undefined rather than infinite.
+        undefined = (self.nu <= 2) & (self.correlation < 1)
+        return np.where(undefined, np.nan, self.correlation * self._mixing()._mean())
+
+    def _var(self) -> Values:
+        nu = self.nu
+        var = self.scale**2 * (nu * self.correlation**2 + nu - 2) / ((nu - 1) * (nu - 2) ** 2 * (nu - 4))
+        return np.where(np.isnan(self._mean()), np.nan, np.where(nu <= 4, np.inf, var))
