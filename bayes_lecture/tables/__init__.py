@@ -1,0 +1,9 @@
+"""Files, dataframes and partitions into batches of validated columns."""
+
+from bayes_lecture.tables.batch import Batch
+from bayes_lecture.tables.opening import open_table
+from bayes_lecture.tables.outcomes import OutcomeReader
+from bayes_lecture.tables.partitions import is_partitioned, reduce_partitions
+from bayes_lecture.tables.table import Table
+
+__all__ = ["Batch", "OutcomeReader", "Table", "is_partitioned", "open_table", "reduce_partitions"]

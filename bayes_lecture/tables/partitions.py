@@ -1,0 +1,50 @@
+"""Reducing a Dask DataFrame where its partitions live. Only the frame's own methods are used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import batched
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class _Sealed[State]:
+    """Keeps pandas from unpacking or casting a state that rides in a Series."""
+
+    state: State
+
+
+def is_partitioned(source: object) -> bool:
+    return hasattr(type(source), "map_partitions") and hasattr(type(source), "to_delayed")
+
+
+def reduce_partitions[State](
+    frame: Any, reduce: Callable[[pd.DataFrame], State], merge: Callable[[State, State], State]
+) -> State:
+    """Reduce each partition to a state, and merge neighbours pairwise, the earlier one first.
+
+    Both functions must be pure: Dask runs them again when a worker is lost.
+    """
+    # `map_partitions` fuses the reduction with the task that loads the partition, so rows never travel.
+    level = frame.map_partitions(partial(_reduce_one, reduce), meta=(None, object)).to_delayed()
+    while len(level) > 1:
+        level = [
+            left.pipe(partial(_merge_two, merge), *right) if right else left
+            for left, *right in batched(level, 2)
+        ]
+    return level[0].compute().item().state
+
+
+def _reduce_one(reduce: Callable, partition: pd.DataFrame, partition_info: dict | None = None) -> pd.Series:
+    try:
+        return pd.Series([_Sealed(reduce(partition))])
+    except ValueError as error:
+        # A partition cannot know how many rows precede it, so its row numbers are its own.
+        where = f"partition {partition_info['number']}" if partition_info else "a partition"
+        raise ValueError(f"In {where}: {error}") from error
+
+
+def _merge_two(merge: Callable, left: pd.Series, right: pd.Series) -> pd.Series:
+    return pd.Series([_Sealed(merge(left.item().state, right.item().state))])

@@ -1,0 +1,119 @@
+"""Named columns from one or more sources, validated and cut into batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from bayes_lecture.tables.batch import Batch
+from bayes_lecture.tables.cells import Cells
+from bayes_lecture.tables.label_columns import encode_labels, to_categorical
+from bayes_lecture.tables.names import ColumnNames
+from bayes_lecture.tables.number_columns import NumberReader
+from bayes_lecture.tables.source import Source
+
+BATCH_ROWS = 2**18  # Larger batches fall out of the cache: they are slower as well as heavier.
+BATCH_BYTES = 2**25  # Wide rows make shorter batches.
+
+
+class Table:
+    """Rows that can be read in batches. The first source gives the columns."""
+
+    def __init__(self, first: Source, rest: Callable[[], Iterable[Source]], *, is_stream: bool) -> None:
+        self.columns = first.columns
+        self.is_stream = is_stream
+        self._first = first
+        self._rest = rest
+        self._names = ColumnNames(first.columns, first.header_note)
+
+    def find(self, name: str) -> str | None:
+        """The column of exactly this name, or else the one that differs in case or surrounding spaces."""
+        return self._names.find(name)
+
+    def require(self, name: str) -> str:
+        """As `find`, but an unknown name is an error that lists the columns."""
+        return self._names.require(name)
+
+    def batches(
+        self,
+        numbers: Sequence[str] = (),
+        labels: Sequence[str] = (),
+        progress: Callable[[int], None] | None = None,
+    ) -> Iterator[Batch]:
+        """The named columns, keyed as requested. `progress` is told how many rows have been read so far.
+
+        Read to the end before trusting a result: some faults show only once the last row has been seen.
+        """
+        if not numbers and not labels:
+            raise ValueError("Name at least one column to read.")
+        if both := set(numbers) & set(labels):
+            raise ValueError(f"Column {min(both)!r} cannot be read both as numbers and as labels.")
+        rows_read = 0
+        for source in chain([self._first], self._rest()):
+            for batch in _batches(source, numbers, labels, first_row=rows_read + 1):
+                rows_read += len(batch.kept)
+                if progress:
+                    progress(rows_read)
+                yield batch
+
+
+def _batches(
+    source: Source, numbers: Sequence[str], labels: Sequence[str], first_row: int
+) -> Iterator[Batch]:
+    names = ColumnNames(source.columns, source.header_note)
+    stored = {name: names.require(name) for name in (*numbers, *labels)}
+    readers = {name: NumberReader(source.delimiter) for name in numbers}
+    pieces = source.read([stored[name] for name in numbers], [stored[name] for name in labels])
+    from_text = source.delimiter is not None
+    # Only text gains from a second thread, and other sources may run code that is tied to this one.
+    for rows in _read_ahead(_resized(pieces)) if from_text else _resized(pieces):
+        cells = {name: Cells(column, rows[column], first_row) for name, column in stored.items()}
+        yield _without_missing(
+            {name: reader.read(cells[name]) for name, reader in readers.items()},
+            {name: encode_labels(cells[name], from_text=from_text) for name in labels},
+            first_row,
+        )
+        first_row += len(rows)
+    for reader in readers.values():
+        reader.finish()
+
+
+def _resized(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Join small pieces and cut large ones, without copying."""
+    held: list[pa.Table] = []
+    filled = 0.0
+    for piece in filter(len, pieces):
+        capacity = max(1, min(BATCH_ROWS, BATCH_BYTES * len(piece) // max(1, piece.nbytes)))
+        for start in range(0, len(piece), capacity):
+            held.append(piece.slice(start, capacity))
+            filled += len(held[-1]) / capacity
+            if filled >= 1:
+                yield pa.concat_tables(held)
+                held, filled = [], 0.0
+    if held:
+        yield pa.concat_tables(held)
+
+
+def _read_ahead(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Parse the next table while the caller works on this one."""
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        following = thread.submit(next, tables, None)
+        while (table := following.result()) is not None:
+            following = thread.submit(next, tables, None)
+            yield table
+
+
+def _without_missing(
+    numbers: dict[str, np.ndarray], labels: dict[str, pa.DictionaryArray], first_row: int
+) -> Batch:
+    gaps = chain(
+        (np.isnan(values).any(axis=tuple(range(1, values.ndim))) for values in numbers.values()),
+        (values.is_null().to_numpy(zero_copy_only=False) for values in labels.values()),
+    )
+    kept = ~np.logical_or.reduce(list(gaps))
+    if not kept.all():
+        numbers = {name: values[kept] for name, values in numbers.items()}
+        labels = {name: values.filter(kept) for name, values in labels.items()}
+    return Batch(numbers | {name: to_categorical(values) for name, values in labels.items()}, first_row, kept)
