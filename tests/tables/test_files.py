@@ -138,3 +138,7 @@ def test_a_closing_row_of_totals_is_refused(save, read):
 
 def test_a_header_cell_may_span_lines(save, read):
     assert read(save('g,"mass\n(kg)"\na,1\nb,2\n'), ["mass\n(kg)"]) == {"mass\n(kg)": [1, 2]}
+
+
+def test_both_encodings_of_an_accent_are_one_label(save, read):
+    assert read(save("g\ncaf\u00e9\ncafe\u0301\n"), labels=["g"]) == {"g": ["caf\u00e9"] * 2}
