@@ -134,6 +134,18 @@ def _pareto(p: d.Pareto, q: d.Pareto) -> Values:
     return np.where(_escapes(p, q), np.inf, deviance(1, q.alpha / p.alpha) + q.alpha * q._log_ratio(p.m))
 
 
+def _uniform_pareto(p: d.UniformPareto, q: d.UniformPareto) -> Values:
+    # Past q.m, log q falls by (alpha + 1)·log(x / m), whose expectation is ∫ sf(x) / x dx.
+    knee = np.maximum(p.m, q.m)
+    log_excess = p.sf(knee) / p.alpha + np.log(knee / q.m) - p._height * (knee - q.m)
+    return (q.alpha + 1) * log_excess - np.log(q._height) - p.entropy()
+
+
+def _laplace(p: d.Laplace, q: d.Laplace) -> Values:
+    distance = abs(p.mu - q.mu)
+    return deviance(1, p.b / q.b) + (distance + p.b * np.expm1(-distance / p.b)) / q.b
+
+
 def _bernoulli(p: Any, q: Any) -> Values:
     return deviance(p.p, q.p) + deviance(1 - p.p, 1 - q.p)
 
@@ -141,7 +153,8 @@ def _bernoulli(p: Any, q: Any) -> Values:
 def _binomial(p: d.Binomial, q: d.Binomial) -> Values:
     if np.all(p.n == q.n):
         return np.where(p.n == 0, 0.0, p.n * _bernoulli(p, q))
-    return p._expect(lambda k, p, q: p._log_density_anywhere(k) - q._log_density_anywhere(k), p, q)
+    summed = p._expect(lambda k, p, q: p._log_density_anywhere(k) - q._log_density_anywhere(k), p, q)
+    return np.where((p.n > q.n) & (p.p > 0), np.inf, summed)
 
 
 def _multinomial(p: d.Multinomial, q: d.Multinomial) -> Values:
@@ -157,7 +170,9 @@ _CLOSED_FORMS: dict[type, Callable[[Any, Any], Values]] = {
     d.Gamma: lambda p, q: _gamma(p.alpha, q.alpha, q.beta / p.beta),
     d.InverseGamma: lambda p, q: _gamma(p.alpha, q.alpha, q.beta / p.beta),
     d.Exponential: lambda p, q: deviance(1, q.lam / p.lam),
+    d.Laplace: _laplace,
     d.Pareto: _pareto,
+    d.UniformPareto: _uniform_pareto,
     d.Uniform: lambda p, q: np.where(_escapes(p, q), np.inf, q.entropy() - p.entropy()),
     d.Bernoulli: _bernoulli,
     d.Binomial: _binomial,

@@ -21,8 +21,16 @@ def in_bulk(function: Callable[..., Values], *arguments: Values) -> Values:
     if broadcast.size < _LARGE:
         return function(*arguments)
     columns = [np.broadcast_to(argument, broadcast.shape).ravel() for argument in arguments]
+    if not _has_repeats(columns):
+        return _in_threads(function, columns).reshape(broadcast.shape)
     distinct, inverse = _distinct_rows(columns)
     return _in_threads(function, [column[distinct] for column in columns])[inverse].reshape(broadcast.shape)
+
+
+def _has_repeats(columns: list[np.ndarray]) -> bool:
+    """Judged from a sample, since sorting rows that all differ is wasted time."""
+    sample = np.random.default_rng(0).choice(len(columns[0]), _LARGE // 4, replace=False)
+    return len(_distinct_rows([column[sample] for column in columns])[0]) < len(sample)
 
 
 @np.errstate(all="ignore")

@@ -131,11 +131,8 @@ class _Waiting(_BetaCompound):
         return self._first + self._mean_failures()
 
     def _var(self) -> Values:
-        mean = self._mean_failures()
-        return (mean + self.n) * (mean + self.beta) * mean / (self.n * self.beta) * self._tail_weight()
-
-    def _tail_weight(self) -> Values:
-        return np.where(self.alpha <= 2, np.inf, (self.alpha - 1) / (self.alpha - 2))
+        mean, spread = self._mean_failures(), (self.n + self.alpha - 1) * (self.beta + self.alpha - 1)
+        return np.where(self.alpha <= 2, np.inf, mean * spread / ((self.alpha - 1) * (self.alpha - 2)))
 
     def _turning_point(self) -> Values:
         return self._first + (self.n - 1) * (self.beta - 1) / (self.alpha + 1)

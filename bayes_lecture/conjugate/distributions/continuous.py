@@ -25,7 +25,7 @@ class Continuous(Univariate):
     """
 
     _why_no_mode = "the density is flat at its top, or has more than one peak"
-    # Whether the right tail falls more slowly than any exponential.
+    # Whether the right tail falls as slowly as a power's or a log-normal's.
     _heavy_tailed: ClassVar[bool] = False
 
     def _mode(self) -> Values:

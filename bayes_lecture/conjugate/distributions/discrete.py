@@ -17,7 +17,7 @@ _LARGEST_COUNT = 2.0**53
 
 
 class Discrete(Univariate):
-    """Define `_log_density(k)`, `_cdf(k)`, `_sf(k)`, `_mean`, `_var`, `_support`, `_rvs` and `_turning_point`."""
+    """Define `_log_density`, `_cdf`, `_sf`, `_mean`, `_var`, `_support`, `_rvs` and `_turning_point`."""
 
     discrete = True
     _why_no_mode = "two or more values are equally probable"

@@ -7,8 +7,11 @@ from bayes_lecture.conjugate.distributions.bulk import in_bulk
 from bayes_lecture.conjugate.special import Values, deviance, log_poisson
 
 # SciPy sums a series for the lower tail beyond 4.5 standard deviations, and stops it at 2,000 terms.
-# That is too few for shapes above this: at 1e12 the result is a hundred times too small.
+# That is too few for shapes above this.
 _LARGE_SHAPE = 1e5
+# Above this sum of shapes, SciPy's Beta quantiles lose digits, and a few are plainly wrong: for
+# Beta(1000, 2.6e10) the whole of the probability lies below its 3% quantile.
+_LARGE_TOTAL = 5e3
 
 
 def gamma_cdf(a: Values, x: Values) -> Values:
@@ -34,11 +37,11 @@ def beta_cdf(a: Values, b: Values, x: Values, rest: Values) -> Values:
 
 
 def beta_ppf(a: Values, b: Values, q: Values) -> Values:
-    return in_bulk(special.betaincinv, a, b, q)
+    return in_bulk(_beta_ppf, a, b, q)
 
 
 def beta_isf(a: Values, b: Values, q: Values) -> Values:
-    return in_bulk(special.betainccinv, a, b, q)
+    return in_bulk(_beta_isf, a, b, q)
 
 
 def _beta_cdf(a: Values, b: Values, x: Values, rest: Values) -> Values:
@@ -46,6 +49,46 @@ def _beta_cdf(a: Values, b: Values, x: Values, rest: Values) -> Values:
     small = x <= 0.5
     from_zero = special.betainc(a, b, np.where(small, x, np.nan))
     return np.where(small, from_zero, special.betaincc(b, a, np.where(small, np.nan, rest)))
+
+
+def _beta_ppf(a: Values, b: Values, q: Values) -> Values:
+    return _mend_beta_quantile(a, b, q, 1 - q, special.betaincinv(a, b, q))
+
+
+def _beta_isf(a: Values, b: Values, q: Values) -> Values:
+    return _mend_beta_quantile(a, b, 1 - q, q, special.betainccinv(a, b, q))
+
+
+def _mend_beta_quantile(a: Values, b: Values, below: Values, above: Values, x: Values) -> Values:
+    """Check doubtful quantiles against the cdf, and find again those that fail."""
+    doubtful = (a + b > _LARGE_TOTAL) | np.isnan(x)
+    if not doubtful.any():
+        return x
+    a, b, below, above, found = (v[doubtful] for v in np.broadcast_arrays(a, b, below, above, x))
+    answerable = (a > 0) & (b > 0) & (below > 0) & (above > 0)
+    wrong = answerable & ~(abs(_overshoot(a, b, below, above, found)) < 1e-9)
+    if wrong.any():
+        found[wrong] = _bisect(a[wrong], b[wrong], below[wrong], above[wrong])
+    x = np.array(x)
+    x[doubtful] = found
+    return x
+
+
+def _overshoot(a: Values, b: Values, below: Values, above: Values, x: Values) -> Values:
+    """How far x is past the quantile, as a relative error of the smaller tail."""
+    upper = above < below
+    tail = _beta_cdf(*np.where(upper, (b, a, 1 - x, x), (a, b, x, 1 - x)))
+    return np.where(upper, 1 - tail / above, tail / below - 1)
+
+
+def _bisect(a: Values, b: Values, below: Values, above: Values) -> Values:
+    # Positive floats are ordered as their bits are, so 62 halvings find the very float.
+    low, high = np.zeros(a.size, np.int64), np.ones(a.size).view(np.int64)
+    while np.any(high - low > 1):
+        middle = (low + high) // 2
+        past = _overshoot(a, b, below, above, middle.view(float)) >= 0
+        low, high = np.where(past, low, middle), np.where(past, middle, high)
+    return high.view(float)
 
 
 def _in_lower_tail(a: Values, x: Values) -> Values:

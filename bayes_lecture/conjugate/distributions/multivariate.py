@@ -9,7 +9,7 @@ from bayes_lecture.conjugate.special import Values
 
 
 class Multivariate(Distribution):
-    """Define `event_shape`, `_elementwise()`, and the joint `_log_density(x)`, `_mode`, `_entropy`, `_rvs`."""
+    """Define `event_shape`, `_elementwise`, and the joint `_log_density`, `_mode`, `_entropy`, `_rvs`."""
 
     event_ndim: ClassVar[int] = 1
 

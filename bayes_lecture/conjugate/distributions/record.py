@@ -27,7 +27,7 @@ class Parametrised:
 
     def __post_init__(self) -> None:
         state = self.__dict__
-        names = _parameter_names(type(self))
+        names = self._parameter_names()
         if not self.own_axes and all(isinstance(state[name], float | int) for name in names):
             for name in names:
                 state[name] = np.float64(state[name])
@@ -61,6 +61,11 @@ class Parametrised:
         rank = len(self.batch_shape)
         return self.map_parameters(lambda array: np.broadcast_to(array, batch_shape + array.shape[rank:]))
 
+    @classmethod
+    @cache
+    def _parameter_names(cls: Any) -> tuple[str, ...]:
+        return tuple(field.name for field in fields(cls))
+
     def _with(self, **attributes: object) -> Self:
         copy = object.__new__(type(self))
         copy.__dict__.update(self.__dict__, **attributes)
@@ -82,16 +87,11 @@ def _combine[T: Parametrised](records: Sequence[T], function: Callable[[list[np.
     if len(families) != 1:
         raise ValueError(f"expected distributions of one family, got {sorted(families)}")
     combined = {}
-    for name in _parameter_names(type(records[0])):
+    for name in records[0]._parameter_names():
         values = [getattr(record, name) for record in records]
         nested = isinstance(values[0], Parametrised)
         combined[name] = _combine(values, function) if nested else function([np.asarray(v) for v in values])
     return records[0]._with_parameters(**combined)
-
-
-@cache
-def _parameter_names(cls: Any) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(cls))
 
 
 def _shape_of(value: Values) -> Shape:

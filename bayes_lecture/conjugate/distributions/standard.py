@@ -147,7 +147,10 @@ class HalfNormal(FromSciPy):
         return stats.halfnorm, 0, self.sigma
 
     def _power_moment(self, k: Values) -> tuple[Values, Values]:
-        return self.sigma, Gamma(0.5, 0.5)._power_moment(k / 2)[1] + 0 * self.sigma
+        return self.sigma, Gamma(0.5, 0.5)._power_moment(k / 2)[1]
+
+    def _log_mgf(self, t: Values) -> Values:
+        return np.log(2) + (t * self.sigma) ** 2 / 2 + special.log_ndtr(t * self.sigma)
 
     def _tilted_mode(self, k: Values) -> Values:
         return self.sigma * np.sqrt(np.maximum(k, 0))

@@ -6,6 +6,7 @@ from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.continuous import Continuous
 from bayes_lecture.conjugate.distributions.record import Shape, parametrised
 from bayes_lecture.conjugate.special import Values
+from bayes_lecture.errors import NoExactSolution
 
 
 @parametrised
@@ -167,6 +168,11 @@ class Power(Transformed):
         peak = self.base._tilted_mode(1 - self.exponent)
         return super()._mode() if peak is None else self._forward(peak)
 
+    def _log_mgf(self, t: Values) -> Values | None:
+        # No root tames a heavy tail enough for an exponential.
+        diverges = self.base._heavy_tailed and np.all(self._increasing & (t > 0))
+        return np.full(self.shape, np.inf) if diverges else None
+
 
 @parametrised
 class Logarithm(Transformed):
@@ -228,7 +234,12 @@ class Exponentiated(Transformed):
 
     def _mean(self) -> Values:
         first = self.base._log_mgf(1.0)
-        return super()._mean() if first is None else self._forward(first)
+        if first is not None:
+            return self._forward(first)
+        # The tail that makes such a mean infinite can lie beyond every quantile that a float can name.
+        if np.any(self.base._support()[1] == np.inf):
+            raise NoExactSolution(f"The moments of {self!r} have no closed form here, and may be infinite.")
+        return super()._mean()
 
     def _var(self) -> Values:
         first, second = self.base._log_mgf(1.0), self.base._log_mgf(2.0)
