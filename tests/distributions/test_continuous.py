@@ -197,6 +197,11 @@ def test_a_mean_whose_divergence_no_quantile_shows_is_refused():
         d.exponential(d.power(d.Gamma(500, 500), -0.5)).mean()
 
 
+def test_the_logarithm_of_what_underflows_is_refused():
+    with pytest.raises(NoExactSolution, match="range of floats"):
+        d.logarithm(d.Gamma(0.001, 1)).interval(0.9)
+
+
 def test_slopes_of_both_signs_in_one_batch():
     gamma = d.Gamma(3, 2)
     assert d.affine(gamma, [2, -2], 1).ppf(0.1) == pytest.approx(

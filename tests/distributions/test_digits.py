@@ -82,7 +82,9 @@ def test_vector_log_densities():
 
 @pytest.mark.parametrize("q", [1e-42, 1e-7, 0.05])
 @pytest.mark.parametrize(
-    "distribution", [d.Beta(1e12, 2e12), d.Beta(1e9, 1e12), d.Gamma(1e12, 1), d.Gamma(2e5, 1)], ids=repr
+    "distribution",
+    [d.Beta(1e12, 2e12), d.Beta(1e9, 1e12), d.Beta(2.4061e12, 2.4061e12), d.Gamma(1e12, 1), d.Gamma(2e5, 1)],
+    ids=repr,
 )
 def test_tails_and_their_quantiles(distribution, q):
     def mass_beyond(x, direction):

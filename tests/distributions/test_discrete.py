@@ -83,6 +83,13 @@ def test_compound_tails_at_huge_n():
     assert d.BetaGeometric(1, 1).sf(1e12) == pytest.approx(1 / (1e12 + 1), rel=1e-9, abs=0)
 
 
+def test_quantiles_of_many_rows():
+    n = np.tile([5, 40, 17], 4000)
+    assert np.array_equal(
+        d.BetaBinomial(n, 2, 3).ppf(0.8), np.tile(d.BetaBinomial(n[:3], 2, 3).ppf(0.8), 4000)
+    )
+
+
 def test_what_is_too_large_is_refused():
     with pytest.raises(NoExactSolution, match="limit"):
         d.BetaBinomial(1e12, 2, 3).entropy()

@@ -130,6 +130,10 @@ def test_points_outside_the_support():
     assert (d.Wishart(3, np.eye(2)).pdf(matrices) > 0).tolist() == [False, False, True]
 
 
+def test_a_lone_category_is_certain():
+    assert np.ravel([d.Dirichlet([3]).interval(0.9), d.Dirichlet([3]).hdi(0.9)]).tolist() == [1, 1, 1, 1]
+
+
 def test_tiny_concentrations_give_finite_draws_near_the_corners():
     draws = d.Dirichlet([0.001] * 3).rvs(DRAWS, random_state=1)
     assert draws.sum(-1) == pytest.approx(1)

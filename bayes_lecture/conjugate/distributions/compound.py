@@ -5,9 +5,12 @@ from scipy import special
 
 from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.beta import Beta, beta_log_density
+from bayes_lecture.conjugate.distributions.bulk import in_bulk
 from bayes_lecture.conjugate.distributions.discrete import Discrete
+from bayes_lecture.conjugate.distributions.incomplete import beta_cdf
 from bayes_lecture.conjugate.distributions.integration import add_up, flatten, integrate
 from bayes_lecture.conjugate.distributions.record import Shape, parametrised
+from bayes_lecture.conjugate.distributions.standard import Laplace
 from bayes_lecture.conjugate.special import Values, log_binomial
 
 # Past this many terms, an integral is cheaper than the sum.
@@ -38,6 +41,12 @@ class _BetaCompound(Discrete):
     def _sf(self, k: Values) -> Values:
         return self._tail(k, upper=True)
 
+    def _quantile(self, below: Values, above: Values) -> Values:
+        def search(below: Values, above: Values, *parameters: Values) -> Values:
+            return Discrete._quantile(type(self)(*parameters), below, above)
+
+        return in_bulk(search, below, above, *self.parameters.values())
+
     def _tail(self, k: Values, upper: bool) -> Values:
         shape, (flat, k) = flatten(self, k)
         first, last = flat._support()
@@ -56,18 +65,21 @@ class _BetaCompound(Discrete):
 
 def _probability_below(x: Beta, y: Beta) -> Values:
     """P(X < Y), averaged over the narrower of the two, across which the other's cdf is smooth."""
-    x_spread, y_spread = (special.polygamma(1, z.alpha) + special.polygamma(1, z.beta) for z in (x, y))
-    over_x = x_spread < y_spread
-    narrow = np.where(over_x, (x.alpha, x.beta), (y.alpha, y.beta))
-    wide = np.where(over_x, (y.alpha, y.beta), (x.alpha, x.beta))
-    # Floats are dense near 0 and not near 1, so reflect both if that is where they meet.
-    reflect = narrow[0] > narrow[1]
-    narrow, wide = np.where(reflect, narrow[::-1], narrow), np.where(reflect, wide[::-1], wide)
+    x_var, y_var = (special.polygamma(1, z.alpha) + special.polygamma(1, z.beta) for z in (x, y))
+    # X < Y is also 1 − Y < 1 − X, so the narrower can always be the one that is to be larger.
+    reflect = x_var < y_var
+    narrow = Beta(*np.where(reflect, (x.beta, x.alpha), (y.alpha, y.beta)))
+    wide = Beta(*np.where(reflect, (y.beta, y.alpha), (x.alpha, x.beta)))
+    # Beta quantiles are slow, so integrate over the log odds, spread by a Laplace that is wider still.
+    grid = Laplace(0, 4 * np.sqrt(np.minimum(x_var, y_var)))
 
-    def other_tail(value: Values, other: Beta, upper: Values) -> Values:
-        return np.where(upper, other._sf(value), other._cdf(value))
+    def integrand(shift: Values, grid: Laplace, narrow: Beta, wide: Beta) -> Values:
+        odds = narrow.alpha / narrow.beta * np.exp(np.clip(shift, -600, 600))
+        p, q = odds / (1 + odds), 1 / (1 + odds)
+        log_density = beta_log_density(narrow.alpha, narrow.beta, p, q) + np.log(p * q)
+        return np.exp(log_density - grid._log_density(shift)) * beta_cdf(wide.alpha, wide.beta, p, q)
 
-    return np.minimum(integrate(Beta(*narrow), other_tail, Beta(*wide), over_x != reflect), 1)
+    return np.minimum(integrate(grid, integrand, grid, narrow, wide), 1)
 
 
 @parametrised

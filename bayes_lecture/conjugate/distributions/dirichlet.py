@@ -37,7 +37,8 @@ class Dirichlet(Multivariate):
         return self.a.shape[-1:]
 
     def _elementwise(self) -> Beta:
-        return Beta(self.a, sum_of_others(self.a))
+        # A lone category is certain, which is the limit of a Beta as its second shape goes to 0.
+        return Beta(self.a, np.maximum(sum_of_others(self.a), 1e-300))
 
     def _log_density(self, x: Values) -> Values:
         # The Gammas' density at x, over the density of their sum at 1. This rate keeps every term small.

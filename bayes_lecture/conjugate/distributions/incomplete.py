@@ -45,6 +45,8 @@ def beta_isf(a: Values, b: Values, q: Values) -> Values:
 
 
 def _beta_cdf(a: Values, b: Values, x: Values, rest: Values) -> Values:
+    # At huge equal shapes SciPy is right only if 1 − x is exact, so round x to make it so.
+    x = np.where((a == b) & (x > 0.25), 1 - (1 - x), x)
     # NaN is the cheap way to skip an element.
     small = x <= 0.5
     from_zero = special.betainc(a, b, np.where(small, x, np.nan))

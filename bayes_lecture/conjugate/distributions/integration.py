@@ -12,6 +12,8 @@ from bayes_lecture.conjugate.special import Values
 from bayes_lecture.errors import NoExactSolution
 
 _TOLERANCE = 1e-8
+# The error estimate is optimistic on coarser grids than these, and finer ones only chase rounding noise.
+_GRIDS = {"minlevel": 4, "maxlevel": 8, "rtol": 1e-10, "atol": 1e-300}
 _ELEMENTS_AT_ONCE = 256
 _TERMS_AT_ONCE = 2**18
 _MOST_TERMS = 5e7
@@ -47,8 +49,7 @@ def integrate(
             some, *rest = pick(operands, index.astype(int))
             return function(getattr(some, quantile)(u), *rest)
 
-        # The error estimate is optimistic on the coarsest grids, so those are skipped.
-        return tanhsinh(integrand, 0, mass[elements], args=(elements,), minlevel=4, rtol=1e-11, atol=1e-300)
+        return tanhsinh(integrand, 0, mass[elements], args=(elements,), **_GRIDS)
 
     result = np.full(below.size, np.nan)
     defined = np.flatnonzero(~np.isnan(below + operands[0]._ppf(np.full(below.size, 0.5))))

@@ -197,6 +197,22 @@ class Logarithm(Transformed):
     def _increasing(self) -> Values:
         return self.slope > 0
 
+    def _by_direction(self, if_increasing: str, if_decreasing: str, value: Values) -> Values:
+        self._require_floats_suffice()
+        return super()._by_direction(if_increasing, if_decreasing, value)
+
+    def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
+        self._require_floats_suffice()
+        return super()._rvs(size, rng)
+
+    def _require_floats_suffice(self) -> None:
+        # Half of Gamma(0.001, 1) underflows to 0, and its logarithm would come out as −inf.
+        if np.any(self.base._cdf_anywhere(1e-300) + self.base._sf_anywhere(1e300) > 1e-9):
+            raise NoExactSolution(
+                f"Part of {self.base!r} lies beyond the range of floats, so only the moments and the mode "
+                "of its logarithm are available."
+            )
+
     def _mean(self) -> Values:
         moments = self.base._log_mean_and_var()
         return super()._mean() if moments is None else self.offset + self.slope * moments[0]
