@@ -1,0 +1,57 @@
+"""Users' lists, arrays and dataframe columns as numbers or as labels, with nothing recast silently."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import domains
+from .domains import BadValue
+
+
+def as_numbers(subject: str, values: Any) -> np.ndarray:
+    """Finite float64 values, of any shape."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"the rows of {subject} have different lengths") from None
+    if array.dtype.kind not in "biuf":
+        for index, value in np.ndenumerate(array := np.asarray(values, dtype=object)):
+            if isinstance(value, str | bytes | complex) or not hasattr(value, "__float__"):
+                raise BadValue(subject, "a number", value, index)
+    numbers = array.astype(float, copy=False)
+    if not domains.all_finite(numbers):
+        domains.require(
+            subject, "a finite number (leave out rows that are missing)", numbers, np.isfinite(numbers)
+        )
+    return numbers
+
+
+def as_labels(subject: str, values: Any) -> tuple[np.ndarray, pd.Index]:
+    """The labels that occur, and each value's position among them."""
+    shape: tuple[int, ...] = (-1,)
+    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        categorical = pd.Categorical(values)
+        codes, labels = categorical.codes, categorical.categories
+        if not (used := np.bincount(codes + np.intp(1), minlength=len(labels) + 1)[1:] > 0).all():
+            codes, labels = np.append(np.cumsum(used) - 1, -1)[codes], labels[used]
+    else:
+        if isinstance(values, list | tuple) and any(isinstance(x, str | tuple) for x in values[:1]):
+            values = pd.Series(values, dtype=object).infer_objects()
+        elif not isinstance(values, pd.Series | pd.Index):
+            values = np.asarray(values, dtype=object if isinstance(values, list | tuple | str) else None)
+            shape, values = values.shape, pd.Series(values.ravel(), copy=False).infer_objects()
+        codes, labels = pd.factorize(values)
+    if codes.size and codes.min() < 0:
+        raise BadValue(subject, "a label (leave out rows that are missing)", None, (int(codes.argmin()),))
+    return codes.reshape(shape), pd.Index(labels, tupleize_cols=False)
+
+
+def in_order(labels: pd.Index) -> pd.Index:
+    """Sorted, so that the order of results does not depend on the order of the rows."""
+    try:
+        return labels.sort_values()
+    except TypeError:
+        return labels[np.argsort(labels.astype(str))]

@@ -1,0 +1,121 @@
+"""Expressions between a model's variables, as plain records that NumPy can evaluate."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+type Kind = Literal[
+    "constant",
+    "data",
+    "unknown",
+    "elementwise",
+    "transpose",  # adds, drops or reorders axes
+    "gather",  # picks elements of its first input: indexing, slicing, reshaping
+    "broadcast",  # repeats its first input; the others only give the shape
+    "join",
+    "shape",
+    "sum",
+    "matmul",
+    "inverse",
+    "cholesky",
+    "determinant",
+    "random",
+    "other",
+]
+type Values = Mapping[str, np.ndarray]
+
+MIXED = -1
+"""Marks an output axis along which an operation combines different positions of an input."""
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    """One node of an expression tree.
+
+    `name` is a leaf's variable or an operation's name. `follows[i][axis]` is the axis of input `i` that runs
+    along that output axis, None where the input is the same all along it, or MIXED. A `vectorised` operation
+    accepts inputs with one extra leading axis. `value` is a constant's value; for indexing, it maps each input
+    that is an index to the axis that it picks from.
+    """
+
+    kind: Kind
+    name: str
+    ndim: int
+    compute: Callable[..., Any] = np.asarray
+    inputs: tuple["Expression", ...] = ()
+    follows: tuple[tuple[int | None, ...], ...] = ()
+    vectorised: bool = False
+    value: Any = None
+    unknowns: frozenset[str] = field(init=False)
+    data: frozenset[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        for kind, attribute in (("unknown", "unknowns"), ("data", "data")):
+            own = frozenset([self.name] if self.kind == kind else [])
+            sources = self.inputs if kind == "data" else self.operands
+            object.__setattr__(self, attribute, own.union(*(getattr(x, attribute) for x in sources)))
+
+    @property
+    def operands(self) -> tuple["Expression", ...]:
+        """The inputs whose values matter, and not only their shapes."""
+        return () if self.kind == "shape" else self.inputs[:1] if self.kind == "broadcast" else self.inputs
+
+    @property
+    def only_adds_leading_axes(self) -> bool:
+        rank = self.inputs[0].ndim
+        return self.follows[0] == (*(None,) * (self.ndim - rank), *range(rank))
+
+    def walk(self) -> Iterator["Expression"]:
+        """Every node whose value matters, once."""
+        seen, pending = {self}, [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += [x for x in node.operands if x not in seen]
+            seen.update(node.operands)
+
+
+class Evaluator:
+    """Evaluates expressions at given values of the data and the unknowns.
+
+    The unknowns in `batched` have one extra leading axis, and so has every result that depends on them.
+    """
+
+    def __init__(self, values: Values, batched: frozenset[str] = frozenset()) -> None:
+        self.values = values
+        self.batched = batched
+        self.results: dict[Expression, np.ndarray] = {}
+
+    def __call__(self, node: Expression) -> np.ndarray:
+        if node.kind == "constant":
+            return node.value
+        if node.kind in ("data", "unknown"):
+            return self.values[node.name]
+        if node not in self.results:
+            arguments = [self(x) for x in node.inputs]
+            flags = [bool(x.unknowns & self.batched) for x in node.inputs]
+            for position in range(len(node.operands), len(arguments)):
+                if flags[position]:
+                    arguments[position], flags[position] = arguments[position][0], False
+            with np.errstate(all="ignore"):
+                self.results[node] = apply(node, arguments, flags)
+        return self.results[node]
+
+
+def apply(node: Expression, arguments: Sequence[np.ndarray], batched: Sequence[bool]) -> np.ndarray:
+    """One operation, where the arguments flagged in `batched` have an extra leading axis."""
+    if node.vectorised or not any(batched):
+        return node.compute(*arguments)
+    first, *others = arguments
+    if node.kind == "gather" and not any(batched[1:]):
+        size = int(np.prod(first.shape[1:]))
+        positions = node.compute(np.arange(size).reshape(first.shape[1:]), *others)
+        return first.reshape(len(first), size)[:, positions]
+    count = len(arguments[batched.index(True)])
+    return np.stack(
+        [
+            node.compute(*(x[i, ...] if flag else x for x, flag in zip(arguments, batched, strict=True)))
+            for i in range(count)
+        ]
+    )

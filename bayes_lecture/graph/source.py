@@ -1,0 +1,176 @@
+"""The PyMC side of a description: PyMC's own log densities, and the model built again."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.distributions.shape_utils import change_dist_size
+from pymc.logprob.utils import ParameterValueError
+from pytensor.compile.mode import Mode
+from pytensor.graph.replace import clone_replace, graph_replace
+from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor import TensorVariable
+
+from ..errors import NoExactSolution
+from .expression import Expression, Values
+from .translate import Translator
+
+type Variables = Mapping[str, TensorVariable]
+
+
+class Source:
+    """A model's variables as they stood when it was read. Later changes to the model do not reach them."""
+
+    def __init__(
+        self, model: pm.Model, free: Variables, observed: Mapping[str, tuple[TensorVariable, TensorVariable]]
+    ) -> None:
+        self.free, self.observed = free, observed
+        self.potentials = {x.name: x for x in model.potentials}
+        self.data = {x.name: x for x in model.data_vars}
+        self.transforms = {name: model.rvs_to_transforms.get(rv) for name, rv in free.items()}
+        self.starts = {name: model.rvs_to_initial_values.get(rv) for name, rv in free.items()}
+        self.lengths = {x: x.get_value() for x in model.dim_lengths.values() if hasattr(x, "get_value")}
+        self._expressions: dict[tuple[str, int], Expression] = {}
+
+    def log_density(self, name: str, ndim: int) -> Expression:
+        """PyMC's log density of one variable, per element. An observed value is the data leaf `name`."""
+        if (name, ndim) not in self._expressions:
+            unknowns = {name: _of_any_length(rv) for name, rv in self.free.items()}
+            data = {name: x.type() for name, x in self.data.items()}
+            if name in self.free:
+                logp, own = self._logp(name, unknowns[name], unknowns, data), {}
+            else:
+                own = {name: pt.tensor(dtype=self.observed[name][0].dtype, shape=(None,) * ndim)}
+                # These rewrites are what keep PyMC's log(1 − sigmoid(x)) from rounding to −∞.
+                logp = rewrite_graph(
+                    self._logp(name, own[name], unknowns, data), include=("canonicalize", "stabilize")
+                )
+            leaves = {x: Expression("unknown", key, x.ndim) for key, x in unknowns.items()}
+            leaves |= {x: Expression("data", key, x.ndim) for key, x in (data | own).items()}
+            self._expressions[name, ndim] = Translator(leaves)(logp)
+        return self._expressions[name, ndim]
+
+    def log_joint_terms(
+        self, data: Values, observations: Values
+    ) -> Callable[[Values], dict[str, np.ndarray]]:
+        """Each variable's log density and each Potential at a point, evaluated by PyTensor itself.
+
+        This route shares nothing with the solver, which is what makes it an oracle.
+        """
+        unknowns, constants = (
+            {name: _of_any_length(rv) for name, rv in self.free.items()},
+            self._constants(data),
+        )
+        terms = {name: self._logp(name, value, unknowns, constants) for name, value in unknowns.items()}
+        terms |= {name: self._observed_logp(name, y, unknowns, constants) for name, y in observations.items()}
+        terms |= {name: self._substitute(x, unknowns, constants) for name, x in self.potentials.items()}
+        function = pytensor.function(
+            [*unknowns.values()], [*terms.values()], mode=Mode("py", None), on_unused_input="ignore"
+        )
+
+        def at(point: Values) -> dict[str, np.ndarray]:
+            try:
+                with np.errstate(all="ignore"):
+                    return dict(
+                        zip(terms, function(*(np.asarray(point[name]) for name in unknowns)), strict=True)
+                    )
+            except ParameterValueError:
+                return dict.fromkeys(terms, np.array(-np.inf))
+
+        return at
+
+    def observed_inputs(self) -> list[str]:
+        """The observed variables on which, or on whose `pm.Data`, the values of other variables depend."""
+        found = []
+        for name, (rv, value) in self.observed.items():
+            variables = [*self.free.values(), *(x for x, _ in self.observed.values())]
+            # A variable's first two inputs are its random state and its size.
+            used = set(
+                ancestors(
+                    [x for variable in variables for x in variable.owner.inputs[2:]], blockers=variables
+                )
+            )
+            found += [name] if rv in used or used & set(ancestors([value])) & set(self.data.values()) else []
+        return found
+
+    def with_likelihood(
+        self,
+        data: Values,
+        from_statistics: Callable[[Variables], Any],
+        batches: Sequence[tuple[str, Values, np.ndarray]],
+    ) -> pm.Model:
+        """A new model with the same unknowns, whose likelihood is a Potential over statistics and kept rows."""
+        constants, unknowns = self._constants(data), dict[str, TensorVariable]()
+        # Graphs are built on stand-ins, since cloning a graph would also clone the random variables in it.
+        standing = {name: rv.type() for name, rv in self.free.items()}
+        with pm.Model(model=None) as model:
+            for name, rv in self.free.items():
+                copy, transform = (
+                    _standing_for(self._substitute(rv, standing, constants), standing, unknowns),
+                    self.transforms[name],
+                )
+                unknowns[name] = model.register_rv(
+                    copy, name, default_transform=transform, initval=self.starts[name]
+                )
+            terms = [
+                self._observed_logp(name, y, standing, self._constants(inputs)) for name, inputs, y in batches
+            ]
+            terms += [self._substitute(x, standing, constants) for x in self.potentials.values()]
+            total = pt.as_tensor(from_statistics(standing) + sum(term.sum() for term in terms))
+            pm.Potential("log likelihood", _standing_for(total, standing, unknowns))
+        return model
+
+    def _constants(self, data: Values) -> Variables:
+        """Each `pm.Data` at the given value, and wide enough for it."""
+        constants = {}
+        for name, x in self.data.items():
+            value = np.asarray(data[name])
+            constants[name] = pytensor.shared(
+                value.astype(np.result_type(value, x.dtype)), shape=x.type.shape
+            )
+        return constants
+
+    def _substitute(self, output: TensorVariable, unknowns: Variables, data: Variables) -> TensorVariable:
+        """`output` in terms of the given unknowns and data; an observed variable stands for its values."""
+        known = {x: pt.constant(n, dtype=x.dtype) for x, n in self.lengths.items()}
+        known |= {self.data[name]: x for name, x in data.items()}
+        random = {self.free[name]: x for name, x in unknowns.items()} | dict(self.observed.values())
+        random.pop(output, None)
+        return clone_replace(clone_replace(output, random, rebuild_strict=False), known, rebuild_strict=False)
+
+    def _logp(self, name: str, value: TensorVariable, unknowns: Variables, data: Variables) -> TensorVariable:
+        rv = self._substitute(
+            self.free[name] if name in self.free else self.observed[name][0], unknowns, data
+        )
+        # PyMC broadcasts a log density to the size that the variable was declared with.
+        with suppress(NotImplementedError):
+            rv = change_dist_size(
+                rv, tuple(value.shape)[: value.ndim - (getattr(rv.owner.op, "ndim_supp", 0) or 0)]
+            )
+        try:
+            return pm.logp(rv, value, warn_rvs=False)
+        except NotImplementedError:
+            raise NoExactSolution(f"{name} has no log density that PyMC can evaluate.") from None
+
+    def _observed_logp(
+        self, name: str, y: np.ndarray, unknowns: Variables, data: Variables
+    ) -> TensorVariable:
+        missing = np.isnan(y)
+        value = pt.constant(np.where(missing, 1, y).astype(self.observed[name][0].dtype))
+        logp = self._logp(name, value, unknowns, data)
+        return (
+            pt.where(missing.any(axis=tuple(range(logp.ndim, y.ndim))), 0.0, logp) if missing.any() else logp
+        )
+
+
+def _standing_for(output: TensorVariable, standing: Variables, variables: Variables) -> TensorVariable:
+    return graph_replace(output, {standing[name]: rv for name, rv in variables.items()}, strict=False)
+
+
+def _of_any_length(rv: TensorVariable) -> TensorVariable:
+    return pt.tensor(dtype=rv.dtype, shape=tuple(1 if n == 1 else None for n in rv.type.shape))

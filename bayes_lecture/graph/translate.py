@@ -1,0 +1,144 @@
+"""From PyTensor variables to `Expression` records."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pymc.distributions.distribution import SymbolicRandomVariable
+from pymc.logprob.utils import CheckParameterValue
+from pytensor.compile.builders import OpFromGraph
+from pytensor.compile.sharedvalue import SharedVariable
+from pytensor.graph.basic import Apply, Constant, Variable
+from pytensor.scalar import ScalarOp
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import CAReduce, Elemwise
+from pytensor.tensor.random.op import RandomVariable
+from scipy import special
+
+from . import operations
+from .expression import MIXED, Expression, Kind
+
+_TRANSPARENT = {"ViewOp", "DeepCopyOp", "SpecifyShape", "ScalarFromTensor", "TensorFromScalar"}
+_MATRIX_FUNCTIONS: dict[str, tuple[Kind, Callable[..., Any]]] = {
+    "MatrixInverse": ("inverse", operations.inverse),
+    "Det": ("determinant", np.linalg.det),
+}
+
+
+class Translator:
+    """Translates variables once each, stopping at the `leaves` that stand for data and unknowns."""
+
+    def __init__(self, leaves: Mapping[Variable, Expression]) -> None:
+        self.leaves, self.done = dict(leaves), dict(leaves)
+
+    def add_leaf(self, variable: Variable, expression: Expression) -> None:
+        self.leaves[variable] = self.done[variable] = expression
+
+    def __call__(self, variable: Variable) -> Expression:
+        if variable not in self.done:
+            self.done[variable] = self._translate(variable)
+        return self.done[variable]
+
+    def _translate(self, variable: Variable) -> Expression:
+        ndim = getattr(variable, "ndim", 0)
+        if isinstance(variable, Constant | SharedVariable):
+            value = variable.data if isinstance(variable, Constant) else variable.get_value(borrow=True)
+            return Expression("constant", variable.name or "", ndim, value=value)
+        node = variable.owner
+        if node is None:
+            return Expression("random", f"the symbolic input {variable}", ndim)
+        if _class_name(node.op) in _TRANSPARENT:
+            return self(node.inputs[0])
+        inputs = tuple(self(x) for x in node.inputs)
+        if isinstance(node.op, OpFromGraph) and not isinstance(node.op, SymbolicRandomVariable):
+            inner = Translator(dict(zip(node.op.inner_inputs, inputs, strict=True)))
+            return inner(node.op.inner_outputs[variable.index])
+        if (known := _known_operation(node, inputs)) is not None:
+            return known
+        random = isinstance(node.op, RandomVariable | SymbolicRandomVariable)
+        kept = node.op.batch_ndim(node) if isinstance(node.op, Blockwise) else 0
+        kept = ndim if isinstance(node.op, Elemwise) else kept
+        core = getattr(node.op, "core_op", getattr(node.op, "scalar_op", node.op))
+        return Expression(
+            "random" if random else "cholesky" if _is_lower_cholesky(core) else "other",
+            getattr(core, "name", None) or type(core).__name__.lower(),
+            ndim,
+            partial(operations.perform, node, variable.index),
+            inputs,
+            ((*range(kept), *(MIXED,) * (ndim - kept)),) * len(inputs),
+        )
+
+
+def _class_name(op: Any) -> str:
+    """The name of one of PyTensor's own classes. A user's class of the same name may mean anything."""
+    return type(op).__name__ if type(op).__module__.startswith("pytensor.") else ""
+
+
+def _is_lower_cholesky(op: Any) -> bool:
+    return _class_name(op) == "Cholesky" and op.lower
+
+
+def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression | None:
+    op, ndim = node.op, getattr(node.outputs[0], "ndim", 0)
+    aligned = tuple((*(None,) * (ndim - x.ndim), *range(x.ndim)) for x in inputs)
+    mixed = ((MIXED,) * ndim,) * len(inputs)
+
+    def made(
+        kind: Kind, name: str, compute: Callable[..., Any], follows: operations.Follows = aligned
+    ) -> Expression:
+        return Expression(kind, name, ndim, compute, inputs, follows, vectorised=kind != "gather")
+
+    if isinstance(op, Elemwise | ScalarOp):
+        name, function = operations.elementwise(node)
+        if name == "second":
+            inputs = inputs[::-1]
+            return made("broadcast", "broadcasting", operations.broadcast_like)
+        return made("elementwise", name, function) if function else None
+    if isinstance(op, CheckParameterValue):
+        return made("other", "a parameter check", partial(operations.checked, ndim))
+    if isinstance(op, CAReduce) and (spec := getattr(op, "nfunc_spec", None)):
+        rank = inputs[0].ndim
+        axes = range(rank) if op.axis is None else op.axis
+        compute = partial(getattr(np, spec[0]), axis=tuple(axis - rank for axis in axes))
+        kept = tuple(axis for axis in range(rank) if axis not in axes)
+        return made("sum" if spec[0] == "sum" else "other", spec[0], compute, (kept,))
+
+    match _class_name(op.core_op if isinstance(op, Blockwise) else op):
+        case "Dot" if all(x.ndim == ndim >= 2 for x in inputs):
+            batch = range(ndim - 2)
+            return made("matmul", "@", np.matmul, ((*batch, ndim - 2, None), (*batch, None, ndim - 1)))
+        case name if name in _MATRIX_FUNCTIONS:
+            kind, function = _MATRIX_FUNCTIONS[name]
+            batch = range(inputs[0].ndim - 2)
+            return made(kind, f"a matrix {kind}", function, ((*batch, *(MIXED,) * (ndim - len(batch))),))
+    match _class_name(op):
+        case "DimShuffle":
+            order = tuple(None if axis == "x" else axis for axis in op.new_order)
+            return made(
+                "transpose", "a transpose", partial(operations.transpose, order, inputs[0].ndim), (order,)
+            )
+        case "Subtensor" | "AdvancedSubtensor":
+            compute = partial(operations.index, op.idx_list)
+            axes = {entry + 1: axis for axis, entry in enumerate(op.idx_list) if not isinstance(entry, slice)}
+            return replace(made("gather", "indexing", compute, operations.index_follows(node)), value=axes)
+        case "Reshape":
+            return made("gather", "reshape", operations.reshape, mixed)
+        case "Alloc":
+            return made("broadcast", "broadcasting", partial(operations.broadcast_to, inputs[0].ndim))
+        case "Join":
+            follows = tuple(MIXED if axis == op.axis % ndim else axis for axis in range(ndim))
+            compute = partial(operations.concatenate, op.axis % ndim, ndim)
+            return made("join", "concatenate", compute, (follows,) * len(inputs))
+        case "MakeVector":
+            return made("join", "stack", operations.stack, mixed)
+        case "Shape" | "Shape_i":
+            return made("shape", "shape", partial(operations.shape, getattr(op, "i", slice(None))), mixed)
+        case "Softmax" if op.axis is not None:
+            axes = tuple(np.atleast_1d(op.axis) % ndim)
+            follows = tuple(MIXED if axis in axes else axis for axis in range(ndim))
+            return made(
+                "other", "softmax", partial(special.softmax, axis=tuple(a - ndim for a in axes)), (follows,)
+            )
+    return None

@@ -1,0 +1,12 @@
+"""Sizes past which the library refuses at once, where it would otherwise run out of memory."""
+
+MOST_GROUPS = 10_000_000
+MOST_CATEGORIES = 10_000_000
+MOST_DIMENSIONS = 1_000
+MOST_NUMBERS = 250_000_000
+"""In any one result or dense system: 2 GB."""
+
+
+def require_within(what: str, count: int, limit: int, advice: str = "") -> None:
+    if count > limit:
+        raise ValueError(f"{what}: {count:,}, which is past the limit of {limit:,}. {advice}".strip())

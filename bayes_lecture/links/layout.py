@@ -1,0 +1,75 @@
+"""One numbering for the elements of all of a model's unknowns."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Space:
+    """Where an unknown lives. `linear` marks a Normal, MvNormal or Flat prior."""
+
+    shape: tuple[int, ...]
+    lower: float = -math.inf
+    upper: float = math.inf
+    linear: bool = False
+    simplex: bool = False
+    positive_definite: bool = False
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def whole_ndim(self) -> int:
+        """How many trailing axes hold one vector or matrix whose elements constrain each other."""
+        return 2 if self.positive_definite else int(self.simplex)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The unknowns laid end to end. An element's position in that row is its *column*."""
+
+    spaces: Mapping[str, Space]
+
+    @cached_property
+    def starts(self) -> dict[str, int]:
+        sizes = [space.size for space in self.spaces.values()]
+        return {name: sum(sizes[:i]) for i, name in enumerate(self.spaces)}
+
+    @cached_property
+    def size(self) -> int:
+        return sum(space.size for space in self.spaces.values())
+
+    def columns(self, name: str) -> np.ndarray:
+        start, space = self.starts[name], self.spaces[name]
+        return np.arange(start, start + space.size).reshape(space.shape)
+
+    def holds(self, name: str, columns: np.ndarray) -> np.ndarray:
+        return (columns >= self.starts[name]) & (columns < self.starts[name] + self.spaces[name].size)
+
+    def flatten(self, point: Mapping[str, Any], xp: ModuleType = np) -> Any:
+        """The values in column order, after any leading axes. Unknowns that `point` lacks are ones."""
+        if xp is not np:
+            return xp.concatenate([point[name].ravel() for name in self.spaces])
+        given = {name: np.asarray(point[name]) for name in self.spaces if name in point}
+        leads = {name: x.shape[: x.ndim - len(self.spaces[name].shape)] for name, x in given.items()}
+        row = np.ones((*np.broadcast_shapes(*leads.values()), self.size))
+        for name, x in given.items():
+            start, size = self.starts[name], self.spaces[name].size
+            row[..., start : start + size] = x.reshape((*leads[name], size))
+        return row
+
+    def split(self, row: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
+        """The inverse of `flatten` for a row that holds only `names`, in that order."""
+        point, start = {}, 0
+        for name in names:
+            space = self.spaces[name]
+            point[name] = row[..., start : start + space.size].reshape(row.shape[:-1] + space.shape)
+            start += space.size
+        return point
