@@ -1,0 +1,199 @@
+"""What a family is given, and what it gives."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...errors import UndefinedEstimateWarning
+from ...links.layout import Layout, Space
+from ..distributions import Distribution
+from ..laws import Law
+from ..statistics import Statistic
+from ..statistics.base import Point, total
+from ..target import Target
+
+type Uniforms = dict[str, tuple[np.ndarray, np.ndarray]]
+"""For each unknown: the flat position that each column is named after, and uniforms as (draw, column)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """One unknown's prior: a `distribution`, Gaussian `rows` that tie it to other unknowns, or flat.
+
+    A Jeffreys Potential multiplies it by θ^exponent, or by det(θ)^exponent for a matrix.
+    """
+
+    name: str
+    space: Space
+    distribution_name: str
+    law: Law | None
+    distribution: Any = None
+    rows: Statistic | None = None
+    exponent: np.ndarray | None = None
+
+    @property
+    def flat(self) -> bool:
+        return self.law is not None and self.law.distribution is None
+
+    def at_first_node(self) -> "Prior":
+        return replace(self, distribution=self.distribution.map_parameters(lambda x: x[0]))
+
+    def log_density(self, point: Point) -> Any:
+        theta, batch_ndim = point[self.name], len(self.space.shape) - self.space.whole_ndim
+        value = 0.0 if self.rows is None else self.rows.log_likelihood(point)
+        if self.distribution is not None:
+            value = total(np.asarray(self.distribution.log_density(theta)), batch_ndim)
+        if self.exponent is not None:
+            logs = np.linalg.slogdet(theta)[1] if self.space.positive_definite else np.log(theta)
+            value = value + total(np.asarray(self.exponent * logs), batch_ndim)
+        return value
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """The priors of some unknowns, and the statistics that bear on them.
+
+    `fixed` holds the unknowns that quadrature integrates. Their leading axis, `batch`, is one of nodes, and every
+    result has it too.
+    """
+
+    layout: Layout
+    priors: Mapping[str, Prior]
+    statistics: tuple[Statistic, ...]
+    fixed: Point = field(default_factory=dict)
+    batch: tuple[int, ...] = ()
+
+    @property
+    def only_prior(self) -> Prior | None:
+        return next(iter(self.priors.values())) if len(self.priors) == 1 else None
+
+    @property
+    def prior_rows(self) -> tuple[Statistic, ...]:
+        return tuple(prior.rows for prior in self.priors.values() if prior.rows is not None)
+
+    def merged(self, kind: type) -> Any:
+        """All statistics of one kind as one, or None."""
+        chosen = [x for x in self.statistics if isinstance(x, kind)]
+        return reduce(lambda a, b: a.merge(b), chosen) if chosen else None
+
+    def all_are(self, *kinds: type) -> bool:
+        return all(isinstance(x, kinds) for x in self.statistics + self.prior_rows)
+
+
+class Block(ABC):
+    """The joint posterior of some unknowns.
+
+    A group whose posterior is still improper gets harmless stand-in parameters, is flagged by `improper`, and is
+    left out of `log_density`, so that the other groups stay usable.
+    """
+
+    family: ClassVar[str]
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+
+    @classmethod
+    @abstractmethod
+    def accepts(cls, parts: Parts) -> bool: ...
+
+    @abstractmethod
+    def marginal(self, name: str) -> Distribution: ...
+
+    @abstractmethod
+    def log_density(self, point: Point) -> np.ndarray: ...
+
+    @abstractmethod
+    def interior(self) -> dict[str, np.ndarray]:
+        """A point of high density that is never on the boundary."""
+
+    @abstractmethod
+    def mode(self) -> dict[str, np.ndarray]:
+        """The joint mode, NaN where there is none or several."""
+
+    @abstractmethod
+    def mle(self) -> dict[str, np.ndarray]:
+        """The maximum of the likelihood alone, NaN where there is none or several."""
+
+    @abstractmethod
+    def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> dict[str, np.ndarray]: ...
+
+    @abstractmethod
+    def target(self) -> Target: ...
+
+    def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
+        """Maps correct draws to independent uniforms, for the unknowns whose marginal cdfs do not already.
+
+        Values below `tiny` may have underflowed.
+        """
+        return {}
+
+    def improper(self, name: str) -> np.ndarray:
+        """Which elements, or whole vectors or matrices, are still improper."""
+        return np.array(False)
+
+    def needs(self) -> str:
+        """What an improper group lacks."""
+        return "more data"
+
+    @property
+    def numbers_per_node(self) -> int:
+        """Roughly how much memory one node of a batch takes."""
+        return sum(prior.space.size for prior in self.parts.priors.values())
+
+    @cached_property
+    def log_normaliser(self) -> np.ndarray:
+        """log ∫ prior × likelihood. By Bayes' rule, this is their product over the posterior at any point."""
+        point = {**self.parts.fixed, **self.interior()}
+        log_prior = sum(prior.log_density(point) for prior in self.parts.priors.values())
+        log_likelihood = sum(statistic.log_likelihood(point) for statistic in self.parts.statistics)
+        return np.asarray(log_prior + log_likelihood - self.log_density(point))
+
+
+class SingleBlock(Block):
+    """A block of one unknown whose elements, or whole vectors, are independent."""
+
+    posterior: Any
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        [(self.name, self.prior)] = parts.priors.items()
+        self.shape = parts.batch + self.prior.space.shape
+
+    def full(self, values: Any) -> np.ndarray:
+        return values if np.shape(values) == self.shape else np.broadcast_to(values, self.shape)
+
+    def marginal(self, name: str) -> Distribution:
+        return self.posterior
+
+    def log_density(self, point: Point) -> np.ndarray:
+        terms = np.where(self.improper(self.name), 0.0, self.posterior.log_density(point[self.name]))
+        return total(terms, len(self.prior.space.shape) - self.prior.space.whole_ndim)
+
+    def interior(self) -> dict[str, np.ndarray]:
+        return {self.name: self.posterior.mean()}
+
+    def mode(self) -> dict[str, np.ndarray]:
+        with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
+            return {self.name: self.posterior.mode()}
+
+    def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> dict[str, np.ndarray]:
+        return {self.name: self.posterior.rvs(size, rng)}
+
+
+def inverse_key(name: str) -> str:
+    """Where an estimate holds a matrix's inverse, which can exist when the matrix does not."""
+    return f"inverse of {name}"
+
+
+def ratio(numerator: Any, denominator: Any) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        return np.asarray(np.divide(numerator, denominator))
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,113 @@
+"""φ ~ Gamma(a, b) with e events at exposure x gives Gamma(a + e, b + x).
+
+φ is a view of the unknown, so one update serves a rate, a precision, a variance, a standard deviation and its log.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ...links.forms import IDENTITY, NotConjugate, View
+from .. import laws
+from ..distributions import Gamma, logarithm, power
+from ..statistics import Rates
+from ..target import Target, exponential_target
+from .base import Parts, Prior, SingleBlock, count_of, ratio
+
+_NATURAL_VIEWS = {
+    laws.GAMMA: IDENTITY,
+    laws.EXPONENTIAL: IDENTITY,
+    laws.INVERSE_GAMMA: View(-1.0),
+    laws.HALF_FLAT: IDENTITY,
+}
+
+
+class GammaBlock(SingleBlock):
+    """`view` and the `more_` arguments are for a Gaussian block, whose residuals count as events and exposure."""
+
+    family = "Gamma"
+
+    @classmethod
+    def accepts(cls, parts: Parts) -> bool:
+        prior = parts.only_prior
+        if prior is None or not parts.all_are(Rates):
+            return False
+        return prior.law in _NATURAL_VIEWS or (prior.law is laws.FLAT and bool(parts.statistics))
+
+    def __init__(
+        self, parts: Parts, view: View | None = None, more_events: Any = 0.0, more_exposure: Any = 0.0
+    ) -> None:
+        super().__init__(parts)
+        views = {x.view for x in parts.statistics if isinstance(x, Rates)} | ({view} if view else set())
+        if len(views) > 1:
+            raise NotConjugate(f"{self.name} enters its likelihoods at different powers")
+        self.view = views.pop() if views else _NATURAL_VIEWS[self.prior.law]  # type: ignore[index]
+        self.prior_shape, self.prior_rate = (self.full(x) for x in _prior_of_view(self.prior, self.view))
+        seen = parts.merged(Rates)
+        self.events, self.exposure = (0.0, 0.0) if seen is None else (seen.events, seen.exposure)
+        shape = self.prior_shape + self.events + more_events
+        rate = self.prior_rate + self.exposure + more_exposure
+        self._improper = np.asarray(~((shape > 0) & (rate > 0)))
+        self.phi = Gamma(np.where(self._improper, 1.0, shape), np.where(self._improper, 1.0, rate))
+        exponent = 1 / self.view.power
+        self.posterior = (
+            logarithm(self.phi, exponent) if self.view.base == "exp" else power(self.phi, exponent)
+        )
+
+    def improper(self, name: str) -> np.ndarray:
+        return self._improper
+
+    def needs(self) -> str:
+        events = int(max(np.floor(-self.prior_shape.min()) + 1, 0))
+        return (
+            f"some exposure, and at least {count_of(events, 'event')}"
+            if events
+            else "at least 1 row with some exposure"
+        )
+
+    def interior(self) -> dict[str, np.ndarray]:
+        return {self.name: self.view.inverse(np.asarray(self.phi.mean()))}
+
+    def mode(self, more_events: Any = 0.0) -> dict[str, np.ndarray]:
+        # The density of θ is that of φ times dφ/dθ, which is φ^(1 − 1/power) for a power and φ for an exponential.
+        exponent = self.phi.alpha + more_events - (0.0 if self.view.base == "exp" else 1 / self.view.power)
+        return self._estimate(np.maximum(exponent, 0) / self.phi.beta)
+
+    def mle(self, more_events: Any = 0.0, more_exposure: Any = 0.0) -> dict[str, np.ndarray]:
+        return self._estimate(ratio(self.events + more_events, self.exposure + more_exposure))
+
+    def _estimate(self, phi: np.ndarray) -> dict[str, np.ndarray]:
+        with np.errstate(all="ignore"):
+            theta = self.view.inverse(np.asarray(phi))
+        return {self.name: self.full(np.where(np.isfinite(theta), theta, np.nan))}
+
+    def target(self) -> Target:
+        def constrain(u: np.ndarray) -> dict[str, np.ndarray]:
+            log_theta = 2 * u.reshape(u.shape[:-1] + self.shape) / self.view.power
+            with np.errstate(over="ignore"):
+                return {self.name: log_theta if self.view.base == "exp" else np.exp(log_theta)}
+
+        centre = (special.digamma(self.phi.alpha) - np.log(self.phi.beta)) / 2
+        width = np.sqrt(special.polygamma(1, self.phi.alpha)) / 2
+        return exponential_target(
+            self.prior_shape + self.events, self.prior_rate + self.exposure, centre, width, constrain
+        )
+
+
+def _prior_of_view(prior: Prior, view: View) -> tuple[Any, Any]:
+    """The shape and rate of the Gamma, perhaps an improper one, that a prior on θ puts on φ."""
+    from_potential = 0.0 if prior.exponent is None else prior.exponent / view.power
+    if prior.law is laws.FLAT and view.base == "exp":
+        return 0.0, 0.0
+    if prior.law is laws.HALF_FLAT and view.base == "value":
+        return 1 / view.power + from_potential, 0.0
+    if prior.flat or _NATURAL_VIEWS.get(prior.law) != view:  # type: ignore[arg-type]
+        wanted = f"exp({prior.name})" if view.base == "exp" else prior.name
+        wanted += "" if view.power == 1 else f"**{view.power:g}"
+        raise NotConjugate(
+            f"{prior.name} has a {prior.distribution_name} prior, where the closed form needs a Gamma prior on {wanted}"
+        )
+    if prior.law is laws.EXPONENTIAL:
+        return 1.0 + from_potential, prior.distribution.lam
+    return prior.distribution.alpha + from_potential, prior.distribution.beta

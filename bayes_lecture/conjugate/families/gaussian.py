@@ -1,0 +1,276 @@
+"""The linear-Gaussian family: β | φ ~ Normal(m, (φ RᵀR)⁻¹), where φ is 1 or has a Gamma posterior.
+
+A Normal prior is just more rows, and a flat one is none. So this one update serves the Gaussian mean,
+Normal-Inverse-Gamma, Normal-Gamma, regression, and hierarchies with known scales.
+"""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse, special
+
+from ...links import forms
+from ...links.forms import Form, Monomial, NotConjugate
+from .. import laws
+from ..distributions import Distribution, MvNormal, MvStudentT, Normal, StudentT
+from ..statistics import LinearRows, Rates
+from ..statistics.base import Point
+from ..target import Target
+from .base import Block, Parts, Uniforms, count_of
+from .gamma import GammaBlock
+from .information import Information
+from .projection import project
+
+
+class GaussianBlock(Block):
+    family = "linear-Gaussian"
+
+    @classmethod
+    def accepts(cls, parts: Parts) -> bool:
+        gaussian = any(isinstance(x, LinearRows) for x in parts.statistics + parts.prior_rows)
+        unused = not parts.statistics and all(prior.space.linear for prior in parts.priors.values())
+        return (gaussian or unused) and parts.all_are(LinearRows, Rates)
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        self.likelihood = [x for x in parts.statistics if isinstance(x, LinearRows)]
+        rows: list[Any] = [*self.likelihood, *parts.prior_rows]
+        self.members, scale = _roles(parts, rows)
+        self.has_flat = any(parts.priors[name].flat for name in self.members)
+        self.system = system = Information(parts, self.members, scale, rows, may_lack_rank=self.has_flat)
+        self.scale: GammaBlock | None = None
+        if scale is not None:
+            self.ranks = system.by_scale(system.sizes, system.scale_of)
+            rates = tuple(x for x in parts.statistics if isinstance(x, Rates))
+            own = replace(parts, priors={scale: parts.priors[scale]}, statistics=rates)
+            view = next(x.view for x in rows if scale in x.scale_names)
+            # Integrating β out uses up one row for each of its elements.
+            self.scale = GammaBlock(
+                own, view, (system.row_counts() - self.ranks) / 2, system.residual_squares() / 2
+            )
+
+    def _of_scale(self, values: Any, elements: np.ndarray) -> np.ndarray:
+        """Values in the scale's shape, picked by flat element."""
+        assert self.scale is not None
+        values = np.asarray(values)
+        lead = values.shape[: values.ndim - len(self.scale.prior.space.shape)]
+        return values.reshape((*lead, self.scale.prior.space.size))[..., elements]
+
+    def _phi(self, point: Point) -> Any:
+        """φ for each component."""
+        if self.scale is None:
+            return np.ones(())
+        return self._of_scale(
+            self.scale.view(np.asarray(point[self.scale.name], float)), self.system.scale_of
+        )
+
+    @cached_property
+    def _improper(self) -> np.ndarray:
+        if self.scale is None or self.parts.batch:
+            return self.system.deficient
+        return self.system.deficient | self._of_scale(
+            self.scale.improper(self.scale.name), self.system.scale_of
+        )
+
+    def improper(self, name: str) -> np.ndarray:
+        if self.scale is not None and name == self.scale.name:
+            return self.scale.improper(name)
+        return self.system.point(self._improper[self.system.component])[name]
+
+    def needs(self) -> str:
+        rows = self.system.width if self.has_flat else 0
+        conditions = ["whose covariates are not collinear"] if rows > 1 else []
+        if self.scale is not None and self.scale.prior.flat:
+            rows += int(max(np.floor(-2 * self.scale.prior_shape.min()) + 1, 1))
+            conditions.append(
+                "that are not fitted exactly" if self.system.width > 1 else "that are not all equal"
+            )
+        return " ".join([f"at least {count_of(max(rows, 1), 'row')}", " and ".join(conditions)]).strip()
+
+    @property
+    def numbers_per_node(self) -> int:
+        return self.system.numbers + sum(x.moments.origin.size for x in self.system.rows)
+
+    def marginal(self, name: str) -> Distribution:
+        if self.scale is not None and name == self.scale.name:
+            return self.scale.posterior
+        system = self.system
+        if self.parts.priors[name].law is laws.MV_NORMAL:
+            return self.predict(
+                forms.unknown(self.parts.layout, name), np.zeros((1, 1)), vector=True, lenient=True
+            )
+        sd = system.flat(np.linalg.norm(system.spread, axis=-1))
+        mean, sd, scales = (
+            system.point(x)[name] for x in (system.mean, sd, system.scale_of[system.component])
+        )
+        return self._location_scale(mean, sd**2, scales, vector=False)
+
+    def _location_scale(
+        self, mean: np.ndarray, variance: np.ndarray, scales: np.ndarray, vector: bool
+    ) -> Distribution:
+        """Normal(mean, variance / φ), with φ integrated out."""
+        if self.scale is None:
+            return MvNormal(mean, variance) if vector else Normal(mean, np.sqrt(variance))
+        shape, rate = (self._of_scale(x, scales) for x in (self.scale.phi.alpha, self.scale.phi.beta))
+        if vector:
+            return MvStudentT(2 * shape, mean, variance * (rate / shape)[..., None, None])
+        return StudentT(2 * shape, mean, np.sqrt(variance * rate / shape))
+
+    def predict(self, mu: Form, noise: Form, vector: bool = False, lenient: bool = False) -> Distribution:
+        """The distribution of `mu` plus Gaussian noise whose variance, or covariance for a `vector`, is `noise`.
+
+        Rows that touch an improper group have a NaN mean, unless `lenient`.
+        """
+        system, layout = self.system, self.parts.layout
+        batch = np.broadcast_shapes(
+            mu.shape[: len(mu.shape) - vector], noise.shape[: len(noise.shape) - 2 * vector]
+        )
+        shape = batch + mu.shape[len(mu.shape) - vector :]
+        like = forms.unknown(layout, next(iter(self.parts.priors)))
+        mean, variance, components = project(system, forms.broadcast(forms.affine(mu, like), shape), vector)
+        scales = [np.where(x >= 0, np.append(system.scale_of, -1)[x], -1) for x in components]
+        bad = np.any([np.append(self._improper, False)[x] for x in components] or [False], axis=0)
+
+        if isinstance(noise, Monomial):
+            columns = forms.padded(noise.columns[..., 0, 0] if vector else noise.columns, len(batch))
+            if self.scale is not None and noise.name == self.scale.name:
+                scales.append(columns - layout.starts[noise.name])
+                bad = bad | self._of_scale(self.scale.improper(noise.name), scales[-1])
+                noise = noise.coefficient
+            else:
+                level = noise.view(system.theta[..., columns])
+                noise = noise.coefficient * (level[..., None, None] if vector else level)
+        chosen = np.max(np.broadcast_arrays(np.full(batch, -1), *scales), axis=0)
+        if any(np.any((x >= 0) & (x != chosen)) for x in scales):
+            raise NotConjugate("the new rows mix unknowns that belong to different noise levels")
+        if not lenient:
+            mean = np.where(np.asarray(bad)[..., None] if vector else bad, np.nan, mean)
+        return self._location_scale(mean, variance + noise, chosen, vector)
+
+    def _standardised(self, point: Point) -> np.ndarray:
+        """z = √φ R (β − m), in block order."""
+        system = self.system
+        gap = (
+            self.parts.layout.flatten({name: point[name] for name in self.members})[..., system.columns]
+            - system.mean
+        )
+        return _times(system.root, system.blocks(gap)) * np.sqrt(self._phi(point))[..., None]
+
+    def _assemble(self, z: np.ndarray, scale: Point) -> dict[str, np.ndarray]:
+        system = self.system
+        with np.errstate(all="ignore"):
+            gap = _times(system.spread, system.blocks(z)) / np.sqrt(self._phi(scale))[..., None]
+        return {**system.point(system.mean + system.flat(gap)), **scale}
+
+    def log_density(self, point: Point) -> np.ndarray:
+        system = self.system
+        with np.errstate(all="ignore"):
+            terms = np.log(np.diagonal(system.root, axis1=-2, axis2=-1)) - self._standardised(point) ** 2 / 2
+            terms = terms.sum(axis=-1) + system.sizes * np.log(self._phi(point) / (2 * math.pi)) / 2
+        given_scale = np.where(self._improper, 0.0, terms).sum(axis=-1)
+        if self.scale is None:
+            return given_scale
+        of_scale = self.scale.log_density(point)
+        return np.where(of_scale == -np.inf, -np.inf, given_scale + of_scale)
+
+    def interior(self) -> dict[str, np.ndarray]:
+        return self.system.point(self.system.mean) | (self.scale.interior() if self.scale else {})
+
+    def mode(self) -> dict[str, np.ndarray]:
+        # At β = m, each element's density still holds a factor √φ.
+        return self.system.point(self.system.mean) | (self.scale.mode(self.ranks / 2) if self.scale else {})
+
+    def mle(self) -> dict[str, np.ndarray]:
+        system = Information(self.parts, self.members, self.system.scale, self.likelihood, may_lack_rank=True)
+        point = system.point(np.where(system.deficient[system.component], np.nan, system.mean))
+        if self.scale is None:
+            return point
+        return point | self.scale.mle(system.row_counts() / 2, system.residual_squares() / 2)
+
+    def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> dict[str, np.ndarray]:
+        scale = self.scale.draw(size, rng) if self.scale else {}
+        return self._assemble(rng.standard_normal(size + self.system.mean.shape), scale)
+
+    def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
+        if self.scale is None and self.system.width == 1:
+            return {}
+        with np.errstate(all="ignore"):
+            point = self.system.point(special.ndtr(self.system.flat(self._standardised(draws))))
+        return {name: (np.arange(x[0].size), x.reshape(len(x), -1)) for name, x in point.items()}
+
+    def target(self) -> Target:
+        """On z and log √φ, each residual of the prior and the likelihood is linear in z and √φ."""
+        system, count = self.system, len(self.system.columns)
+        scale = self.scale.target() if self.scale else None
+        width = count + (len(scale.centre) if scale else 0)
+        element = system.blocks(np.arange(count)).astype(int)
+        pieces, offsets = [], []
+        for index, rows in enumerate(system.rows):
+            residuals = rows.moments.combined(rows.coefficients(system.theta))
+            number = np.arange(residuals.size).reshape(residuals.shape)
+            design, cell, place = system.design(index)
+            component = system.component[system.leaders[index][cell]]
+            slopes = (
+                design[:, :-1] @ system.spread[0]
+                if system.count == 1
+                else _times(system.spread[component].mT, design[:, :-1])
+            )
+            entries = [np.broadcast_arrays(slopes, number[cell, place, None], element[component])]
+            scales = system.scale_elements(rows)[:, None]
+            if scale:
+                entries.append(
+                    np.broadcast_arrays(residuals * (scales >= 0), number, count + np.maximum(scales, 0))
+                )
+            values, *places = (
+                np.concatenate([x.ravel() for x in side]) for side in zip(*entries, strict=True)
+            )
+            pieces.append(sparse.coo_array((values, tuple(places)), shape=(residuals.size, width)))
+            offsets.append((residuals * (scales < 0)).ravel())
+
+        vectors = [np.zeros(count), np.ones(count), np.zeros(count), np.zeros(count), np.zeros(count, bool)]
+        if scale:
+            linear = scale.linear + np.ravel(system.row_counts() - self.ranks)
+            more = (scale.centre, scale.width, linear, scale.softplus, scale.exponentiated)
+            vectors = [np.concatenate(pair) for pair in zip(vectors, more, strict=True)]
+            pieces.append(sparse.hstack([sparse.coo_array((len(scale.offset), count)), scale.matrix]))
+            offsets.append(scale.offset)
+
+        def constrain(u: np.ndarray) -> dict[str, np.ndarray]:
+            return self._assemble(u[..., :count], scale.constrain(u[..., count:]) if scale else {})
+
+        return Target(*vectors, sparse.vstack(pieces), np.concatenate(offsets), constrain)  # type: ignore[call-arg]
+
+
+def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("...ij,...j->...i", matrices, vectors, optimize=matrices.shape[-1] > 8)
+
+
+def _roles(parts: Parts, rows: list[LinearRows]) -> tuple[list[str], str | None]:
+    """The unknowns that enter the means, and the one unknown that sets the noise, if any."""
+    free = parts.priors.keys()
+    scales = sorted(free & {name for x in rows for name in x.scale_names})
+    members = [name for name in free if name not in scales]
+    for name in members:
+        prior = parts.priors[name]
+        if not prior.space.linear or prior.exponent is not None:
+            raise NotConjugate(
+                f"{name} has a {prior.distribution_name} prior, where a mean needs a Normal or Flat one"
+            )
+    if len(scales) > 1:
+        raise NotConjugate(
+            f"{' and '.join(scales)} are unknown scales of one linear model, which can have only one"
+        )
+    for x in rows:
+        if (multiplying := free & x.factor_names) or (multiplying := x.mean_names & set(scales)):
+            raise NotConjugate(f"{min(multiplying)} is a scale, and also enters a mean")
+        if scales and (unscaled := x.mean_names & free) and not x.scale_names & free:
+            raise NotConjugate(
+                f"{scales[0]} scales the noise of only some of the Normals that involve {min(unscaled)}, "
+                "where the closed form needs it to scale the prior as well as the likelihood"
+            )
+    if others := [x for x in parts.statistics if isinstance(x, Rates) and x.name not in scales]:
+        raise NotConjugate(f"{others[0].name} enters a mean, and also a rate")
+    return members, scales[0] if scales else None

@@ -1,0 +1,51 @@
+"""Stick-breaking: a Dirichlet vector as independent Betas, each one's share of what the earlier ones left."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse, special
+
+from ..target import Target
+
+
+def remainders(values: np.ndarray) -> np.ndarray:
+    """For each element but the last, the sum of those after it."""
+    return np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]
+
+
+def stick_target(
+    prior: np.ndarray, counts: np.ndarray, name: Callable[[np.ndarray], dict[str, np.ndarray]]
+) -> Target:
+    """∏ θ^(prior − 1) × ∏ θ^counts on the log-odds of each stick, whose Jacobian is ∏ θ."""
+    exponents = prior + counts
+    own, rest = exponents[..., :-1], remainders(exponents)
+
+    def constrain(u: np.ndarray) -> dict[str, np.ndarray]:
+        u = u.reshape(u.shape[:-1] + own.shape)
+        edge = np.zeros((*u.shape[:-1], 1))
+        left = np.concatenate([edge, np.cumsum(special.log_expit(-u), axis=-1)], axis=-1)
+        return name(np.exp(left + np.concatenate([special.log_expit(u), edge], axis=-1)))
+
+    centre = special.digamma(own) - special.digamma(rest)
+    width = np.sqrt(special.polygamma(1, own) + special.polygamma(1, rest))
+    flat = (x.ravel() for x in (centre, width, own, own + rest, np.zeros(own.shape, bool)))
+    return Target(*flat, sparse.csr_array((0, own.size)), np.zeros(0), constrain)  # type: ignore[call-arg]
+
+
+def stick_uniforms(a: np.ndarray, draws: np.ndarray, tiny: float, rng: np.random.Generator) -> np.ndarray:
+    """Each stick's cdf. Where an element has underflowed, a random point of the range that it could stand for."""
+    own, rest = a[..., :-1], remainders(a)
+
+    def cdf(taken: np.ndarray, left: np.ndarray) -> np.ndarray:
+        # The smaller share carries the digits.
+        swap = taken > left
+        share = np.minimum(taken, left) / (taken + left)
+        tail = special.betainc(np.where(swap, rest, own), np.where(swap, own, rest), share)
+        return np.where(swap, 1 - tail, tail)
+
+    lost = draws <= tiny
+    if not lost.any():
+        return cdf(draws[..., :-1], remainders(draws))
+    least, most = np.where(lost, 0.0, draws), np.where(lost, tiny, draws)
+    lower, upper = cdf(least[..., :-1], remainders(most)), cdf(most[..., :-1], remainders(least))
+    return lower + rng.random(lower.shape) * (upper - lower)

@@ -1,0 +1,64 @@
+"""Whitening turns an MvNormal row, whose covariance is known up to a factor, into independent Normal rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...domains import POSITIVE_DEFINITE
+from ...links import forms, matrices
+from ...links.forms import Form, Link
+from .. import laws
+from ..distributions import Distribution
+from ..pair import Pair
+from ..posterior import Posterior
+from ..statistics import LinearRows
+
+
+def contribute(y: Form, mu: Form, cov: Form) -> LinearRows:
+    sigma: Form = np.ones(())
+    if not isinstance(cov, np.ndarray):
+        scaled = matrices.scalar_times_matrix(cov)
+        unit = replace(
+            scaled, shape=(*scaled.shape[:-2], 1), columns=scaled.columns[..., 0], coefficient=np.ones(1)
+        )
+        sigma, cov = unit**0.5, scaled.coefficient
+        POSITIVE_DEFINITE.require("the known part of a covariance", cov)
+    root = np.linalg.cholesky(cov)
+    shape = np.broadcast_shapes(y.shape, mu.shape, root.shape[:-1])
+    whitening = np.linalg.inv(root)
+    # Subtracting first keeps the digits of data that lie far from zero.
+    centre = mu if isinstance(mu, np.ndarray) else forms.affine(mu).offset
+    y, mu = (_whiten(whitening, _plus(x, -centre), shape) for x in (y, mu))
+    constant = -np.broadcast_to(np.log(np.diagonal(root, axis1=-2, axis2=-1)), shape).sum()
+    return LinearRows.of(y, mu, sigma, constant)
+
+
+def predict(posterior: Posterior, mu: Form, cov: Form) -> Distribution:
+    noise = cov if isinstance(cov, np.ndarray) else matrices.scalar_times_matrix(cov)
+    like = next(x for x in (mu, cov) if not isinstance(x, np.ndarray))
+    return posterior.block(mu, cov).predict(
+        forms.broadcast(forms.affine(mu, like), cov.shape[:-1]), noise, vector=True
+    )
+
+
+def _plus(form: Form, known: np.ndarray) -> Form:
+    return form + known if isinstance(form, np.ndarray) else forms.add(form, known)
+
+
+def _whiten(whitening: np.ndarray, form: Form, shape: tuple[int, ...]) -> Form:
+    if isinstance(form, np.ndarray):
+        return np.broadcast_to(
+            (whitening @ np.broadcast_to(form, (*form.shape[:-1], shape[-1]))[..., None])[..., 0], shape
+        )
+    link: Link = forms.broadcast(form, shape)
+    rows = forms.map_arrays(link, lambda x: x[..., None, :], (*shape[:-1], 1, shape[-1]))
+    return forms.summed(forms.scale(rows, whitening), -1)
+
+
+PAIR = Pair(
+    laws.MV_NORMAL,
+    ("mu", "cov"),
+    "the same priors as a Normal, with cov known or known up to one unknown factor",
+    contribute,
+    predict,
+)

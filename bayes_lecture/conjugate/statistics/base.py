@@ -1,0 +1,94 @@
+"""What every statistic can do."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+
+from ...links.layout import Layout
+
+type Point = Mapping[str, Any]
+"""Values of unknowns, which may share leading axes."""
+
+type Described = dict[str, tuple[np.ndarray, str | None]]
+"""Arrays by name, each with the unknown whose labels its leading axes carry."""
+
+
+@dataclass(frozen=True)
+class Growth:
+    """New groups have appeared: what was column `i` of `old` is column `columns[i]` of `new`."""
+
+    old: Layout
+    new: Layout
+    columns: np.ndarray
+
+    def spread(self, name: str, array: np.ndarray) -> np.ndarray:
+        """An array whose first axis is that of an unknown, with zeros for the new groups."""
+        old, new = self.old.spaces[name], self.new.spaces[name]
+        if old == new:
+            return array
+        stride = math.prod(new.shape[1:])
+        start = self.old.starts[name]
+        grown = np.zeros(new.shape[:1] + array.shape[1:], array.dtype)
+        grown[(self.columns[start : start + old.size : stride] - self.new.starts[name]) // stride] = array
+        return grown
+
+    def moved(self, columns: np.ndarray) -> np.ndarray:
+        """Columns in the new layout; −1, which stands for none, stays."""
+        return np.append(self.columns, -1)[columns]
+
+
+class Statistic(ABC):
+    """All that some rows say about the unknowns."""
+
+    @property
+    @abstractmethod
+    def unknowns(self) -> frozenset[str]: ...
+
+    @abstractmethod
+    def merge(self, other: Self) -> Self:
+        """The statistic of both sets of rows."""
+
+    @abstractmethod
+    def grown(self, growth: Growth) -> Self:
+        """The same rows, in a model with more groups."""
+
+    @abstractmethod
+    def log_likelihood(self, point: Point) -> np.ndarray:
+        """log p(rows | point), with every constant."""
+
+    @abstractmethod
+    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+        """The log-likelihood up to a constant, in the array library `xp`, which may be symbolic."""
+
+    @abstractmethod
+    def rows_behind(self, name: str) -> np.ndarray:
+        """How many rows bear on each element of an unknown, or on each of its whole vectors or matrices."""
+
+    @abstractmethod
+    def describe(self) -> Described: ...
+
+
+def group_sum(values: Any, groups: np.ndarray, rows: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
+    """Sum `values` by flat position in `shape`. Both arrays broadcast to the shape of the `rows`."""
+    values, size, count = np.asarray(values), math.prod(shape), math.prod(rows)
+    if count == 0:
+        return np.zeros(shape)
+    if groups.size == 1:
+        totals = np.zeros(size)
+        totals[groups.item()] = values.sum(dtype=float) * (count // values.size)
+    elif values.size == 1:
+        totals = np.bincount(groups.ravel(), minlength=size) * (float(values.item()) * (count // groups.size))
+    else:
+        flat = (np.broadcast_to(x, rows).ravel() for x in (groups, values))
+        totals = np.bincount(*flat, minlength=size)
+    return totals.reshape(shape)
+
+
+def total(array: Any, ndim: int) -> Any:
+    """The sum over the last `ndim` axes."""
+    return array.sum(axis=tuple(range(array.ndim - ndim, array.ndim)))

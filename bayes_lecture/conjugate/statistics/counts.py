@@ -1,0 +1,145 @@
+"""Counts of outcomes: the likelihood is ∏ θₖ^countₖ."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import xlogy
+
+from ...links import forms
+from ...links.forms import IDENTITY, Link, Monomial, NotConjugate
+from ..special import deviance
+from .base import Described, Growth, Point, Statistic, group_sum, total
+
+type RowDensity = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Counts(Statistic):
+    """`counts` has a last axis of categories; for a `binary` unknown those are successes and failures.
+
+    `peak` is the log-likelihood at its maximum, which stays small where a binomial coefficient and a power would
+    cancel twelve digits. It is None where the likelihood has no constant.
+    """
+
+    name: str
+    binary: bool
+    counts: np.ndarray
+    rows: np.ndarray
+    peak: float | None = None
+
+    @classmethod
+    def of_trials(
+        cls, p: Link, successes: Any, failures: Any, log_density: RowDensity | None = None
+    ) -> "Counts":
+        """Rows with so many successes and failures at probability `p`. `log_density(p)` supplies any constant."""
+        theta, flipped = probability(p)
+        rows = np.broadcast_shapes(np.shape(successes), np.shape(failures), p.shape)
+        if flipped.any():
+            successes, failures = (
+                np.where(flipped, failures, successes),
+                np.where(flipped, successes, failures),
+            )
+        elements, shape = theta.elements, theta.layout.spaces[theta.name].shape
+        counts = np.stack([group_sum(x, elements, rows, shape) for x in (successes, failures)], axis=-1)
+        pooled = cls(theta.name, True, counts, group_sum(1, elements, rows, shape))
+        if log_density is None:
+            return pooled
+        best = pooled._inner_point()
+        at_rows = best[..., 0].ravel()[elements]
+        return pooled._with_peak(log_density(np.where(flipped, 1 - at_rows, at_rows)).sum(), best)
+
+    @classmethod
+    def of_categories(
+        cls, p: Link, category: np.ndarray, counts: Any, log_density: RowDensity | None = None
+    ) -> "Counts":
+        """Rows that add `counts` to each `category` of the probability vector `p`, along a last axis."""
+        theta = probability_vector(p)
+        shape = theta.layout.spaces[theta.name].shape
+        rows = np.broadcast_shapes(category.shape, np.shape(counts), theta.columns.shape)
+        groups = theta.elements[..., 0] // shape[-1]
+        summed = group_sum(counts, theta.elements + category, rows, shape)
+        pooled = cls(theta.name, False, summed, group_sum(1, groups, rows[:-1], shape[:-1]))
+        if log_density is None:
+            return pooled
+        best = pooled._inner_point()
+        return pooled._with_peak(log_density(best.reshape(-1, shape[-1])[groups]).sum(), best)
+
+    def _inner_point(self) -> np.ndarray:
+        """Probabilities near the maximum, and off the boundary, where no row is impossible."""
+        counts = self.counts + 0.5
+        return counts / counts.sum(axis=-1, keepdims=True)
+
+    def _with_peak(self, log_likelihood: Any, at: np.ndarray) -> Self:
+        return replace(self, peak=float(log_likelihood + self._shortfall(at)))
+
+    def _shortfall(self, probabilities: np.ndarray) -> np.ndarray:
+        expected = self.counts.sum(axis=-1, keepdims=True) * probabilities
+        return total(deviance(self.counts, expected), self.counts.ndim)
+
+    def at(self, probabilities: np.ndarray) -> np.ndarray:
+        """The log-likelihood at a probability for every category."""
+        if self.peak is not None:
+            return self.peak - self._shortfall(probabilities)
+        return total(xlogy(self.counts, probabilities), self.counts.ndim)
+
+    def _probabilities(self, point: Point, xp: ModuleType) -> Any:
+        theta = point[self.name]
+        return xp.stack([theta, 1 - theta], axis=-1) if self.binary else theta
+
+    @property
+    def unknowns(self) -> frozenset[str]:
+        return frozenset([self.name])
+
+    def merge(self, other: Self) -> Self:
+        merged = replace(self, counts=self.counts + other.counts, rows=self.rows + other.rows)
+        if self.peak is None and other.peak is None:
+            return merged
+        best = merged._inner_point()
+        return merged._with_peak(self.at(best) + other.at(best), best)
+
+    def grown(self, growth: Growth) -> Self:
+        return replace(
+            self, counts=growth.spread(self.name, self.counts), rows=growth.spread(self.name, self.rows)
+        )
+
+    def log_likelihood(self, point: Point) -> np.ndarray:
+        return self.at(self._probabilities(point, np))
+
+    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+        return (self.counts * xp.log(self._probabilities(point, xp))).sum()
+
+    def rows_behind(self, name: str) -> np.ndarray:
+        return self.rows
+
+    def describe(self) -> Described:
+        named = (
+            {"successes": self.counts[..., 0], "failures": self.counts[..., 1]}
+            if self.binary
+            else {"counts": self.counts}
+        )
+        return {key: (value, self.name) for key, value in ({"rows": self.rows} | named).items()}
+
+
+def probability(p: Link) -> tuple[Monomial, np.ndarray]:
+    """The unknown θ behind a probability, and where the probability is 1 − θ."""
+    link = forms.affine(p)
+    term = forms.single_term(link)
+    flipped = (term.weights[0] == -1) & (link.offset == 1)
+    if term.function != "value" or not np.all(flipped | (term.weights[0] == 1) & (link.offset == 0)):
+        raise NotConjugate("a scaling or a shift")
+    theta = Monomial(link.layout, link.unknowns, link.shape, term.columns[0, ...], np.ones(()))
+    space = link.layout.spaces[theta.name]
+    if space.lower < 0 or space.upper > 1:
+        raise NotConjugate("a prior that reaches outside 0 to 1")
+    return theta, np.asarray(flipped)
+
+
+def probability_vector(p: Link) -> Monomial:
+    if not (
+        isinstance(p, Monomial) and p.whole_ndim == 1 and p.view == IDENTITY and np.all(p.coefficient == 1)
+    ):
+        raise NotConjugate("anything but a whole Dirichlet vector")
+    return p

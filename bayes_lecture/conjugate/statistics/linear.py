@@ -1,0 +1,159 @@
+"""Gaussian rows: weight × (Σ slope × θ[column] − response) ~ Normal(0, 1/√φ)."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+
+from ...links import forms
+from ...links.forms import Form, View
+from ...links.layout import Layout
+from .base import Described, Growth, Point, Statistic
+from .moments import Moments, find_cells, flat, merge_cells
+from .rates import positive_multiple
+
+type Factor = tuple[int, View] | None
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRows(Statistic):
+    """Rows that involve the same columns share a cell, so a million groups never make a dense matrix.
+
+    A cell's key is the column of each slot and then that of its scale. φ is `view` of the scale, or 1 where the
+    noise is known. The moments are those of [slopes..., response]. `factors` multiply each slot.
+    """
+
+    layout: Layout
+    mean_names: frozenset[str]
+    scale_names: frozenset[str]
+    keys: np.ndarray
+    moments: Moments
+    factors: tuple[Factor, ...]
+    view: View | None
+    constant: float
+
+    @classmethod
+    def of(cls, y: Form, mu: Form, sigma: Form, constant: float = 0.0) -> "LinearRows":
+        """Independent rows y ~ Normal(mu, sigma). For a prior, `y` is itself a link."""
+        like: Any = next(x for x in (y, mu, sigma) if forms.is_link(x))
+        if isinstance(y, np.ndarray):
+            mean = forms.affine(mu, like)
+            response = y - mean.offset if np.any(mean.offset) else y
+        else:
+            mean = forms.affine(forms.add(mu, forms.scale(y, -1.0)))
+            response = -mean.offset
+        scale, view, spread = np.array(-1), None, sigma
+        if not isinstance(sigma, np.ndarray):
+            sd = positive_multiple(sigma)
+            scale, view, spread = sd.columns, (sd**-2).view, sd.coefficient
+
+        shape = np.broadcast_shapes(y.shape, mu.shape, sigma.shape)
+        rows, slots = math.prod(shape), forms.slots(mean)
+        cells, keys = find_cells([flat(x, shape) for x in (*(slot[0] for slot in slots), scale)], rows)
+        weight = flat(1 / np.asarray(spread, float), shape)
+        values = [flat(x, shape) for x in (*(slot[1] for slot in slots), response)]
+        constant += np.log(weight).sum() * (rows // max(weight.size, 1)) - rows * math.log(2 * math.pi) / 2
+        names = mean.unknowns, getattr(sigma, "unknowns", frozenset())
+        moments = Moments.of(values, weight, cells, len(keys), rows)
+        return cls(
+            like.layout, *names, keys, moments, tuple(slot[2] for slot in slots), view, float(constant)
+        )
+
+    @property
+    def columns(self) -> np.ndarray:
+        return self.keys[:, :-1]
+
+    @property
+    def scales(self) -> np.ndarray:
+        return self.keys[:, -1]
+
+    @property
+    def unknowns(self) -> frozenset[str]:
+        return self.mean_names | self.scale_names
+
+    @property
+    def factor_names(self) -> set[str]:
+        columns = np.array([factor[0] for factor in self.factors if factor])
+        return {name for name in self.mean_names if self.layout.holds(name, columns).any()}
+
+    def merge(self, other: Self) -> Self:
+        if (self.factors, self.view) != (other.factors, other.view):
+            raise ValueError("the new rows combine the unknowns in another way than the earlier ones")
+        keys, moments = merge_cells([self.keys, other.keys], [self.moments, other.moments])
+        return replace(self, keys=keys, moments=moments, constant=self.constant + other.constant)
+
+    def grown(self, growth: Growth) -> Self:
+        factors = tuple(x and (int(growth.columns[x[0]]), x[1]) for x in self.factors)
+        return replace(self, layout=growth.new, keys=growth.moved(self.keys), factors=factors)
+
+    def multipliers(self, theta: Any, xp: ModuleType = np) -> Any:
+        """Each slot's factor at the flattened point `theta`, on an axis after one for the cells."""
+        if not any(self.factors):
+            return np.ones(len(self.factors))
+        one = xp.ones_like(theta[..., 0])
+        return xp.stack([one if x is None else x[1](theta[..., x[0]], xp) for x in self.factors], axis=-1)[
+            ..., None, :
+        ]
+
+    def coefficients(self, theta: Any, xp: ModuleType = np) -> Any:
+        """What multiplies [slopes..., response] in each cell's residual."""
+        values = theta[..., self.columns] * self.multipliers(theta, xp)
+        return xp.concatenate([values, -xp.ones_like(theta[..., self.scales, None])], axis=-1)
+
+    def squares(self, theta: Any, xp: ModuleType = np) -> Any:
+        """Each cell's weighted sum of squared residuals."""
+        return (self.moments.combined(self.coefficients(theta, xp)) ** 2).sum(axis=-1)
+
+    def log_likelihood(self, point: Point) -> np.ndarray:
+        return self.constant + self.log_kernel(point, np)
+
+    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+        theta = self.layout.flatten(point, xp)
+        if self.view is None:
+            return -self.squares(theta, xp).sum(axis=-1) / 2
+        phi = self.view(theta[..., self.scales], xp)
+        return (self.moments.count * xp.log(phi) - phi * self.squares(theta, xp)).sum(axis=-1) / 2
+
+    @cached_property
+    def _rows_by_column(self) -> np.ndarray:
+        ordered = np.sort(self.keys, axis=-1)
+        fresh = np.diff(ordered, axis=-1, prepend=-1) > 0
+        counts = np.broadcast_to(self.moments.count[:, None], ordered.shape)
+        return np.bincount(ordered[fresh], counts[fresh], self.layout.size)
+
+    def rows_behind(self, name: str) -> np.ndarray:
+        return self._rows_by_column[self.layout.columns(name)]
+
+    def describe(self) -> Described:
+        """The count, mean and squares where a cell is one element's rows; otherwise each cell's factor."""
+        moments, keys = self.moments, self.keys
+        slopes_are_one = np.all(moments.origin[:, :-1] == 1) and not moments.factor[:, :, 1:-1].any()
+        names = [x for x in self.unknowns if self.layout.holds(x, keys[:, 0]).all()]
+        distinct = len(np.unique(keys[:, 0])) == len(keys)
+        if len(self.factors) > 1 or not (names and distinct and slopes_are_one):
+            rows = np.linalg.qr(moments.rows_about(0.0), mode="r") if len(keys) else moments.factor
+            return {
+                "rows": (moments.count, None),
+                "columns": (self.columns, None),
+                "triangular_factor": (rows, None),
+            }
+        name = next(x for x in self.layout.spaces if x in names)
+
+        def by_element(values: np.ndarray, empty: float = 0.0) -> tuple[np.ndarray, str]:
+            full = np.full(self.layout.size, empty)
+            full[keys[:, 0]] = values
+            return full[self.layout.columns(name)], name
+
+        described: Described = {
+            "rows": by_element(moments.count),
+            "mean": by_element(moments.mean[:, -1], np.nan),
+        }
+        described["sum_of_squares"] = by_element(
+            (moments.factor[:, 1:, -1] ** 2).sum(axis=-1) * moments.count / moments.weight
+        )
+        if not np.allclose(moments.weight, moments.count, rtol=1e-12, atol=0):
+            described["weight"] = by_element(moments.weight)
+        return described

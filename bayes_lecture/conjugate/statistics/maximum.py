@@ -1,0 +1,68 @@
+"""The largest value: the likelihood of a uniform's upper bound is θ^−rows above it, and 0 below."""
+
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+
+from ...links.forms import IDENTITY, Link, Monomial, NotConjugate
+from .base import Described, Growth, Point, Statistic, group_sum, total
+from .rates import positive_multiple
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum(Statistic):
+    name: str
+    maximum: np.ndarray
+    rows: np.ndarray
+    constant: float
+
+    @classmethod
+    def of(cls, upper: Link, y: np.ndarray) -> "Maximum":
+        upper = bound(upper)
+        shape = upper.layout.spaces[upper.name].shape
+        maximum = np.zeros(shape)
+        scaled = y / upper.coefficient
+        np.maximum.at(maximum.reshape(-1), np.broadcast_to(upper.elements, y.shape).ravel(), scaled.ravel())
+        constant = -np.broadcast_to(np.log(upper.coefficient), y.shape).sum()
+        return cls(upper.name, maximum, group_sum(1, upper.elements, y.shape, shape), float(constant))
+
+    @property
+    def unknowns(self) -> frozenset[str]:
+        return frozenset([self.name])
+
+    def merge(self, other: Self) -> Self:
+        maximum = np.maximum(self.maximum, other.maximum)
+        return replace(
+            self, maximum=maximum, rows=self.rows + other.rows, constant=self.constant + other.constant
+        )
+
+    def grown(self, growth: Growth) -> Self:
+        return replace(
+            self, maximum=growth.spread(self.name, self.maximum), rows=growth.spread(self.name, self.rows)
+        )
+
+    def log_likelihood(self, point: Point) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return self.constant + self.log_kernel(point, np)
+
+    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+        theta = point[self.name]
+        return total(xp.where(theta >= self.maximum, -self.rows * xp.log(theta), -np.inf), self.rows.ndim)
+
+    def rows_behind(self, name: str) -> np.ndarray:
+        return self.rows
+
+    def describe(self) -> Described:
+        return {
+            "rows": (self.rows, self.name),
+            "maximum": (np.where(self.rows > 0, self.maximum, np.nan), self.name),
+        }
+
+
+def bound(upper: Link) -> Monomial:
+    upper = positive_multiple(upper)
+    if upper.view != IDENTITY or np.any(upper.coefficient <= 0):
+        raise NotConjugate("a power of the bound")
+    return upper

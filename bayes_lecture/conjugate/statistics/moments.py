@@ -1,0 +1,158 @@
+"""First and second moments of weighted rows, by cell, kept so that no digit cancels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .triangular import triangularise
+
+# Numbers in a block that stays in the processor's cache.
+_BLOCK = 2**17
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """For each cell: one of its rows as the `origin`, and the triangular `factor` of weight × [1, row − origin].
+
+    The factor's first row holds the total weight and the mean; the rest is the root of the centred scatter.
+    """
+
+    count: np.ndarray
+    origin: np.ndarray
+    factor: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        columns: Sequence[np.ndarray],
+        weight: np.ndarray,
+        cells: np.ndarray | None,
+        count: int,
+        rows: int,
+    ) -> "Moments":
+        """`columns` and `weight` are flat, and have one element where every row has the same. No `cells` means one."""
+        if rows == 0:
+            return cls(
+                np.zeros(0), np.zeros((0, len(columns))), np.zeros((0, len(columns) + 1, len(columns) + 1))
+            )
+        step = max(_BLOCK // (1 + sum(x.size > 1 for x in columns)), 8 * len(columns))
+        if cells is None and rows > step:
+            blocks = [
+                cls.of(*_block(columns, weight, slice(start, start + step)), None, 1, min(step, rows - start))
+                for start in range(0, rows, step)
+            ]
+            return concatenate(blocks).pooled(np.zeros(len(blocks), int), 1)
+
+        example = np.zeros(count, int)
+        if cells is not None:
+            example[cells] = np.arange(rows)
+        origin = np.stack(
+            [x[example] if x.size > 1 else np.full(count, x[0]) for x in columns], axis=-1, dtype=float
+        )
+        varying = [j for j, x in enumerate(columns) if x.size > 1]
+        shifted = np.empty((1 + len(varying), rows))
+        shifted[0] = 1
+        for out, j in zip(shifted[1:], varying, strict=True):
+            np.subtract(columns[j], origin[0, j] if cells is None else origin[:, j][cells], out=out)
+        if weight.size > 1:
+            shifted *= weight
+        factor = _embedded(
+            triangularise(shifted, cells, count), [0, *(j + 1 for j in varying)], len(columns) + 1
+        )
+        totals = np.full(1, rows) if cells is None else np.bincount(cells, minlength=count)
+        return cls(totals.astype(float), origin, factor if weight.size > 1 else factor * weight[0])
+
+    def pooled(self, cells: np.ndarray, count: int) -> "Moments":
+        """The moments when each cell joins the new cell that `cells` names."""
+        width = self.factor.shape[-1]
+        origin = np.zeros((count, width - 1))
+        origin[cells] = self.origin
+        factor = self.factor.copy()
+        factor[:, 0, 1:] += factor[:, :1, 0] * (self.origin - origin[cells])
+        # A column that is constant within every cell, such as an intercept, needs no work.
+        used = [0, *(1 + np.flatnonzero(factor[:, :, 1:].any(axis=(0, 1)))).tolist()]
+        rows = factor[:, :, used].reshape(-1, len(used))
+        filled = np.flatnonzero(rows.any(axis=-1))
+        pooled = triangularise(rows[filled].T, cells[filled // width], count)
+        return Moments(np.bincount(cells, self.count, count), origin, _embedded(pooled, used, width))
+
+    @property
+    def weight(self) -> np.ndarray:
+        """The sum of squared weights."""
+        return self.factor[:, 0, 0] ** 2
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.origin + self.factor[:, 0, 1:] / self.factor[:, :1, 0]
+
+    def rows_about(self, centre: Any) -> Any:
+        """A few rows for each cell with the same sums of squares and products as its rows minus `centre`."""
+        return self.factor[:, :, 1:] + self.factor[:, :, :1] * (self.origin - centre)[..., None, :]
+
+    def combined(self, coefficients: Any) -> Any:
+        """A few numbers for each cell whose squares add up to those of row · coefficients."""
+        at_origin = (self.origin * coefficients).sum(axis=-1)
+        return (self.factor[:, :, 1:] @ coefficients[..., None])[..., 0] + self.factor[:, :, 0] * at_origin[
+            ..., None
+        ]
+
+
+def _block(
+    columns: Sequence[np.ndarray], weight: np.ndarray, rows: slice
+) -> tuple[list[np.ndarray], np.ndarray]:
+    *parts, weight = (x[rows] if x.size > 1 else x for x in (*columns, weight))
+    return parts, weight
+
+
+def _embedded(factors: np.ndarray, positions: list[int], width: int) -> np.ndarray:
+    if len(positions) == width:
+        return factors
+    full = np.zeros((len(factors), width, width))
+    full[:, np.array(positions, int)[:, None], positions] = factors
+    return full
+
+
+def concatenate(parts: Sequence[Moments]) -> Moments:
+    return Moments(
+        *(np.concatenate([getattr(x, name) for x in parts]) for name in ("count", "origin", "factor"))
+    )
+
+
+def flat(array: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """An array that broadcasts to `shape`, as a column for `Moments.of`."""
+    array = np.asarray(array)
+    return array.reshape(1) if array.size == 1 else np.broadcast_to(array, shape).reshape(math.prod(shape))
+
+
+def find_cells(keys: Sequence[np.ndarray], rows: int) -> tuple[np.ndarray | None, np.ndarray]:
+    """Each row's cell, or None if there is one, and each cell's key. Cells are sorted by key; keys are ≥ −1."""
+    if rows == 0:
+        return None, np.zeros((0, len(keys)), int)
+    cells, count = None, 1
+    for key in (x for x in keys if x.size > 1):
+        low = int(key.min())
+        span = int(key.max()) - low + 1
+        codes = key - low if cells is None else cells * span + (key - low)
+        if count * span > 4 * rows + 1024:
+            distinct, cells = np.unique(codes, return_inverse=True)
+            count = len(distinct)
+        else:
+            present = np.bincount(codes, minlength=count * span) > 0
+            cells, count = codes if present.all() else (np.cumsum(present) - 1)[codes], int(present.sum())
+    example = np.zeros(count, int)
+    if count > 1:
+        example[cells] = np.arange(rows)
+    found = np.stack([x[example] if x.size > 1 else np.full(count, x[0]) for x in keys], axis=-1)
+    return cells if count > 1 else None, found
+
+
+def merge_cells(keys: Sequence[np.ndarray], moments: Sequence[Moments]) -> tuple[np.ndarray, Moments]:
+    """Pool the cells that have the same key."""
+    joined = np.concatenate(keys)
+    cells, found = find_cells(list(joined.T), len(joined))
+    return found, concatenate(moments).pooled(
+        np.zeros(len(joined), int) if cells is None else cells, len(found)
+    )

@@ -1,0 +1,97 @@
+"""Events and exposure: the likelihood is φ^events × exp(−exposure × φ), for a view φ of the unknown."""
+
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+
+from ...domains import require
+from ...links import forms
+from ...links.forms import Link, Monomial, NotConjugate, View
+from ..special import deviance
+from .base import Described, Growth, Point, Statistic, group_sum, total
+from .counts import RowDensity
+
+
+@dataclass(frozen=True, eq=False)
+class Rates(Statistic):
+    """`level` is the log-likelihood with its deviance added back, which keeps large counts from cancelling."""
+
+    name: str
+    view: View
+    events: np.ndarray
+    exposure: np.ndarray
+    rows: np.ndarray
+    level: float = 0.0
+
+    @classmethod
+    def of(cls, rate: Link, events: Any, exposure: Any, log_density: RowDensity) -> "Rates":
+        """Rows that each contribute rate^events × exp(−exposure × rate); `log_density(rate)` is exact."""
+        rate = positive_multiple(rate)
+        if not rate.coefficient.all():
+            require("the count", "0 where the exposure is 0", events, (rate.coefficient > 0) | (events == 0))
+        rows = np.broadcast_shapes(np.shape(events), np.shape(exposure), rate.shape)
+        elements, shape = rate.elements, rate.layout.spaces[rate.name].shape
+        sums = (group_sum(x, elements, rows, shape) for x in (events, exposure * rate.coefficient, 1))
+        pooled = cls(rate.name, rate.view, *sums)
+        best = pooled._inner_point()
+        return pooled._with_level(log_density(rate.coefficient * best.ravel()[elements]).sum(), best)
+
+    def _inner_point(self) -> np.ndarray:
+        return np.asarray(
+            np.where(self.events > 0, self.events, 1) / np.where(self.exposure > 0, self.exposure, 1)
+        )
+
+    def _with_level(self, log_likelihood: Any, at: np.ndarray) -> Self:
+        return replace(self, level=float(log_likelihood + self._shortfall(at)))
+
+    def _shortfall(self, phi: np.ndarray) -> np.ndarray:
+        exposed = self.exposure > 0
+        with np.errstate(all="ignore"):
+            gaps = np.where(exposed, deviance(self.events, np.where(exposed, self.exposure, 1) * phi), 0.0)
+            gaps -= np.where(~exposed & (self.events > 0), self.events * np.log(phi), 0.0)
+        return total(gaps, self.events.ndim)
+
+    @property
+    def unknowns(self) -> frozenset[str]:
+        return frozenset([self.name])
+
+    def merge(self, other: Self) -> Self:
+        if self.view != other.view:
+            raise ValueError(f"the new rows depend on another power of {self.name} than the earlier ones")
+        merged = replace(
+            self,
+            events=self.events + other.events,
+            exposure=self.exposure + other.exposure,
+            rows=self.rows + other.rows,
+        )
+        best = merged._inner_point()
+        return merged._with_level(sum(part.level - part._shortfall(best) for part in (self, other)), best)
+
+    def grown(self, growth: Growth) -> Self:
+        events, exposure, rows = (
+            growth.spread(self.name, x) for x in (self.events, self.exposure, self.rows)
+        )
+        return replace(self, events=events, exposure=exposure, rows=rows)
+
+    def log_likelihood(self, point: Point) -> np.ndarray:
+        return self.level - self._shortfall(self.view(np.asarray(point[self.name], float)))
+
+    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+        phi = self.view(point[self.name], xp)
+        return (self.events * xp.log(phi) - self.exposure * phi).sum()
+
+    def rows_behind(self, name: str) -> np.ndarray:
+        return self.rows
+
+    def describe(self) -> Described:
+        return {key: (getattr(self, key), self.name) for key in ("rows", "events", "exposure")}
+
+
+def positive_multiple(link: Link) -> Monomial:
+    """A link that is a known multiple of a power of a positive unknown."""
+    link = forms.monomial(link)
+    if not link.positive or link.view.base == "determinant":
+        raise NotConjugate("a prior that allows negative values, or a matrix")
+    return link

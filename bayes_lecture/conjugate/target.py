@@ -1,0 +1,69 @@
+"""Prior × likelihood × Jacobian on unconstrained coordinates, in the one form that every family can take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """log density(u) = linear · u − softplus · log(1 + eᵘ) − ½‖matrix x + offset‖², up to a constant.
+
+    x is eᵘ where `exponentiated`, and u elsewhere. `constrain` takes draws of u to the model's unknowns.
+
+    `centre` and `width` say roughly where the mass lies. They, and the choice of coordinates, come from the
+    solved posterior, and only make the sampler's work easier: the density is the same for any choice.
+    """
+
+    centre: np.ndarray
+    width: np.ndarray
+    linear: np.ndarray
+    softplus: np.ndarray
+    exponentiated: np.ndarray
+    matrix: sparse.sparray
+    offset: np.ndarray
+    constrain: Callable[[np.ndarray], dict[str, np.ndarray]]
+
+
+def exponential_target(
+    shape: np.ndarray,
+    rate: np.ndarray,
+    centre: np.ndarray,
+    width: np.ndarray,
+    constrain: Callable[..., dict[str, np.ndarray]],
+) -> Target:
+    """φ^shape × exp(−rate × φ) for each element, on u = log √φ."""
+    size = np.size(centre)
+    matrix = sparse.diags_array(np.sqrt(2 * np.ravel(rate)), shape=(size, size))
+    zeros = np.zeros(size)
+    return Target(
+        np.ravel(centre),
+        np.ravel(width),
+        2 * np.ravel(shape),
+        zeros,
+        np.ones(size, bool),
+        matrix,
+        zeros,
+        constrain,
+    )
+
+
+def product(targets: list[Target]) -> Target:
+    """Independent targets side by side."""
+    if len(targets) == 1:
+        return targets[0]
+    ends = np.cumsum([len(target.centre) for target in targets])
+
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([getattr(target, name) for target in targets])
+
+    def constrain(u: np.ndarray) -> dict[str, np.ndarray]:
+        parts = zip(targets, np.split(u, ends[:-1], axis=-1), strict=True)
+        return {name: value for target, part in parts for name, value in target.constrain(part).items()}
+
+    vectors = (joined(name) for name in ("centre", "width", "linear", "softplus", "exponentiated"))
+    return Target(
+        *vectors, sparse.block_diag([target.matrix for target in targets]), joined("offset"), constrain
+    )  # type: ignore[call-arg]
