@@ -1,0 +1,1 @@
+"""Matches a model's description to conjugate pairs, and presents the result as a `Solution`."""

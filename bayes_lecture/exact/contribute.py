@@ -1,0 +1,116 @@
+"""What a variable's rows contribute: sufficient statistics if a pair knows them, and otherwise the rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import domains
+from ..conjugate.pair import Pair
+from ..conjugate.pairs import PAIRS
+from ..conjugate.statistics import Statistic
+from ..graph.description import Variable
+from ..graph.expression import Values
+from ..links import forms
+from ..links.forms import Form, Monomial, NotConjugate
+from .parameters import Parameters, select
+from .problem import Problem, distribution_name, law_of
+from .unreduced import Constant, KeptRows, Rows
+
+
+def observe(problem: Problem, variable: Variable, rows: Rows) -> list[Statistic]:
+    """Validate some rows of an observed variable, and reduce them."""
+    try:
+        return reduce_rows(problem, variable, rows)
+    except NotConjugate as reason:
+        kept = KeptRows(problem, variable, (rows,), str(reason))
+    if any(np.ndim(x) != problem.data[name].ndim for name, x in rows.inputs.items()):
+        raise ValueError(f"the inputs of {variable.name} must have as many axes as the model's own pm.Data")
+    return [kept if variable.parents else Constant(float(kept.log_likelihood({})))]
+
+
+def reduce_rows(
+    problem: Problem, variable: Variable, rows: Rows, fixed: Values | None = None
+) -> list[Statistic]:
+    """The sufficient statistics of some rows, when the `fixed` unknowns count as known."""
+    y, law = rows.values, law_of(variable)
+    missing = missing_rows(variable, y)
+    if law is None:
+        if variable.discrete:
+            domains.require(variable.name, "a whole number", y, np.asarray(domains.is_whole(y) | np.isnan(y)))
+        raise NotConjugate(f"{variable.name} is {variable.distribution}, which is in no conjugate pair")
+    interpret = problem.interpreter({**rows.inputs, **(fixed or {})}, frozenset(fixed or ()))
+    implied = {key: np.asarray(law.implied[key](y), float) for key in rows.implied}
+    parameters = Parameters.read(variable, law, interpret, implied)
+    parameters.require_fit(y, variable.event_ndim)
+    parameters.require_data(y, missing, variable.event_ndim)
+    if missing is not None:
+        y, parameters = y[~missing], parameters.at(~missing)
+    if not parameters.blocked and not any(map(forms.is_link, parameters.forms.values())) and law.distribution:
+        return [Constant(float(np.sum(law.distribution(**parameters.forms).log_density(y))))]
+    return [
+        with_pair(variable, part, lambda pair, y=y, part=part: pair.contribute(y, **part.forms))  # type: ignore[misc]
+        for y, part in _by_unknown(y, parameters, variable.event_ndim)
+    ]
+
+
+def missing_rows(variable: Variable, y: np.ndarray) -> np.ndarray | None:
+    """The rows that are NaN throughout, or None if every value is finite."""
+    if domains.all_finite(y):
+        return None
+    missing = np.asarray(np.isnan(y).all(axis=tuple(range(y.ndim - variable.event_ndim, y.ndim))))
+    domains.require(variable.name, "finite", y, np.isfinite(y) | forms.padded(missing.T, y.ndim).T)
+    return missing
+
+
+def with_pair[T](variable: Variable, parameters: Parameters, use: Callable[[Pair], T]) -> T:
+    """The result of `use` for the first pair that fits, or a refusal that says what blocks the nearest."""
+    law, expressions = (
+        parameters.law,
+        dict(zip(parameters.law.parameters, variable.parameters or (), strict=True)),
+    )
+    linked = [
+        key for key in law.parameters if key in parameters.blocked or forms.is_link(parameters.forms[key])
+    ]
+    candidates = [pair for pair in PAIRS if pair.law is law]
+    if not candidates:
+        raise NotConjugate(f"{variable.name} is {distribution_name(variable)}, which is in no conjugate pair")
+
+    def route(keys: list[str]) -> str:
+        unknowns = sorted(frozenset[str]().union(*(expressions[key].unknowns for key in keys)))
+        return f"{' and '.join(keys)} of {variable.name} {'depends' if len(keys) == 1 else 'depend'} on {' and '.join(unknowns)}"
+
+    # A pair that expects a matrix says the more useful thing about one.
+    candidates.sort(key=lambda pair: ("Wishart" in pair.conjugate_to) != _has_matrix(parameters))
+    reasons = []
+    for pair in candidates:
+        if stray := [key for key in linked if key not in pair.unknowns]:
+            reasons.append(f"{route(stray)}, and must be known")
+        elif parameters.blocked:
+            key, obstacle = next(iter(parameters.blocked.items()))
+            reasons.append(f"{route([key])} through {obstacle}")
+        else:
+            try:
+                return use(pair)
+            except NotConjugate as obstacle:
+                reasons.append(f"{route(linked)} through {obstacle}")
+    raise NotConjugate(reasons[0])
+
+
+def _has_matrix(parameters: Parameters) -> bool:
+    return any(isinstance(x, Monomial) and x.whole_ndim == 2 for x in parameters.forms.values())
+
+
+def _by_unknown(y: np.ndarray, parameters: Parameters, event_ndim: int) -> list[tuple[Form, Parameters]]:
+    """Rows split by their unknown, where a switch or a stack gives different rows different ones."""
+    links: list[Any] = [x for x in parameters.forms.values() if forms.is_link(x)]
+    joint = any(pair.law is parameters.law and len(pair.unknowns) > 1 for pair in PAIRS)
+    if joint or len(links) != 1 or not isinstance(link := links[0], Monomial) or len(link.unknowns) == 1:
+        return [(y, parameters)]
+    parts = []
+    for name in sorted(link.unknowns):
+        rows = np.broadcast_to(link.layout.holds(name, link.columns), y.shape)
+        part = parameters.at(rows)
+        narrowed = {key: forms.of_only(x, name) if forms.is_link(x) else x for key, x in part.forms.items()}  # type: ignore[arg-type]
+        parts.append((select(y, rows, event_ndim), Parameters(part.name, part.law, narrowed, part.blocked)))
+    return parts

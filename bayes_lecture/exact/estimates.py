@@ -1,0 +1,92 @@
+"""Mappings from variable names to results that are computed when first asked for."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..conjugate.families import inverse_key
+from ..errors import UndefinedEstimateWarning
+from ..graph.expression import Evaluator
+from .problem import Problem
+
+WHY_NO_MLE = (
+    "the likelihood has no single maximum there. It has no rows, too few to tell the unknowns apart, "
+    "or no spread from which to estimate a precision"
+)
+WHY_NO_MAP = (
+    "the posterior has no single highest point. It is flat, has several peaks, is still improper, "
+    "or grows without bound, as a centred hierarchy's does when its spread shrinks"
+)
+
+
+class ByName[T](Mapping[str, T]):
+    def __init__(self, names: Iterable[str], compute: Callable[[str], T]) -> None:
+        self._names, self._compute = list(names), compute
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self._names:
+            raise KeyError(f"{name!r} is not one of: {', '.join(self._names)}")
+        return self._compute(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        def shown(name: str) -> str:
+            try:
+                value = self[name]
+            except Exception as reason:
+                return f"<{reason}>"
+            return (
+                np.array2string(np.asarray(value), threshold=12, separator=", ")
+                if isinstance(value, np.ndarray | np.generic)
+                else repr(value)
+            )
+
+        with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
+            return "{" + ", ".join(f"{name!r}: {shown(name)}" for name in self) + "}"
+
+
+class Estimates(ByName[Any]):
+    """A point estimate of every unknown, and every Deterministic evaluated there."""
+
+    def __init__(
+        self, problem: Problem, find: Callable[[], dict[str, np.ndarray]], title: str, why_not: str
+    ) -> None:
+        super().__init__([*problem.shapes, *problem.description.deterministics], self._explained)
+        self._problem, self._find, self._title, self._why_not = problem, find, title, why_not
+
+    @cached_property
+    def _point(self) -> dict[str, np.ndarray]:
+        return {name: np.asarray(value) for name, value in self._find().items()}
+
+    def silently(self, name: str) -> Any:
+        """The estimate, with no warning where it is NaN."""
+        if name in self._point:
+            return self._point[name].copy()[()]
+        expression = self._problem.description.deterministics[name]
+        evaluate = Evaluator(self._problem.values | self._point)
+        for node in expression.walk():
+            if node.kind == "inverse" and inverse_key(node.inputs[0].name) in self._point:
+                evaluate.results[node] = self._point[inverse_key(node.inputs[0].name)]
+        return np.array(evaluate(expression))[()]
+
+    def _explained(self, name: str) -> Any:
+        value = self.silently(name)
+        if (undefined := np.isnan(value)).any():
+            where = self._problem.labels(name, np.shape(value)).some(undefined)
+            warnings.warn(
+                f"The {self._title} of {where} is NaN: {self._why_not}.",
+                UndefinedEstimateWarning,
+                stacklevel=3,
+            )
+        return value

@@ -1,0 +1,174 @@
+"""Labels into positions, and new groups into a model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from .. import limits
+from ..columns import in_order
+from ..conjugate.statistics import Growth
+from ..domains import BadValue
+from ..graph.rows import indexings, leaves_along
+from .problem import Problem, as_index
+from .schema import Axis, expressions, schema_of
+from .seen import Seen
+
+
+def own_labels(
+    problem: Problem, axis: Axis, subject: str, codes: np.ndarray, given: pd.Index, by_dim: bool
+) -> pd.Index:
+    """What the `given` values of an index stand for. Whole numbers are positions unless the labels are numbers too.
+
+    `by_dim` says that they came under the dimension's own name, and so are labels whatever they look like.
+    """
+    declared = problem.description.coords.get(axis.dim or "")
+    if declared is None:
+        return _by_position(pd.RangeIndex(axis.length), subject, codes, given)
+    if ("declared", axis.dim) not in problem.memo:
+        problem.memo["declared", axis.dim] = as_index(declared)
+    declared, present = problem.memo["declared", axis.dim], problem.index(str(axis.dim))
+    if not len(present) or not len(given):
+        return given
+    if _is_numeric(present) and not _is_numeric(given):
+        # A text file's labels are text even where they are numbers.
+        numbers = pd.Index(pd.to_numeric(given, errors="coerce"))
+        _require_all(
+            subject,
+            f"a number, like the other labels of {axis.dim}",
+            codes,
+            given,
+            np.asarray(numbers.notna()),
+        )
+        given = numbers
+    if by_dim:
+        return given.astype(str) if _is_numeric(given) and present.inferred_type == "string" else given
+    if not _is_numeric(present):
+        digits = given.inferred_type == "string" and len(declared) and given.str.fullmatch(r"\d+").all()
+        if digits and not declared.astype(str).str.fullmatch(r"\d+").any():
+            given = given.astype(int)
+        return _by_position(declared, subject, codes, given) if _is_numeric(given) else given
+    if given.isin(range(len(declared))).all() and not given.isin(present).all():
+        raise ValueError(
+            f"{subject} could be positions or labels of {axis.dim}, whose labels are numbers too. "
+            f"Give labels under the dimension's name, as {axis.dim}=..."
+        )
+    return given
+
+
+def _is_numeric(labels: pd.Index) -> bool:
+    return labels.dtype.kind in "iuf"
+
+
+def _by_position(labels: pd.Index, subject: str, codes: np.ndarray, given: pd.Index) -> pd.Index:
+    positions = np.asarray(pd.to_numeric(given, errors="coerce"), float)
+    valid = (positions >= 0) & (positions < len(labels)) & (positions == np.floor(positions))
+    _require_all(subject, f"a position from 0 to {len(labels) - 1}", codes, given, valid)
+    return labels[positions.astype(int)]
+
+
+def _require_all(
+    subject: str, requirement: str, codes: np.ndarray, given: pd.Index, valid: np.ndarray
+) -> None:
+    if not valid.all():
+        first = np.unravel_index(np.argmin(valid[codes]), codes.shape)
+        raise BadValue(subject, requirement, given[[codes[first]]].tolist()[0], tuple(map(int, first)))
+
+
+def positions(problem: Problem, axis: Axis, subject: str, codes: np.ndarray, labels: pd.Index) -> np.ndarray:
+    """Each row's position along an axis that already has all its labels."""
+    if axis.dim not in problem.coords:
+        return labels.to_numpy(np.intp)[codes]
+    present = problem.index(str(axis.dim))
+    if not present.is_unique:
+        raise ValueError(f"the labels of {axis.dim} are not distinct")
+    found = present.get_indexer(labels)
+    if np.any(found < 0):
+        shown = ", ".join(map(repr, present[:8].tolist())) + (", ..." if len(present) > 8 else "")
+        _require_all(subject, f"one of the labels of {axis.dim} ({shown})", codes, labels, found >= 0)
+    return found[codes]
+
+
+def with_groups(seen: Seen, dim: str, labels: pd.Index) -> Seen:
+    """The same data, in a model that also has every one of these groups."""
+    problem, present = seen.problem, seen.problem.index(dim)
+    new = labels[present.get_indexer(labels) < 0].unique() if present.is_unique else labels[:0]
+    if not len(new):
+        return seen
+    limits.require_within(f"groups in {dim}", len(present) + len(new), limits.MOST_GROUPS)
+    if obstacle := _obstacle(problem, dim):
+        raise ValueError(
+            f"{new[:1].tolist()[0]!r} is not a label of {dim}, and cannot be added, because {obstacle}."
+        )
+    declared = as_index(problem.description.coords[dim])
+    joined = present.append(new) if len(present) else new
+    # Sorted labels stay sorted, unless the model picks a group by its position.
+    if in_order(declared).equals(declared) and not _picks_by_position(problem, dim):
+        return relabelled(seen, dim, in_order(joined))
+    return relabelled(seen, dim, declared.append(in_order(joined[len(declared) :])))
+
+
+def relabelled(seen: Seen, dim: str, labels: pd.Index) -> Seen:
+    """`labels` hold all the present ones."""
+    old = seen.problem
+    if labels.equals(old.index(dim)):
+        return seen
+    moved = labels.get_indexer(old.index(dim))
+    grown = _grown_unknowns(old, dim)
+    shapes = {
+        name: (len(labels), *shape[1:]) if name in grown else shape for name, shape in old.shapes.items()
+    }
+    data = old.data | {
+        name: moved[old.data[name]] for name, axis in schema_of(old).indexes.items() if axis.dim == dim
+    }
+    new = replace(old, shapes=shapes, coords=old.coords | {dim: labels}, data=data)
+    limits.require_within("unknown elements", new.layout.size, limits.MOST_NUMBERS)
+    new.memo["schema"] = schema_of(old)
+    columns = [new.layout.columns(name)[moved if name in grown else ...].ravel() for name in shapes]
+    return seen.grown(new, Growth(old.layout, new.layout, np.concatenate(columns)))
+
+
+def _grown_unknowns(problem: Problem, dim: str) -> set[str]:
+    return {name for name in problem.shapes if dim in problem.description.dims.get(name, ())}
+
+
+def _obstacle(problem: Problem, dim: str) -> str:
+    """Why the model does not say what the prior of a new group is, if it does not."""
+    description, grown = problem.description, _grown_unknowns(problem, dim)
+    for name in [*description.data, *description.observed]:
+        if dim in description.dims.get(name, ()):
+            return f"{name} has one value for each group"
+    for name in sorted(grown):
+        variable, ndim = description.unknowns[name], len(problem.shapes[name])
+        if variable.parents - grown:
+            return f"the groups of {name} share {min(variable.parents - grown)}"
+        if variable.parameters is None or ndim <= variable.event_ndim or dim in description.dims[name][1:]:
+            return f"{name} is not a set of independent groups along its first axis"
+        for parameter, event in zip(variable.parameters, variable.parameter_ndims, strict=True):
+            axis = parameter.ndim - event - (ndim - variable.event_ndim)
+            along = {leaf.name for leaf, _ in leaves_along(parameter, axis if axis >= 0 else None)}
+            if along != parameter.unknowns:
+                return f"the groups of {name} do not share one scalar prior"
+    for index, base, axis in indexings(expressions(problem)):
+        indexed = schema_of(problem).indexes.get(index.name)
+        if (
+            indexed
+            and indexed.dim == dim
+            and any(leaf.name not in grown for leaf, _ in leaves_along(base, axis))
+        ):
+            return f"{index.name} also picks from a known array"
+    others = [name for name, x in description.unknowns.items() if name not in grown and x.parents & grown]
+    return f"{others[0]} depends on the groups" if others else ""
+
+
+def _picks_by_position(problem: Problem, dim: str) -> bool:
+    grown, indexes = _grown_unknowns(problem, dim), schema_of(problem).indexes
+    for node in {node for root in expressions(problem) for node in root.walk() if node.unknowns & grown}:
+        by_label = node.name == "indexing" and all(
+            x.data and x.data <= indexes.keys() for x in node.inputs[1:]
+        )
+        if (node.kind == "gather" and not by_label) or node.kind in ("matmul", "join"):
+            return True
+    return any(
+        index.kind != "data" and base.unknowns & grown for index, base, _ in indexings(expressions(problem))
+    )

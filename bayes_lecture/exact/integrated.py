@@ -1,0 +1,254 @@
+"""The answer when one or two scalars are integrated numerically, and the rest solved in closed form at each node."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..conjugate.distributions import Distribution, concatenate
+from ..conjugate.posterior import Posterior, transformed
+from ..conjugate.statistics.base import Point
+from ..domains import BadValue
+from ..graph.description import placeholder
+from ..links.forms import Link, NotConjugate
+from ..quadrature import distributions
+from ..quadrature.coordinates import Interval
+from ..quadrature.grid import Grid, Unresolved
+from ..quadrature.integral import Integral, NoDensity
+from ..quadrature.optimum import UNBOUNDED, maximise
+from .conditional import Conditional, Slice
+from .problem import Problem
+from .seen import own_rows
+
+
+class Integrated:
+    method = "quadrature"
+
+    def __init__(self, conditional: Conditional) -> None:
+        self.conditional, self.seen, self.problem = conditional, conditional.seen, conditional.problem
+        self.integrated = tuple(name for name in self.problem.shapes if name in conditional.fixed)
+        self.intervals = tuple(
+            interval for name in self.integrated for interval in _intervals(self.problem, name)
+        )
+        self._mixtures: dict[str, Distribution] = {}
+        try:
+            self.integral = Integral(
+                self._log_weight, self.intervals, self._landmarks, self.problem.has_proper_prior
+            )
+        except Unresolved as reason:
+            self._require_proper_blocks({name: typical_value(self.problem, name) for name in self.integrated})
+            raise NotConjugate(str(reason)) from None
+        except NoDensity:
+            self._require_proper_blocks({name: typical_value(self.problem, name) for name in self.integrated})
+            raise ValueError(
+                f"the model's density is zero at every value of {' and '.join(self.integrated)} that was tried: a "
+                "hyperparameter is invalid, or the data lie outside their distribution's support"
+            ) from None
+        self._require_proper_blocks(self._point(self.integral.grid.x[self.integral.grid.density.argmax()]))
+        self.log_normaliser, self.error = self.integral.grid.log_total, self.integral.error
+
+    def _require_proper_blocks(self, point: Point) -> None:
+        with np.errstate(all="ignore"):
+            blocks = self.conditional.at(point).posterior.block_of
+        for name, block in blocks.items():
+            if block.improper(name).any():
+                raise NotConjugate(f"the posterior of {name} is improper, and needs {block.needs()}")
+
+    @cached_property
+    def _landmarks(self) -> np.ndarray:
+        """The data, and the numbers in the priors of the integrated unknowns."""
+        priors = (x for name in self.integrated for x in self.problem.description.unknowns[name].inputs)
+        arrays = [node.value for x in priors for node in x.walk() if node.kind == "constant"]
+        arrays += [rows.values for rows in (*own_rows(self.problem).values(), *self.seen.latest.values())]
+        arrays = [np.ravel(x) for x in arrays if isinstance(x, np.ndarray | np.number)]
+        return np.concatenate([np.zeros(1), *(x[:: x.size // 2000 + 1] for x in arrays)])
+
+    def _point(self, x: np.ndarray) -> dict[str, np.ndarray]:
+        return self.problem.layout.split(x, self.integrated)
+
+    def _flat(self, point: Point) -> np.ndarray:
+        layout = self.problem.layout
+        columns = np.concatenate([layout.columns(name).ravel() for name in self.integrated])
+        return layout.flatten({name: point[name] for name in self.integrated})[..., columns]
+
+    def _per_node(self, x: np.ndarray, value: Callable[[Slice], Any]) -> np.ndarray:
+        values = np.full(len(x), -np.inf)
+        for part in self.conditional.slices(self._point(x)):
+            with np.errstate(all="ignore"):
+                values[part.nodes] = value(part)
+        return values
+
+    def _log_weight(self, x: np.ndarray) -> np.ndarray:
+        return self._per_node(x, lambda part: part.log_weight)
+
+    def improper(self, name: str) -> tuple[np.ndarray, str]:
+        return np.array(False), ""
+
+    def marginal(self, name: str) -> Distribution:
+        if name in self.integrated:
+            return distributions.marginal(self.integral, self._point(np.arange(len(self.intervals)))[name])
+        if name not in self._mixtures:
+            self._mixtures[name] = distributions.mixture(
+                self.integral.grid, lambda grid: self._marginals(grid, name)
+            )
+        return self._mixtures[name]
+
+    def _marginals(self, grid: Grid, name: str) -> Any:
+        if grid is self.integral.grid:
+            return self._marginals_on_first_grid[name]
+        return self._components(grid, [lambda posterior: posterior.marginal(name)])[0]
+
+    @cached_property
+    def _marginals_on_first_grid(self) -> dict[str, Any]:
+        """One pass over the nodes serves every unknown."""
+        names = list(self.conditional.free)
+        makers = [lambda posterior, name=name: posterior.marginal(name).elementwise() for name in names]
+        return dict(zip(names, self._components(self.integral.grid, makers), strict=True))
+
+    def _components(self, grid: Grid, makers: list[Any]) -> list[Any]:
+        """Distributions with the nodes on their first axis. A node without mass borrows the densest one's."""
+        live = grid.weights > 1e-200
+        source = np.where(live, np.cumsum(live) - 1, np.count_nonzero(live[: grid.density.argmax()]))
+        pieces = []
+        for part in self.conditional.slices(self._point(grid.x[live])):
+            with np.errstate(all="ignore"):
+                pieces.append([make(part.posterior) for make in makers])
+        return [
+            concatenate(column).map_parameters(lambda x: x[source]) for column in zip(*pieces, strict=True)
+        ]
+
+    def mixture(self, distribution: Callable[[Posterior], Distribution]) -> Distribution:
+        return distributions.mixture(
+            self.integral.grid, lambda grid: self._components(grid, [distribution])[0]
+        )
+
+    def marginal_of(self, link: Link) -> Distribution:
+        if link.unknowns - self.conditional.fixed:
+            return self.mixture(lambda posterior: posterior.of(link))
+
+        def at(own: Any) -> Distribution:
+            index = np.broadcast_to(own.elements, own.shape)
+            return self.marginal(own.name).map_parameters(lambda x: x.ravel()[index])
+
+        return transformed(link, at)
+
+    def log_density(self, point: Point) -> Any:
+        point = {name: np.asarray(x)[None] for name, x in point.items()}
+        [x] = self._flat(point)
+        if any(
+            not interval.lower <= value <= interval.upper
+            for interval, value in zip(self.intervals, x, strict=True)
+        ):
+            return -np.inf
+        [value] = self._per_node(
+            x[None],
+            lambda part: np.where(
+                part.log_weight > -np.inf, part.log_weight + part.posterior.log_density(point), -np.inf
+            ),
+        )
+        return value - self.log_normaliser
+
+    def draw(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        x = self.integral.draw(count, rng)
+        # Beside a jump in the density, a polynomial can reach a hair past it.
+        while (
+            (outside := np.flatnonzero(~(self._log_weight(x) > -np.inf))).size
+            if np.isinf(self.integral.grid.logs).any()
+            else False
+        ):
+            x[outside] = self.integral.draw(len(outside), rng)
+        parts = [part.posterior.draw((), rng) for part in self.conditional.slices(self._point(x))]
+        return self._point(x) | {
+            name: np.concatenate([part[name] for part in parts]) for name in self.conditional.free
+        }
+
+    def uniforms(
+        self, draws: Point, tiny: float, rng: np.random.Generator
+    ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """The integrated unknowns' cdfs, and then those of the others given each draw's own values of them."""
+        x = self._flat(draws)
+        own = self._point(self.integral.uniforms(x))
+        result = {name: (np.arange(u[0].size), u.reshape(len(u), -1)) for name, u in own.items()}
+        for part in self.conditional.slices(self._point(x)):
+            some = {name: value[part.nodes] for name, value in draws.items()}
+            for name, (positions, u) in part.posterior.uniforms(some, tiny, rng, every=True).items():
+                result.setdefault(name, (positions, np.full((len(x), u.shape[1]), np.nan)))[1][part.nodes] = u
+        return result
+
+    def mode(self) -> dict[str, np.ndarray]:
+        def log_joint(part: Slice) -> Any:
+            point = {name: x for block in part.posterior.blocks for name, x in block.mode().items()}
+            # A conditional mode that is infinite or not unique rules out a joint one.
+            height = np.nan_to_num(
+                part.posterior.log_density(point), nan=UNBOUNDED, posinf=UNBOUNDED, neginf=-np.inf
+            )
+            return np.where(part.log_weight > -np.inf, part.log_weight + height, -np.inf)
+
+        x = maximise(lambda x: self._per_node(x, log_joint), self.intervals, self._landmarks)
+        return self._completed(x, lambda block: block.mode())
+
+    def mle(self) -> dict[str, np.ndarray]:
+        used = frozenset[str]().union(*(statistic.unknowns for statistic in self.seen))
+        axes = np.concatenate(
+            [np.full(self.problem.layout.spaces[name].size, name in used) for name in self.integrated]
+        )
+        start = self.integral.grid.x[self.integral.grid.density.argmax()]
+
+        def log_likelihood(part: Slice) -> Any:
+            point = dict(part.posterior.fixed)
+            for block in part.posterior.blocks:
+                point |= {name: np.nan_to_num(x) for name, x in block.mle().items()}
+            return sum(statistic.log_likelihood(point) for statistic in part.posterior.statistics)
+
+        def profile(some: np.ndarray) -> np.ndarray:
+            x = np.tile(start, (len(some), 1))
+            x[:, axes] = some
+            return self._per_node(x, log_likelihood)
+
+        x = start.copy()
+        if axes.any():
+            x[axes] = maximise(profile, tuple(np.array(self.intervals)[axes]), self._landmarks)
+        return self._completed(x, lambda block: block.mle()) | self._point(np.where(axes, x, np.nan))
+
+    def _completed(
+        self, x: np.ndarray, estimate: Callable[[Any], dict[str, np.ndarray]]
+    ) -> dict[str, np.ndarray]:
+        """The integrated unknowns at `x`, and the others' estimate given them."""
+        point = {name: np.full(self.problem.shapes[name], np.nan) for name in self.conditional.free}
+        if not np.isnan(x).any():
+            inside = [
+                np.clip(value, *interval.value(np.array(interval.reach)))
+                for interval, value in zip(self.intervals, x, strict=True)
+            ]
+            try:
+                with np.errstate(all="ignore"):
+                    for block in self.conditional.at(self._point(np.array(inside))).posterior.blocks:
+                        point |= estimate(block)
+            except BadValue:
+                pass
+        return point | self._point(x)
+
+
+def _intervals(problem: Problem, name: str) -> list[Interval]:
+    ends = []
+    for bound in problem.description.unknowns[name].bounds:
+        if not isinstance(bound, float) and bound.unknowns:
+            raise NotConjugate(f"the bounds of {name} depend on {min(bound.unknowns)}")
+        value = bound if isinstance(bound, float) else problem.evaluate(bound)
+        ends.append(np.broadcast_to(np.asarray(value, float), problem.shapes[name]).ravel().tolist())
+    if any(lower >= upper for lower, upper in zip(*ends, strict=True)):
+        raise ValueError(f"the lower bound of {name} must be less than its upper bound")
+    return [Interval(lower, upper) for lower, upper in zip(*ends, strict=True)]
+
+
+def typical_value(problem: Problem, name: str) -> np.ndarray:
+    """A value inside an unknown's support, at which the structure of the rest can be read."""
+    variable, shape, space = (
+        problem.description.unknowns[name],
+        problem.shapes[name],
+        problem.layout.spaces[name],
+    )
+    if variable.discrete or space.whole_ndim:
+        return np.zeros(shape, int) if variable.discrete else placeholder(variable, shape)
+    return np.full(shape, Interval(space.lower, space.upper).value(np.array(0.37)))

@@ -1,0 +1,136 @@
+"""Each unknown's prior as a record that a family can update."""
+
+from typing import Any
+
+import numpy as np
+
+from ..conjugate import laws
+from ..conjugate.distributions import Distribution
+from ..conjugate.families import Prior
+from ..conjugate.statistics import Statistic
+from ..graph.description import Variable
+from ..graph.expression import Values
+from ..links import forms
+from ..links.forms import NotConjugate
+from .contribute import with_pair
+from .parameters import EVALUATION_ERRORS, Parameters
+from .problem import Problem, distribution_name, law_of
+
+
+def validate_hyperparameters(problem: Problem) -> None:
+    for name, variable in problem.description.unknowns.items():
+        if (law := law_of(variable)) is not None:
+            _parameters(problem, variable).require_fit(
+                forms.unknown(problem.layout, name), variable.event_ndim
+            )
+            if law is laws.UNIFORM and problem.layout.spaces[name].lower >= problem.layout.spaces[name].upper:
+                raise ValueError(f"lower of {name} must be less than its upper")
+
+
+def _parameters(problem: Problem, variable: Variable) -> Parameters:
+    key = ("parameters", variable.name)
+    if key not in problem.memo:
+        problem.memo[key] = Parameters.read(variable, laws.LAWS[variable.op], problem.interpreter())
+    return problem.memo[key]
+
+
+def plain_prior(problem: Problem, name: str) -> Distribution | None:
+    """An unknown's prior as it is written, if no other unknown and no Potential has a say in it."""
+    variable, shape = problem.description.unknowns[name], problem.shapes[name]
+    law, potentials = law_of(variable), problem.description.potentials.values()
+    if (
+        law is None
+        or law.distribution is None
+        or variable.parents
+        or any(name in x.unknowns for x in potentials)
+    ):
+        return None
+    values = dict(_parameters(problem, variable).forms)
+    if law is laws.MV_NORMAL:
+        values["mu"] = np.broadcast_to(values["mu"], shape)  # type: ignore[arg-type]
+    return law.distribution(**values).broadcast_to(shape[: len(shape) - variable.event_ndim])
+
+
+def is_gaussian(variable: Variable) -> bool:
+    return law_of(variable) in (laws.NORMAL, laws.MV_NORMAL)
+
+
+def gaussian_rows(problem: Problem, variable: Variable, fixed: Values | None = None) -> Statistic:
+    """A Normal prior as rows that "observe" the unknown itself."""
+    key = ("rows", variable.name)
+    if fixed is None and key in problem.memo:
+        return problem.memo[key]
+    parameters = _parameters(problem, variable)
+    if fixed is not None:
+        parameters = Parameters.read(variable, parameters.law, problem.interpreter(fixed, frozenset(fixed)))
+    own = forms.unknown(problem.layout, variable.name)
+    rows = with_pair(variable, parameters, lambda pair: pair.contribute(own, **parameters.forms))
+    if fixed is None:
+        problem.memo[key] = rows
+    return rows
+
+
+def read_prior(
+    problem: Problem, variable: Variable, exponent: np.ndarray | None, fixed: Values
+) -> tuple[Prior, Any]:
+    """A prior that is not Gaussian, at each node of the `fixed` unknowns, and the nodes where it is valid."""
+    name, law, space = variable.name, law_of(variable), problem.layout.spaces[variable.name]
+    if free := sorted(variable.parents - fixed.keys()):
+        raise NotConjugate(
+            f"the {distribution_name(variable)} prior of {name} depends on {' and '.join(free)}"
+        )
+    if variable.discrete:
+        raise NotConjugate(f"{name} is a discrete unknown")
+    if law is None or law.distribution is None:
+        return Prior(name, space, distribution_name(variable), law, exponent=exponent), True
+    if not variable.parents:
+        distribution = law.distribution(**_parameters(problem, variable).forms)
+        return Prior(name, space, law.name, law, distribution, exponent=exponent), True
+
+    arguments, valid, ndim = {}, np.array(True), len(space.shape) - variable.event_ndim
+    for (key, domain), expression in zip(law.parameters.items(), variable.parameters or (), strict=True):
+        try:
+            values = np.asarray(problem.evaluate(expression, fixed, frozenset(fixed)), float)
+        except EVALUATION_ERRORS as error:
+            raise ValueError(f"{key} of {name} cannot be evaluated: {error}") from None
+        if expression.unknowns:
+            values = forms.padded(values, ndim + domain.ndim, lead=1)
+            allowed = domain.contains(values).reshape(len(values), -1).all(axis=-1)
+            # PyMC gives such nodes no density; any valid value keeps the arithmetic quiet.
+            stand_in = np.eye(values.shape[-1]) if domain.ndim == 2 else 1.0
+            values, valid = (
+                np.where(forms.padded(allowed, values.ndim - 1, lead=1), values, stand_in),
+                valid & allowed,
+            )
+        arguments[key] = values
+    return Prior(name, space, law.name, law, law.distribution(**arguments), exponent=exponent), valid
+
+
+def jeffreys_factors(problem: Problem, fixed: frozenset[str]) -> tuple[dict[str, np.ndarray], float]:
+    """The exponents that Potentials put on unknowns that are not fixed, and their constant."""
+    layout, constant = problem.layout, 0.0
+    exponents: dict[str, np.ndarray] = {}
+    for name, expression in problem.description.potentials.items():
+        if expression.unknowns <= fixed:
+            continue
+        refusal = NotConjugate(
+            f"the Potential {name} changes the density of {' and '.join(sorted(expression.unknowns - fixed))}, "
+            "and is not a Jeffreys factor c * log(v) or c * logdet(precision)"
+        )
+        try:
+            link = forms.affine(problem.interpreter()(expression))
+        except NotConjugate:
+            raise refusal from None
+        if link.unknowns & fixed or any(term.function == "value" or term.factor for term in link.terms):
+            raise refusal
+        constant += float(np.broadcast_to(link.offset, link.shape).sum())
+        weights = np.zeros(layout.size)
+        for term in link.terms:
+            shape = term.columns.shape[:1] + link.shape
+            np.add.at(weights, np.broadcast_to(term.columns, shape), np.broadcast_to(term.weights, shape))
+        for unknown in link.unknowns:
+            own = weights[
+                forms.unknown(layout, unknown).columns[(..., *[0] * layout.spaces[unknown].whole_ndim)]
+            ]
+            exponents[unknown] = exponents.get(unknown, 0.0) + own
+    return exponents, constant

@@ -1,0 +1,88 @@
+"""Which element of an unknown is the largest, and what is lost by picking each."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from .. import limits
+from ..conjugate.families import GaussianBlock
+from ..conjugate.families.base import SingleBlock
+from ..errors import NoExactSolution
+from .choice import Answer
+from .closed_form import ClosedForm
+
+MOST_CONTENDERS = 5_000
+_TAIL = 1e-13
+
+
+def are_independent(answer: Answer, name: str) -> bool:
+    if not isinstance(answer, ClosedForm) or name not in answer.posterior.block_of:
+        return False
+    block = answer.posterior.block_of[name]
+    if not isinstance(block, GaussianBlock):
+        return isinstance(block, SingleBlock) and not block.prior.space.whole_ndim
+    if name not in block.members:
+        return True
+    components = block.system.point(block.system.component)[name].ravel()
+    sharing = components if block.scale is None else block.system.scale_of[components]
+    return len(np.unique(sharing)) == len(sharing)
+
+
+def by_quadrature(marginal: Any) -> tuple[np.ndarray, np.ndarray]:
+    """P(largest) = ∫ H d log Fᵢ and expected loss = ∫ (Fᵢ − H) dx, where H = ∏ Fᵢ is the cdf of the maximum.
+
+    Only cdfs are used, so a density that is infinite at an edge does no harm.
+    """
+    every = marginal.elementwise().map_parameters(np.ravel)
+    means, highest = every.mean(), every.isf(_TAIL)
+    contenders = np.flatnonzero(highest >= every.ppf(_TAIL).max())
+    limits.require_within(
+        "groups that could be the largest", len(contenders), MOST_CONTENDERS, "Rank a selection of them."
+    )
+    groups = every.map_parameters(lambda x: x[contenders, None])
+    best = int(np.argmax(groups.median()))
+
+    def log_cdfs(x: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(groups.cdf(x), 1e-300))
+
+    ladder = special.expit(np.linspace(-30, 30, 481))[:, None]
+    x = np.unique(every.map_parameters(lambda p: p[[contenders[best], highest.argmax()]]).ppf(ladder))
+    x = x[np.isfinite(x)]
+    logs = log_cdfs(x)
+    while True:
+        middles, total = (x[:-1] + x[1:]) / 2, logs.sum(axis=0)
+        coarse = np.diff(np.exp(total)) * np.minimum(np.diff(total), 1) > 1e-5
+        if not (splittable := coarse & (x[:-1] < middles) & (middles < x[1:])).any():
+            break
+        order = np.argsort(x := np.concatenate([x, middles[splittable]]))
+        x, logs = x[order], np.concatenate([logs, log_cdfs(middles[splittable])], axis=1)[:, order]
+    if coarse.any() or total[0] > -16 or total[-1] < -1e-7:
+        raise NoExactSolution(
+            "These posteriors lie closer to the end of their range than floating point can rank."
+        )
+
+    between = log_cdfs(middles)
+    halves = _shares(logs[:, :-1], between) + _shares(between, logs[:, 1:])
+    probabilities = np.zeros(len(means))
+    probabilities[contenders] = np.clip(halves + (halves - _shares(logs[:, :-1], logs[:, 1:])) / 3, 0, 1)
+    ends, centres = (
+        -np.exp(y[best]) * np.expm1(np.delete(y, best, axis=0).sum(axis=0)) for y in (logs, between)
+    )
+    own_loss = np.diff(x) @ (ends[:-1] + 4 * centres + ends[1:]) / 6
+    if not np.isfinite(means).all():
+        return probabilities, np.full(len(means), np.nan)
+    return probabilities, own_loss + (means[contenders[best]] - means)
+
+
+def _shares(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Each step of H, divided among the groups in proportion to their steps in log F."""
+    steps = np.maximum(right - left, 0)
+    rise = np.exp(right.sum(axis=0)) - np.exp(left.sum(axis=0))
+    return steps @ (rise / np.maximum(steps.sum(axis=0), 1e-300))
+
+
+def by_drawing(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same from exact draws, as (draw, element), for elements that depend on each other."""
+    wins = np.bincount(draws.argmax(axis=1), minlength=draws.shape[1])
+    return wins / len(draws), (draws.max(axis=1, keepdims=True) - draws).mean(axis=0)

@@ -1,0 +1,65 @@
+"""A solution as one table, with ArviZ's column names."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from arviz_base import rcParams
+
+from ..errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
+
+if TYPE_CHECKING:
+    from .solution import Solution
+
+
+def summarise(
+    exact: "Solution", var_names: str | list[str] | None, ci_prob: float | None, ci_kind: str | None
+) -> pd.DataFrame:
+    prob = rcParams["stats.ci_prob"] if ci_prob is None else ci_prob
+    kind = rcParams["stats.ci_kind"] if ci_kind is None else ci_kind
+    if kind not in ("eti", "hdi"):
+        raise ValueError(f"ci_kind must be 'eti' or 'hdi', but is {kind!r}")
+    names = (
+        default_names(exact)
+        if var_names is None
+        else [var_names]
+        if isinstance(var_names, str)
+        else var_names
+    )
+    bounds = [f"{kind}{round(100 * prob, 6):g}_{end}" for end in ("lb", "ub")]
+    tables = [_rows(exact, name, prob, kind, bounds) for name in names]
+    table = (
+        pd.concat(tables) if tables else pd.DataFrame(columns=["mean", "sd", *bounds, "mle", "map", "note"])
+    )
+    return table if (table["note"] != "").any() else table.drop(columns="note")
+
+
+def default_names(exact: "Solution") -> list[str]:
+    """The unknowns, and the Deterministics that have an exact marginal and not a value for every row."""
+    problem = exact._problem
+    names = list(problem.shapes)
+    for name, expression in problem.description.deterministics.items():
+        if problem.evaluate(expression).size <= problem.layout.size:
+            try:
+                exact._marginal(name)
+            except (NoExactSolution, ImproperPosterior):
+                continue
+            names.append(name)
+    return names
+
+
+def _rows(exact: "Solution", name: str, prob: float, kind: str, bounds: list[str]) -> pd.DataFrame:
+    marginal: Any = exact._marginal(name).lenient().elementwise()
+    with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
+        interval = marginal.hdi(prob) if kind == "hdi" else marginal.interval(prob)
+        columns = {"mean": marginal.mean(), "sd": marginal.std(), **dict(zip(bounds, interval, strict=True))}
+    columns |= {"mle": exact.mle.silently(name), "map": exact.map.silently(name)}
+    columns = {key: np.ravel(values) for key, values in columns.items()}
+    improper = (
+        np.zeros(len(columns["mean"]), bool) if marginal.improper is None else marginal.improper.ravel()
+    )
+    no_mle, no_map = np.isnan(columns["mle"]), np.isnan(columns["map"])
+    notes = ["", "no single MLE", "no single MAP", "no single MLE or MAP", f"improper: {marginal.reason}"]
+    note = pd.Index(notes).take(np.where(improper, 4, no_mle + 2 * no_map))
+    return pd.DataFrame(columns | {"note": note}, index=marginal.labels.elements())

@@ -1,0 +1,111 @@
+"""Stand-ins for a statistic, for rows that need none or have none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+
+from ..conjugate.statistics import Growth, Statistic
+from ..conjugate.statistics.base import Described, Point
+from ..errors import NoExactSolution
+from ..graph.description import Variable
+from .parameters import EVALUATION_ERRORS
+from .problem import Problem
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Values of an observed variable, the `pm.Data` that differ for them, and the parameters that they imply."""
+
+    values: np.ndarray
+    inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
+    implied: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Constant(Statistic):
+    """Rows whose distribution has no unknown, such as those of a fair die."""
+
+    value: float
+
+    @property
+    def unknowns(self) -> frozenset[str]:
+        return frozenset()
+
+    def merge(self, other: Self) -> Self:
+        return replace(self, value=self.value + other.value)
+
+    def grown(self, growth: Growth) -> Self:
+        return self
+
+    def log_likelihood(self, point: Point) -> np.ndarray:
+        return np.array(self.value)
+
+    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+        return 0.0
+
+    def rows_behind(self, name: str) -> np.ndarray:
+        return np.zeros(())
+
+    def describe(self) -> Described:
+        return {"log_likelihood": (np.array(self.value), None)}
+
+
+@dataclass(frozen=True, eq=False)
+class KeptRows(Statistic):
+    """Rows with no sufficient statistic, for the `reason` given. PyMC's own log density evaluates them."""
+
+    problem: Problem
+    variable: Variable
+    batches: tuple[Rows, ...]
+    reason: str
+
+    @property
+    def unknowns(self) -> frozenset[str]:
+        return self.variable.parents
+
+    def merge(self, other: Self) -> Self:
+        return replace(self, batches=self.batches + other.batches)
+
+    def grown(self, growth: Growth) -> Self:
+        raise ValueError(
+            f"new groups cannot be added, because {self.variable.name} has no sufficient statistic"
+        )
+
+    def log_likelihood(self, point: Point) -> np.ndarray:
+        """The unknowns in `point` have one leading axis, or none."""
+        name, shapes, total = self.variable.name, self.problem.shapes, np.zeros(())
+        batched = frozenset(x for x in self.unknowns if np.ndim(point[x]) > len(shapes[x]))
+        for rows in self.batches:
+            expression = self.problem.description.source.log_density(name, rows.values.ndim)
+            if expression.unknowns - self.unknowns or any(
+                node.kind == "random" for node in expression.walk()
+            ):
+                raise NoExactSolution(
+                    f"the log density of {name} is random, or depends on more than its parameters."
+                )
+            missing = np.isnan(rows.values)
+            try:
+                terms = self.problem.evaluate(
+                    expression, {**rows.inputs, **point, name: np.where(missing, 1, rows.values)}, batched
+                )
+            except EVALUATION_ERRORS as error:
+                raise ValueError(f"the log density of {name} cannot be evaluated: {error}") from None
+            lead = int(bool(expression.unknowns & batched))
+            if missing.any():
+                terms = np.where(missing.any(axis=tuple(range(terms.ndim - lead, missing.ndim))), 0.0, terms)
+            total = total + terms.sum(axis=tuple(range(lead, terms.ndim)))
+        return total
+
+    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+        raise NotImplementedError("kept rows join a PyMC model as rows")
+
+    def rows_behind(self, name: str) -> np.ndarray:
+        return self.describe()["rows"][0]
+
+    def describe(self) -> Described:
+        event = self.variable.event_ndim
+        kept = (~np.isnan(x.values).any(axis=tuple(range(-event, 0))) for x in self.batches)
+        return {"rows": (np.array(float(sum(map(np.count_nonzero, kept)))), None)}

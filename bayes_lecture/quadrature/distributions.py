@@ -1,0 +1,306 @@
+"""Marginals from quadrature: of an integrated unknown, and mixtures of closed forms over the nodes."""
+
+import math
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+from scipy.optimize import elementwise
+
+from ..conjugate.distributions import Bernoulli, Categorical, Continuous, Discrete, Distribution, parametrised
+from ..errors import NoExactSolution, UndefinedEstimateWarning
+from .grid import NODES, TOLERANCE, Grid, Unresolved
+from .integral import Integral
+
+_NUMBERS_AT_ONCE = 2**20
+
+
+def _expectation(grid: Grid, integrands: np.ndarray) -> np.ndarray:
+    value, unresolved = grid.expectation(integrands)
+    if unresolved.any():
+        message = "A moment is NaN: its integral converges too slowly to meet the tolerance."
+        warnings.warn(message, UndefinedEstimateWarning, stacklevel=6)
+    return value
+
+
+def _moments(grid: Grid, means: np.ndarray, variances: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The overall mean and variance of (node, element), summed about the densest node so that no digits cancel."""
+    with np.errstate(all="ignore"):
+        centre = np.nan_to_num(means[grid.density.argmax()], posinf=0, neginf=0)
+        # Nearly constant means are rounding noise about their centre, which the spread puts in proportion.
+        spread = (
+            np.sqrt(np.nan_to_num(variances[grid.density.argmax()], posinf=0)) if np.ndim(variances) else 0.0
+        )
+        mean = _expectation(grid, means - centre + spread) - spread
+        variance = _expectation(
+            grid, (means - centre - np.where(np.isfinite(mean), mean, 0)) ** 2 + variances
+        )
+    return centre + mean, np.where(np.isnan(mean), np.nan, variance)
+
+
+class _Indexed:
+    """The one parameter is a position in `_source`, so that selecting and broadcasting cost nothing."""
+
+    element: Any
+    _source: Any
+
+    @classmethod
+    def of(cls, source: Any, element: np.ndarray) -> Self:
+        return cls(element)._with(_source=source)  # type: ignore[call-arg, attr-defined]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {}
+
+    def _pick(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(values)[np.asarray(self.element, int)]
+
+    def _apply(self, method: str, x: Any) -> np.ndarray:
+        x, element = np.broadcast_arrays(x, np.asarray(self.element, int))
+        return getattr(self._source, method)(x.ravel(), element.ravel()).reshape(x.shape)
+
+    def _log_density(self, x: Any) -> np.ndarray:
+        return self._apply("log_density", x)
+
+    def _cdf(self, x: Any) -> np.ndarray:
+        return self._apply("cdf", x)
+
+    def _sf(self, x: Any) -> np.ndarray:
+        return self._apply("sf", x)
+
+    def _mean(self) -> np.ndarray:
+        return self._pick(self._source.moments[0])
+
+    def _var(self) -> np.ndarray:
+        return self._pick(self._source.moments[1])
+
+    def _support(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._pick(self._source.support[0]), self._pick(self._source.support[1])
+
+    def _rvs(self, size: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        return self._source.draw(np.broadcast_to(np.asarray(self.element, int), size).ravel(), rng).reshape(
+            size
+        )
+
+    def __repr__(self) -> str:
+        with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
+            mean, sd = (
+                np.array2string(np.asarray(x), precision=6, threshold=12, separator=", ")
+                for x in (self._mean(), np.sqrt(self._var()))
+            )
+        return f"{self._source.name}(mean={mean}, sd={sd})"
+
+
+class _Axes:
+    """The integrated unknowns, as the source of their marginals."""
+
+    name = "Quadrature"
+
+    def __init__(self, integral: Integral) -> None:
+        self.integral = integral
+        self.support = np.array([(x.lower, x.upper) for x in integral.intervals]).T
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        return _moments(self.integral.grid, self.integral.grid.x, 0.0)
+
+    def expect(self, function: Callable[[np.ndarray], np.ndarray], axis: int) -> float:
+        def integrand(grid: Grid) -> np.ndarray:
+            return function(grid.x[:, [axis]])
+
+        grid = self.integral.grid.refined(integrand, lambda grid: np.zeros(()))
+        return float(_expectation(grid, integrand(grid))[0])
+
+    def _each(self, what: str, x: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        result = np.full(len(x), np.nan)
+        for axis, line in enumerate(self.integral.lines):
+            chosen = (axes == axis) & ~np.isnan(x)
+            if not chosen.any():
+                continue
+            interval, frame = self.integral.intervals[axis], line.grid.coordinates
+            centre, width = frame.centre[line.axis], frame.width[line.axis]
+            if what == "ppf":
+                result[chosen] = interval.value(centre + width * np.sinh(line.ppf(x[chosen])))
+                continue
+            u = np.clip(interval.position(x[chosen]), *interval.reach)
+            t = np.arcsinh((u - centre) / width)
+            slope = np.log(width * np.cosh(t)) + interval.log_slope(u) if what == "log_density" else 0.0
+            result[chosen] = getattr(line, what)(t) - slope
+        return result
+
+    def log_density(self, x: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        return self._each("log_density", x, axes)
+
+    def cdf(self, x: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        return self._each("cdf", x, axes)
+
+    def sf(self, x: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        return self._each("sf", x, axes)
+
+    def ppf(self, q: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        return self._each("ppf", q, axes)
+
+    def draw(self, axes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.ppf(rng.random(len(axes)), axes)
+
+
+class _Components:
+    """One closed form for each node and element, as the source of their mixtures."""
+
+    def __init__(self, grid: Grid, components: Any) -> None:
+        self.grid, self.components, self.name = grid, components, f"{type(components).__name__}Mixture"
+        order = np.argsort(grid.weights)
+        # Probabilities need only the nodes that hold all but 1e-10 of the mass.
+        self.heavy = np.sort(order[np.cumsum(grid.weights[order]) > 1e-10])
+        lower, upper = components.support()
+        self.support = lower[self.heavy].min(axis=0), upper[self.heavy].max(axis=0)
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        return _moments(self.grid, self.components.mean(), self.components.var())
+
+    def _mix(self, method: str, x: np.ndarray, elements: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        result, weights = np.empty(len(x)), self.grid.weights[nodes] / self.grid.weights[nodes].sum()
+        step = max(_NUMBERS_AT_ONCE // len(nodes), 1)
+        for part in (slice(start, start + step) for start in range(0, len(x), step)):
+            some = self.components.map_parameters(
+                lambda array, part=part: array[nodes[:, None], elements[part]]
+            )
+            terms = getattr(some, method)(x[part])
+            result[part] = (
+                special.logsumexp(terms, b=weights[:, None], axis=0)
+                if method == "log_density"
+                else weights @ terms
+            )
+        return result
+
+    def log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        return self._mix("log_density", x, elements, np.flatnonzero(self.grid.weights > 1e-30))
+
+    def cdf(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        return np.minimum(self._mix("cdf", x, elements, self.heavy), 1)
+
+    def sf(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        return np.minimum(self._mix("sf", x, elements, self.heavy), 1)
+
+    def ppf(self, q: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        """The search starts from the quantile of the densest component, in steps of its own spread."""
+        densest = self.components.map_parameters(lambda array: array[self.grid.density.argmax(), elements])
+        start, unit = densest.ppf(q), densest.ppf(0.75) - densest.ppf(0.25)
+
+        def excess(z: np.ndarray, i: np.ndarray) -> np.ndarray:
+            z, i = np.broadcast_arrays(z, i.astype(int))
+            below = self.cdf((start[i] + z * unit[i]).ravel(), elements[i].ravel()).reshape(z.shape)
+            return special.ndtri(np.clip(below, 1e-300, 1 - 1e-16)) - special.ndtri(q[i])
+
+        index = np.arange(len(q))
+        bracket = elementwise.bracket_root(excess, -0.5, 0.5, factor=4, args=(index,)).bracket
+        root = elementwise.find_root(
+            excess, bracket, args=(index,), tolerances={"xatol": 1e-300, "fatol": 1e-8}
+        )
+        return start + root.x * unit
+
+    def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        nodes = rng.choice(
+            len(self.grid.weights), len(elements), p=self.grid.weights / self.grid.weights.sum()
+        )
+        return np.asarray(self.components.map_parameters(lambda array: array[nodes, elements]).rvs(None, rng))
+
+
+@parametrised
+class Mixture(_Indexed, Continuous):
+    element: Any
+
+    def _ppf(self, q: Any) -> np.ndarray:
+        return self._apply("ppf", q)
+
+
+@parametrised
+class Marginal(Mixture):
+    """An integrated unknown. Moments of its transforms come from the grid, which can tell when they diverge."""
+
+    def _on_grid(self, function: Callable[[np.ndarray, float], np.ndarray], argument: Any) -> np.ndarray:
+        return np.vectorize(
+            lambda a, axis: self._source.expect(lambda x: function(x, a), int(axis)), otypes=[float]
+        )(argument, self.element)
+
+    def _power_moment(self, k: Any) -> tuple[Any, Any]:
+        scale = self._ppf(0.5)
+        return scale, np.log(self._on_grid(np.power, k)) - k * np.log(scale)
+
+    def _log_mean_and_var(self) -> tuple[Any, Any]:
+        centre = np.log(self._ppf(0.5))
+        mean = centre + self._on_grid(lambda x, a: np.log(x) - a, centre)
+        return mean, self._on_grid(lambda x, a: (np.log(x) - a) ** 2, mean)
+
+    def _log_mgf(self, t: Any) -> Any:
+        return np.log(self._on_grid(lambda x, a: np.exp(a * x), t))
+
+
+@parametrised
+class DiscreteMixture(_Indexed, Discrete):
+    element: Any
+
+    def _turning_point(self) -> Any:
+        raise NoExactSolution(
+            "A mixture of counts can have several peaks, so its mode and hdi are not computed."
+        )
+
+
+def marginal(integral: Integral, axes: np.ndarray) -> Distribution:
+    return Marginal.of(_Axes(integral), axes)
+
+
+def mixture(grid: Grid, components_at: Callable[[Grid], Any]) -> Distribution:
+    """The mixture of distributions that have the nodes on their first axis, on a grid fine enough for them."""
+    cache: dict[int, tuple[Grid, Any, np.ndarray, np.ndarray]] = {}
+
+    def evaluated(grid: Grid) -> tuple[Grid, Any, np.ndarray, np.ndarray]:
+        if id(grid) not in cache:
+            shaped = components_at(grid).elementwise()
+            rank = len(shaped.shape)
+            flat = shaped.map_parameters(
+                lambda x: x.reshape((len(x), math.prod(x.shape[1:rank]), *x.shape[rank:]))
+            )
+            cache.clear()
+            cache[id(grid)] = grid, shaped, flat.mean(), flat.var()
+        return cache[id(grid)]
+
+    def moments(grid: Grid) -> np.ndarray:
+        *_, means, variances = evaluated(grid)
+        return (means - np.nan_to_num(means[grid.density.argmax()])) ** 2 + variances
+
+    try:
+        grid = grid.refined(moments, lambda grid: _gaps(grid, *evaluated(grid)[2:]))
+    except Unresolved as reason:
+        raise NoExactSolution(
+            f"This marginal needs a finer integral than quadrature allows: {reason}."
+        ) from None
+    components = evaluated(grid)[1]
+    if isinstance(components, Bernoulli | Categorical):
+        return type(components)(np.tensordot(grid.weights, components.p, 1))
+    shape, rank = components.shape[1:], len(components.shape)
+    flat = components.map_parameters(lambda x: x.reshape((len(x), math.prod(shape), *x.shape[rank:])))
+    kind = DiscreteMixture if components.discrete else Mixture
+    return kind.of(_Components(grid, flat), np.arange(math.prod(shape)).reshape(shape))
+
+
+def _gaps(grid: Grid, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The error in a cdf where neighbouring components lie further apart than their width, like a comb's teeth."""
+    means, variances = (x.reshape((*grid.logs.shape, -1)) for x in (means, variances))
+    masses, errors = grid.weights.reshape(grid.logs.shape), []
+    for axis in range(1, grid.ndim + 1):
+        widths = np.take(variances, range(len(NODES) - 1), axis) + np.take(
+            variances, range(1, len(NODES)), axis
+        )
+        ripple = np.nan_to_num(np.exp(-(np.pi**2) * widths / np.diff(means, axis=axis) ** 2)).max(
+            axis=-1, initial=0
+        )
+        # A cdf is off by no more than one tooth, and may be off by fifty times what a moment may.
+        teeth = np.take(masses, range(len(NODES) - 1), axis) + np.take(masses, range(1, len(NODES)), axis)
+        worst = (ripple * teeth).max(axis=axis).reshape(len(masses), -1).sum(axis=1)
+        errors.append(worst * TOLERANCE / 1e-5)
+    return np.stack(errors, axis=1)

@@ -1,0 +1,252 @@
+"""A density as a polynomial on each of some boxes, which are split and added until its error is small.
+
+SciPy's `cubature` returns only an integral. A posterior needs the pieces too: for cdfs, for mixtures over the
+nodes and for draws. The nodes include each box's edges, so that a jump cannot hide between a node and an edge.
+"""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+
+import numpy as np
+from numpy.polynomial import legendre
+from scipy import special
+
+from .coordinates import Coordinates, values
+from .search import Height, Peak
+
+DEGREE = 12
+NODES = np.concatenate([[-1], special.roots_jacobi(DEGREE - 1, 1, 1)[0], [1]])
+TO_COEFFICIENTS = np.linalg.inv(legendre.legvander(NODES, DEGREE))
+WEIGHTS = 2 * TO_COEFFICIENTS[0]
+
+TOLERANCE = 2e-7
+MOST_NODES = 400_000
+# How far the first grid reaches from the peak, in factors of e.
+_FIRST_REACH = 20.0
+
+
+class Unresolved(Exception):
+    """The tolerance cannot be met."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """`boxes` has the shape (box, axis, end), in t. `logs` is the log density in t, as (box, node, ...)."""
+
+    height: Height
+    coordinates: Coordinates
+    boxes: np.ndarray
+    logs: np.ndarray
+
+    @classmethod
+    def covering(cls, height: Height, coordinates: Coordinates, peaks: list[Peak]) -> "Grid":
+        tops, cuts = coordinates.t(np.array([peak.u for peak in peaks])), []
+        for axis, interval in enumerate(coordinates.intervals):
+            far = (
+                np.arcsinh(_FIRST_REACH / coordinates.width[axis] + 10) if interval.bounded else _FIRST_REACH
+            )
+            low, high = np.clip(
+                [min(-far, tops[:, axis].min() - 1), max(far, tops[:, axis].max() + 1)],
+                *_limits(coordinates, axis),
+            )
+            cuts.append(
+                itertools.pairwise(
+                    [low, *(t for t in (-2.5, -1, 0, 1, 2.5) if low + 0.2 < t < high - 0.2), high]
+                )
+            )
+        empty = np.zeros((0, len(cuts), 2)), np.zeros((0,) + (len(NODES),) * len(cuts))
+        return cls(height, coordinates, *empty)._with(np.array(list(itertools.product(*cuts))))
+
+    def _with(self, boxes: np.ndarray, without: np.ndarray | None = None) -> "Grid":
+        kept = slice(None) if without is None else ~without
+        if self.logs[kept].size + len(boxes) * len(NODES) ** self.ndim > MOST_NODES:
+            raise Unresolved(f"the tolerance is not met within {MOST_NODES:,} nodes")
+        logs = np.concatenate([self.logs[kept], self.log_density(_nodes(boxes))])
+        return replace(self, boxes=np.concatenate([self.boxes[kept], boxes]), logs=logs)
+
+    def log_density(self, t: np.ndarray) -> np.ndarray:
+        """Not normalised, and evaluated afresh."""
+        heights = self.height(self.coordinates.u(t).reshape(-1, self.ndim)).reshape(t.shape[:-1])
+        return heights + self.coordinates.log_stretch(t).sum(axis=-1)
+
+    @property
+    def ndim(self) -> int:
+        return self.boxes.shape[1]
+
+    @cached_property
+    def t(self) -> np.ndarray:
+        return _nodes(self.boxes)
+
+    @cached_property
+    def x(self) -> np.ndarray:
+        """The nodes on the unknowns' own scale, as (node, axis)."""
+        return values(self.coordinates.intervals, self.coordinates.u(self.t)).reshape(-1, self.ndim)
+
+    @cached_property
+    def halves(self) -> np.ndarray:
+        return (self.boxes[..., 1] - self.boxes[..., 0]) / 2
+
+    @cached_property
+    def _volumes(self) -> np.ndarray:
+        rule = reduce(np.multiply.outer, [WEIGHTS] * self.ndim)
+        return np.multiply.outer(self.halves.prod(axis=1), rule)
+
+    @cached_property
+    def log_total(self) -> float:
+        return float(special.logsumexp(self.logs, b=self._volumes))
+
+    @cached_property
+    def density(self) -> np.ndarray:
+        return np.exp(self.logs - self.log_total)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Each node's share of the mass."""
+        return (self.density * self._volumes).ravel()
+
+    def box_errors(self, integrands: np.ndarray) -> np.ndarray:
+        """For (node, integrand): each box's error along each axis, from the size of its last two coefficients."""
+        weighted = self.density[..., None] * integrands.reshape((*self.logs.shape, -1))
+        errors = []
+        for axis in range(self.ndim):
+            last = np.abs(np.tensordot(TO_COEFFICIENTS[-2:], weighted, (1, axis + 1))).sum(axis=0)
+            errors.append(np.tensordot(WEIGHTS, last, (0, 1)) if self.ndim == 2 else last)
+        return np.stack(errors, axis=1) * self.halves.prod(axis=1)[:, None, None]
+
+    def tails(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For positive (node, integrand): the integrand at each edge, and its rate of decay, as (axis, end, integrand)."""
+        with np.errstate(all="ignore"):
+            logs = (self.logs - self.log_total)[..., None] + np.log(sizes).reshape((*self.logs.shape, -1))
+            logs = np.where(np.isnan(logs), -np.inf, logs)
+            levels, rates = np.zeros((2, self.ndim, 2, sizes.shape[1]))
+            for axis, end in itertools.product(range(self.ndim), range(2)):
+                outer = self._on_edge(axis, end)
+                faces = np.moveaxis(logs[outer], axis + 1, 0)[[0, 1] if end == 0 else [-1, -2]]
+                across = (self._volumes[outer].sum(axis=axis + 1).T / self.halves[outer, axis]).T[
+                    ..., None
+                ] / 2
+                on_edge, inside = special.logsumexp(
+                    faces + np.log(across), axis=tuple(range(2, self.ndim + 1))
+                )
+                step = (NODES[1] - NODES[0]) * self.halves[outer, axis, None]
+                level = special.logsumexp(on_edge, axis=0)
+                rates[axis, end] = np.nansum(np.exp(on_edge - level) * (inside - on_edge) / step, axis=0)
+                rates[axis, end], levels[axis, end] = (
+                    np.where(level == -np.inf, np.inf, rates[axis, end]),
+                    np.exp(level),
+                )
+        return levels, rates
+
+    def beyond(self, sizes: np.ndarray) -> np.ndarray:
+        """How much of each integral lies past each edge, if the decay goes on; slow or no decay counts as 1e-3."""
+        levels, rates = self.tails(sizes)
+        return levels / np.maximum(rates, 1e-3)
+
+    def _on_edge(self, axis: int, end: int) -> np.ndarray:
+        ends = self.boxes[:, axis, end]
+        return ends == (ends.max() if end else ends.min())
+
+    def extended(self, axis: int, end: int) -> "Grid | None":
+        """The grid with one edge further out, or None if floating point allows no further."""
+        boxes = self.boxes[self._on_edge(axis, end)]
+        edge, limit = boxes[0, axis, end], _limits(self.coordinates, axis)[end]
+        if abs(limit - edge) < 1e-9:
+            return None
+        step = np.log(2) if self.coordinates.intervals[axis].bounded else _FIRST_REACH
+        boxes[:, axis] = (edge, min(edge + step, limit)) if end else (max(edge - step, limit), edge)
+        return self._with(boxes)
+
+    def split(self, errors: np.ndarray, allowed: float) -> "Grid":
+        """Halve the worst boxes, each along its worst axis, leaving no more than half the `allowed` error."""
+        totals = errors.sum(axis=1)
+        order = np.argsort(totals)
+        chosen = np.zeros(len(totals), bool)
+        chosen[order[np.cumsum(totals[order]) > max(allowed / 2, totals.sum() / 1000)]] = True
+        axes, index = errors[chosen].argmax(axis=1), np.arange(chosen.sum())
+        if np.any(self.halves[chosen][index, axes] < 1e-13):
+            raise Unresolved("the density has a spike that floating point cannot resolve")
+        left, right = self.boxes[chosen], self.boxes[chosen]
+        left[index, axes, 1] = right[index, axes, 0] = left[index, axes].mean(axis=-1)
+        return self._with(np.concatenate([left, right]), without=chosen)
+
+    def overlooked(self, peaks: list[Peak]) -> np.ndarray:
+        """Errors for boxes that hold a point much denser than any of their own nodes.
+
+        The witnesses are the peaks, and in two dimensions the densest node on each face of each box: a thin ridge
+        that leaves one box has to enter the next.
+        """
+        points = self.coordinates.t(np.array([peak.u for peak in peaks]))
+        stretch = self.coordinates.log_stretch(points)
+        logs = np.array([peak.height for peak in peaks]) + stretch.sum(axis=-1)
+        sizes = np.array([peak.width for peak in peaks]) / np.exp(stretch)
+        for axis, end in itertools.product(range(2), (0, -1)) if self.ndim == 2 else ():
+            face, index = np.take(self.logs, end, axis + 1), np.arange(len(self.logs))
+            points = np.concatenate([points, np.take(self.t, end, axis + 1)[index, face.argmax(axis=1)]])
+            logs, sizes = np.concatenate([logs, face.max(axis=1)]), np.concatenate([sizes, self.halves])
+        masses = np.exp(np.minimum(logs - self.log_total, 300)) * sizes.prod(axis=1)
+        points, logs, sizes, masses = (x[masses > TOLERANCE / 100] for x in (points, logs, sizes, masses))
+        inside = (np.abs(points[:, None] - self.boxes.mean(axis=-1)) <= self.halves * (1 + 1e-9)).all(axis=-1)
+        witness, box = np.nonzero(
+            inside & (self.logs.reshape(len(self.logs), -1).max(axis=1) < logs[:, None] - 3)
+        )
+        errors = np.zeros((len(self.boxes), self.ndim))
+        np.maximum.at(errors, (box, (self.halves[box] / sizes[witness]).argmax(axis=1)), masses[witness])
+        return errors
+
+    def refined(
+        self, integrands: Callable[["Grid"], np.ndarray], more_errors: Callable[["Grid"], np.ndarray]
+    ) -> "Grid":
+        """A grid on which the mass, and the `integrands` that converge at all, meet the tolerance."""
+        grid = self
+        for _ in range(200):
+            with np.errstate(all="ignore"):
+                columns = np.column_stack([np.ones(grid.logs.size), integrands(grid)])
+                columns = np.where(np.isfinite(columns), columns, 0.0)
+                columns /= np.maximum(grid.weights @ np.abs(columns), 1e-300)
+                beyond = grid.beyond(np.abs(columns))
+                settled = beyond.sum(axis=(0, 1)) <= TOLERANCE
+                settled[0] = True
+                errors = grid.box_errors(columns[:, settled]).max(axis=-1) + more_errors(grid)
+            open_edges = np.argwhere(beyond.max(axis=-1) > TOLERANCE / 10)
+            wider = next(filter(None, (grid.extended(axis, end) for axis, end in open_edges)), None)
+            # A coarse grid misjudges its own total, and so its tails.
+            if errors.sum() > (1e-3 if wider else TOLERANCE):
+                grid = grid.split(errors, TOLERANCE)
+            elif wider:
+                grid = wider
+            else:
+                return grid
+        raise Unresolved("refinement does not converge")
+
+    def expectation(self, integrands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of each column of (node, integrand): ±inf or NaN if it diverges. Also, which are unresolved."""
+        with np.errstate(all="ignore"):
+            finite = np.isfinite(integrands)
+            safe = np.where(finite, integrands, 0.0)
+            size, mean = np.maximum(self.weights @ np.abs(safe), 1e-300), self.weights @ safe
+            resolved = (
+                self.box_errors(safe).sum(axis=(0, 1)) + self.beyond(np.abs(safe)).sum(axis=(0, 1))
+                <= 5 * TOLERANCE * size
+            )
+            for sign in (1, -1):
+                levels, rates = self.tails(np.maximum(sign * safe, 0))
+                diverges = ((levels > TOLERANCE / 1000 * size) & (rates < 1e-2)).any(axis=(0, 1))
+                mean, resolved = mean + np.where(diverges, sign * np.inf, 0.0), resolved | diverges
+            mean = mean + np.where(~finite & (self.weights[:, None] > 1e-30), integrands, 0.0).sum(axis=0)
+        unresolved = ~resolved & np.isfinite(mean)
+        return np.where(unresolved, np.nan, mean), unresolved
+
+
+def _nodes(boxes: np.ndarray) -> np.ndarray:
+    ndim = boxes.shape[1]
+    share = (np.stack(np.meshgrid(*[NODES] * ndim, indexing="ij"), axis=-1) + 1) / 2
+    low, high = (boxes[..., end].reshape((-1,) + (1,) * ndim + (ndim,)) for end in range(2))
+    return low * (1 - share) + high * share
+
+
+def _limits(coordinates: Coordinates, axis: int) -> np.ndarray:
+    return np.arcsinh(
+        (np.array(coordinates.intervals[axis].reach) - coordinates.centre[axis]) / coordinates.width[axis]
+    )

@@ -1,0 +1,61 @@
+"""A Gaussian with unknown mean and variance.
+
+    σ² ~ InverseGamma(α₀, β₀)        μ ~ Normal(μ₀, σ/√κ₀)        y ~ Normal(μ, σ)
+
+The statistics are N, the mean ȳ and S = Σ (y − ȳ)². The MLE is ȳ and S/N, which is biased low. The posterior has the
+prior's form, Normal-Inverse-Gamma, with
+
+    κ = κ₀ + N        m = (κ₀ μ₀ + N ȳ) / κ        α = α₀ + N/2        β = β₀ + S/2 + κ₀ N (ȳ − μ₀)² / 2κ
+
+Averaging over σ² makes μ, and a new row, Student-t. Seen through the precision 1/σ² ~ Gamma(α, β), the same
+distribution is called Normal-Gamma.
+
+κ₀ = 0 makes μ flat, and α₀ = β₀ = 0 gives σ² the Jeffreys density 1/σ². Both are the default, which has no evidence,
+needs two different rows, and gives the classical t interval.
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from bayes_lecture.domains import POSITIVE
+
+from ._inputs import Groups, column
+
+
+def model(
+    data: Any, mu0: Any = 0, kappa0: Any = 0, alpha0: Any = 0, beta0: Any = 0, *, by: Any = None
+) -> pm.Model:
+    """The unknowns are `mu` and `variance`; `sigma` and `precision` follow from the variance."""
+    y = column(data)
+    groups = Groups.of(by, len(y))
+    flat, jeffreys = not np.any(kappa0), not np.any(alpha0) and not np.any(beta0)
+    if flat and np.any(mu0):
+        raise ValueError(
+            "mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth."
+        )
+    if not flat:
+        mu0, kappa0 = groups.prior("mu0", mu0), groups.prior("kappa0", kappa0, POSITIVE)
+    if not jeffreys:
+        alpha0, beta0 = groups.prior("alpha0", alpha0, POSITIVE), groups.prior("beta0", beta0, POSITIVE)
+
+    dims = groups.dims()
+    with pm.Model(coords=groups.coords, model=None) as gaussian:
+        if jeffreys:
+            variance = pm.HalfFlat("variance", dims=dims)
+            pm.Potential("jeffreys", -pm.math.log(variance))
+        else:
+            variance = pm.InverseGamma("variance", alpha0, beta0, dims=dims)
+        sigma = pm.Deterministic("sigma", pm.math.sqrt(variance), dims=dims)
+        pm.Deterministic("precision", 1 / variance, dims=dims)
+        mu = pm.Flat("mu", dims=dims) if flat else pm.Normal("mu", mu0, sigma / np.sqrt(kappa0), dims=dims)
+        pm.Normal("y", groups.of_rows(mu), groups.of_rows(sigma), observed=y)
+    return gaussian
+
+
+def example() -> pm.Model:
+    """Nine midge wing lengths in millimetres, from Hoff, A First Course in Bayesian Statistical Methods."""
+    return model(
+        [1.64, 1.70, 1.72, 1.74, 1.82, 1.82, 1.82, 1.90, 2.08], mu0=1.9, kappa0=1, alpha0=0.5, beta0=0.005
+    )

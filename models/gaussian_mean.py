@@ -1,0 +1,42 @@
+"""The mean of a Gaussian whose spread σ is known.
+
+    μ ~ Normal(μ₀, σ₀)        y ~ Normal(μ, σ)
+
+Precisions add, and the posterior mean is a mix of the prior mean and the sample mean ȳ, each weighted by its own:
+
+    1/σ_N² = 1/σ₀² + N/σ²        μ_N = σ_N² (μ₀/σ₀² + N ȳ/σ²)
+
+After one row, μ₁ = y − (y − μ₀) σ² / (σ² + σ₀²). As σ₀ grows, μ_N tends to ȳ, the MLE. The default, σ₀ = ∞, is that
+limit: a flat density, which has no evidence and needs one row.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from bayes_lecture.domains import POSITIVE
+
+from ._inputs import Groups, column, per_row
+
+
+def model(data: Any, sigma: Any, mu0: Any = 0, sigma0: Any = math.inf, *, by: Any = None) -> pm.Model:
+    """`sigma` is the standard deviation of every row, or of each."""
+    y = column(data)
+    groups = Groups.of(by, len(y))
+    sigma, mu0 = per_row("sigma", sigma, len(y), POSITIVE), groups.prior("mu0", mu0)
+    flat = np.all(np.asarray(sigma0) == math.inf)
+    if not flat:
+        sigma0 = groups.prior("sigma0", sigma0, POSITIVE)
+
+    with pm.Model(coords=groups.coords, model=None) as gaussian_mean:
+        mu = pm.Flat("mu", dims=groups.dims()) if flat else pm.Normal("mu", mu0, sigma0, dims=groups.dims())
+        pm.Normal("y", groups.of_rows(mu), pm.Data("sigma", sigma), observed=y)
+    return gaussian_mean
+
+
+def example() -> pm.Model:
+    """Ten values with mean 0.8 and variance 0.1, under a prior that expects 0."""
+    y = np.random.default_rng(0).normal(0.8, math.sqrt(0.1), 10)
+    return model(y, sigma=math.sqrt(0.1), mu0=0, sigma0=math.sqrt(0.1))

@@ -1,0 +1,82 @@
+"""A Gaussian in D dimensions, with unknown mean and precision matrix Λ = Σ⁻¹.
+
+    Λ ~ Wishart(ν₀, V₀)        μ ~ MvNormal(μ₀, (κ₀Λ)⁻¹)        y ~ MvNormal(μ, Λ⁻¹)
+
+The density's constant is (2π)^(−D/2) det(Λ)^½. The statistics are N, the mean ȳ and the scatter matrix
+S = Σ (y − ȳ)(y − ȳ)ᵀ. The MLE of Σ is S/N, which has no inverse when N ≤ D. A proper prior still gives a posterior:
+
+    κ = κ₀ + N      m = (κ₀ μ₀ + N ȳ) / κ      ν = ν₀ + N      V⁻¹ = V₀⁻¹ + S + κ₀ N (ȳ − μ₀)(ȳ − μ₀)ᵀ / κ
+
+κ₀ = 0 makes μ flat, and leaving out ν₀ and V₀ gives Λ the Jeffreys density det(Λ)^(−(D+1)/2). Both are the default,
+which has no evidence and needs D + 1 rows.
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.transforms import CholeskyCovTransform
+
+from bayes_lecture import limits
+from bayes_lecture.domains import POSITIVE, POSITIVE_DEFINITE, require
+
+from ._inputs import Groups, checked, column_names
+
+
+def model(
+    data: Any, mu0: Any = 0, kappa0: Any = 0, nu0: Any = None, V0: Any = None, *, by: Any = None
+) -> pm.Model:
+    """`data` has one row for each observation. `V0` is a matrix, or a multiple of the identity; E Λ = ν₀ V₀."""
+    y = checked("y", data)
+    if y.ndim != 2 or not y.shape[1]:
+        raise ValueError(
+            f"y must have a row for each observation and a column for each dimension, not shape {y.shape}"
+        )
+    groups, size = Groups.of(by, len(y)), y.shape[1]
+    limits.require_within("dimensions", size, limits.MOST_DIMENSIONS)
+    limits.require_within("groups × dimensions²", groups.count * size**2, limits.MOST_NUMBERS // 10)
+    flat, jeffreys = not np.any(kappa0), nu0 is None and V0 is None
+    if flat and np.any(mu0):
+        raise ValueError(
+            "mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth."
+        )
+    if not flat:
+        mu0, kappa0 = groups.prior("mu0", mu0, shape=(size,)), groups.prior("kappa0", kappa0, POSITIVE)
+    if not jeffreys:
+        if nu0 is None or V0 is None:
+            raise ValueError("give both nu0 and V0, or neither")
+        nu0 = groups.prior("nu0", nu0)
+        require("nu0", f"more than {size - 1}, one less than the dimension", nu0, np.asarray(nu0 > size - 1))
+        V0 = groups.prior("V0", V0 if np.ndim(V0) else checked("V0", V0) * np.eye(size), shape=(size, size))
+        POSITIVE_DEFINITE.require("V0", V0)
+
+    features = column_names(data, size)
+    vector, matrix = groups.dims("feature"), groups.dims("feature", "other_feature")
+    with pm.Model(
+        coords=groups.coords | {"feature": features, "other_feature": features}, model=None
+    ) as gaussian:
+        if jeffreys:
+            # The transform makes this flat over positive-definite matrices, and not over all matrices.
+            start = np.broadcast_to(np.eye(size), (*groups.shape, size, size))
+            precision = pm.Flat(
+                "precision", dims=matrix, default_transform=CholeskyCovTransform(size), initval=start
+            )
+            pm.Potential("jeffreys", -(size + 1) / 2 * pm.math.logdet(precision))
+        else:
+            # As a tensor, because PyMC cuts the fraction off a plain number here.
+            precision = pm.Wishart("precision", nu=pt.as_tensor(nu0), V=V0, dims=matrix)
+        cov = pm.Deterministic("cov", pt.linalg.inv(precision), dims=matrix)
+        mu = (
+            pm.Flat("mu", dims=vector)
+            if flat
+            else pm.MvNormal("mu", mu0, cov / kappa0[..., None, None], dims=vector)
+        )
+        pm.MvNormal("y", groups.of_rows(mu), groups.of_rows(cov), observed=y)
+    return gaussian
+
+
+def example() -> pm.Model:
+    """Twelve correlated pairs."""
+    y = np.random.default_rng(0).multivariate_normal([1, -1], [[1, 0.6], [0.6, 2]], 12)
+    return model(y, kappa0=1, nu0=3.5, V0=0.3)

@@ -1,0 +1,46 @@
+"""Word counts: how often does a topic use each word?
+
+    θ ~ Dirichlet(α)        y ~ Multinomial(trials, θ), one row of counts for each document
+
+This is the die again, seen through count vectors. The posterior is Dirichlet(α + Σ y). The likelihood gains a
+multinomial coefficient, N! / ∏ yₖ!, for the orders in which the words could have come. It changes the evidence,
+and no estimate. A new document is Dirichlet-Multinomial. The default, every αₖ = 1, is add-one smoothing.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+
+from bayes_lecture import limits
+from bayes_lecture.domains import COUNT, POSITIVE
+
+from ._inputs import Groups, checked, column_names
+
+
+def model(counts: Any, alpha: Any = 1, *, by: Any = None) -> pm.Model:
+    """`counts` is one document (a vector, or a mapping from word to count) or a table with one in each row."""
+    if isinstance(counts, Mapping | pd.Series):
+        counts = pd.DataFrame(
+            np.atleast_2d(checked("y", list(dict(counts).values())).T), columns=list(counts.keys())
+        )
+    y = np.atleast_2d(checked("y", counts, COUNT))
+    if y.ndim != 2 or y.shape[1] < 2:
+        raise ValueError(
+            f"y must have a row for each document and a column for each of 2 or more words, not {y.shape}"
+        )
+    groups = Groups.of(by, len(y))
+    limits.require_within("groups × words", groups.count * y.shape[1], limits.MOST_NUMBERS)
+    alpha = groups.prior("alpha", alpha, POSITIVE, y.shape[1:])
+
+    with pm.Model(coords=groups.coords | {"word": column_names(counts, y.shape[1])}, model=None) as topic:
+        theta = pm.Dirichlet("theta", alpha, dims=groups.dims("word"))
+        pm.Multinomial("y", pm.Data("trials", y.sum(axis=1)), groups.of_rows(theta), observed=y)
+    return topic
+
+
+def example() -> pm.Model:
+    """Three short match reports."""
+    return model({"ball": [4, 2, 5], "court": [3, 1, 2], "serve": [2, 4, 1], "vote": [0, 0, 0]})
