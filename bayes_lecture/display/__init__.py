@@ -1,0 +1,1 @@
+"""Plots, derivations, and output for notebooks and terminals."""
