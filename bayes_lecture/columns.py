@@ -23,9 +23,7 @@ def as_numbers(subject: str, values: Any) -> np.ndarray:
                 raise BadValue(subject, "a number", value, index)
     numbers = array.astype(float, copy=False)
     if not domains.all_finite(numbers):
-        domains.require(
-            subject, "a finite number (leave out rows that are missing)", numbers, np.isfinite(numbers)
-        )
+        domains.require(subject, "a finite number (leave out rows that are missing)", numbers, np.isfinite(numbers))
     return numbers
 
 

@@ -30,16 +30,12 @@ def model(data: Any, alpha: Any = 1, categories: Any = None, *, by: Any = None) 
     if categories is not None:
         seen, labels = labels, pd.Index(list(categories), tupleize_cols=False)
         if not labels.is_unique:
-            raise ValueError(
-                f"categories must be distinct, but {labels[labels.duplicated()][0]!r} is repeated"
-            )
+            raise ValueError(f"categories must be distinct, but {labels[labels.duplicated()][0]!r} is repeated")
         if np.any((positions := labels.get_indexer(seen)) < 0):
             require("y", "one of the categories", seen.to_numpy()[y], positions[y] >= 0)
         y = positions[y]
     if len(labels) < 2:
-        raise ValueError(
-            f"a die needs at least 2 categories, but has {labels.tolist()}. Name them with categories=."
-        )
+        raise ValueError(f"a die needs at least 2 categories, but has {labels.tolist()}. Name them with categories=.")
     groups = Groups.of(by, len(y))
     limits.require_within("categories", len(labels), limits.MOST_CATEGORIES)
     limits.require_within("groups × categories", groups.count * len(labels), limits.MOST_NUMBERS)

@@ -24,17 +24,13 @@ from bayes_lecture.domains import POSITIVE
 from ._inputs import Groups, column
 
 
-def model(
-    data: Any, mu0: Any = 0, kappa0: Any = 0, alpha0: Any = 0, beta0: Any = 0, *, by: Any = None
-) -> pm.Model:
+def model(data: Any, mu0: Any = 0, kappa0: Any = 0, alpha0: Any = 0, beta0: Any = 0, *, by: Any = None) -> pm.Model:
     """The unknowns are `mu` and `variance`; `sigma` and `precision` follow from the variance."""
     y = column(data)
     groups = Groups.of(by, len(y))
     flat, jeffreys = not np.any(kappa0), not np.any(alpha0) and not np.any(beta0)
     if flat and np.any(mu0):
-        raise ValueError(
-            "mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth."
-        )
+        raise ValueError("mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth.")
     if not flat:
         mu0, kappa0 = groups.prior("mu0", mu0), groups.prior("kappa0", kappa0, POSITIVE)
     if not jeffreys:
@@ -56,6 +52,4 @@ def model(
 
 def example() -> pm.Model:
     """Nine midge wing lengths in millimetres, from Hoff, A First Course in Bayesian Statistical Methods."""
-    return model(
-        [1.64, 1.70, 1.72, 1.74, 1.82, 1.82, 1.82, 1.90, 2.08], mu0=1.9, kappa0=1, alpha0=0.5, beta0=0.005
-    )
+    return model([1.64, 1.70, 1.72, 1.74, 1.82, 1.82, 1.82, 1.90, 2.08], mu0=1.9, kappa0=1, alpha0=0.5, beta0=0.005)

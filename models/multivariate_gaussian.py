@@ -24,23 +24,17 @@ from bayes_lecture.domains import POSITIVE, POSITIVE_DEFINITE, require
 from ._inputs import Groups, checked, column_names
 
 
-def model(
-    data: Any, mu0: Any = 0, kappa0: Any = 0, nu0: Any = None, V0: Any = None, *, by: Any = None
-) -> pm.Model:
+def model(data: Any, mu0: Any = 0, kappa0: Any = 0, nu0: Any = None, V0: Any = None, *, by: Any = None) -> pm.Model:
     """`data` has one row for each observation. `V0` is a matrix, or a multiple of the identity; E Λ = ν₀ V₀."""
     y = checked("y", data)
     if y.ndim != 2 or not y.shape[1]:
-        raise ValueError(
-            f"y must have a row for each observation and a column for each dimension, not shape {y.shape}"
-        )
+        raise ValueError(f"y must have a row for each observation and a column for each dimension, not shape {y.shape}")
     groups, size = Groups.of(by, len(y)), y.shape[1]
     limits.require_within("dimensions", size, limits.MOST_DIMENSIONS)
     limits.require_within("groups × dimensions²", groups.count * size**2, limits.MOST_NUMBERS // 10)
     flat, jeffreys = not np.any(kappa0), nu0 is None and V0 is None
     if flat and np.any(mu0):
-        raise ValueError(
-            "mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth."
-        )
+        raise ValueError("mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth.")
     if not flat:
         mu0, kappa0 = groups.prior("mu0", mu0, shape=(size,)), groups.prior("kappa0", kappa0, POSITIVE)
     if not jeffreys:
@@ -53,25 +47,17 @@ def model(
 
     features = column_names(data, size)
     vector, matrix = groups.dims("feature"), groups.dims("feature", "other_feature")
-    with pm.Model(
-        coords=groups.coords | {"feature": features, "other_feature": features}, model=None
-    ) as gaussian:
+    with pm.Model(coords=groups.coords | {"feature": features, "other_feature": features}, model=None) as gaussian:
         if jeffreys:
             # The transform makes this flat over positive-definite matrices, and not over all matrices.
             start = np.broadcast_to(np.eye(size), (*groups.shape, size, size))
-            precision = pm.Flat(
-                "precision", dims=matrix, default_transform=CholeskyCovTransform(size), initval=start
-            )
+            precision = pm.Flat("precision", dims=matrix, default_transform=CholeskyCovTransform(size), initval=start)
             pm.Potential("jeffreys", -(size + 1) / 2 * pm.math.logdet(precision))
         else:
             # As a tensor, because PyMC cuts the fraction off a plain number here.
             precision = pm.Wishart("precision", nu=pt.as_tensor(nu0), V=V0, dims=matrix)
         cov = pm.Deterministic("cov", pt.linalg.inv(precision), dims=matrix)
-        mu = (
-            pm.Flat("mu", dims=vector)
-            if flat
-            else pm.MvNormal("mu", mu0, cov / kappa0[..., None, None], dims=vector)
-        )
+        mu = pm.Flat("mu", dims=vector) if flat else pm.MvNormal("mu", mu0, cov / kappa0[..., None, None], dims=vector)
         pm.MvNormal("y", groups.of_rows(mu), groups.of_rows(cov), observed=y)
     return gaussian
 

@@ -23,14 +23,10 @@ from ._inputs import Groups, checked, column_names
 def model(counts: Any, alpha: Any = 1, *, by: Any = None) -> pm.Model:
     """`counts` is one document (a vector, or a mapping from word to count) or a table with one in each row."""
     if isinstance(counts, Mapping | pd.Series):
-        counts = pd.DataFrame(
-            np.atleast_2d(checked("y", list(dict(counts).values())).T), columns=list(counts.keys())
-        )
+        counts = pd.DataFrame(np.atleast_2d(checked("y", list(dict(counts).values())).T), columns=list(counts.keys()))
     y = np.atleast_2d(checked("y", counts, COUNT))
     if y.ndim != 2 or y.shape[1] < 2:
-        raise ValueError(
-            f"y must have a row for each document and a column for each of 2 or more words, not {y.shape}"
-        )
+        raise ValueError(f"y must have a row for each document and a column for each of 2 or more words, not {y.shape}")
     groups = Groups.of(by, len(y))
     limits.require_within("groups × words", groups.count * y.shape[1], limits.MOST_NUMBERS)
     alpha = groups.prior("alpha", alpha, POSITIVE, y.shape[1:])

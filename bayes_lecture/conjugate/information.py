@@ -95,9 +95,7 @@ def _escapes(p: Any, q: Any) -> Values:
 
 def _gamma(a: Values, c: Values, ratio_of_rates: Values) -> Values:
     """KL(Gamma(a, 1) ‖ Gamma(c, ratio_of_rates)), in terms that stay small at huge shapes."""
-    shapes = (
-        (c - a) * digamma_shortfall(a) + log_factorial_excess(c) - log_factorial_excess(a) + np.log(a / c)
-    )
+    shapes = (c - a) * digamma_shortfall(a) + log_factorial_excess(c) - log_factorial_excess(a) + np.log(a / c)
     return shapes + deviance(c, a * ratio_of_rates)
 
 

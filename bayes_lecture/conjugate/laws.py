@@ -67,9 +67,7 @@ UNIFORM = Law(
 )
 NORMAL = Law("NormalRV", "Normal", {"mu": REAL, "sigma": POSITIVE}, d.Normal)
 LOG_NORMAL = Law("LogNormalRV", "LogNormal", {"mu": REAL, "sigma": POSITIVE}, d.LogNormal, POSITIVE)
-MV_NORMAL = Law(
-    "MvNormalRV", "MvNormal", {"mu": domains.REAL_VECTOR, "cov": domains.POSITIVE_DEFINITE}, d.MvNormal
-)
+MV_NORMAL = Law("MvNormalRV", "MvNormal", {"mu": domains.REAL_VECTOR, "cov": domains.POSITIVE_DEFINITE}, d.MvNormal)
 GAMMA = Law(
     "GammaRV",
     "Gamma",
@@ -78,9 +76,7 @@ GAMMA = Law(
     POSITIVE,
     rate="beta",
 )
-INVERSE_GAMMA = Law(
-    "InvGammaRV", "InverseGamma", {"alpha": POSITIVE, "beta": POSITIVE}, d.InverseGamma, POSITIVE
-)
+INVERSE_GAMMA = Law("InvGammaRV", "InverseGamma", {"alpha": POSITIVE, "beta": POSITIVE}, d.InverseGamma, POSITIVE)
 EXPONENTIAL = Law(
     "ExponentialRV",
     "Exponential",

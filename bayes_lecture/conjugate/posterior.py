@@ -106,11 +106,7 @@ class Posterior:
         if matrices.is_matrix_valued(link):
             return self._of_matrix(matrices.whole_matrices(link), link)
         block = self.block(link)
-        if (
-            isinstance(block, GaussianBlock)
-            and link.unknowns & set(block.members)
-            and not _is_exponential(link)
-        ):
+        if isinstance(block, GaussianBlock) and link.unknowns & set(block.members) and not _is_exponential(link):
             if block.scale is not None and block.scale.name in link.unknowns:
                 raise NotConjugate("a combination of a mean and its scale")
             marginal: Any = block.predict(link, np.zeros(()))
@@ -187,9 +183,7 @@ def nan_groups(distribution: Any) -> np.ndarray:
     """Which groups have a NaN parameter, as those of an improper posterior have."""
     rank = len(distribution.batch_shape)
     masks = [
-        nan_groups(x)
-        if isinstance(x, d.Distribution)
-        else np.isnan(x).any(axis=tuple(range(rank, np.ndim(x))))
+        nan_groups(x) if isinstance(x, d.Distribution) else np.isnan(x).any(axis=tuple(range(rank, np.ndim(x))))
         for x in distribution.parameters.values()
     ]
     return np.any(masks, axis=0)

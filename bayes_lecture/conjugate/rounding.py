@@ -5,9 +5,7 @@ import numpy as np
 from .distributions import Distribution
 
 
-def randomised_cdf(
-    distribution: Distribution, draws: np.ndarray, tiny: float, rng: np.random.Generator
-) -> np.ndarray:
+def randomised_cdf(distribution: Distribution, draws: np.ndarray, tiny: float, rng: np.random.Generator) -> np.ndarray:
     """Each element's cdf at a random point of the mass that its draw stands for, so that ties are uniform too.
 
     `tiny` is the least normal number of the type that the sampler worked in, and so also tells its precision.

@@ -64,6 +64,4 @@ def product(targets: list[Target]) -> Target:
         return {name: value for target, part in parts for name, value in target.constrain(part).items()}
 
     vectors = (joined(name) for name in ("centre", "width", "linear", "softplus", "exponentiated"))
-    return Target(
-        *vectors, sparse.block_diag([target.matrix for target in targets]), joined("offset"), constrain
-    )  # type: ignore[call-arg]
+    return Target(*vectors, sparse.block_diag([target.matrix for target in targets]), joined("offset"), constrain)  # type: ignore[call-arg]

@@ -59,27 +59,21 @@ class Calibration:
         uniforms, contrasts = examination.uniforms, examination.contrasts
         if not self.names:
             given = np.where(uniforms.conditional, " given the others", "")
-            self.names = [
-                examination.names[i] + suffix for i, suffix in zip(uniforms.element, given, strict=True)
-            ]
+            self.names = [examination.names[i] + suffix for i, suffix in zip(uniforms.element, given, strict=True)]
             self.contrast_names = [
                 (x.aspect, " and ".join(self.names[i] for i in row[:2])) for x, row in contrasts.index
             ]
         self.means.append(contrasts.means)
         self.least_variance = 1 / contrasts.draws
         ordered = np.sort(uniforms.values.reshape(len(self.names), -1), axis=1)
-        self.ecdfs.append(
-            np.array([np.searchsorted(row, ECDF_POINTS, "right") for row in ordered]) / ordered.shape[1]
-        )
+        self.ecdfs.append(np.array([np.searchsorted(row, ECDF_POINTS, "right") for row in ordered]) / ordered.shape[1])
 
     def steady_bias(self) -> tuple[float, str]:
         """Replications are independent, so a t test of each contrast across them needs no ESS."""
         if len(self.means) < 2:
             return 1.0, ""
         means = np.array(self.means)
-        t = means.mean(axis=0) / np.sqrt(
-            np.maximum(means.var(axis=0, ddof=1), self.least_variance) / len(means)
-        )
+        t = means.mean(axis=0) / np.sqrt(np.maximum(means.var(axis=0, ddof=1), self.least_variance) / len(means))
         worst = int(np.abs(t).argmax())
         (aspect, name), way = self.contrast_names[worst], "high" if t[worst] > 0 else "low"
         p_value = float(2 * special.stdtr(len(means) - 1, -abs(t[worst])) * len(t))
@@ -130,9 +124,7 @@ def calibrate(
 def _with_proper_prior(model: pm.Model, false_alarm_rate: float) -> Solution:
     seen = read(model)
     if not seen.problem.has_proper_prior:
-        raise ValueError(
-            "calibrate simulates from the prior, so it needs a proper one, with no Flat and no Potential"
-        )
+        raise ValueError("calibrate simulates from the prior, so it needs a proper one, with no Flat and no Potential")
     return checkable(Solution(seen), false_alarm_rate)
 
 
@@ -141,9 +133,7 @@ def _simulations(exact: Solution, count: int, rng: np.random.Generator) -> Itera
     observed, own = problem.description.observed, own_rows(problem)
     for name, variable in observed.items():
         if (law := law_of(variable)) is None or law.distribution is None:
-            raise NoExactSolution(
-                f"{name} is {distribution_name(variable)}, which calibrate cannot simulate."
-            )
+            raise NoExactSolution(f"{name} is {distribution_name(variable)}, which calibrate cannot simulate.")
     if feeding := problem.description.source.observed_inputs():
         raise NoExactSolution(
             f"calibrate cannot simulate {feeding[0]}, because other variables are computed from its data."
@@ -154,9 +144,7 @@ def _simulations(exact: Solution, count: int, rng: np.random.Generator) -> Itera
         for name, variable in observed.items():
             y, law = own[name].values, law_of(variable)
             assert law is not None and law.distribution is not None
-            given = law.distribution(
-                *(np.asarray(problem.evaluate(x, point), float) for x in variable.inputs)
-            )
+            given = law.distribution(*(np.asarray(problem.evaluate(x, point), float) for x in variable.inputs))
             drawn = given.broadcast_to(y.shape[: y.ndim - variable.event_ndim]).rvs(None, rng)
             data[name] = np.where(np.isnan(y), np.nan, drawn) if np.isnan(y).any() else np.asarray(drawn)
         yield data

@@ -18,9 +18,7 @@ _FIRST_DRAWS, _MOST_DRAWS = 8_000, 50_000
 _MOST_NUMBERS = 50_000_000
 
 
-def check(
-    model: Any = None, idata: Any = None, false_alarm_rate: float = 0.001, random_seed: Any = None
-) -> Report:
+def check(model: Any = None, idata: Any = None, false_alarm_rate: float = 0.001, random_seed: Any = None) -> Report:
     """Hold draws against the exact posterior of a model or a `Solution`, sampling them first if none are given.
 
     `idata` is a DataTree, a Dataset, a dict of (chain, draw, ...) arrays, or the path of a netCDF file. Correct

@@ -84,9 +84,7 @@ class Contrasts:
         return Finding(family.aspect, columns, float(self.means[number]), ess, p_value)
 
     def _p_value(self, mean: float, ess: float) -> float:
-        return min(
-            float(2 * special.stdtr(ess / _ESS_PER_DEGREE, -abs(mean) * ess**0.5)) * len(self.means), 1.0
-        )
+        return min(float(2 * special.stdtr(ess / _ESS_PER_DEGREE, -abs(mean) * ess**0.5)) * len(self.means), 1.0)
 
     def findings(self, level: float, most: int = 60) -> list[Finding]:
         """The least p-value, and up to `most` others below `level`, the least first.
@@ -134,9 +132,7 @@ def _families(uniforms: Uniforms) -> Iterator[Family]:
     )
     yield Family("correlation", pairs, lambda x: 3 * x[:, 0] * x[:, 1])
     funnels = pairs if len(free) <= 4 else neighbours
-    yield Family(
-        "funnel", np.vstack([funnels, funnels[:, ::-1]]), lambda x: location(x[:, 0]) * spread(x[:, 1])
-    )
+    yield Family("funnel", np.vstack([funnels, funnels[:, ::-1]]), lambda x: location(x[:, 0]) * spread(x[:, 1]))
     # A small error that all of a variable's elements share adds up.
     for variable in np.unique(uniforms.variable):
         if len(own := free[uniforms.variable[free] == variable][None]) and own.size >= 4:

@@ -59,11 +59,7 @@ def read_draws(source: Any, problem: Problem) -> Draws:
         arrays[name] = array = (
             _by_label(values, labels, problem) if isinstance(values, xr.DataArray) else np.asarray(values)
         )
-        if (
-            array.ndim != 2 + len(labels.shape)
-            or array.shape[2:] != labels.shape
-            or array.dtype.kind not in "fiu"
-        ):
+        if array.ndim != 2 + len(labels.shape) or array.shape[2:] != labels.shape or array.dtype.kind not in "fiu":
             wanted = ", ".join(map(str, ("chain", "draw", *labels.shape)))
             raise ValueError(
                 f"the draws of {name} must be numbers of shape ({wanted}), but are {array.dtype} of shape {array.shape}"
@@ -78,9 +74,7 @@ def read_draws(source: Any, problem: Problem) -> Draws:
 def _by_label(values: xr.DataArray, labels: Labels, problem: Problem) -> np.ndarray:
     if "draw" not in values.dims:
         raise ValueError(f"the draws of {labels.name} need a dimension named draw, but have {values.dims}")
-    values = (values if "chain" in values.dims else values.expand_dims("chain")).transpose(
-        "chain", "draw", ...
-    )
+    values = (values if "chain" in values.dims else values.expand_dims("chain")).transpose("chain", "draw", ...)
     if set(values.dims[2:]) == set(labels.dims):
         values = values.transpose("chain", "draw", *labels.dims)
     if values.shape[2:] != labels.shape:

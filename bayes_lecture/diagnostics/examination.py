@@ -36,9 +36,7 @@ class Examination:
         self.testable = not self.faults and draws.shape[0] > 0 and draws.shape[1] >= _LEAST_DRAWS_PER_CHAIN
         if self.testable:
             self.uniforms = to_uniforms(exact, draws, rng)
-            self.contrasts = Contrasts(
-                self.uniforms, np.where(self.stuck, 1.0, self.ess)[self.uniforms.element]
-            )
+            self.contrasts = Contrasts(self.uniforms, np.where(self.stuck, 1.0, self.ess)[self.uniforms.element])
             self.findings = self.contrasts.findings(level)
             self.p_value = self.findings[0].p_value
             if self.p_value < level:
@@ -140,9 +138,7 @@ class Examination:
         if self.uniforms is None:
             return np.full(len(self.names), self.verdict, object)
         unsure = self.stuck | (self.r_hat > MOST_R_HAT) | ~(self.ess >= LEAST_ESS)
-        verdicts = np.where(unsure | (bool(self.doubts) and not unsure.any()), "inconclusive", "pass").astype(
-            object
-        )
+        verdicts = np.where(unsure | (bool(self.doubts) and not unsure.any()), "inconclusive", "pass").astype(object)
         convicted = [x for x in self.findings if x.p_value < self.level]
         for finding in [x for x in convicted if len(x.columns) == 1] or convicted:
             verdicts[self.uniforms.element[finding.columns]] = "fail"

@@ -29,7 +29,9 @@ class Identity:
 
     def __str__(self) -> str:
         if np.isnan(self.gap):
-            return "Bayes' identity was not verified: the posterior lies closer to an edge than floating point can hold."
+            return (
+                "Bayes' identity was not verified: the posterior lies closer to an edge than floating point can hold."
+            )
         if not self.holds:
             return (
                 f"The exact posterior disagrees with PyMC's own log density by {self.gap:.3g}, where rounding allows "
@@ -47,15 +49,11 @@ def verify(exact: Solution, rng: np.random.Generator) -> Identity:
     ):
         batch = own_rows(problem)
     data = problem.data | {key: x for rows in batch.values() for key, x in rows.inputs.items()}
-    terms_at = problem.description.source.log_joint_terms(
-        data, {name: rows.values for name, rows in batch.items()}
-    )
+    terms_at = problem.description.source.log_joint_terms(data, {name: rows.values for name, rows in batch.items()})
     # Rows that are gone can be vouched for only by their statistics.
     partial = bool(seen.later)
     observed = problem.description.observed
-    own = (
-        [x for name, rows in batch.items() for x in observe(problem, observed[name], rows)] if partial else []
-    )
+    own = [x for name, rows in batch.items() for x in observe(problem, observed[name], rows)] if partial else []
     precision, hidden = _precision(problem), _cancelled(problem, batch, data)
 
     results = []
@@ -87,9 +85,7 @@ def _points(exact: Solution, rng: np.random.Generator) -> list[dict[str, np.ndar
     return points
 
 
-def _sensitivity(
-    exact: Solution, point: dict[str, np.ndarray], posterior: float, rng: np.random.Generator
-) -> float:
+def _sensitivity(exact: Solution, point: dict[str, np.ndarray], posterior: float, rng: np.random.Generator) -> float:
     """How much the log density moves for a relative change in the point, which rounding it is."""
     step, changes = 1e-13, [0.0]
     for _ in range(3):
@@ -97,8 +93,7 @@ def _sensitivity(
         for name, x in point.items():
             noise = rng.standard_normal(x.shape)
             moved[name] = x * (
-                1
-                + step * (noise + noise.mT if exact._problem.layout.spaces[name].positive_definite else noise)
+                1 + step * (noise + noise.mT if exact._problem.layout.spaces[name].positive_definite else noise)
             )
         changes.append(abs(exact.logp(moved) - posterior) / step)
     return max(filter(np.isfinite, changes))
@@ -123,14 +118,11 @@ def _cancelled(problem: Problem, batch: dict[str, Rows], data: dict[str, np.ndar
 def _precision(problem: Problem) -> float:
     """PyTensor computes in single precision wherever a model's constants are that narrow."""
     description = problem.description
-    roots = [
-        x for variable in (description.unknowns | description.observed).values() for x in variable.inputs
-    ]
+    roots = [x for variable in (description.unknowns | description.observed).values() for x in variable.inputs]
     arrays = [node.value for root in roots for node in root.walk() if node.kind == "constant"] + list(
         problem.data.values()
     )
     narrow = any(
-        getattr(x, "dtype", None) in (np.float16, np.float32, np.int8, np.uint8, np.int16, np.uint16)
-        for x in arrays
+        getattr(x, "dtype", None) in (np.float16, np.float32, np.int8, np.uint8, np.int16, np.uint16) for x in arrays
     )
     return float(np.finfo(np.float32 if narrow else np.float64).eps)

@@ -49,9 +49,7 @@ def to_uniforms(exact: Solution, draws: Draws, rng: np.random.Generator) -> Unif
     # Where a scale has overflowed, the draws that it scales say nothing.
     lost = np.isnan(values)
     values[lost] = rng.random(np.count_nonzero(lost))
-    described = (
-        np.concatenate([np.broadcast_to(part[i], part[1].shape) for part in parts]) for i in range(1, 5)
-    )
+    described = (np.concatenate([np.broadcast_to(part[i], part[1].shape) for part in parts]) for i in range(1, 5))
     return Uniforms(values.reshape((len(values), *draws.shape)), *described)
 
 
@@ -72,9 +70,7 @@ def impossible_values(exact: Solution, draws: Draws) -> list[str]:
             faults["infinite"] = infinite & (exact[name].sf(reach) + exact[name].cdf(-reach) < 1e-9)
         if not any(fault.any() for fault in faults.values()):
             if space.simplex:
-                faults["part of a vector that does not sum to 1"] = (
-                    np.abs(x.sum(axis=-1, keepdims=True) - 1) > slack
-                )
+                faults["part of a vector that does not sum to 1"] = np.abs(x.sum(axis=-1, keepdims=True) - 1) > slack
             if space.positive_definite:
                 size = np.abs(x).max(axis=(-2, -1), keepdims=True)
                 lowest = np.linalg.eigvalsh(x)[..., :1, None]

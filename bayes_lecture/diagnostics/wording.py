@@ -23,9 +23,7 @@ def explain(findings: Sequence[Finding], uniforms: Uniforms, names: Sequence[str
             sentences.append(_sentence(finding, uniforms, names))
         blamed |= elements if len(elements) <= 2 else set()
     more = len(sentences) - _MOST_SENTENCES
-    return sentences[:_MOST_SENTENCES] + (
-        [f"At least {more} more quantities are wrong too."] if more > 0 else []
-    )
+    return sentences[:_MOST_SENTENCES] + ([f"At least {more} more quantities are wrong too."] if more > 0 else [])
 
 
 def _sentence(finding: Finding, uniforms: Uniforms, names: Sequence[str]) -> str:
@@ -37,7 +35,9 @@ def _sentence(finding: Finding, uniforms: Uniforms, names: Sequence[str]) -> str
     if finding.aspect == "funnel":
         return f"The spread of {others[0]} changes with {first} in a way that it should not."
     if finding.aspect == "shared correlation":
-        return f"The elements of {first.partition('[')[0]} move together too {'much' if finding.mean > 0 else 'little'}."
+        return (
+            f"The elements of {first.partition('[')[0]} move together too {'much' if finding.mean > 0 else 'little'}."
+        )
     subject = f"On average over its elements, {first.partition('[')[0]}" if others else first
     if uniforms.conditional[finding.columns].any():
         subject += ", given the other unknowns,"
@@ -65,8 +65,6 @@ def _fault(finding: Finding, u: np.ndarray) -> str:
     moved = f"{abs(shift):.2g} sd too {'high' if shift > 0 else 'low'}"
     scaled = f"{abs(ratio - 1):.0%} too {'wide' if ratio > 1 else 'narrow'}"
     sizes, noise = np.array([abs(shift), 2**0.5 * abs(np.log(ratio))]), 3 / (finding.ess * len(u)) ** 0.5
-    if said := [
-        text for text, size in zip((moved, scaled), sizes, strict=True) if size > max(noise, sizes.max() / 2)
-    ]:
+    if said := [text for text, size in zip((moved, scaled), sizes, strict=True) if size > max(noise, sizes.max() / 2)]:
         return f"is {' and '.join(said)}"
     return f"has the wrong shape: the {finding.aspect.removeprefix('shared ')} is off"

@@ -49,9 +49,7 @@ def answer(seen: Seen) -> Answer:
 def refusal(seen: Seen, reason: str, about_quadrature: str) -> NoExactSolution:
     used = {law_of(variable) for variable in seen.problem.description.observed.values()}
     nearest = [
-        f"{pair.law.name} observations are conjugate to {pair.conjugate_to}"
-        for pair in PAIRS
-        if pair.law in used
+        f"{pair.law.name} observations are conjugate to {pair.conjugate_to}" for pair in PAIRS if pair.law in used
     ]
     nearest = nearest or [f"observations that are {', '.join(sorted({pair.law.name for pair in PAIRS}))}"]
     return NoExactSolution(
@@ -71,9 +69,7 @@ def _candidates(seen: Seen) -> list[frozenset[str]]:
     # A mean is cheap to keep in closed form, and costly to resolve numerically.
     small.sort(key=lambda name: spaces[name].linear)
     required = {name for name, variable in unknowns.items() if law_of(variable) not in _UPDATABLE}
-    sets = [
-        frozenset(names) for count in range(1, MOST_INTEGRATED + 1) for names in combinations(small, count)
-    ]
+    sets = [frozenset(names) for count in range(1, MOST_INTEGRATED + 1) for names in combinations(small, count)]
     sizes = {names: sum(spaces[name].size for name in names) for names in sets if required <= names}
     return sorted((names for names, size in sizes.items() if size <= MOST_INTEGRATED), key=sizes.__getitem__)
 

@@ -50,18 +50,14 @@ class ClosedForm:
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         return self.posterior.draw((count,), rng)
 
-    def uniforms(
-        self, draws: Point, tiny: float, rng: np.random.Generator
-    ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         return self.posterior.uniforms(draws, tiny, rng)
 
     def mode(self) -> dict[str, np.ndarray]:
         point = {name: x for block in self.posterior.blocks for name, x in block.mode().items()}
         for name, value in point.items():
             mask = self.improper(name)[0]
-            point[name] = np.where(
-                mask.reshape(mask.shape + (1,) * (np.ndim(value) - mask.ndim)), np.nan, value
-            )
+            point[name] = np.where(mask.reshape(mask.shape + (1,) * (np.ndim(value) - mask.ndim)), np.nan, value)
         return point
 
     def mle(self) -> dict[str, np.ndarray]:

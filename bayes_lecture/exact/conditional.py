@@ -77,9 +77,7 @@ class Conditional:
             if name in self.rows:
                 rows = self.rows[name] or gaussian_rows(problem, variable, first)
                 space, law = problem.layout.spaces[name], law_of(variable)
-                priors[name] = Prior(
-                    name, space, distribution_name(variable), law, rows=rows, exponent=exponent
-                )
+                priors[name] = Prior(name, space, distribution_name(variable), law, rows=rows, exponent=exponent)
                 continue
             priors[name], allowed = read_prior(problem, variable, exponent, nodes)
             valid = valid & allowed
@@ -98,10 +96,7 @@ class Conditional:
     def _log_prior(self, nodes: Values) -> Any:
         description = self.problem.description
         terms: list[Expression] = [x for x in description.potentials.values() if x.unknowns <= self.fixed]
-        terms += [
-            description.source.log_density(name, len(self.problem.shapes[name]))
-            for name in sorted(self.fixed)
-        ]
+        terms += [description.source.log_density(name, len(self.problem.shapes[name])) for name in sorted(self.fixed)]
         evaluate = Evaluator(self.problem.values | dict(nodes), self.fixed)
         values = ((np.asarray(evaluate(term)), int(bool(term.unknowns))) for term in terms)
         return self.constant + sum(x.sum(axis=tuple(range(lead, x.ndim))) for x, lead in values)
@@ -124,9 +119,5 @@ class Conditional:
             yield Slice(part, solved.posterior, solved.log_prior)
 
     def _numbers_per_node(self, posterior: Posterior) -> int:
-        kept = sum(
-            4 * rows.values.size for x in self.statistics if isinstance(x, KeptRows) for rows in x.batches
-        )
-        return (
-            16 + kept + self.problem.layout.size + sum(block.numbers_per_node for block in posterior.blocks)
-        )
+        kept = sum(4 * rows.values.size for x in self.statistics if isinstance(x, KeptRows) for rows in x.batches)
+        return 16 + kept + self.problem.layout.size + sum(block.numbers_per_node for block in posterior.blocks)

@@ -29,9 +29,7 @@ def observe(problem: Problem, variable: Variable, rows: Rows) -> list[Statistic]
     return [kept if variable.parents else Constant(float(kept.log_likelihood({})))]
 
 
-def reduce_rows(
-    problem: Problem, variable: Variable, rows: Rows, fixed: Values | None = None
-) -> list[Statistic]:
+def reduce_rows(problem: Problem, variable: Variable, rows: Rows, fixed: Values | None = None) -> list[Statistic]:
     """The sufficient statistics of some rows, when the `fixed` unknowns count as known."""
     y, law = rows.values, law_of(variable)
     missing = missing_rows(variable, y)
@@ -69,9 +67,7 @@ def with_pair[T](variable: Variable, parameters: Parameters, use: Callable[[Pair
         parameters.law,
         dict(zip(parameters.law.parameters, variable.parameters or (), strict=True)),
     )
-    linked = [
-        key for key in law.parameters if key in parameters.blocked or forms.is_link(parameters.forms[key])
-    ]
+    linked = [key for key in law.parameters if key in parameters.blocked or forms.is_link(parameters.forms[key])]
     candidates = [pair for pair in PAIRS if pair.law is law]
     if not candidates:
         raise NotConjugate(f"{variable.name} is {distribution_name(variable)}, which is in no conjugate pair")

@@ -59,9 +59,7 @@ class ByName[T](Mapping[str, T]):
 class Estimates(ByName[Any]):
     """A point estimate of every unknown, and every Deterministic evaluated there."""
 
-    def __init__(
-        self, problem: Problem, find: Callable[[], dict[str, np.ndarray]], title: str, why_not: str
-    ) -> None:
+    def __init__(self, problem: Problem, find: Callable[[], dict[str, np.ndarray]], title: str, why_not: str) -> None:
         super().__init__([*problem.shapes, *problem.description.deterministics], self._explained)
         self._problem, self._find, self._title, self._why_not = problem, find, title, why_not
 

@@ -67,9 +67,7 @@ def _by_position(labels: pd.Index, subject: str, codes: np.ndarray, given: pd.In
     return labels[positions.astype(int)]
 
 
-def _require_all(
-    subject: str, requirement: str, codes: np.ndarray, given: pd.Index, valid: np.ndarray
-) -> None:
+def _require_all(subject: str, requirement: str, codes: np.ndarray, given: pd.Index, valid: np.ndarray) -> None:
     if not valid.all():
         first = np.unravel_index(np.argmin(valid[codes]), codes.shape)
         raise BadValue(subject, requirement, given[[codes[first]]].tolist()[0], tuple(map(int, first)))
@@ -97,9 +95,7 @@ def with_groups(seen: Seen, dim: str, labels: pd.Index) -> Seen:
         return seen
     limits.require_within(f"groups in {dim}", len(present) + len(new), limits.MOST_GROUPS)
     if obstacle := _obstacle(problem, dim):
-        raise ValueError(
-            f"{new[:1].tolist()[0]!r} is not a label of {dim}, and cannot be added, because {obstacle}."
-        )
+        raise ValueError(f"{new[:1].tolist()[0]!r} is not a label of {dim}, and cannot be added, because {obstacle}.")
     declared = as_index(problem.description.coords[dim])
     joined = present.append(new) if len(present) else new
     # Sorted labels stay sorted, unless the model picks a group by its position.
@@ -115,12 +111,8 @@ def relabelled(seen: Seen, dim: str, labels: pd.Index) -> Seen:
         return seen
     moved = labels.get_indexer(old.index(dim))
     grown = _grown_unknowns(old, dim)
-    shapes = {
-        name: (len(labels), *shape[1:]) if name in grown else shape for name, shape in old.shapes.items()
-    }
-    data = old.data | {
-        name: moved[old.data[name]] for name, axis in schema_of(old).indexes.items() if axis.dim == dim
-    }
+    shapes = {name: (len(labels), *shape[1:]) if name in grown else shape for name, shape in old.shapes.items()}
+    data = old.data | {name: moved[old.data[name]] for name, axis in schema_of(old).indexes.items() if axis.dim == dim}
     new = replace(old, shapes=shapes, coords=old.coords | {dim: labels}, data=data)
     limits.require_within("unknown elements", new.layout.size, limits.MOST_NUMBERS)
     new.memo["schema"] = schema_of(old)
@@ -151,11 +143,7 @@ def _obstacle(problem: Problem, dim: str) -> str:
                 return f"the groups of {name} do not share one scalar prior"
     for index, base, axis in indexings(expressions(problem)):
         indexed = schema_of(problem).indexes.get(index.name)
-        if (
-            indexed
-            and indexed.dim == dim
-            and any(leaf.name not in grown for leaf, _ in leaves_along(base, axis))
-        ):
+        if indexed and indexed.dim == dim and any(leaf.name not in grown for leaf, _ in leaves_along(base, axis)):
             return f"{index.name} also picks from a known array"
     others = [name for name, x in description.unknowns.items() if name not in grown and x.parents & grown]
     return f"{others[0]} depends on the groups" if others else ""
@@ -164,11 +152,7 @@ def _obstacle(problem: Problem, dim: str) -> str:
 def _picks_by_position(problem: Problem, dim: str) -> bool:
     grown, indexes = _grown_unknowns(problem, dim), schema_of(problem).indexes
     for node in {node for root in expressions(problem) for node in root.walk() if node.unknowns & grown}:
-        by_label = node.name == "indexing" and all(
-            x.data and x.data <= indexes.keys() for x in node.inputs[1:]
-        )
+        by_label = node.name == "indexing" and all(x.data and x.data <= indexes.keys() for x in node.inputs[1:])
         if (node.kind == "gather" and not by_label) or node.kind in ("matmul", "join"):
             return True
-    return any(
-        index.kind != "data" and base.unknowns & grown for index, base, _ in indexings(expressions(problem))
-    )
+    return any(index.kind != "data" and base.unknowns & grown for index, base, _ in indexings(expressions(problem)))

@@ -28,14 +28,10 @@ class Integrated:
     def __init__(self, conditional: Conditional) -> None:
         self.conditional, self.seen, self.problem = conditional, conditional.seen, conditional.problem
         self.integrated = tuple(name for name in self.problem.shapes if name in conditional.fixed)
-        self.intervals = tuple(
-            interval for name in self.integrated for interval in _intervals(self.problem, name)
-        )
+        self.intervals = tuple(interval for name in self.integrated for interval in _intervals(self.problem, name))
         self._mixtures: dict[str, Distribution] = {}
         try:
-            self.integral = Integral(
-                self._log_weight, self.intervals, self._landmarks, self.problem.has_proper_prior
-            )
+            self.integral = Integral(self._log_weight, self.intervals, self._landmarks, self.problem.has_proper_prior)
         except Unresolved as reason:
             self._require_proper_blocks({name: typical_value(self.problem, name) for name in self.integrated})
             raise NotConjugate(str(reason)) from None
@@ -89,9 +85,7 @@ class Integrated:
         if name in self.integrated:
             return distributions.marginal(self.integral, self._point(np.arange(len(self.intervals)))[name])
         if name not in self._mixtures:
-            self._mixtures[name] = distributions.mixture(
-                self.integral.grid, lambda grid: self._marginals(grid, name)
-            )
+            self._mixtures[name] = distributions.mixture(self.integral.grid, lambda grid: self._marginals(grid, name))
         return self._mixtures[name]
 
     def _marginals(self, grid: Grid, name: str) -> Any:
@@ -114,14 +108,10 @@ class Integrated:
         for part in self.conditional.slices(self._point(grid.x[live])):
             with np.errstate(all="ignore"):
                 pieces.append([make(part.posterior) for make in makers])
-        return [
-            concatenate(column).map_parameters(lambda x: x[source]) for column in zip(*pieces, strict=True)
-        ]
+        return [concatenate(column).map_parameters(lambda x: x[source]) for column in zip(*pieces, strict=True)]
 
     def mixture(self, distribution: Callable[[Posterior], Distribution]) -> Distribution:
-        return distributions.mixture(
-            self.integral.grid, lambda grid: self._components(grid, [distribution])[0]
-        )
+        return distributions.mixture(self.integral.grid, lambda grid: self._components(grid, [distribution])[0])
 
     def marginal_of(self, link: Link) -> Distribution:
         if link.unknowns - self.conditional.fixed:
@@ -137,8 +127,7 @@ class Integrated:
         point = {name: np.asarray(x)[None] for name, x in point.items()}
         [x] = self._flat(point)
         if any(
-            not interval.lower <= value <= interval.upper
-            for interval, value in zip(self.intervals, x, strict=True)
+            not interval.lower <= value <= interval.upper for interval, value in zip(self.intervals, x, strict=True)
         ):
             return -np.inf
         [value] = self._per_node(
@@ -159,13 +148,9 @@ class Integrated:
         ):
             x[outside] = self.integral.draw(len(outside), rng)
         parts = [part.posterior.draw((), rng) for part in self.conditional.slices(self._point(x))]
-        return self._point(x) | {
-            name: np.concatenate([part[name] for part in parts]) for name in self.conditional.free
-        }
+        return self._point(x) | {name: np.concatenate([part[name] for part in parts]) for name in self.conditional.free}
 
-    def uniforms(
-        self, draws: Point, tiny: float, rng: np.random.Generator
-    ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """The integrated unknowns' cdfs, and then those of the others given each draw's own values of them."""
         x = self._flat(draws)
         own = self._point(self.integral.uniforms(x))
@@ -180,9 +165,7 @@ class Integrated:
         def log_joint(part: Slice) -> Any:
             point = {name: x for block in part.posterior.blocks for name, x in block.mode().items()}
             # A conditional mode that is infinite or not unique rules out a joint one.
-            height = np.nan_to_num(
-                part.posterior.log_density(point), nan=UNBOUNDED, posinf=UNBOUNDED, neginf=-np.inf
-            )
+            height = np.nan_to_num(part.posterior.log_density(point), nan=UNBOUNDED, posinf=UNBOUNDED, neginf=-np.inf)
             return np.where(part.log_weight > -np.inf, part.log_weight + height, -np.inf)
 
         x = maximise(lambda x: self._per_node(x, log_joint), self.intervals, self._landmarks)
@@ -211,9 +194,7 @@ class Integrated:
             x[axes] = maximise(profile, tuple(np.array(self.intervals)[axes]), self._landmarks)
         return self._completed(x, lambda block: block.mle()) | self._point(np.where(axes, x, np.nan))
 
-    def _completed(
-        self, x: np.ndarray, estimate: Callable[[Any], dict[str, np.ndarray]]
-    ) -> dict[str, np.ndarray]:
+    def _completed(self, x: np.ndarray, estimate: Callable[[Any], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
         """The integrated unknowns at `x`, and the others' estimate given them."""
         point = {name: np.full(self.problem.shapes[name], np.nan) for name in self.conditional.free}
         if not np.isnan(x).any():

@@ -33,9 +33,7 @@ def add_rows(seen: Seen, keywords: Mapping[str, Any]) -> tuple[Seen, Seen]:
     batch, used, per_row = {}, set[str](), set[str]()
     for name, variable in problem.description.observed.items():
         needs = schema.needs[name]
-        if name not in given.arrays and not (
-            variable.value.data and variable.value.data <= given.arrays.keys()
-        ):
+        if name not in given.arrays and not (variable.value.data and variable.value.data <= given.arrays.keys()):
             continue
         implied = (
             needs.implied
@@ -51,24 +49,18 @@ def add_rows(seen: Seen, keywords: Mapping[str, Any]) -> tuple[Seen, Seen]:
             arrays[name] = _evaluated(problem, name, own)
         y = _with_rows(name, arrays[name], needs.ndim, variable.event_ndim)
         if mixed := sorted(variable.value.data & (wanted.shared | schema.in_priors)):
-            raise ValueError(
-                f"{name} cannot take new rows: its prior or its other rows are computed from {mixed[0]}"
-            )
+            raise ValueError(f"{name} cannot take new rows: its prior or its other rows are computed from {mixed[0]}")
         rows = len(y) if y.ndim > variable.event_ndim else None
         batch[name] = Rows(y, _inputs(problem, name, wanted, arrays, needs.bare, rows), implied)
         used |= {name, *variable.value.data, *batch[name].inputs}
         per_row |= {key for key, x in batch[name].inputs.items() if x.ndim}
     if not batch:
-        raise ValueError(
-            f"name an observed variable to give new rows of: {', '.join(schema.needs) or 'there is none'}"
-        )
+        raise ValueError(f"name an observed variable to give new rows of: {', '.join(schema.needs) or 'there is none'}")
     _require_used(given, used)
     return given.seen, Seen.of_rows(problem, batch, frozenset(per_row))
 
 
-def inputs_to_predict(
-    seen: Seen, name: str, keywords: Mapping[str, Any]
-) -> tuple[Seen, dict[str, np.ndarray], bool]:
+def inputs_to_predict(seen: Seen, name: str, keywords: Mapping[str, Any]) -> tuple[Seen, dict[str, np.ndarray], bool]:
     """The earlier data with any new groups, the inputs of the new rows, and whether those were one bare row."""
     given = _read(seen, keywords)
     problem = given.seen.problem
@@ -90,15 +82,9 @@ def resolve(problem: Problem, keyword: str) -> str:
     if keyword in names:
         return keyword
     axes = schema.indexes | {name: x.categories for name, x in schema.needs.items() if x.categories}
-    matches = [
-        name
-        for name in names
-        if name.endswith(f"::{keyword}") or (name in axes and axes[name].dim == keyword)
-    ]
+    matches = [name for name in names if name.endswith(f"::{keyword}") or (name in axes and axes[name].dim == keyword)]
     if len(matches) != 1:
-        trouble = (
-            f"could mean {' or '.join(matches)}" if matches else "is not an observed variable or a pm.Data"
-        )
+        trouble = f"could mean {' or '.join(matches)}" if matches else "is not an observed variable or a pm.Data"
         raise ValueError(f"{keyword} {trouble}. The model has: {', '.join(names)}")
     return matches[0]
 
@@ -118,9 +104,7 @@ def column_labels(problem: Problem, name: str) -> pd.Index | None:
     variable = problem.description.observed.get(name)
     dim = (problem.description.dims.get(name) or (None,))[-1]
     if variable is not None and variable.event_ndim == 1 and dim not in problem.coords:
-        vectors = [
-            x for x, ndim in zip(variable.inputs, variable.parameter_ndims, strict=False) if ndim and x.ndim
-        ]
+        vectors = [x for x, ndim in zip(variable.inputs, variable.parameter_ndims, strict=False) if ndim and x.ndim]
         dim = next(filter(None, (axis_of(problem, x, x.ndim - 1).dim for x in vectors)), None)
     elif (variable.value.ndim if variable else problem.data[name].ndim) != 2:
         return None
@@ -134,9 +118,7 @@ def _read(seen: Seen, keywords: Mapping[str, Any]) -> Given:
         if name in arrays or name in labelled:
             raise ValueError(f"{name} is given twice")
         if name in schema.in_priors:
-            raise ValueError(
-                f"{keyword} feeds a prior, so new rows cannot set it. Solve the model again to change it."
-            )
+            raise ValueError(f"{keyword} feeds a prior, so new rows cannot set it. Solve the model again to change it.")
         if (axis := label_axis(seen.problem, name)) is None:
             arrays[name] = _numbers(seen.problem, name, keyword, values)
             continue
@@ -150,9 +132,7 @@ def _read(seen: Seen, keywords: Mapping[str, Any]) -> Given:
         )
         if name in schema.indexes and axis.dim in seen.problem.coords:
             seen = groups.with_groups(seen, str(axis.dim), labelled[name][-1])
-    return Given(
-        seen, arrays | {name: groups.positions(seen.problem, *parts) for name, parts in labelled.items()}
-    )
+    return Given(seen, arrays | {name: groups.positions(seen.problem, *parts) for name, parts in labelled.items()})
 
 
 def _labels_cover(problem: Problem, axis: Axis) -> bool:
@@ -170,11 +150,7 @@ def _numbers(problem: Problem, name: str, keyword: str, values: Any) -> np.ndarr
         return numbers.astype(bool)
     # Whole numbers stay whole, as they may be part of an index, but never at the cost of a fraction.
     small = kind in "iu" and np.all(domains.is_whole(numbers) & (np.abs(numbers) < 2**15))
-    return (
-        numbers.astype(np.int64)
-        if small or (kind in "iu" and _is_in_index(problem, name, numbers))
-        else numbers
-    )
+    return numbers.astype(np.int64) if small or (kind in "iu" and _is_in_index(problem, name, numbers)) else numbers
 
 
 def _is_in_index(problem: Problem, name: str, numbers: np.ndarray) -> bool:
@@ -195,13 +171,9 @@ def _by_column(problem: Problem, name: str, keyword: str, values: Any) -> Any:
     counts = variable is not None and getattr(law_of(variable), "name", "") == "Multinomial"
     found = labels.get_indexer(given)
     if np.any(found < 0) or not given.is_unique or (len(given) < len(labels) and not counts):
-        odd = (
-            given[found < 0].append(labels.difference(given, sort=False)).append(given[given.duplicated()])[0]
-        )
+        odd = given[found < 0].append(labels.difference(given, sort=False)).append(given[given.duplicated()])[0]
         raise ValueError(f"the columns of {keyword} must be the model's own, and differ at {odd!r}")
-    numbers = as_numbers(
-        keyword, np.array(list(values.values())).T if isinstance(values, Mapping) else values
-    )
+    numbers = as_numbers(keyword, np.array(list(values.values())).T if isinstance(values, Mapping) else values)
     arranged = np.zeros((*numbers.shape[:-1], len(labels)))
     arranged[..., found] = numbers
     return arranged
@@ -251,9 +223,7 @@ def _inputs(
                 )
             inputs[key] = np.broadcast_to(x, (rows, *own[1:]))
         elif own or x.ndim:
-            raise ValueError(
-                f"{key} is not an input with one value for each row of {name}, so new rows cannot set it"
-            )
+            raise ValueError(f"{key} is not an input with one value for each row of {name}, so new rows cannot set it")
     return inputs
 
 

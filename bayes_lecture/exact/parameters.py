@@ -40,15 +40,8 @@ class Parameters:
         read, blocked = dict[str, Any](given or {}), {}
         for (key, domain), expression in zip(law.parameters.items(), variable.parameters or (), strict=True):
             try:
-                read[key] = (
-                    read[key] if key in read else _read(f"{key} of {variable.name}", expression, interpret)
-                )
-                if (
-                    key == "scale"
-                    and law.rate
-                    and expression.name == "reciprocal"
-                    and not forms.is_link(read[key])
-                ):
+                read[key] = read[key] if key in read else _read(f"{key} of {variable.name}", expression, interpret)
+                if key == "scale" and law.rate and expression.name == "reciprocal" and not forms.is_link(read[key]):
                     domain.require(f"{law.rate} of {variable.name}", interpret(expression.inputs[0]))
                 _validate(f"{key} of {variable.name}", read[key], domain)
             except NotConjugate as obstacle:
@@ -57,16 +50,12 @@ class Parameters:
 
     def rows_shape(self) -> tuple[int, ...]:
         """The shape of the rows that the parameters describe."""
-        shapes = {
-            key: x.shape[: len(x.shape) - self.law.parameters[key].ndim] for key, x in self.forms.items()
-        }
+        shapes = {key: x.shape[: len(x.shape) - self.law.parameters[key].ndim] for key, x in self.forms.items()}
         try:
             return np.broadcast_shapes(*shapes.values())
         except ValueError:
             sizes = " and ".join(f"{key} has shape {shape}" for key, shape in shapes.items())
-            raise ValueError(
-                f"the parameters of {self.name} have different numbers of rows: {sizes}"
-            ) from None
+            raise ValueError(f"the parameters of {self.name} have different numbers of rows: {sizes}") from None
 
     def require_fit(self, y: Form, event_ndim: int) -> None:
         rows, own = y.shape[: len(y.shape) - event_ndim], self.rows_shape()

@@ -26,34 +26,24 @@ def predictive(answer: Answer, name: str, inputs: Values, one_row: bool) -> Dist
     problem = answer.seen.problem
     variable = problem.description.observed[name]
     if (law := law_of(variable)) is None or law.distribution is None:
-        raise NoExactSolution(
-            f"{name} is {distribution_name(variable)}, which has no predictive here. score() works."
-        )
+        raise NoExactSolution(f"{name} is {distribution_name(variable)}, which has no predictive here. score() works.")
     parameters = Parameters.read(variable, law, problem.interpreter(inputs))
     rows = parameters.rows_shape()
-    width = max(
-        (x.shape[-1] ** law.parameters[key].ndim for key, x in parameters.forms.items() if x.shape), default=1
-    )
+    width = max((x.shape[-1] ** law.parameters[key].ndim for key, x in parameters.forms.items() if x.shape), default=1)
     limits.require_within(
         "numbers in this predictive", int(np.prod(rows)) * width, limits.MOST_NUMBERS, "Ask for fewer rows."
     )
     try:
-        distribution: Any = answer.mixture(
-            lambda posterior: _given(posterior, problem, variable, parameters, inputs)
-        )
+        distribution: Any = answer.mixture(lambda posterior: _given(posterior, problem, variable, parameters, inputs))
     except NotConjugate as reason:
-        raise NoExactSolution(
-            f"The predictive of {name} has no closed form at these inputs: {reason}."
-        ) from None
+        raise NoExactSolution(f"The predictive of {name} has no closed form at these inputs: {reason}.") from None
     if nan_groups(distribution).any():
         groups = [(x, *answer.improper(x)) for x in problem.shapes if x in variable.parents]
         unknown, mask, reason = next(group for group in groups if group[1].any())
         where = problem.labels(unknown).some(
             mask.reshape(mask.shape + (1,) * problem.layout.spaces[unknown].whole_ndim)
         )
-        raise ImproperPosterior(
-            f"The predictive of {name} rests on an improper posterior, that of {where}: {reason}"
-        )
+        raise ImproperPosterior(f"The predictive of {name} rests on an improper posterior, that of {where}: {reason}")
     if one_row and distribution.batch_shape[:1] == (1,):
         distribution = distribution.map_parameters(lambda x: x[0])
     return _labelled(problem, name, distribution, bool(inputs))
@@ -71,10 +61,7 @@ def _given(
         ndim = max(ndim, len(parameters.rows_shape()))
         roots = zip(values, variable.inputs, variable.parameter_ndims, strict=True)
         plugged = law.distribution(
-            *(
-                forms.padded(np.asarray(x, float), ndim + event, int(bool(root.unknowns)))
-                for x, root, event in roots
-            )
+            *(forms.padded(np.asarray(x, float), ndim + event, int(bool(root.unknowns))) for x, root, event in roots)
         )
         return (
             plugged
@@ -86,9 +73,7 @@ def _given(
     except NotConjugate:
         if posterior.batch != (1,):
             raise
-    interpret = problem.interpreter(
-        {**inputs, **{name: x[0, ...] for name, x in fixed.items()}}, frozenset(fixed)
-    )
+    interpret = problem.interpreter({**inputs, **{name: x[0, ...] for name, x in fixed.items()}}, frozenset(fixed))
     return _by_pair(posterior, variable, Parameters.read(variable, law, interpret))
 
 
@@ -102,9 +87,7 @@ def _by_pair(posterior: Posterior, variable: Variable, parameters: Parameters) -
         key: forms.broadcast(x, (1,) * (len(rows) + ndims[key])) if forms.is_link(x) else x  # type: ignore[arg-type]
         for key, x in parameters.forms.items()
     }
-    return with_pair(
-        variable, replace(parameters, forms=spread), lambda pair: pair.predict(posterior, **spread)
-    )
+    return with_pair(variable, replace(parameters, forms=spread), lambda pair: pair.predict(posterior, **spread))
 
 
 def _labelled(problem: Problem, name: str, distribution: Any, new_rows: bool) -> Distribution:

@@ -20,9 +20,7 @@ from .problem import Problem, distribution_name, law_of
 def validate_hyperparameters(problem: Problem) -> None:
     for name, variable in problem.description.unknowns.items():
         if (law := law_of(variable)) is not None:
-            _parameters(problem, variable).require_fit(
-                forms.unknown(problem.layout, name), variable.event_ndim
-            )
+            _parameters(problem, variable).require_fit(forms.unknown(problem.layout, name), variable.event_ndim)
             if law is laws.UNIFORM and problem.layout.spaces[name].lower >= problem.layout.spaces[name].upper:
                 raise ValueError(f"lower of {name} must be less than its upper")
 
@@ -38,12 +36,7 @@ def plain_prior(problem: Problem, name: str) -> Distribution | None:
     """An unknown's prior as it is written, if no other unknown and no Potential has a say in it."""
     variable, shape = problem.description.unknowns[name], problem.shapes[name]
     law, potentials = law_of(variable), problem.description.potentials.values()
-    if (
-        law is None
-        or law.distribution is None
-        or variable.parents
-        or any(name in x.unknowns for x in potentials)
-    ):
+    if law is None or law.distribution is None or variable.parents or any(name in x.unknowns for x in potentials):
         return None
     values = dict(_parameters(problem, variable).forms)
     if law is laws.MV_NORMAL:
@@ -70,15 +63,11 @@ def gaussian_rows(problem: Problem, variable: Variable, fixed: Values | None = N
     return rows
 
 
-def read_prior(
-    problem: Problem, variable: Variable, exponent: np.ndarray | None, fixed: Values
-) -> tuple[Prior, Any]:
+def read_prior(problem: Problem, variable: Variable, exponent: np.ndarray | None, fixed: Values) -> tuple[Prior, Any]:
     """A prior that is not Gaussian, at each node of the `fixed` unknowns, and the nodes where it is valid."""
     name, law, space = variable.name, law_of(variable), problem.layout.spaces[variable.name]
     if free := sorted(variable.parents - fixed.keys()):
-        raise NotConjugate(
-            f"the {distribution_name(variable)} prior of {name} depends on {' and '.join(free)}"
-        )
+        raise NotConjugate(f"the {distribution_name(variable)} prior of {name} depends on {' and '.join(free)}")
     if variable.discrete:
         raise NotConjugate(f"{name} is a discrete unknown")
     if law is None or law.distribution is None:
@@ -129,8 +118,6 @@ def jeffreys_factors(problem: Problem, fixed: frozenset[str]) -> tuple[dict[str,
             shape = term.columns.shape[:1] + link.shape
             np.add.at(weights, np.broadcast_to(term.columns, shape), np.broadcast_to(term.weights, shape))
         for unknown in link.unknowns:
-            own = weights[
-                forms.unknown(layout, unknown).columns[(..., *[0] * layout.spaces[unknown].whole_ndim)]
-            ]
+            own = weights[forms.unknown(layout, unknown).columns[(..., *[0] * layout.spaces[unknown].whole_ndim)]]
             exponents[unknown] = exponents.get(unknown, 0.0) + own
     return exponents, constant

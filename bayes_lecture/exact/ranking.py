@@ -58,17 +58,13 @@ def by_quadrature(marginal: Any) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(x := np.concatenate([x, middles[splittable]]))
         x, logs = x[order], np.concatenate([logs, log_cdfs(middles[splittable])], axis=1)[:, order]
     if coarse.any() or total[0] > -16 or total[-1] < -1e-7:
-        raise NoExactSolution(
-            "These posteriors lie closer to the end of their range than floating point can rank."
-        )
+        raise NoExactSolution("These posteriors lie closer to the end of their range than floating point can rank.")
 
     between = log_cdfs(middles)
     halves = _shares(logs[:, :-1], between) + _shares(between, logs[:, 1:])
     probabilities = np.zeros(len(means))
     probabilities[contenders] = np.clip(halves + (halves - _shares(logs[:, :-1], logs[:, 1:])) / 3, 0, 1)
-    ends, centres = (
-        -np.exp(y[best]) * np.expm1(np.delete(y, best, axis=0).sum(axis=0)) for y in (logs, between)
-    )
+    ends, centres = (-np.exp(y[best]) * np.expm1(np.delete(y, best, axis=0).sum(axis=0)) for y in (logs, between))
     own_loss = np.diff(x) @ (ends[:-1] + 4 * centres + ends[1:]) / 6
     if not np.isfinite(means).all():
         return probabilities, np.full(len(means), np.nan)

@@ -85,9 +85,7 @@ def _needs(problem: Problem, variable: Variable) -> Needs:
     def inputs(roots: list[tuple[Expression, int]]) -> RowInputs:
         """Each root with its number of event axes. Its row axis is found from the right, as broadcasting does."""
         axes = [(x, x.ndim - event - row_ndim) for x, event in roots]
-        found = row_inputs(
-            [(x, axis if row_ndim and axis >= 0 else None) for x, axis in axes], rows, evaluate
-        )
+        found = row_inputs([(x, axis if row_ndim and axis >= 0 else None) for x, axis in axes], rows, evaluate)
         found.per_row.discard(variable.name)
         found.shared.discard(variable.name)
         return found

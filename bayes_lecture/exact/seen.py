@@ -47,9 +47,7 @@ class Seen:
             variable = problem.description.observed[name]
             statistics[name] = tuple(observe(problem, variable, rows))
             later = _joined(later, _fingerprint(variable, rows.values))
-        return cls(
-            problem, statistics, {name: _first_rows(rows, per_row) for name, rows in batch.items()}, later
-        )
+        return cls(problem, statistics, {name: _first_rows(rows, per_row) for name, rows in batch.items()}, later)
 
     def __iter__(self) -> Iterator[Statistic]:
         return (statistic for statistics in self.statistics.values() for statistic in statistics)
@@ -69,16 +67,10 @@ class Seen:
             old = statistics.get(name)
             if old is not None and list(map(type, old)) != list(map(type, new)):
                 kept = next(x for x in old + new if isinstance(x, KeptRows))
-                raise ValueError(
-                    f"some rows of {name} have sufficient statistics and others do not: {kept.reason}"
-                )
-            statistics[name] = (
-                new if old is None else tuple(a.merge(b) for a, b in zip(old, new, strict=True))
-            )
+                raise ValueError(f"some rows of {name} have sufficient statistics and others do not: {kept.reason}")
+            statistics[name] = new if old is None else tuple(a.merge(b) for a, b in zip(old, new, strict=True))
         later = _joined(self.later, other.later)
-        return Seen(
-            self.problem, statistics, other.latest or self.latest, later, self.skipped + other.skipped
-        )
+        return Seen(self.problem, statistics, other.latest or self.latest, later, self.skipped + other.skipped)
 
     def grown(self, problem: Problem, growth: Growth) -> "Seen":
         statistics = {name: tuple(x.grown(growth) for x in own) for name, own in self.statistics.items()}

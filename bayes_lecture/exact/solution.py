@@ -164,9 +164,7 @@ class Solution:
                 name=key,
             )
         labels = self._problem.labels(name)
-        return xr.DataArray(
-            values.copy(), list(zip(labels.dims, labels.coords, strict=True))[: values.ndim], name=key
-        )
+        return xr.DataArray(values.copy(), list(zip(labels.dims, labels.coords, strict=True))[: values.ndim], name=key)
 
     @cached_property
     def mle(self) -> Estimates:
@@ -233,15 +231,11 @@ class Solution:
             improper, reason = before._answer.improper(name)
             if (
                 improper.any()
-                and (
-                    touched := improper & (sum(x.rows_behind(name) for x in new if name in x.unknowns) > 0)
-                ).any()
+                and (touched := improper & (sum(x.rows_behind(name) for x in new if name in x.unknowns) > 0)).any()
             ):
                 whole = (1,) * before._problem.layout.spaces[name].whole_ndim
                 where = before._problem.labels(name).some(touched.reshape(touched.shape + whole))
-                raise ImproperPosterior(
-                    f"These rows cannot be scored: the posterior of {where} is improper: {reason}"
-                )
+                raise ImproperPosterior(f"These rows cannot be scored: the posterior of {where} is improper: {reason}")
         return after._answer.log_normaliser - before._answer.log_normaliser
 
     def draw(
@@ -256,9 +250,7 @@ class Solution:
         self._require_proper()
         names = trees.names_to_keep(self._problem, var_names, draws * chains)
         point = self._answer.draw(draws * chains, np.random.default_rng(random_seed))
-        return trees.draws_tree(
-            self._seen, point, (chains, draws), names, {"inference_library": "bayes-lecture"}
-        )
+        return trees.draws_tree(self._seen, point, (chains, draws), names, {"inference_library": "bayes-lecture"})
 
     def summary(
         self,
@@ -299,11 +291,7 @@ class Solution:
         self._require_proper()
         problem = self._problem
         expression = problem.description.deterministics.get(name)
-        labels = (
-            self[name].labels
-            if expression is None
-            else problem.labels(name, problem.evaluate(expression).shape)
-        )
+        labels = self[name].labels if expression is None else problem.labels(name, problem.evaluate(expression).shape)
         assert labels is not None
         if np.prod(labels.shape) < 2:
             raise ValueError(f"{name} has no groups to rank")

@@ -48,18 +48,14 @@ def add_table(
     return add_batches(seen, table.batches(numbers, labels, progress), columns, shared)
 
 
-def add_batches(
-    seen: Seen, batches: Iterable[Batch], columns: Columns, shared: Mapping[str, Any]
-) -> tuple[Seen, Seen]:
+def add_batches(seen: Seen, batches: Iterable[Batch], columns: Columns, shared: Mapping[str, Any]) -> tuple[Seen, Seen]:
     new = seen.emptied()
     for batch in batches:
         new = replace(new, skipped=new.skipped + batch.skipped)
         if not len(batch):
             continue
         keywords = {
-            key: batch.columns[name]
-            if isinstance(name, str)
-            else np.column_stack([batch.columns[x] for x in name])
+            key: batch.columns[name] if isinstance(name, str) else np.column_stack([batch.columns[x] for x in name])
             for key, name in columns.items()
         }
         try:
@@ -158,9 +154,7 @@ class _Travelling:
     @classmethod
     def of(cls, seen: Seen, start: Seen) -> "_Travelling":
         coords = {
-            dim: seen.problem.index(dim)
-            for dim, x in seen.problem.coords.items()
-            if x is not start.problem.coords[dim]
+            dim: seen.problem.index(dim) for dim, x in seen.problem.coords.items() if x is not start.problem.coords[dim]
         }
         return cls(coords, {"statistics": seen.statistics, "later": seen.later, "skipped": seen.skipped})
 

@@ -20,18 +20,10 @@ def summarise(
     kind = rcParams["stats.ci_kind"] if ci_kind is None else ci_kind
     if kind not in ("eti", "hdi"):
         raise ValueError(f"ci_kind must be 'eti' or 'hdi', but is {kind!r}")
-    names = (
-        default_names(exact)
-        if var_names is None
-        else [var_names]
-        if isinstance(var_names, str)
-        else var_names
-    )
+    names = default_names(exact) if var_names is None else [var_names] if isinstance(var_names, str) else var_names
     bounds = [f"{kind}{round(100 * prob, 6):g}_{end}" for end in ("lb", "ub")]
     tables = [_rows(exact, name, prob, kind, bounds) for name in names]
-    table = (
-        pd.concat(tables) if tables else pd.DataFrame(columns=["mean", "sd", *bounds, "mle", "map", "note"])
-    )
+    table = pd.concat(tables) if tables else pd.DataFrame(columns=["mean", "sd", *bounds, "mle", "map", "note"])
     return table if (table["note"] != "").any() else table.drop(columns="note")
 
 
@@ -56,9 +48,7 @@ def _rows(exact: "Solution", name: str, prob: float, kind: str, bounds: list[str
         columns = {"mean": marginal.mean(), "sd": marginal.std(), **dict(zip(bounds, interval, strict=True))}
     columns |= {"mle": exact.mle.silently(name), "map": exact.map.silently(name)}
     columns = {key: np.ravel(values) for key, values in columns.items()}
-    improper = (
-        np.zeros(len(columns["mean"]), bool) if marginal.improper is None else marginal.improper.ravel()
-    )
+    improper = np.zeros(len(columns["mean"]), bool) if marginal.improper is None else marginal.improper.ravel()
     no_mle, no_map = np.isnan(columns["mle"]), np.isnan(columns["map"])
     notes = ["", "no single MLE", "no single MAP", "no single MLE or MAP", f"improper: {marginal.reason}"]
     note = pd.Index(notes).take(np.where(improper, 4, no_mle + 2 * no_map))

@@ -18,9 +18,7 @@ def names_to_keep(problem: Problem, var_names: str | Iterable[str] | None, count
     names = every if var_names is None else [var_names] if isinstance(var_names, str) else list(var_names)
     if unknown := [name for name in names if name not in every]:
         raise ValueError(f"{unknown[0]!r} is not one of: {', '.join(every)}")
-    derived = (
-        problem.evaluate(problem.description.deterministics[x]).size for x in names if x not in problem.shapes
-    )
+    derived = (problem.evaluate(problem.description.deterministics[x]).size for x in names if x not in problem.shapes)
     advice = "Ask for fewer draws, or leave out large Deterministics with var_names=."
     limits.require_within(
         "numbers in these draws", count * (problem.layout.size + sum(derived)), limits.MOST_NUMBERS, advice

@@ -70,9 +70,7 @@ class KeptRows(Statistic):
         return replace(self, batches=self.batches + other.batches)
 
     def grown(self, growth: Growth) -> Self:
-        raise ValueError(
-            f"new groups cannot be added, because {self.variable.name} has no sufficient statistic"
-        )
+        raise ValueError(f"new groups cannot be added, because {self.variable.name} has no sufficient statistic")
 
     def log_likelihood(self, point: Point) -> np.ndarray:
         """The unknowns in `point` have one leading axis, or none."""
@@ -80,12 +78,8 @@ class KeptRows(Statistic):
         batched = frozenset(x for x in self.unknowns if np.ndim(point[x]) > len(shapes[x]))
         for rows in self.batches:
             expression = self.problem.description.source.log_density(name, rows.values.ndim)
-            if expression.unknowns - self.unknowns or any(
-                node.kind == "random" for node in expression.walk()
-            ):
-                raise NoExactSolution(
-                    f"the log density of {name} is random, or depends on more than its parameters."
-                )
+            if expression.unknowns - self.unknowns or any(node.kind == "random" for node in expression.walk()):
+                raise NoExactSolution(f"the log density of {name} is random, or depends on more than its parameters.")
             missing = np.isnan(rows.values)
             try:
                 terms = self.problem.evaluate(

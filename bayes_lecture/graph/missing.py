@@ -26,9 +26,7 @@ def imputed_variables(model: pm.Model) -> dict[str, Imputed]:
     """The variables whose missing values feed nothing else, so that leaving them out marginalises them."""
     found = {}
     for joined in model.deterministics:
-        observed, unobserved = (
-            model.named_vars.get(f"{joined.name}_{part}") for part in ("observed", "unobserved")
-        )
+        observed, unobserved = (model.named_vars.get(f"{joined.name}_{part}") for part in ("observed", "unobserved"))
         if observed is None or unobserved is None or _present_mask(joined, observed) is None:
             continue
         if not isinstance(observed.owner.op, RandomVariable):
@@ -49,9 +47,7 @@ def _present_mask(joined: TensorVariable, observed: TensorVariable) -> np.ndarra
     return getattr(node.inputs[2], "data", None)
 
 
-def _rejoin(
-    joined: TensorVariable, observed: TensorVariable, unobserved: TensorVariable, data: np.ndarray
-) -> Imputed:
+def _rejoin(joined: TensorVariable, observed: TensorVariable, unobserved: TensorVariable, data: np.ndarray) -> Imputed:
     present = _present_mask(joined, observed)
     assert present is not None
     values = np.full(present.shape + data.shape[1:], np.nan)
@@ -65,10 +61,6 @@ def _rejoin(
 def _unmasked(parameter: TensorVariable, present: np.ndarray) -> TensorVariable:
     """A parameter before PyMC indexed it with the mask; PyMC leaves broadcast ones alone."""
     node = parameter.owner
-    if (
-        node is not None
-        and len(node.inputs) == 2
-        and np.array_equal(getattr(node.inputs[1], "data", ()), present)
-    ):
+    if node is not None and len(node.inputs) == 2 and np.array_equal(getattr(node.inputs[1], "data", ()), present):
         return node.inputs[0]
     return parameter

@@ -72,9 +72,7 @@ def index_follows(node: Apply) -> Follows:
     if any(x.dtype == "bool" for x in indices):
         return ((MIXED,) * ndim,) * len(node.inputs)
     picked = [axis for axis, entry in enumerate(layout) if not isinstance(entry, slice)]
-    sliced = [
-        axis if entry == slice(None) else MIXED for axis, entry in enumerate(layout) if axis not in picked
-    ]
+    sliced = [axis if entry == slice(None) else MIXED for axis, entry in enumerate(layout) if axis not in picked]
     width = ndim - len(sliced)
     start = picked[0] if picked and picked[-1] - picked[0] == len(picked) - 1 else 0
     after = (None,) * (len(sliced) - start)

@@ -124,9 +124,7 @@ def _variable(name: str, rv: TensorVariable, value: Expression, translate: Trans
     )
 
 
-def _shape(
-    rv: TensorVariable, variable: Variable, translate: Translator, evaluate: Evaluator
-) -> tuple[int, ...]:
+def _shape(rv: TensorVariable, variable: Variable, translate: Translator, evaluate: Evaluator) -> tuple[int, ...]:
     if None not in rv.type.shape:
         return rv.type.shape
     input_shapes = [tuple(x.shape) if isinstance(x, TensorVariable) else None for x in rv.owner.inputs]

@@ -47,17 +47,13 @@ class Source:
             else:
                 own = {name: pt.tensor(dtype=self.observed[name][0].dtype, shape=(None,) * ndim)}
                 # These rewrites are what keep PyMC's log(1 − sigmoid(x)) from rounding to −∞.
-                logp = rewrite_graph(
-                    self._logp(name, own[name], unknowns, data), include=("canonicalize", "stabilize")
-                )
+                logp = rewrite_graph(self._logp(name, own[name], unknowns, data), include=("canonicalize", "stabilize"))
             leaves = {x: Expression("unknown", key, x.ndim) for key, x in unknowns.items()}
             leaves |= {x: Expression("data", key, x.ndim) for key, x in (data | own).items()}
             self._expressions[name, ndim] = Translator(leaves)(logp)
         return self._expressions[name, ndim]
 
-    def log_joint_terms(
-        self, data: Values, observations: Values
-    ) -> Callable[[Values], dict[str, np.ndarray]]:
+    def log_joint_terms(self, data: Values, observations: Values) -> Callable[[Values], dict[str, np.ndarray]]:
         """Each variable's log density and each Potential at a point, evaluated by PyTensor itself.
 
         This route shares nothing with the solver, which is what makes it an oracle.
@@ -76,9 +72,7 @@ class Source:
         def at(point: Values) -> dict[str, np.ndarray]:
             try:
                 with np.errstate(all="ignore"):
-                    return dict(
-                        zip(terms, function(*(np.asarray(point[name]) for name in unknowns)), strict=True)
-                    )
+                    return dict(zip(terms, function(*(np.asarray(point[name]) for name in unknowns)), strict=True))
             except ParameterValueError:
                 return dict.fromkeys(terms, np.array(-np.inf))
 
@@ -90,11 +84,7 @@ class Source:
         for name, (rv, value) in self.observed.items():
             variables = [*self.free.values(), *(x for x, _ in self.observed.values())]
             # A variable's first two inputs are its random state and its size.
-            used = set(
-                ancestors(
-                    [x for variable in variables for x in variable.owner.inputs[2:]], blockers=variables
-                )
-            )
+            used = set(ancestors([x for variable in variables for x in variable.owner.inputs[2:]], blockers=variables))
             found += [name] if rv in used or used & set(ancestors([value])) & set(self.data.values()) else []
         return found
 
@@ -114,12 +104,8 @@ class Source:
                     _standing_for(self._substitute(rv, standing, constants), standing, unknowns),
                     self.transforms[name],
                 )
-                unknowns[name] = model.register_rv(
-                    copy, name, default_transform=transform, initval=self.starts[name]
-                )
-            terms = [
-                self._observed_logp(name, y, standing, self._constants(inputs)) for name, inputs, y in batches
-            ]
+                unknowns[name] = model.register_rv(copy, name, default_transform=transform, initval=self.starts[name])
+            terms = [self._observed_logp(name, y, standing, self._constants(inputs)) for name, inputs, y in batches]
             terms += [self._substitute(x, standing, constants) for x in self.potentials.values()]
             total = pt.as_tensor(from_statistics(standing) + sum(term.sum() for term in terms))
             pm.Potential("log likelihood", _standing_for(total, standing, unknowns))
@@ -130,9 +116,7 @@ class Source:
         constants = {}
         for name, x in self.data.items():
             value = np.asarray(data[name])
-            constants[name] = pytensor.shared(
-                value.astype(np.result_type(value, x.dtype)), shape=x.type.shape
-            )
+            constants[name] = pytensor.shared(value.astype(np.result_type(value, x.dtype)), shape=x.type.shape)
         return constants
 
     def _substitute(self, output: TensorVariable, unknowns: Variables, data: Variables) -> TensorVariable:
@@ -144,28 +128,20 @@ class Source:
         return clone_replace(clone_replace(output, random, rebuild_strict=False), known, rebuild_strict=False)
 
     def _logp(self, name: str, value: TensorVariable, unknowns: Variables, data: Variables) -> TensorVariable:
-        rv = self._substitute(
-            self.free[name] if name in self.free else self.observed[name][0], unknowns, data
-        )
+        rv = self._substitute(self.free[name] if name in self.free else self.observed[name][0], unknowns, data)
         # PyMC broadcasts a log density to the size that the variable was declared with.
         with suppress(NotImplementedError):
-            rv = change_dist_size(
-                rv, tuple(value.shape)[: value.ndim - (getattr(rv.owner.op, "ndim_supp", 0) or 0)]
-            )
+            rv = change_dist_size(rv, tuple(value.shape)[: value.ndim - (getattr(rv.owner.op, "ndim_supp", 0) or 0)])
         try:
             return pm.logp(rv, value, warn_rvs=False)
         except NotImplementedError:
             raise NoExactSolution(f"{name} has no log density that PyMC can evaluate.") from None
 
-    def _observed_logp(
-        self, name: str, y: np.ndarray, unknowns: Variables, data: Variables
-    ) -> TensorVariable:
+    def _observed_logp(self, name: str, y: np.ndarray, unknowns: Variables, data: Variables) -> TensorVariable:
         missing = np.isnan(y)
         value = pt.constant(np.where(missing, 1, y).astype(self.observed[name][0].dtype))
         logp = self._logp(name, value, unknowns, data)
-        return (
-            pt.where(missing.any(axis=tuple(range(logp.ndim, y.ndim))), 0.0, logp) if missing.any() else logp
-        )
+        return pt.where(missing.any(axis=tuple(range(logp.ndim, y.ndim))), 0.0, logp) if missing.any() else logp
 
 
 def _standing_for(output: TensorVariable, standing: Variables, variables: Variables) -> TensorVariable:

@@ -22,9 +22,7 @@ _FIXED_BOUNDS: dict[type, Bounds] = {
 }
 
 
-def support(
-    rv: TensorVariable, transform: Any, translate: Translator, evaluate: Evaluator
-) -> tuple[Bounds, bool]:
+def support(rv: TensorVariable, transform: Any, translate: Translator, evaluate: Evaluator) -> tuple[Bounds, bool]:
     """The bounds of an unknown, and whether it is a positive-definite matrix.
 
     A transform such as `ordered` changes the prior and leaves the op as it was, so it has to be refused here.

@@ -85,9 +85,7 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
     aligned = tuple((*(None,) * (ndim - x.ndim), *range(x.ndim)) for x in inputs)
     mixed = ((MIXED,) * ndim,) * len(inputs)
 
-    def made(
-        kind: Kind, name: str, compute: Callable[..., Any], follows: operations.Follows = aligned
-    ) -> Expression:
+    def made(kind: Kind, name: str, compute: Callable[..., Any], follows: operations.Follows = aligned) -> Expression:
         return Expression(kind, name, ndim, compute, inputs, follows, vectorised=kind != "gather")
 
     if isinstance(op, Elemwise | ScalarOp):
@@ -116,9 +114,7 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
     match _class_name(op):
         case "DimShuffle":
             order = tuple(None if axis == "x" else axis for axis in op.new_order)
-            return made(
-                "transpose", "a transpose", partial(operations.transpose, order, inputs[0].ndim), (order,)
-            )
+            return made("transpose", "a transpose", partial(operations.transpose, order, inputs[0].ndim), (order,))
         case "Subtensor" | "AdvancedSubtensor":
             compute = partial(operations.index, op.idx_list)
             axes = {entry + 1: axis for axis, entry in enumerate(op.idx_list) if not isinstance(entry, slice)}
@@ -138,7 +134,5 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
         case "Softmax" if op.axis is not None:
             axes = tuple(np.atleast_1d(op.axis) % ndim)
             follows = tuple(MIXED if axis in axes else axis for axis in range(ndim))
-            return made(
-                "other", "softmax", partial(special.softmax, axis=tuple(a - ndim for a in axes)), (follows,)
-            )
+            return made("other", "softmax", partial(special.softmax, axis=tuple(a - ndim for a in axes)), (follows,))
     return None

@@ -64,9 +64,7 @@ class Monomial:
     @property
     def name(self) -> str:
         """The one unknown that the columns belong to."""
-        names = [
-            x for x in self.unknowns if len(self.unknowns) == 1 or self.layout.holds(x, self.columns).any()
-        ]
+        names = [x for x in self.unknowns if len(self.unknowns) == 1 or self.layout.holds(x, self.columns).any()]
         if len(names) != 1:
             raise NotConjugate("a mix of several unknowns")
         return names[0]
@@ -82,9 +80,7 @@ class Monomial:
             raise NotConjugate("a power of an unknown that can be negative")
         with np.errstate(all="ignore"):
             coefficient = self.coefficient**exponent
-        return replace(
-            self, coefficient=coefficient, view=replace(self.view, power=self.view.power * exponent)
-        )
+        return replace(self, coefficient=coefficient, view=replace(self.view, power=self.view.power * exponent))
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,9 +209,7 @@ def add(a: Form, b: Form) -> Link:
         return replace(broadcast(a, b.shape), coefficient=np.asarray(a.coefficient + b.coefficient))
     like: Any = a if is_link(a) else b
     x, y = broadcast(affine(a, like), b.shape), broadcast(affine(b, like), a.shape)
-    return Affine(
-        x.layout, x.unknowns | y.unknowns, x.shape, np.asarray(x.offset + y.offset), x.terms + y.terms
-    )
+    return Affine(x.layout, x.unknowns | y.unknowns, x.shape, np.asarray(x.offset + y.offset), x.terms + y.terms)
 
 
 def scale(link: Link, by: Any) -> Link:
@@ -240,11 +234,7 @@ def multiply(a: Form, b: Form) -> Form:
     if not isinstance(a, Monomial | Affine):
         return scale(b, a)
     for factor, rest in ((a, b), (b, a)):
-        if (
-            _is_spread(factor)
-            and not _is_spread(rest)
-            and all(a.layout.spaces[x].linear for x in rest.unknowns)
-        ):
+        if _is_spread(factor) and not _is_spread(rest) and all(a.layout.spaces[x].linear for x in rest.unknowns):
             return _with_factor(affine(rest), monomial(factor))
     x, y = monomial(a), monomial(b)
     if not (_alike(x, y) and x.positive):
@@ -256,11 +246,7 @@ def multiply(a: Form, b: Form) -> Form:
 
 
 def _alike(a: Monomial, b: Monomial) -> bool:
-    return (
-        a.view.base == b.view.base
-        and a.whole_ndim == b.whole_ndim == 0
-        and bool(np.all(a.columns == b.columns))
-    )
+    return a.view.base == b.view.base and a.whole_ndim == b.whole_ndim == 0 and bool(np.all(a.columns == b.columns))
 
 
 def _is_spread(link: Link) -> bool:
@@ -271,9 +257,7 @@ def _with_factor(link: Affine, spread: Monomial) -> Link:
     if spread.view.base == "determinant" or any(term.factor for term in link.terms):
         raise NotConjugate("a product of unknowns")
     terms = tuple(replace(term, factor=(int(spread.columns.item()), spread.view)) for term in link.terms)
-    product = replace(
-        link, unknowns=link.unknowns | spread.unknowns, offset=np.zeros_like(link.offset), terms=terms
-    )
+    product = replace(link, unknowns=link.unknowns | spread.unknowns, offset=np.zeros_like(link.offset), terms=terms)
     scaled = scale(broadcast(product, spread.shape), spread.coefficient)
     return add(scaled, scale(spread, link.offset)) if np.any(link.offset) else scaled
 

@@ -34,9 +34,7 @@ class Interpreter:
     def _interpret(self, node: Expression) -> Form:
         if (squared := _matrix_behind_factors(node)) is not None:
             return self(squared)
-        arguments = [self(x) for x in node.operands] + [
-            self.evaluate(x) for x in node.inputs[len(node.operands) :]
-        ]
+        arguments = [self(x) for x in node.operands] + [self.evaluate(x) for x in node.inputs[len(node.operands) :]]
         first, *others = arguments
         if not any(forms.is_link(x) for x in arguments):
             return node.compute(*arguments)
@@ -53,9 +51,7 @@ class Interpreter:
             case "gather" if any(forms.is_link(x) for x in others):
                 raise NotConjugate("an index")
             case "gather":
-                return forms.gather(
-                    first, lambda x: apply(node, [x, *others], [True] + [False] * len(others))
-                )
+                return forms.gather(first, lambda x: apply(node, [x, *others], [True] + [False] * len(others)))
             case "join":
                 return _select(arguments, node.compute)
             case "sum":
@@ -104,9 +100,7 @@ def _select(parts: Sequence[Any], arrange: Callable[..., np.ndarray]) -> Link:
 
     if all(isinstance(x, Monomial) and x.view == links[0].view and not x.whole_ndim for x in parts):
         columns, coefficient = arranged([x.columns for x in parts]), arranged([x.coefficient for x in parts])
-        return replace(
-            links[0], unknowns=unknowns, shape=columns.shape, columns=columns, coefficient=coefficient
-        )
+        return replace(links[0], unknowns=unknowns, shape=columns.shape, columns=columns, coefficient=coefficient)
     affines = [forms.affine(x, links[0]) for x in parts]
     slots = [forms.slots(x) for x in affines]
     if any(factor for part in slots for *_, factor in part):
@@ -176,9 +170,7 @@ def _exp(link: Link) -> Monomial:
         raise NotConjugate("an exponential whose slope is zero")
     base: Any = {"value": "exp", "log": "value", "logdet": "determinant"}[term.function]
     coefficient = np.asarray(np.exp(link.offset))
-    return Monomial(
-        link.layout, link.unknowns, link.shape, term.columns[0, ...], coefficient, View(power, base)
-    )
+    return Monomial(link.layout, link.unknowns, link.shape, term.columns[0, ...], coefficient, View(power, base))
 
 
 def _add(a: Any, b: Any) -> Form:

@@ -14,9 +14,7 @@ from ..exact.seen import Seen
 from ..exact.unreduced import KeptRows
 
 
-def sample_model(
-    model: pm.Model, fallback_start: Mapping[str, np.ndarray] | None, **settings: Any
-) -> xr.DataTree:
+def sample_model(model: pm.Model, fallback_start: Mapping[str, np.ndarray] | None, **settings: Any) -> xr.DataTree:
     """`fallback_start` serves where PyMC's own start has no density, as below a uniform's largest value."""
     starts = settings.get("initvals")
     impossible = _impossible_at_start(model, starts if isinstance(starts, Mapping) else None)
@@ -36,27 +34,23 @@ def _impossible_at_start(model: pm.Model, overrides: Mapping[str, Any] | None) -
     variables, mode = model.basic_RVs + model.potentials, Mode("py", None)
     try:
         with np.errstate(all="ignore"):
-            point = make_initial_point_fn(
-                model=model, overrides=overrides, jitter_rvs=set(), return_transformed=True
-            )(0)
+            point = make_initial_point_fn(model=model, overrides=overrides, jitter_rvs=set(), return_transformed=True)(
+                0
+            )
             terms = model.compile_fn(
                 model.logp(variables, sum=False), inputs=model.value_vars, mode=mode, on_unused_input="ignore"
             )(point)
     except NotImplementedError:
         # Some op has no Python implementation, so only the sampler can tell.
         return []
-    return [
-        variable.name for variable, term in zip(variables, terms, strict=True) if not np.isfinite(term).all()
-    ]
+    return [variable.name for variable, term in zip(variables, terms, strict=True) if not np.isfinite(term).all()]
 
 
 def model_of(seen: Seen) -> pm.Model:
     """The priors as written, times the likelihood of all the data that a solution has seen."""
     problem = seen.problem
     if any(shape != problem.description.unknowns[name].shape for name, shape in problem.shapes.items()):
-        raise ValueError(
-            "this solution has groups that its model lacks, so there is no model as written to sample"
-        )
+        raise ValueError("this solution has groups that its model lacks, so there is no model as written to sample")
     batches = [
         (x.variable.name, problem.data | dict(rows.inputs), rows.values)
         for x in seen

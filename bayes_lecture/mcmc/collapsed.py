@@ -29,9 +29,7 @@ _WORTH_A_BAR = 2_000
 def evaluate(packed: np.ndarray, position: np.ndarray) -> tuple[float, np.ndarray]:
     """The log density and gradient that the sampler sees."""
     gradient, result = np.empty(len(position)), np.empty(1)
-    pointers = (
-        x.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for x in (position, gradient, result, packed)
-    )
+    pointers = (x.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for x in (position, gradient, result, packed))
     kernel.log_density.ctypes(len(position), *pointers)
     return float(result[0]), gradient
 
@@ -47,9 +45,7 @@ def run_nuts(
 
     # nutpie takes the whole process down after a start that fails.
     if not np.isfinite(evaluate(packed, np.zeros(size))[0]):
-        raise ValueError(
-            "the model's density overflows floating point at its own centre, so NUTS cannot start"
-        )
+        raise ValueError("the model's density overflows floating point at its own centre, so NUTS cannot start")
     model = CompiledPyMCModel(
         dims={},
         compiled_logp_func=kernel.log_density,

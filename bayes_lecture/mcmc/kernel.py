@@ -30,9 +30,7 @@ def pack(target: Target) -> np.ndarray:
     )
 
 
-@numba.cfunc(
-    types.int64(types.uint64, _NUMBERS, _NUMBERS, _NUMBERS, _NUMBERS), cache=True, error_model="numpy"
-)
+@numba.cfunc(types.int64(types.uint64, _NUMBERS, _NUMBERS, _NUMBERS, _NUMBERS), cache=True, error_model="numpy")
 def log_density(dimension: Any, position: Any, gradient: Any, result: Any, packed: Any) -> int:
     size, rows, entries = int(dimension), int(packed[0]), int(packed[1])
     centre, width, linear, softplus, exponentiated, offset = (

@@ -72,10 +72,7 @@ def sample(
         return sample_model(pm.modelcontext(model).root, start, var_names=chosen, **kwargs)
     names = trees.names_to_keep(model._problem, var_names, draws * chains)
     tree = sample_model(model_of(model._seen), start, **kwargs)
-    point = {
-        name: tree["posterior"][name].values.reshape(-1, *shape)
-        for name, shape in model._problem.shapes.items()
-    }
+    point = {name: tree["posterior"][name].values.reshape(-1, *shape) for name, shape in model._problem.shapes.items()}
     result = trees.draws_tree(model._seen, point, (chains, draws), names, tree["posterior"].attrs)
     result["sample_stats"] = tree["sample_stats"]
     return result

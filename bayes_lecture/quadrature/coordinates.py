@@ -18,9 +18,7 @@ class Interval:
         match np.isfinite(self.lower), np.isfinite(self.upper):
             case np.True_, np.True_:
                 width = self.upper - self.lower
-                return np.where(
-                    u < 0, self.lower + width * special.expit(u), self.upper - width * special.expit(-u)
-                )
+                return np.where(u < 0, self.lower + width * special.expit(u), self.upper - width * special.expit(-u))
             case np.True_, _:
                 return self.lower + np.exp(u)
             case _, np.True_:
@@ -50,10 +48,7 @@ class Interval:
         """The range of u in which x is distinct from the ends, and its square far from overflow."""
         if not self.bounded:
             return -1e65, 1e65
-        steps = [
-            max(4 * np.spacing(abs(end)), 1e-65) if np.isfinite(end) else None
-            for end in (self.lower, self.upper)
-        ]
+        steps = [max(4 * np.spacing(abs(end)), 1e-65) if np.isfinite(end) else None for end in (self.lower, self.upper)]
         low = -150.0 if steps[0] is None else float(self.position(np.array(self.lower + steps[0])))
         return low, 150.0 if steps[1] is None else float(self.position(np.array(self.upper - steps[1])))
 
@@ -68,10 +63,7 @@ class Coordinates:
     slope: float = 0.0
 
     def _shift(self, first: np.ndarray) -> np.ndarray:
-        return (
-            self.centre
-            + (first[..., None] - self.centre[0]) * np.array([0.0, self.slope])[: len(self.centre)]
-        )
+        return self.centre + (first[..., None] - self.centre[0]) * np.array([0.0, self.slope])[: len(self.centre)]
 
     def u(self, t: np.ndarray) -> np.ndarray:
         offset = self.width * np.sinh(t)

@@ -31,13 +31,9 @@ def _moments(grid: Grid, means: np.ndarray, variances: Any) -> tuple[np.ndarray,
     with np.errstate(all="ignore"):
         centre = np.nan_to_num(means[grid.density.argmax()], posinf=0, neginf=0)
         # Nearly constant means are rounding noise about their centre, which the spread puts in proportion.
-        spread = (
-            np.sqrt(np.nan_to_num(variances[grid.density.argmax()], posinf=0)) if np.ndim(variances) else 0.0
-        )
+        spread = np.sqrt(np.nan_to_num(variances[grid.density.argmax()], posinf=0)) if np.ndim(variances) else 0.0
         mean = _expectation(grid, means - centre + spread) - spread
-        variance = _expectation(
-            grid, (means - centre - np.where(np.isfinite(mean), mean, 0)) ** 2 + variances
-        )
+        variance = _expectation(grid, (means - centre - np.where(np.isfinite(mean), mean, 0)) ** 2 + variances)
     return centre + mean, np.where(np.isnan(mean), np.nan, variance)
 
 
@@ -81,9 +77,7 @@ class _Indexed:
         return self._pick(self._source.support[0]), self._pick(self._source.support[1])
 
     def _rvs(self, size: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-        return self._source.draw(np.broadcast_to(np.asarray(self.element, int), size).ravel(), rng).reshape(
-            size
-        )
+        return self._source.draw(np.broadcast_to(np.asarray(self.element, int), size).ravel(), rng).reshape(size)
 
     def __repr__(self) -> str:
         with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
@@ -166,14 +160,10 @@ class _Components:
         result, weights = np.empty(len(x)), self.grid.weights[nodes] / self.grid.weights[nodes].sum()
         step = max(_NUMBERS_AT_ONCE // len(nodes), 1)
         for part in (slice(start, start + step) for start in range(0, len(x), step)):
-            some = self.components.map_parameters(
-                lambda array, part=part: array[nodes[:, None], elements[part]]
-            )
+            some = self.components.map_parameters(lambda array, part=part: array[nodes[:, None], elements[part]])
             terms = getattr(some, method)(x[part])
             result[part] = (
-                special.logsumexp(terms, b=weights[:, None], axis=0)
-                if method == "log_density"
-                else weights @ terms
+                special.logsumexp(terms, b=weights[:, None], axis=0) if method == "log_density" else weights @ terms
             )
         return result
 
@@ -198,15 +188,11 @@ class _Components:
 
         index = np.arange(len(q))
         bracket = elementwise.bracket_root(excess, -0.5, 0.5, factor=4, args=(index,)).bracket
-        root = elementwise.find_root(
-            excess, bracket, args=(index,), tolerances={"xatol": 1e-300, "fatol": 1e-8}
-        )
+        root = elementwise.find_root(excess, bracket, args=(index,), tolerances={"xatol": 1e-300, "fatol": 1e-8})
         return start + root.x * unit
 
     def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        nodes = rng.choice(
-            len(self.grid.weights), len(elements), p=self.grid.weights / self.grid.weights.sum()
-        )
+        nodes = rng.choice(len(self.grid.weights), len(elements), p=self.grid.weights / self.grid.weights.sum())
         return np.asarray(self.components.map_parameters(lambda array: array[nodes, elements]).rvs(None, rng))
 
 
@@ -223,9 +209,9 @@ class Marginal(Mixture):
     """An integrated unknown. Moments of its transforms come from the grid, which can tell when they diverge."""
 
     def _on_grid(self, function: Callable[[np.ndarray, float], np.ndarray], argument: Any) -> np.ndarray:
-        return np.vectorize(
-            lambda a, axis: self._source.expect(lambda x: function(x, a), int(axis)), otypes=[float]
-        )(argument, self.element)
+        return np.vectorize(lambda a, axis: self._source.expect(lambda x: function(x, a), int(axis)), otypes=[float])(
+            argument, self.element
+        )
 
     def _power_moment(self, k: Any) -> tuple[Any, Any]:
         scale = self._ppf(0.5)
@@ -245,9 +231,7 @@ class DiscreteMixture(_Indexed, Discrete):
     element: Any
 
     def _turning_point(self) -> Any:
-        raise NoExactSolution(
-            "A mixture of counts can have several peaks, so its mode and hdi are not computed."
-        )
+        raise NoExactSolution("A mixture of counts can have several peaks, so its mode and hdi are not computed.")
 
 
 def marginal(integral: Integral, axes: np.ndarray) -> Distribution:
@@ -262,9 +246,7 @@ def mixture(grid: Grid, components_at: Callable[[Grid], Any]) -> Distribution:
         if id(grid) not in cache:
             shaped = components_at(grid).elementwise()
             rank = len(shaped.shape)
-            flat = shaped.map_parameters(
-                lambda x: x.reshape((len(x), math.prod(x.shape[1:rank]), *x.shape[rank:]))
-            )
+            flat = shaped.map_parameters(lambda x: x.reshape((len(x), math.prod(x.shape[1:rank]), *x.shape[rank:])))
             cache.clear()
             cache[id(grid)] = grid, shaped, flat.mean(), flat.var()
         return cache[id(grid)]
@@ -276,9 +258,7 @@ def mixture(grid: Grid, components_at: Callable[[Grid], Any]) -> Distribution:
     try:
         grid = grid.refined(moments, lambda grid: _gaps(grid, *evaluated(grid)[2:]))
     except Unresolved as reason:
-        raise NoExactSolution(
-            f"This marginal needs a finer integral than quadrature allows: {reason}."
-        ) from None
+        raise NoExactSolution(f"This marginal needs a finer integral than quadrature allows: {reason}.") from None
     components = evaluated(grid)[1]
     if isinstance(components, Bernoulli | Categorical):
         return type(components)(np.tensordot(grid.weights, components.p, 1))
@@ -293,12 +273,8 @@ def _gaps(grid: Grid, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
     means, variances = (x.reshape((*grid.logs.shape, -1)) for x in (means, variances))
     masses, errors = grid.weights.reshape(grid.logs.shape), []
     for axis in range(1, grid.ndim + 1):
-        widths = np.take(variances, range(len(NODES) - 1), axis) + np.take(
-            variances, range(1, len(NODES)), axis
-        )
-        ripple = np.nan_to_num(np.exp(-(np.pi**2) * widths / np.diff(means, axis=axis) ** 2)).max(
-            axis=-1, initial=0
-        )
+        widths = np.take(variances, range(len(NODES) - 1), axis) + np.take(variances, range(1, len(NODES)), axis)
+        ripple = np.nan_to_num(np.exp(-(np.pi**2) * widths / np.diff(means, axis=axis) ** 2)).max(axis=-1, initial=0)
         # A cdf is off by no more than one tooth, and may be off by fifty times what a moment may.
         teeth = np.take(masses, range(len(NODES) - 1), axis) + np.take(masses, range(1, len(NODES)), axis)
         worst = (ripple * teeth).max(axis=axis).reshape(len(masses), -1).sum(axis=1)

@@ -44,17 +44,13 @@ class Grid:
     def covering(cls, height: Height, coordinates: Coordinates, peaks: list[Peak]) -> "Grid":
         tops, cuts = coordinates.t(np.array([peak.u for peak in peaks])), []
         for axis, interval in enumerate(coordinates.intervals):
-            far = (
-                np.arcsinh(_FIRST_REACH / coordinates.width[axis] + 10) if interval.bounded else _FIRST_REACH
-            )
+            far = np.arcsinh(_FIRST_REACH / coordinates.width[axis] + 10) if interval.bounded else _FIRST_REACH
             low, high = np.clip(
                 [min(-far, tops[:, axis].min() - 1), max(far, tops[:, axis].max() + 1)],
                 *_limits(coordinates, axis),
             )
             cuts.append(
-                itertools.pairwise(
-                    [low, *(t for t in (-2.5, -1, 0, 1, 2.5) if low + 0.2 < t < high - 0.2), high]
-                )
+                itertools.pairwise([low, *(t for t in (-2.5, -1, 0, 1, 2.5) if low + 0.2 < t < high - 0.2), high])
             )
         empty = np.zeros((0, len(cuts), 2)), np.zeros((0,) + (len(NODES),) * len(cuts))
         return cls(height, coordinates, *empty)._with(np.array(list(itertools.product(*cuts))))
@@ -124,12 +120,8 @@ class Grid:
             for axis, end in itertools.product(range(self.ndim), range(2)):
                 outer = self._on_edge(axis, end)
                 faces = np.moveaxis(logs[outer], axis + 1, 0)[[0, 1] if end == 0 else [-1, -2]]
-                across = (self._volumes[outer].sum(axis=axis + 1).T / self.halves[outer, axis]).T[
-                    ..., None
-                ] / 2
-                on_edge, inside = special.logsumexp(
-                    faces + np.log(across), axis=tuple(range(2, self.ndim + 1))
-                )
+                across = (self._volumes[outer].sum(axis=axis + 1).T / self.halves[outer, axis]).T[..., None] / 2
+                on_edge, inside = special.logsumexp(faces + np.log(across), axis=tuple(range(2, self.ndim + 1)))
                 step = (NODES[1] - NODES[0]) * self.halves[outer, axis, None]
                 level = special.logsumexp(on_edge, axis=0)
                 rates[axis, end] = np.nansum(np.exp(on_edge - level) * (inside - on_edge) / step, axis=0)
@@ -188,9 +180,7 @@ class Grid:
         masses = np.exp(np.minimum(logs - self.log_total, 300)) * sizes.prod(axis=1)
         points, logs, sizes, masses = (x[masses > TOLERANCE / 100] for x in (points, logs, sizes, masses))
         inside = (np.abs(points[:, None] - self.boxes.mean(axis=-1)) <= self.halves * (1 + 1e-9)).all(axis=-1)
-        witness, box = np.nonzero(
-            inside & (self.logs.reshape(len(self.logs), -1).max(axis=1) < logs[:, None] - 3)
-        )
+        witness, box = np.nonzero(inside & (self.logs.reshape(len(self.logs), -1).max(axis=1) < logs[:, None] - 3))
         errors = np.zeros((len(self.boxes), self.ndim))
         np.maximum.at(errors, (box, (self.halves[box] / sizes[witness]).argmax(axis=1)), masses[witness])
         return errors

@@ -86,9 +86,7 @@ def height_of(
 ) -> np.ndarray:
     """A log density at unconstrained points; −∞ where it is undefined, or past what floating point can hold."""
     reach = np.array([interval.reach for interval in intervals]).T
-    inside = ((u >= reach[0] - 1e-6 * np.abs(reach[0])) & (u <= reach[1] + 1e-6 * np.abs(reach[1]))).all(
-        axis=1
-    )
+    inside = ((u >= reach[0] - 1e-6 * np.abs(reach[0])) & (u <= reach[1] + 1e-6 * np.abs(reach[1]))).all(axis=1)
     heights = np.full(len(u), -np.inf)
     if inside.any():
         with np.errstate(all="ignore"):

@@ -94,9 +94,7 @@ class Line:
         )
         logs[faint] = -np.inf
         if len(point):
-            sums = special.logsumexp(
-                grid.log_density(nodes), b=WEIGHTS * grid.halves[box, 1 - axis, None], axis=1
-            )
+            sums = special.logsumexp(grid.log_density(nodes), b=WEIGHTS * grid.halves[box, 1 - axis, None], axis=1)
             np.logaddexp.at(logs, faint[point], sums - grid.log_total)
         return logs
 
@@ -121,9 +119,7 @@ def draw(grid: Grid, count: int, rng: np.random.Generator) -> np.ndarray:
     while (missing := count - sum(map(len, accepted))) > 0:
         box = rng.choice(len(chances), min(4 * missing + 64, 2**15), p=chances / chances.sum())
         z = rng.uniform(-1, 1, (len(box), grid.ndim))
-        along = (
-            coefficients[box] if grid.ndim == 1 else (coefficients[box] @ _basis(z[:, 1])[..., None])[..., 0]
-        )
+        along = coefficients[box] if grid.ndim == 1 else (coefficients[box] @ _basis(z[:, 1])[..., None])[..., 0]
         kept = rng.random(len(box)) * ceilings[box] < np.vecdot(along, _basis(z[:, 0]))
         accepted.append((grid.boxes[box].mean(axis=-1) + grid.halves[box] * z)[kept])
     return np.concatenate(accepted)[:count]

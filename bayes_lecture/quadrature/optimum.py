@@ -30,8 +30,7 @@ def maximise(
     for axis, interval in enumerate(intervals):
         # Either end, and a point a long way short of it.
         ends = np.clip(
-            np.array([-1.0, 1.0])
-            * (32 if interval.bounded else 1e6 * (abs(best.u[axis]) + best.width[axis])),
+            np.array([-1.0, 1.0]) * (32 if interval.bounded else 1e6 * (abs(best.u[axis]) + best.width[axis])),
             *interval.reach,
         )
         probes = np.tile(best.u, (4, 1))

@@ -53,11 +53,7 @@ def _scan(interval: Interval, landmarks: np.ndarray, fine: bool) -> np.ndarray:
     marks = marks[np.isfinite(marks)]
     marks = marks[np.linspace(0, len(marks) - 1, min(len(marks), 160 if fine else 10)).round().astype(int)]
     if interval.bounded:
-        grid = (
-            np.linspace(-28, 28, 169)
-            if fine
-            else np.array([-20, -13, -8, -5, -3, -1.5, 0, 1.5, 3, 5, 8, 13, 20])
-        )
+        grid = np.linspace(-28, 28, 169) if fine else np.array([-20, -13, -8, -5, -3, -1.5, 0, 1.5, 3, 5, 8, 13, 20])
     else:
         sizes = 10.0 ** (np.arange(-6, 12, 0.2) if fine else np.array([-3, -1, 0, 0.5, 1, 2, 4, 8]))
         grid = np.concatenate([-sizes, [0], sizes])
@@ -122,9 +118,7 @@ def climb(height: Height, start: np.ndarray, tolerance: float = 1e-2) -> Peak:
     return Peak(u, level, width)
 
 
-def _line_maximum(
-    height: Height, u: np.ndarray, unit: np.ndarray, tolerance: float
-) -> tuple[np.ndarray, float]:
+def _line_maximum(height: Height, u: np.ndarray, unit: np.ndarray, tolerance: float) -> tuple[np.ndarray, float]:
     """The step to the nearest maximum along a line. Many points at once cost no more than one, so it zooms in."""
     steps = np.concatenate([-_STEPS[:44:-1], [0], _STEPS[45:]])
     heights = height(u + steps[:, None] * unit)

@@ -66,9 +66,7 @@ class DelimitedFile(Source):
             pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter,
                 newlines_in_values=True,
-                invalid_row_handler=lambda row: (
-                    "skip" if is_blank(row.text.split(self.delimiter)) else "error"
-                ),
+                invalid_row_handler=lambda row: "skip" if is_blank(row.text.split(self.delimiter)) else "error",
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.columns, pa.string())),
         ) as reader:
@@ -91,9 +89,7 @@ class DelimitedFile(Source):
                         row += 1
                     line = self._header_line + reader.line_num + 1
             except csv.Error as error:
-                raise ValueError(
-                    f"Row {row} (line {line}) has an unclosed or stray quote: {error}."
-                ) from None
+                raise ValueError(f"Row {row} (line {line}) has an unclosed or stray quote: {error}.") from None
 
     @contextmanager
     def _lines(self) -> Iterator[Iterator[str]]:
@@ -119,6 +115,4 @@ def _refuse_totals(last_rows: pa.Table) -> None:
         cell = column[-1].as_py()
         is_total = re.fullmatch(r"((grand )?totals?|sum):?", cell.strip().casefold())
         if is_total and pc.index(column, cell).as_py() == len(column) - 1:
-            raise ValueError(
-                f"The last row is marked {cell!r}. Delete it, or move it up if it is not a total."
-            )
+            raise ValueError(f"The last row is marked {cell!r}. Delete it, or move it up if it is not a total.")

@@ -28,9 +28,7 @@ class Columns(Source):
     def _array(self, name: str, *, is_label: bool) -> pa.Array | pa.ChunkedArray:
         values = self._values[name]
         dimensions = getattr(values, "ndim", 1)
-        is_sequence = isinstance(values, Sized) and not isinstance(
-            values, str | bytes | Mapping | AbstractSet
-        )
+        is_sequence = isinstance(values, Sized) and not isinstance(values, str | bytes | Mapping | AbstractSet)
         if not is_sequence or dimensions not in (1, 2):
             raise ValueError(f"Column {name!r} must be a list or array with one value or vector per row.")
         if dimensions == 2:

@@ -35,12 +35,8 @@ class NumberReader:
             return self._parser.parse(replace(cells, values=values.cast(pa.string())))
         if values.type in (pa.int64(), pa.uint64()):
             integers = values.fill_null(0).to_numpy()
-            cells.refuse(
-                (integers > LARGEST_EXACT_INTEGER) | (integers < -LARGEST_EXACT_INTEGER), INEXACT_INTEGER
-            )
-        elif not any(
-            test(values.type) for test in (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)
-        ):
+            cells.refuse((integers > LARGEST_EXACT_INTEGER) | (integers < -LARGEST_EXACT_INTEGER), INEXACT_INTEGER)
+        elif not any(test(values.type) for test in (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean)):
             raise cells.error(0, f"is not a number: the column has type {values.type}")
         return values.cast(pa.float64()).to_numpy()
 
@@ -51,9 +47,7 @@ class NumberReader:
             return np.full((len(lengths), self._list_length or 1), np.nan)
         cells.refuse(lengths == 0, "holds no numbers")
         length = self._list_length = self._list_length or int(lengths[is_present.argmax()])
-        cells.refuse(
-            is_present & (lengths != length), f"does not have {length} numbers, as the rows above do"
-        )
+        cells.refuse(is_present & (lengths != length), f"does not have {length} numbers, as the rows above do")
         elements = pc.list_flatten(cells.values)
         if isinstance(elements.type, LIST_TYPES):
             raise cells.error(int(is_present.argmax()), "is not a flat list of numbers")

@@ -30,10 +30,7 @@ def reduce_partitions[State](
     # `map_partitions` fuses the reduction with the task that loads the partition, so rows never travel.
     level = frame.map_partitions(partial(_reduce_one, reduce), meta=(None, object)).to_delayed()
     while len(level) > 1:
-        level = [
-            left.pipe(partial(_merge_two, merge), *right) if right else left
-            for left, *right in batched(level, 2)
-        ]
+        level = [left.pipe(partial(_merge_two, merge), *right) if right else left for left, *right in batched(level, 2)]
     return level[0].compute().item().state
 
 

@@ -59,9 +59,7 @@ class Table:
                 yield batch
 
 
-def _batches(
-    source: Source, numbers: Sequence[str], labels: Sequence[str], first_row: int
-) -> Iterator[Batch]:
+def _batches(source: Source, numbers: Sequence[str], labels: Sequence[str], first_row: int) -> Iterator[Batch]:
     names = ColumnNames(source.columns, source.header_note)
     stored = {name: names.require(name) for name in (*numbers, *labels)}
     readers = {name: NumberReader(source.delimiter) for name in numbers}
@@ -105,9 +103,7 @@ def _read_ahead(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
             yield table
 
 
-def _without_missing(
-    numbers: dict[str, np.ndarray], labels: dict[str, pa.DictionaryArray], first_row: int
-) -> Batch:
+def _without_missing(numbers: dict[str, np.ndarray], labels: dict[str, pa.DictionaryArray], first_row: int) -> Batch:
     gaps = chain(
         (np.isnan(values).any(axis=tuple(range(1, values.ndim))) for values in numbers.values()),
         (values.is_null().to_numpy(zero_copy_only=False) for values in labels.values()),

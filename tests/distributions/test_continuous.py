@@ -204,9 +204,7 @@ def test_the_logarithm_of_what_underflows_is_refused():
 
 def test_slopes_of_both_signs_in_one_batch():
     gamma = d.Gamma(3, 2)
-    assert d.affine(gamma, [2, -2], 1).ppf(0.1) == pytest.approx(
-        [1 + 2 * gamma.ppf(0.1), 1 - 2 * gamma.ppf(0.9)]
-    )
+    assert d.affine(gamma, [2, -2], 1).ppf(0.1) == pytest.approx([1 + 2 * gamma.ppf(0.1), 1 - 2 * gamma.ppf(0.9)])
 
 
 def test_transforms_refuse_what_is_not_monotone():
@@ -225,9 +223,7 @@ def test_hdi_of_a_density_with_a_spike_at_zero_is_still_the_shortest(sigma):
     assert upper - lower <= np.min(distribution.isf(0.1 - below) - distribution.ppf(below)) + 1e-12
 
 
-@pytest.mark.parametrize(
-    "distribution", [d.Beta(0.5, 0.9), d.Beta([2, 1e-3], 1e-3), d.power(d.Beta(1.5, 0.5), 2)]
-)
+@pytest.mark.parametrize("distribution", [d.Beta(0.5, 0.9), d.Beta([2, 1e-3], 1e-3), d.power(d.Beta(1.5, 0.5), 2)])
 def test_hdi_refuses_a_u_shape(distribution):
     with pytest.raises(ValueError, match="U-shaped"):
         distribution.hdi(0.9)

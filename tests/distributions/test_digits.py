@@ -37,9 +37,7 @@ FORMULAS = {
     d.Poisson: lambda k, mu: k * log(mu) - mu - loggamma(k + 1),
     d.NegativeBinomial: lambda k, n, p: log_choose(n + k - 1, k) + n * log(p) + k * log(1 - p),
     d.BetaBinomial: lambda k, n, a, b: log_choose(n, k) + log_beta(a + k, b + n - k) - log_beta(a, b),
-    d.BetaNegativeBinomial: lambda k, n, a, b: (
-        log_choose(n + k - 1, k) + log_beta(a + n, b + k) - log_beta(a, b)
-    ),
+    d.BetaNegativeBinomial: lambda k, n, a, b: log_choose(n + k - 1, k) + log_beta(a + n, b + k) - log_beta(a, b),
 }
 HUGE = [
     d.Beta(1e12, 2e12),
@@ -67,9 +65,7 @@ def exact_log_density(distribution, x):
 @pytest.mark.parametrize("distribution", HUGE, ids=repr)
 def test_log_density(distribution):
     for x in distribution.rvs(4, random_state=1).tolist():
-        assert distribution.log_density(x) == pytest.approx(
-            float(exact_log_density(distribution, x)), abs=1e-9
-        )
+        assert distribution.log_density(x) == pytest.approx(float(exact_log_density(distribution, x)), abs=1e-9)
 
 
 def test_vector_log_densities():
@@ -91,9 +87,7 @@ def test_tails_and_their_quantiles(distribution, q):
         # The density changes e-fold over about one unit of t.
         unit = direction * mpf(distribution.std()) / -special.ndtri(q)
         log_height = exact_log_density(distribution, x)
-        relative = np.array(
-            [float(exact_log_density(distribution, x + unit * t) - log_height) for t in nodes]
-        )
+        relative = np.array([float(exact_log_density(distribution, x + unit * t) - log_height) for t in nodes])
         return float(abs(unit) * mpmath.exp(log_height)) * (weights @ np.exp(nodes + relative))
 
     nodes, weights = special.roots_laguerre(50)
@@ -118,9 +112,7 @@ def test_laplace_paris_births():
 def test_a_negative_binomial_near_its_poisson_limit():
     near, limit = d.NegativeBinomial.from_mean(3.0, 3e12), d.Poisson(3)
     assert near.mu == pytest.approx(3, rel=1e-14)
-    assert (near.pmf(5), near.cdf(5), near.sf(5)) == pytest.approx(
-        (limit.pmf(5), limit.cdf(5), limit.sf(5)), 1e-10
-    )
+    assert (near.pmf(5), near.cdf(5), near.sf(5)) == pytest.approx((limit.pmf(5), limit.cdf(5), limit.sf(5)), 1e-10)
 
 
 def test_the_variance_of_a_standard_deviation():
@@ -129,9 +121,7 @@ def test_the_variance_of_a_standard_deviation():
     assert d.power(d.Gamma(1e12, 1), -0.5).var() == pytest.approx(float(expected), rel=1e-10, abs=0)
 
 
-@pytest.mark.parametrize(
-    "distribution", [d.Beta(1e12, 2e12), d.Gamma(1e12, 3), d.InverseGamma(1e12, 3)], ids=repr
-)
+@pytest.mark.parametrize("distribution", [d.Beta(1e12, 2e12), d.Gamma(1e12, 3), d.InverseGamma(1e12, 3)], ids=repr)
 def test_summaries_reach_their_normal_limits(distribution):
     normal = d.Normal(distribution.mean(), distribution.std())
     assert distribution.entropy() == pytest.approx(normal.entropy(), abs=1e-10)

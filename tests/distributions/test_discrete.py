@@ -85,9 +85,7 @@ def test_compound_tails_at_huge_n():
 
 def test_quantiles_of_many_rows():
     n = np.tile([5, 40, 17], 4000)
-    assert np.array_equal(
-        d.BetaBinomial(n, 2, 3).ppf(0.8), np.tile(d.BetaBinomial(n[:3], 2, 3).ppf(0.8), 4000)
-    )
+    assert np.array_equal(d.BetaBinomial(n, 2, 3).ppf(0.8), np.tile(d.BetaBinomial(n[:3], 2, 3).ppf(0.8), 4000))
 
 
 def test_what_is_too_large_is_refused():
@@ -116,6 +114,4 @@ def test_categories_of_text():
 
 def test_categories_that_are_numbers():
     die = d.Categorical([0.5, 0.2, 0.3]).with_categories([6, 1, 2])
-    assert (die.pmf(6), die.mean(), die.cdf(2), die.ppf(0.3), die.mode()) == pytest.approx(
-        (0.5, 3.8, 0.5, 2, 6)
-    )
+    assert (die.pmf(6), die.mean(), die.cdf(2), die.ppf(0.3), die.mode()) == pytest.approx((0.5, 3.8, 0.5, 2, 6))

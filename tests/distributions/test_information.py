@@ -51,9 +51,7 @@ def test_kl_is_the_expected_log_ratio(p, q):
         k = np.flatnonzero(p.pmf(np.arange(150)))
         expected = p.pmf(k) @ log_ratio(k)
     else:
-        expected = integrate.quad(
-            lambda x: p.pdf(x) * log_ratio(x), *p.support(), epsabs=1e-10, epsrel=1e-10
-        )[0]
+        expected = integrate.quad(lambda x: p.pdf(x) * log_ratio(x), *p.support(), epsabs=1e-10, epsrel=1e-10)[0]
     assert kl(p, q) == pytest.approx(expected, abs=tolerance)
     assert kl(p, p) == pytest.approx(0, abs=1e-12)
     assert kl(p.broadcast_to((2,)), q) == pytest.approx([kl(p, q)] * 2)

@@ -113,9 +113,7 @@ def test_wishart_density_keeps_its_digits():
         n, v, w = mpmath.mpf(nu), mpmath.matrix(scale), mpmath.matrix(x)
         trace = (v**-1 * w)[0, 0] + (v**-1 * w)[1, 1]
         constant = mpmath.log(mpmath.pi) / 2 + mpmath.loggamma(n / 2) + mpmath.loggamma((n - 1) / 2)
-        expected = (
-            (n - 3) * mpmath.log(mpmath.det(w)) - trace - n * mpmath.log(4 * mpmath.det(v))
-        ) / 2 - constant
+        expected = ((n - 3) * mpmath.log(mpmath.det(w)) - trace - n * mpmath.log(4 * mpmath.det(v))) / 2 - constant
     assert d.Wishart(nu, scale).logpdf(x) == pytest.approx(float(expected), abs=1e-8)
 
 

@@ -98,9 +98,7 @@ def test_a_bad_typed_value_is_named(values, read):
         read({"x": values}, ["x"])
 
 
-@pytest.mark.parametrize(
-    "values", [[date(2024, 1, 1)], np.array([1j]), np.zeros((1, 1, 1)), 1, "12"], ids=str
-)
+@pytest.mark.parametrize("values", [[date(2024, 1, 1)], np.array([1j]), np.zeros((1, 1, 1)), 1, "12"], ids=str)
 def test_other_types_are_not_cast(values, read):
     with pytest.raises(ValueError, match="Column 'x'"):
         read({"x": values}, ["x"])
@@ -122,8 +120,6 @@ def test_typed_numbers(values, read):
     assert read({"x": values}, ["x"]) == {"x": [1, 0], "skipped": 1}
 
 
-@pytest.mark.parametrize(
-    "values", [[[1, 2], None, [3, None], [4, 5]], np.array([[1, 2], *[[3, np.nan]] * 2, [4, 5]])]
-)
+@pytest.mark.parametrize("values", [[[1, 2], None, [3, None], [4, 5]], np.array([[1, 2], *[[3, np.nan]] * 2, [4, 5]])])
 def test_vectors(values, read):
     assert read({"x": values}, ["x"]) == {"x": [[1, 2], [4, 5]], "skipped": 2}

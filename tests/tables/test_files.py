@@ -110,9 +110,7 @@ def test_gzip_is_read_and_a_truncated_one_refused(save, read):
         read(save(cut, "cut.csv.gz"), ["x"])
 
 
-@pytest.mark.parametrize(
-    "content", [CLEAN.encode(), pd.DataFrame(EXPECTED).to_parquet()], ids=["text", "Parquet"]
-)
+@pytest.mark.parametrize("content", [CLEAN.encode(), pd.DataFrame(EXPECTED).to_parquet()], ids=["text", "Parquet"])
 def test_standard_input_leaves_no_copy_behind(content, read, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

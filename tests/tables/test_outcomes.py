@@ -29,9 +29,7 @@ def test_known_pairs(labels):
     assert outcomes(labels)[0] == [0, 1, 1]
 
 
-@pytest.mark.parametrize(
-    ("labels", "expected", "success"), [("TTH", [0, 0, 1], "H"), ("TTF", [1, 1, 0], "T")]
-)
+@pytest.mark.parametrize(("labels", "expected", "success"), [("TTH", [0, 0, 1], "H"), ("TTF", [1, 1, 0], "T")])
 def test_t_takes_its_meaning_from_a_later_row(labels, expected, success):
     values, reader = outcomes([None, *labels])
     assert (values, reader.success) == (expected, success)

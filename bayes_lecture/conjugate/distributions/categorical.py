@@ -65,14 +65,8 @@ class Categorical(_Outcomes):
     @property
     def _values(self) -> np.ndarray:
         if not self._numeric:
-            raise ValueError(
-                "These categories are not numbers, so they have no order or mean. Use pmf or mode."
-            )
-        return (
-            np.arange(self.p.shape[-1], dtype=float)
-            if self.categories is None
-            else self.categories.astype(float)
-        )
+            raise ValueError("These categories are not numbers, so they have no order or mean. Use pmf or mode.")
+        return np.arange(self.p.shape[-1], dtype=float) if self.categories is None else self.categories.astype(float)
 
     def _support(self) -> Bounds:
         return self._values.min(), self._values.max()
@@ -110,9 +104,7 @@ class Categorical(_Outcomes):
         return special.entr(self.p).sum(-1)
 
     def _hdi(self, prob: Values) -> Bounds:
-        raise ValueError(
-            "The likeliest categories need not be neighbours, so they form no interval. Use pmf."
-        )
+        raise ValueError("The likeliest categories need not be neighbours, so they form no interval. Use pmf.")
 
     def _expect(self, function: Callable[..., Values], *arguments: Values) -> Values:
         return sum(self.p[..., k] * function(value, *arguments) for k, value in enumerate(self._values))

@@ -72,9 +72,7 @@ class Discrete(Univariate):
             def sliding_loses(start: Values) -> Values:
                 return self._log_density_anywhere(start + width + 1) <= self._log_density_anywhere(start)
 
-            return first_integer(
-                sliding_loses, np.maximum(lower, peak - width), np.minimum(peak, upper - width)
-            )
+            return first_integer(sliding_loses, np.maximum(lower, peak - width), np.minimum(peak, upper - width))
 
         def holds_enough(width: Values) -> Values:
             start = best_start(width)
@@ -98,9 +96,7 @@ def first_integer(holds: Callable[[Values], Values], low: Values, high: Values) 
     low, high = np.broadcast_arrays(low, high)
     while (searching := low < high).any():
         if np.any(low[searching] >= _LARGEST_COUNT - 1):
-            raise NoExactSolution(
-                "The answer is a count above 9e15, where floats cannot tell integers apart."
-            )
+            raise NoExactSolution("The answer is a count above 9e15, where floats cannot tell integers apart.")
         # With no usable upper bound, gallop.
         middle = np.where(high >= _LARGEST_COUNT, 4 * low + 16, low + np.floor((high - low) / 2))
         middle = np.where(searching, np.minimum(middle, _LARGEST_COUNT - 1), low)

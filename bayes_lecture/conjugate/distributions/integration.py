@@ -74,8 +74,7 @@ def add_up(
     terms = last - first + 1
     if np.nansum(terms) > _MOST_TERMS:
         raise NoExactSolution(
-            f"This needs a sum over {np.nansum(terms):.3g} values of {distribution!r}; "
-            f"the limit is {_MOST_TERMS:.0e}."
+            f"This needs a sum over {np.nansum(terms):.3g} values of {distribution!r}; the limit is {_MOST_TERMS:.0e}."
         )
     total = np.where(np.isnan(terms), np.nan, 0.0)
     done = 0

@@ -40,9 +40,7 @@ class Labelled(Parametrised):
 
     def labelled(self, labels: Labels, improper: np.ndarray | None = None, reason: str = "") -> Self:
         """A copy that knows its labels, and refuses arithmetic while any group is `improper`."""
-        mask = (
-            np.broadcast_to(improper, self.batch_shape) if improper is not None and improper.any() else None
-        )
+        mask = np.broadcast_to(improper, self.batch_shape) if improper is not None and improper.any() else None
         return self._with(labels=labels, improper=mask, reason=reason, _lenient=False)
 
     def lenient(self) -> Self:

@@ -36,9 +36,7 @@ def positions_of(wanted: Any, known: np.ndarray, owner: str) -> np.ndarray:
         return position[key]
 
     if isinstance(wanted, list):
-        return np.array(
-            [positions_of(x, known, owner) if isinstance(x, list) else find(x) for x in wanted], int
-        )
+        return np.array([positions_of(x, known, owner) if isinstance(x, list) else find(x) for x in wanted], int)
     if isinstance(wanted, tuple) or np.ndim(wanted) == 0:
         return np.array(find(wanted[()] if isinstance(wanted, np.ndarray) else wanted))
     return np.array([find(label) for label in np.ravel(wanted)], int).reshape(np.shape(wanted))

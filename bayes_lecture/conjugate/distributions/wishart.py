@@ -57,9 +57,7 @@ class _Bartlett(Multivariate):
 
     def _standard_log_density(self, triangle: np.ndarray) -> Values:
         squares, below = diagonal(triangle) ** 2, triangle[..., *np.tril_indices(self._dimension, -1)]
-        independent = (
-            self._squared_diagonal._log_density(squares).sum(-1) - (below**2 + LOG_TWO_PI).sum(-1) / 2
-        )
+        independent = self._squared_diagonal._log_density(squares).sum(-1) - (below**2 + LOG_TWO_PI).sum(-1) / 2
         return independent - self._log_jacobian(np.log(squares))
 
     def _standard_entropy(self) -> Values:

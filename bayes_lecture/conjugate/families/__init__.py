@@ -35,7 +35,5 @@ def solve_block(parts: Parts) -> Block:
     for family in FAMILIES:
         if family.accepts(parts):
             return family(parts)
-    priors = " and ".join(
-        f"the {prior.distribution_name} prior of {name}" for name, prior in parts.priors.items()
-    )
+    priors = " and ".join(f"the {prior.distribution_name} prior of {name}" for name, prior in parts.priors.items())
     raise NotConjugate(f"{priors} cannot be updated in closed form")

@@ -17,12 +17,7 @@ class DirichletBlock(SingleBlock):
     @classmethod
     def accepts(cls, parts: Parts) -> bool:
         prior = parts.only_prior
-        return (
-            prior is not None
-            and prior.law is laws.DIRICHLET
-            and prior.exponent is None
-            and parts.all_are(Counts)
-        )
+        return prior is not None and prior.law is laws.DIRICHLET and prior.exponent is None and parts.all_are(Counts)
 
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)

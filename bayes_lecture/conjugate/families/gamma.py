@@ -51,9 +51,7 @@ class GammaBlock(SingleBlock):
         self._improper = np.asarray(~((shape > 0) & (rate > 0)))
         self.phi = Gamma(np.where(self._improper, 1.0, shape), np.where(self._improper, 1.0, rate))
         exponent = 1 / self.view.power
-        self.posterior = (
-            logarithm(self.phi, exponent) if self.view.base == "exp" else power(self.phi, exponent)
-        )
+        self.posterior = logarithm(self.phi, exponent) if self.view.base == "exp" else power(self.phi, exponent)
 
     def improper(self, name: str) -> np.ndarray:
         return self._improper

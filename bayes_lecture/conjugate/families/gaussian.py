@@ -48,9 +48,7 @@ class GaussianBlock(Block):
             own = replace(parts, priors={scale: parts.priors[scale]}, statistics=rates)
             view = next(x.view for x in rows if scale in x.scale_names)
             # Integrating β out uses up one row for each of its elements.
-            self.scale = GammaBlock(
-                own, view, (system.row_counts() - self.ranks) / 2, system.residual_squares() / 2
-            )
+            self.scale = GammaBlock(own, view, (system.row_counts() - self.ranks) / 2, system.residual_squares() / 2)
 
     def _of_scale(self, values: Any, elements: np.ndarray) -> np.ndarray:
         """Values in the scale's shape, picked by flat element."""
@@ -63,17 +61,13 @@ class GaussianBlock(Block):
         """φ for each component."""
         if self.scale is None:
             return np.ones(())
-        return self._of_scale(
-            self.scale.view(np.asarray(point[self.scale.name], float)), self.system.scale_of
-        )
+        return self._of_scale(self.scale.view(np.asarray(point[self.scale.name], float)), self.system.scale_of)
 
     @cached_property
     def _improper(self) -> np.ndarray:
         if self.scale is None or self.parts.batch:
             return self.system.deficient
-        return self.system.deficient | self._of_scale(
-            self.scale.improper(self.scale.name), self.system.scale_of
-        )
+        return self.system.deficient | self._of_scale(self.scale.improper(self.scale.name), self.system.scale_of)
 
     def improper(self, name: str) -> np.ndarray:
         if self.scale is not None and name == self.scale.name:
@@ -85,9 +79,7 @@ class GaussianBlock(Block):
         conditions = ["whose covariates are not collinear"] if rows > 1 else []
         if self.scale is not None and self.scale.prior.flat:
             rows += int(max(np.floor(-2 * self.scale.prior_shape.min()) + 1, 1))
-            conditions.append(
-                "that are not fitted exactly" if self.system.width > 1 else "that are not all equal"
-            )
+            conditions.append("that are not fitted exactly" if self.system.width > 1 else "that are not all equal")
         return " ".join([f"at least {count_of(max(rows, 1), 'row')}", " and ".join(conditions)]).strip()
 
     @property
@@ -99,18 +91,12 @@ class GaussianBlock(Block):
             return self.scale.posterior
         system = self.system
         if self.parts.priors[name].law is laws.MV_NORMAL:
-            return self.predict(
-                forms.unknown(self.parts.layout, name), np.zeros((1, 1)), vector=True, lenient=True
-            )
+            return self.predict(forms.unknown(self.parts.layout, name), np.zeros((1, 1)), vector=True, lenient=True)
         sd = system.flat(np.linalg.norm(system.spread, axis=-1))
-        mean, sd, scales = (
-            system.point(x)[name] for x in (system.mean, sd, system.scale_of[system.component])
-        )
+        mean, sd, scales = (system.point(x)[name] for x in (system.mean, sd, system.scale_of[system.component]))
         return self._location_scale(mean, sd**2, scales, vector=False)
 
-    def _location_scale(
-        self, mean: np.ndarray, variance: np.ndarray, scales: np.ndarray, vector: bool
-    ) -> Distribution:
+    def _location_scale(self, mean: np.ndarray, variance: np.ndarray, scales: np.ndarray, vector: bool) -> Distribution:
         """Normal(mean, variance / φ), with φ integrated out."""
         if self.scale is None:
             return MvNormal(mean, variance) if vector else Normal(mean, np.sqrt(variance))
@@ -125,9 +111,7 @@ class GaussianBlock(Block):
         Rows that touch an improper group have a NaN mean, unless `lenient`.
         """
         system, layout = self.system, self.parts.layout
-        batch = np.broadcast_shapes(
-            mu.shape[: len(mu.shape) - vector], noise.shape[: len(noise.shape) - 2 * vector]
-        )
+        batch = np.broadcast_shapes(mu.shape[: len(mu.shape) - vector], noise.shape[: len(noise.shape) - 2 * vector])
         shape = batch + mu.shape[len(mu.shape) - vector :]
         like = forms.unknown(layout, next(iter(self.parts.priors)))
         mean, variance, components = project(system, forms.broadcast(forms.affine(mu, like), shape), vector)
@@ -153,10 +137,7 @@ class GaussianBlock(Block):
     def _standardised(self, point: Point) -> np.ndarray:
         """z = √φ R (β − m), in block order."""
         system = self.system
-        gap = (
-            self.parts.layout.flatten({name: point[name] for name in self.members})[..., system.columns]
-            - system.mean
-        )
+        gap = self.parts.layout.flatten({name: point[name] for name in self.members})[..., system.columns] - system.mean
         return _times(system.root, system.blocks(gap)) * np.sqrt(self._phi(point))[..., None]
 
     def _assemble(self, z: np.ndarray, scale: Point) -> dict[str, np.ndarray]:
@@ -221,12 +202,8 @@ class GaussianBlock(Block):
             entries = [np.broadcast_arrays(slopes, number[cell, place, None], element[component])]
             scales = system.scale_elements(rows)[:, None]
             if scale:
-                entries.append(
-                    np.broadcast_arrays(residuals * (scales >= 0), number, count + np.maximum(scales, 0))
-                )
-            values, *places = (
-                np.concatenate([x.ravel() for x in side]) for side in zip(*entries, strict=True)
-            )
+                entries.append(np.broadcast_arrays(residuals * (scales >= 0), number, count + np.maximum(scales, 0)))
+            values, *places = (np.concatenate([x.ravel() for x in side]) for side in zip(*entries, strict=True))
             pieces.append(sparse.coo_array((values, tuple(places)), shape=(residuals.size, width)))
             offsets.append((residuals * (scales < 0)).ravel())
 
@@ -256,13 +233,9 @@ def _roles(parts: Parts, rows: list[LinearRows]) -> tuple[list[str], str | None]
     for name in members:
         prior = parts.priors[name]
         if not prior.space.linear or prior.exponent is not None:
-            raise NotConjugate(
-                f"{name} has a {prior.distribution_name} prior, where a mean needs a Normal or Flat one"
-            )
+            raise NotConjugate(f"{name} has a {prior.distribution_name} prior, where a mean needs a Normal or Flat one")
     if len(scales) > 1:
-        raise NotConjugate(
-            f"{' and '.join(scales)} are unknown scales of one linear model, which can have only one"
-        )
+        raise NotConjugate(f"{' and '.join(scales)} are unknown scales of one linear model, which can have only one")
     for x in rows:
         if (multiplying := free & x.factor_names) or (multiplying := x.mean_names & set(scales)):
             raise NotConjugate(f"{min(multiplying)} is a scale, and also enters a mean")

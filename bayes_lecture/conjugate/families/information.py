@@ -58,9 +58,7 @@ class Information:
             graph = sparse.coo_array((np.ones(len(ends[0])), ends), shape=(count, count))
             self.count, self.component = csgraph.connected_components(graph, directed=False)
             order = np.argsort(self.component, kind="stable")
-            self.position[order] = np.arange(count) - np.searchsorted(
-                self.component[order], self.component[order]
-            )
+            self.position[order] = np.arange(count) - np.searchsorted(self.component[order], self.component[order])
         self.sizes = np.bincount(self.component, minlength=self.count)
         self.width = int(self.sizes.max(initial=1))
         self.filled = np.arange(self.width) < self.sizes[:, None]
@@ -89,9 +87,7 @@ class Information:
         ]
         for components, scales in tied:
             self.scale_of[components] = scales
-        if any(
-            np.any(self.scale_of[components] != scales) or np.any(scales < 0) for components, scales in tied
-        ):
+        if any(np.any(self.scale_of[components] != scales) or np.any(scales < 0) for components, scales in tied):
             raise NotConjugate(
                 f"an element of {' or '.join(self.members)} is shared by rows with different noise levels"
             )
@@ -107,15 +103,10 @@ class Information:
         if self.parts.fixed:
             theta = layout.flatten(self.parts.fixed)
             slopes = slopes * rows.multipliers(theta)
-            response = response - np.where(elements < 0, slopes * theta[..., rows.columns[cell]], 0.0).sum(
-                axis=-1
-            )
+            response = response - np.where(elements < 0, slopes * theta[..., rows.columns[cell]], 0.0).sum(axis=-1)
             if rows.view is not None:
                 root = (
-                    np.where(
-                        self.scale_elements(rows)[cell] < 0, rows.view(theta[..., rows.scales[cell]]), 1.0
-                    )
-                    ** 0.5
+                    np.where(self.scale_elements(rows)[cell] < 0, rows.view(theta[..., rows.scales[cell]]), 1.0) ** 0.5
                 )
                 slopes, response = slopes * root[..., None], response * root
         matrix = np.zeros((*self.parts.batch, len(cell), self.width + 1))
@@ -130,20 +121,14 @@ class Information:
         designs = [self.design(index) for index in range(len(self.rows))]
         matrix = np.concatenate([np.zeros((*batch, 0, width + 1)), *(x[0] for x in designs)], axis=-2)
         groups = [self.component[lead[x[1]]] for lead, x in zip(self.leaders, designs, strict=True)]
-        groups = (
-            np.concatenate([np.zeros(0, int), *groups]) + self.count * np.arange(math.prod(batch))[:, None]
-        )
-        factors = triangularise(
-            matrix.reshape(-1, width + 1).T, groups.ravel(), math.prod(batch) * self.count
-        )
+        groups = np.concatenate([np.zeros(0, int), *groups]) + self.count * np.arange(math.prod(batch))[:, None]
+        factors = triangularise(matrix.reshape(-1, width + 1).T, groups.ravel(), math.prod(batch) * self.count)
         factors = factors.reshape((*batch, self.count, width + 1, width + 1))
         root, response = factors[..., :-1, :-1], factors[..., :-1, -1]
 
         self.deficient = np.zeros(self.count, bool)
         if may_lack_rank and not batch:
-            dependent = np.diagonal(root, axis1=-2, axis2=-1) <= RANK_TOLERANCE * np.linalg.norm(
-                root, axis=-2
-            )
+            dependent = np.diagonal(root, axis1=-2, axis2=-1) <= RANK_TOLERANCE * np.linalg.norm(root, axis=-2)
             self.deficient = (dependent & self.filled).any(axis=-1)
         solved = self.filled & ~self.deficient[:, None]
         self.root = np.where(solved[:, :, None] & solved[:, None, :], root, np.eye(width))
@@ -186,9 +171,7 @@ class Information:
         squares = rounding = np.zeros(())
         for rows in self.rows:
             elements, moments = self.scale_elements(rows), rows.moments
-            sizes = np.abs(moments.origin) * moments.factor[:, :1, 0] + np.abs(moments.factor[:, :, 1:]).sum(
-                axis=1
-            )
+            sizes = np.abs(moments.origin) * moments.factor[:, :1, 0] + np.abs(moments.factor[:, :, 1:]).sum(axis=1)
             squares = squares + self.by_scale(rows.squares(self.theta), elements)
             rounding = rounding + self.by_scale(
                 (sizes * np.abs(rows.coefficients(self.theta))).sum(axis=-1) ** 2, elements
@@ -204,10 +187,6 @@ def _solve_upper(upper: np.ndarray, right: np.ndarray) -> np.ndarray:
     solution = np.zeros(np.broadcast_shapes(upper.shape[:-2], right.shape[:-2]) + right.shape[-2:])
     with np.errstate(all="ignore"):
         for i in reversed(range(width)):
-            known = (
-                (upper[..., i : i + 1, i + 1 :] @ solution[..., i + 1 :, :])[..., 0, :]
-                if i + 1 < width
-                else 0.0
-            )
+            known = (upper[..., i : i + 1, i + 1 :] @ solution[..., i + 1 :, :])[..., 0, :] if i + 1 < width else 0.0
             solution[..., i, :] = (right[..., i, :] - known) / upper[..., i, i, None]
     return solution

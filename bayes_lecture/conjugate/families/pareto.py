@@ -20,17 +20,13 @@ class ParetoBlock(SingleBlock):
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         # A flat density is θ^−(α + 1) with α = −1.
-        alpha, m = (
-            (-1.0, 0.0) if self.prior.flat else (self.prior.distribution.alpha, self.prior.distribution.m)
-        )
+        alpha, m = (-1.0, 0.0) if self.prior.flat else (self.prior.distribution.alpha, self.prior.distribution.m)
         self.alpha = self.full(alpha - (0.0 if self.prior.exponent is None else self.prior.exponent))
         seen = parts.merged(Maximum)
         self.rows, self.maximum = (0.0, 0.0) if seen is None else (seen.rows, seen.maximum)
         self.lowest = self.full(np.maximum(m, self.maximum))
         self._improper = np.asarray(~((self.alpha + self.rows > 0) & (self.lowest > 0)))
-        self.posterior = Pareto(
-            *(np.where(self._improper, 1.0, x) for x in (self.alpha + self.rows, self.lowest))
-        )
+        self.posterior = Pareto(*(np.where(self._improper, 1.0, x) for x in (self.alpha + self.rows, self.lowest)))
 
     def improper(self, name: str) -> np.ndarray:
         return self._improper

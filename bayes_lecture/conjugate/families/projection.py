@@ -9,9 +9,7 @@ from ...links.forms import Affine
 from .information import Information
 
 
-def project(
-    system: Information, link: Affine, vector: bool
-) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+def project(system: Information, link: Affine, vector: bool) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
     """The mean, the variance at φ = 1, and the components that each row touches (−1 for none).
 
     For a `vector` the last axis is one row, and the variance is its covariance matrix. It is summed from
@@ -34,9 +32,7 @@ def project(
     below = np.array(system.count)
     while slots:
         # Components are independent, so each row takes them one at a time, in falling order.
-        below = reduce(
-            np.maximum, (np.where(x < below, x, -1).max(axis=-1, keepdims=True) for *_, x in slots)
-        )
+        below = reduce(np.maximum, (np.where(x < below, x, -1).max(axis=-1, keepdims=True) for *_, x in slots))
         if np.all(below < 0):
             break
         loadings = np.zeros((*batch, *link.shape, system.width))

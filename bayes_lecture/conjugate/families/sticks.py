@@ -13,9 +13,7 @@ def remainders(values: np.ndarray) -> np.ndarray:
     return np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]
 
 
-def stick_target(
-    prior: np.ndarray, counts: np.ndarray, name: Callable[[np.ndarray], dict[str, np.ndarray]]
-) -> Target:
+def stick_target(prior: np.ndarray, counts: np.ndarray, name: Callable[[np.ndarray], dict[str, np.ndarray]]) -> Target:
     """∏ θ^(prior − 1) × ∏ θ^counts on the log-odds of each stick, whose Jacobian is ∏ θ."""
     exponents = prior + counts
     own, rest = exponents[..., :-1], remainders(exponents)

@@ -50,9 +50,9 @@ class _Pooled:
 
 
 def _singular(root: np.ndarray) -> np.ndarray:
-    return (
-        np.abs(np.diagonal(root, axis1=-2, axis2=-1)) <= RANK_TOLERANCE * np.linalg.norm(root, axis=-2)
-    ).any(axis=-1)
+    return (np.abs(np.diagonal(root, axis1=-2, axis2=-1)) <= RANK_TOLERANCE * np.linalg.norm(root, axis=-2)).any(
+        axis=-1
+    )
 
 
 class WishartBlock(Block):
@@ -92,16 +92,10 @@ class WishartBlock(Block):
             np.asarray(nu > size - 1),
         )
         nu = nu + (0.0 if prior.exponent is None else 2 * prior.exponent)
-        root = (
-            np.zeros((size, size)) if prior.flat else np.linalg.inv(np.linalg.cholesky(prior.distribution.V))
-        )
+        root = np.zeros((size, size)) if prior.flat else np.linalg.inv(np.linalg.cholesky(prior.distribution.V))
         self.prior_nu = np.broadcast_to(nu, parts.batch + self.groups).reshape((*parts.batch, -1))
-        self.prior_root = np.broadcast_to(root, parts.batch + prior.space.shape).reshape(
-            (*parts.batch, -1, size, size)
-        )
-        root = np.linalg.qr(
-            np.concatenate(np.broadcast_arrays(self.prior_root, pooled.root), axis=-2), mode="r"
-        )
+        self.prior_root = np.broadcast_to(root, parts.batch + prior.space.shape).reshape((*parts.batch, -1, size, size))
+        root = np.linalg.qr(np.concatenate(np.broadcast_arrays(self.prior_root, pooled.root), axis=-2), mode="r")
         nu = self.prior_nu + pooled.count - pooled.means
         self._improper = (nu <= size - 1) | (prior.flat & _singular(root))
         self.nu = np.where(self._improper, size + 2.0, nu)
@@ -121,13 +115,9 @@ class WishartBlock(Block):
     def _parts_of(self, point: Point) -> tuple[np.ndarray, np.ndarray]:
         """The precision matrices, and each mean's distance from its centre."""
         precision = np.asarray(point[self.prior.name])
-        precision = precision.reshape(
-            (*precision.shape[: -len(self.prior.space.shape)], -1, self.size, self.size)
-        )
+        precision = precision.reshape((*precision.shape[: -len(self.prior.space.shape)], -1, self.size, self.size))
         mean = np.asarray(point[self.mean_name]) if self.mean_name else self.pooled.mean
-        return precision, mean.reshape(
-            mean.shape[: -len(self.mean_shape)] + self.pooled.mean.shape
-        ) - self.pooled.mean
+        return precision, mean.reshape(mean.shape[: -len(self.mean_shape)] + self.pooled.mean.shape) - self.pooled.mean
 
     @property
     def _improper_means(self) -> np.ndarray:
@@ -143,19 +133,14 @@ class WishartBlock(Block):
 
     def needs(self) -> str:
         flat_mean = self.mean_name is not None and self.parts.priors[self.mean_name].flat
-        rows = (
-            max(math.floor(self.size - 1 - self.prior_nu.min()) + 1, self.size * self.prior.flat, 0)
-            + flat_mean
-        )
+        rows = max(math.floor(self.size - 1 - self.prior_nu.min()) + 1, self.size * self.prior.flat, 0) + flat_mean
         return f"at least {count_of(rows, 'row')}" + (
             ", with no column constant or collinear" if self.prior.flat else ""
         )
 
     def _student(self, mean: np.ndarray, matrix: np.ndarray, factor: np.ndarray) -> Distribution:
         nu = self.nu[..., matrix] - self.size + 1
-        return MvStudentT(
-            nu, mean, (self.root.mT @ self.root)[..., matrix, :, :] * (factor / nu)[..., None, None]
-        )
+        return MvStudentT(nu, mean, (self.root.mT @ self.root)[..., matrix, :, :] * (factor / nu)[..., None, None])
 
     def marginal(self, name: str) -> Distribution:
         if name == self.prior.name:
@@ -198,11 +183,7 @@ class WishartBlock(Block):
         own = own.reshape((*own.shape[: own.ndim - len(self.groups)], -1))
         of_mean = precision[..., self.pooled.matrix, :, :]
         squares = np.einsum("...i,...ij,...j->...", gap, of_mean, gap)
-        means = (
-            np.linalg.slogdet(of_mean)[1]
-            + self.size * np.log(self.weight / (2 * math.pi))
-            - self.weight * squares
-        )
+        means = np.linalg.slogdet(of_mean)[1] + self.size * np.log(self.weight / (2 * math.pi)) - self.weight * squares
         return (
             np.where(self._improper, 0.0, own).sum(axis=-1)
             + np.where(self._improper_means, 0.0, means).sum(axis=-1) / 2
@@ -221,9 +202,7 @@ class WishartBlock(Block):
         singular = ((seen.count - seen.means < self.size) | _singular(seen.root))[:, None, None]
         spread = np.where(singular, np.nan, np.linalg.inv(np.where(singular, np.eye(self.size), seen.root)))
         count = seen.count[:, None, None]
-        point = self._point(
-            count * (spread @ spread.mT), np.where(seen.matrix[:, None] >= 0, seen.mean, np.nan)
-        )
+        point = self._point(count * (spread @ spread.mT), np.where(seen.matrix[:, None] >= 0, seen.mean, np.nan))
         return point | {inverse_key(self.prior.name): self._matrices(ratio(seen.root.mT @ seen.root, count))}
 
     # Bartlett's coordinates: Λ = S A Aᵀ Sᵀ, with S the `spread` and A lower triangular. Then Aᵢᵢ² ~ χ²(ν − i),
@@ -240,12 +219,8 @@ class WishartBlock(Block):
         return self._point(factor @ factor.mT, self.pooled.mean + gap)
 
     def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> dict[str, np.ndarray]:
-        diagonal = np.sqrt(
-            np.maximum(rng.chisquare(self._degrees, size + self._degrees.shape), np.finfo(float).tiny)
-        )
-        bartlett = np.tril(rng.standard_normal(size + self.root.shape), -1) + diagonal[..., None] * np.eye(
-            self.size
-        )
+        diagonal = np.sqrt(np.maximum(rng.chisquare(self._degrees, size + self._degrees.shape), np.finfo(float).tiny))
+        bartlett = np.tril(rng.standard_normal(size + self.root.shape), -1) + diagonal[..., None] * np.eye(self.size)
         return self._assemble(bartlett, rng.standard_normal(size + self.parts.batch + self.pooled.mean.shape))
 
     def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
@@ -255,9 +230,7 @@ class WishartBlock(Block):
         upper = np.linalg.qr((vectors * np.sqrt(np.maximum(values, 0))[..., None, :]).mT, mode="r")
         bartlett = upper.mT * np.where(np.diagonal(upper, axis1=-2, axis2=-1) < 0, -1.0, 1.0)[..., None, :]
         uniforms, diagonal = special.ndtr(bartlett), np.arange(self.size)
-        uniforms[..., diagonal, diagonal] = special.chdtr(
-            self._degrees, bartlett[..., diagonal, diagonal] ** 2
-        )
+        uniforms[..., diagonal, diagonal] = special.chdtr(self._degrees, bartlett[..., diagonal, diagonal] ** 2)
         lower = np.flatnonzero(np.broadcast_to(np.tri(self.size), self.prior.space.shape))
         result = {self.prior.name: (lower, uniforms.reshape(len(uniforms), -1)[:, lower])}
         if self.mean_name:
@@ -272,9 +245,7 @@ class WishartBlock(Block):
         first_z = matrices * len(i)
         groups = [(self.prior_root, np.arange(matrices), None)]
         for x in self.statistics:
-            groups.append(
-                (x.moments.rows_about(0.0 if x.mean is None else self.pooled.mean[x.vectors]), x.matrices, x)
-            )
+            groups.append((x.moments.rows_about(0.0 if x.mean is None else self.pooled.mean[x.vectors]), x.matrices, x))
         pieces = []
         for rows, matrix, x in groups:
             number = np.arange(rows.size).reshape(rows.shape)
@@ -283,16 +254,10 @@ class WishartBlock(Block):
             if x is not None and x.mean is not None:
                 slope = -x.moments.factor[:, :1, 0] / np.sqrt(self.weight[x.vectors, None])
                 entries.append(
-                    np.broadcast_arrays(
-                        slope, number[:, 0], first_z + x.vectors[:, None] * size + np.arange(size)
-                    )
+                    np.broadcast_arrays(slope, number[:, 0], first_z + x.vectors[:, None] * size + np.arange(size))
                 )
-            values, *places = (
-                np.concatenate([y.ravel() for y in side]) for side in zip(*entries, strict=True)
-            )
-            pieces.append(
-                sparse.coo_array((values, tuple(places)), shape=(rows.size, first_z + vectors * size))
-            )
+            values, *places = (np.concatenate([y.ravel() for y in side]) for side in zip(*entries, strict=True))
+            pieces.append(sparse.coo_array((values, tuple(places)), shape=(rows.size, first_z + vectors * size)))
 
         def coordinates(on_diagonal: Any, elsewhere: Any) -> np.ndarray:
             of_matrices = np.where(i == j, np.broadcast_to(on_diagonal, (matrices, size))[:, i], elsewhere)

@@ -13,9 +13,7 @@ from ..statistics import Rates
 
 def contribute(y: np.ndarray, alpha: np.ndarray, scale: Link) -> Rates:
     rate = monomial(scale) ** -1
-    return Rates.of(
-        rate, events=alpha, exposure=y, log_density=lambda rate: Gamma(alpha, rate).log_density(y)
-    )
+    return Rates.of(rate, events=alpha, exposure=y, log_density=lambda rate: Gamma(alpha, rate).log_density(y))
 
 
 def predict(posterior: Posterior, alpha: np.ndarray, scale: Link) -> Distribution:

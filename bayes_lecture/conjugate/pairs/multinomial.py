@@ -12,9 +12,7 @@ from ..statistics.counts import probability_vector
 
 
 def contribute(y: np.ndarray, n: np.ndarray, p: Link) -> Counts:
-    return Counts.of_categories(
-        p, np.arange(y.shape[-1]), y, log_density=lambda p: Multinomial(n, p).log_density(y)
-    )
+    return Counts.of_categories(p, np.arange(y.shape[-1]), y, log_density=lambda p: Multinomial(n, p).log_density(y))
 
 
 def predict(posterior: Posterior, n: np.ndarray, p: Link) -> Distribution:

@@ -18,9 +18,7 @@ def contribute(y: Form, mu: Form, cov: Form) -> LinearRows:
     sigma: Form = np.ones(())
     if not isinstance(cov, np.ndarray):
         scaled = matrices.scalar_times_matrix(cov)
-        unit = replace(
-            scaled, shape=(*scaled.shape[:-2], 1), columns=scaled.columns[..., 0], coefficient=np.ones(1)
-        )
+        unit = replace(scaled, shape=(*scaled.shape[:-2], 1), columns=scaled.columns[..., 0], coefficient=np.ones(1))
         sigma, cov = unit**0.5, scaled.coefficient
         POSITIVE_DEFINITE.require("the known part of a covariance", cov)
     root = np.linalg.cholesky(cov)
@@ -36,9 +34,7 @@ def contribute(y: Form, mu: Form, cov: Form) -> LinearRows:
 def predict(posterior: Posterior, mu: Form, cov: Form) -> Distribution:
     noise = cov if isinstance(cov, np.ndarray) else matrices.scalar_times_matrix(cov)
     like = next(x for x in (mu, cov) if not isinstance(x, np.ndarray))
-    return posterior.block(mu, cov).predict(
-        forms.broadcast(forms.affine(mu, like), cov.shape[:-1]), noise, vector=True
-    )
+    return posterior.block(mu, cov).predict(forms.broadcast(forms.affine(mu, like), cov.shape[:-1]), noise, vector=True)
 
 
 def _plus(form: Form, known: np.ndarray) -> Form:

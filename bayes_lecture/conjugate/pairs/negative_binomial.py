@@ -12,9 +12,7 @@ from ..statistics import Counts
 
 
 def contribute(y: np.ndarray, n: np.ndarray, p: Link) -> Counts:
-    return Counts.of_trials(
-        p, successes=n, failures=y, log_density=lambda p: NegativeBinomial(n, p).log_density(y)
-    )
+    return Counts.of_trials(p, successes=n, failures=y, log_density=lambda p: NegativeBinomial(n, p).log_density(y))
 
 
 def predict(posterior: Posterior, n: np.ndarray, p: Link) -> Distribution:
@@ -22,6 +20,4 @@ def predict(posterior: Posterior, n: np.ndarray, p: Link) -> Distribution:
     return BetaNegativeBinomial(n, beta.alpha, beta.beta)
 
 
-PAIR = Pair(
-    laws.NEGATIVE_BINOMIAL, ("p",), "a Beta prior on p or on 1 − p, with n known", contribute, predict
-)
+PAIR = Pair(laws.NEGATIVE_BINOMIAL, ("p",), "a Beta prior on p or on 1 − p, with n known", contribute, predict)

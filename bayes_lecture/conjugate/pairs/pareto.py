@@ -12,9 +12,7 @@ from ..statistics import Rates
 
 
 def contribute(y: np.ndarray, alpha: Link, m: np.ndarray) -> Rates:
-    return Rates.of(
-        alpha, events=1, exposure=np.log(y / m), log_density=lambda alpha: Pareto(alpha, m).log_density(y)
-    )
+    return Rates.of(alpha, events=1, exposure=np.log(y / m), log_density=lambda alpha: Pareto(alpha, m).log_density(y))
 
 
 def predict(posterior: Posterior, alpha: Link, m: np.ndarray) -> Distribution:

@@ -31,9 +31,7 @@ class Counts(Statistic):
     peak: float | None = None
 
     @classmethod
-    def of_trials(
-        cls, p: Link, successes: Any, failures: Any, log_density: RowDensity | None = None
-    ) -> "Counts":
+    def of_trials(cls, p: Link, successes: Any, failures: Any, log_density: RowDensity | None = None) -> "Counts":
         """Rows with so many successes and failures at probability `p`. `log_density(p)` supplies any constant."""
         theta, flipped = probability(p)
         rows = np.broadcast_shapes(np.shape(successes), np.shape(failures), p.shape)
@@ -101,9 +99,7 @@ class Counts(Statistic):
         return merged._with_peak(self.at(best) + other.at(best), best)
 
     def grown(self, growth: Growth) -> Self:
-        return replace(
-            self, counts=growth.spread(self.name, self.counts), rows=growth.spread(self.name, self.rows)
-        )
+        return replace(self, counts=growth.spread(self.name, self.counts), rows=growth.spread(self.name, self.rows))
 
     def log_likelihood(self, point: Point) -> np.ndarray:
         return self.at(self._probabilities(point, np))
@@ -138,8 +134,6 @@ def probability(p: Link) -> tuple[Monomial, np.ndarray]:
 
 
 def probability_vector(p: Link) -> Monomial:
-    if not (
-        isinstance(p, Monomial) and p.whole_ndim == 1 and p.view == IDENTITY and np.all(p.coefficient == 1)
-    ):
+    if not (isinstance(p, Monomial) and p.whole_ndim == 1 and p.view == IDENTITY and np.all(p.coefficient == 1)):
         raise NotConjugate("anything but a whole Dirichlet vector")
     return p

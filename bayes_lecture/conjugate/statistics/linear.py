@@ -58,9 +58,7 @@ class LinearRows(Statistic):
         constant += np.log(weight).sum() * (rows // max(weight.size, 1)) - rows * math.log(2 * math.pi) / 2
         names = mean.unknowns, getattr(sigma, "unknowns", frozenset())
         moments = Moments.of(values, weight, cells, len(keys), rows)
-        return cls(
-            like.layout, *names, keys, moments, tuple(slot[2] for slot in slots), view, float(constant)
-        )
+        return cls(like.layout, *names, keys, moments, tuple(slot[2] for slot in slots), view, float(constant))
 
     @property
     def columns(self) -> np.ndarray:
@@ -94,9 +92,7 @@ class LinearRows(Statistic):
         if not any(self.factors):
             return np.ones(len(self.factors))
         one = xp.ones_like(theta[..., 0])
-        return xp.stack([one if x is None else x[1](theta[..., x[0]], xp) for x in self.factors], axis=-1)[
-            ..., None, :
-        ]
+        return xp.stack([one if x is None else x[1](theta[..., x[0]], xp) for x in self.factors], axis=-1)[..., None, :]
 
     def coefficients(self, theta: Any, xp: ModuleType = np) -> Any:
         """What multiplies [slopes..., response] in each cell's residual."""

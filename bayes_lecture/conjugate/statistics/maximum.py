@@ -34,14 +34,10 @@ class Maximum(Statistic):
 
     def merge(self, other: Self) -> Self:
         maximum = np.maximum(self.maximum, other.maximum)
-        return replace(
-            self, maximum=maximum, rows=self.rows + other.rows, constant=self.constant + other.constant
-        )
+        return replace(self, maximum=maximum, rows=self.rows + other.rows, constant=self.constant + other.constant)
 
     def grown(self, growth: Growth) -> Self:
-        return replace(
-            self, maximum=growth.spread(self.name, self.maximum), rows=growth.spread(self.name, self.rows)
-        )
+        return replace(self, maximum=growth.spread(self.name, self.maximum), rows=growth.spread(self.name, self.rows))
 
     def log_likelihood(self, point: Point) -> np.ndarray:
         with np.errstate(all="ignore"):

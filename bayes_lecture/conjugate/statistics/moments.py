@@ -35,9 +35,7 @@ class Moments:
     ) -> "Moments":
         """`columns` and `weight` are flat, and have one element where every row has the same. No `cells` means one."""
         if rows == 0:
-            return cls(
-                np.zeros(0), np.zeros((0, len(columns))), np.zeros((0, len(columns) + 1, len(columns) + 1))
-            )
+            return cls(np.zeros(0), np.zeros((0, len(columns))), np.zeros((0, len(columns) + 1, len(columns) + 1)))
         step = max(_BLOCK // (1 + sum(x.size > 1 for x in columns)), 8 * len(columns))
         if cells is None and rows > step:
             blocks = [
@@ -49,9 +47,7 @@ class Moments:
         example = np.zeros(count, int)
         if cells is not None:
             example[cells] = np.arange(rows)
-        origin = np.stack(
-            [x[example] if x.size > 1 else np.full(count, x[0]) for x in columns], axis=-1, dtype=float
-        )
+        origin = np.stack([x[example] if x.size > 1 else np.full(count, x[0]) for x in columns], axis=-1, dtype=float)
         varying = [j for j, x in enumerate(columns) if x.size > 1]
         shifted = np.empty((1 + len(varying), rows))
         shifted[0] = 1
@@ -59,9 +55,7 @@ class Moments:
             np.subtract(columns[j], origin[0, j] if cells is None else origin[:, j][cells], out=out)
         if weight.size > 1:
             shifted *= weight
-        factor = _embedded(
-            triangularise(shifted, cells, count), [0, *(j + 1 for j in varying)], len(columns) + 1
-        )
+        factor = _embedded(triangularise(shifted, cells, count), [0, *(j + 1 for j in varying)], len(columns) + 1)
         totals = np.full(1, rows) if cells is None else np.bincount(cells, minlength=count)
         return cls(totals.astype(float), origin, factor if weight.size > 1 else factor * weight[0])
 
@@ -95,14 +89,10 @@ class Moments:
     def combined(self, coefficients: Any) -> Any:
         """A few numbers for each cell whose squares add up to those of row · coefficients."""
         at_origin = (self.origin * coefficients).sum(axis=-1)
-        return (self.factor[:, :, 1:] @ coefficients[..., None])[..., 0] + self.factor[:, :, 0] * at_origin[
-            ..., None
-        ]
+        return (self.factor[:, :, 1:] @ coefficients[..., None])[..., 0] + self.factor[:, :, 0] * at_origin[..., None]
 
 
-def _block(
-    columns: Sequence[np.ndarray], weight: np.ndarray, rows: slice
-) -> tuple[list[np.ndarray], np.ndarray]:
+def _block(columns: Sequence[np.ndarray], weight: np.ndarray, rows: slice) -> tuple[list[np.ndarray], np.ndarray]:
     *parts, weight = (x[rows] if x.size > 1 else x for x in (*columns, weight))
     return parts, weight
 
@@ -116,9 +106,7 @@ def _embedded(factors: np.ndarray, positions: list[int], width: int) -> np.ndarr
 
 
 def concatenate(parts: Sequence[Moments]) -> Moments:
-    return Moments(
-        *(np.concatenate([getattr(x, name) for x in parts]) for name in ("count", "origin", "factor"))
-    )
+    return Moments(*(np.concatenate([getattr(x, name) for x in parts]) for name in ("count", "origin", "factor")))
 
 
 def flat(array: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -153,6 +141,4 @@ def merge_cells(keys: Sequence[np.ndarray], moments: Sequence[Moments]) -> tuple
     """Pool the cells that have the same key."""
     joined = np.concatenate(keys)
     cells, found = find_cells(list(joined.T), len(joined))
-    return found, concatenate(moments).pooled(
-        np.zeros(len(joined), int) if cells is None else cells, len(found)
-    )
+    return found, concatenate(moments).pooled(np.zeros(len(joined), int) if cells is None else cells, len(found))

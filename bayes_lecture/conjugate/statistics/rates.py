@@ -39,9 +39,7 @@ class Rates(Statistic):
         return pooled._with_level(log_density(rate.coefficient * best.ravel()[elements]).sum(), best)
 
     def _inner_point(self) -> np.ndarray:
-        return np.asarray(
-            np.where(self.events > 0, self.events, 1) / np.where(self.exposure > 0, self.exposure, 1)
-        )
+        return np.asarray(np.where(self.events > 0, self.events, 1) / np.where(self.exposure > 0, self.exposure, 1))
 
     def _with_level(self, log_likelihood: Any, at: np.ndarray) -> Self:
         return replace(self, level=float(log_likelihood + self._shortfall(at)))
@@ -70,9 +68,7 @@ class Rates(Statistic):
         return merged._with_level(sum(part.level - part._shortfall(best) for part in (self, other)), best)
 
     def grown(self, growth: Growth) -> Self:
-        events, exposure, rows = (
-            growth.spread(self.name, x) for x in (self.events, self.exposure, self.rows)
-        )
+        events, exposure, rows = (growth.spread(self.name, x) for x in (self.events, self.exposure, self.rows))
         return replace(self, events=events, exposure=exposure, rows=rows)
 
     def log_likelihood(self, point: Point) -> np.ndarray:

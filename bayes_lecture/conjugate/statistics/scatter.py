@@ -40,9 +40,7 @@ class Scatter(Statistic):
         cells, keys = find_cells([flat(x, shape[:-1]) for x in (first, precision.columns)], rows)
         x = np.broadcast_to(known - offset, shape).reshape(rows, size)
         weight = flat(precision.coefficient**-0.5, shape[:-1])
-        constant = size * (
-            np.log(weight).sum() * (rows // max(weight.size, 1)) - rows * math.log(2 * math.pi) / 2
-        )
+        constant = size * (np.log(weight).sum() * (rows // max(weight.size, 1)) - rows * math.log(2 * math.pi) / 2)
         moments = Moments.of(list(x.T), weight, cells, len(keys), rows)
         return cls(cov.layout, mean and mean.name, precision.name, keys, moments, float(constant))  # type: ignore[arg-type]
 
@@ -58,11 +56,7 @@ class Scatter(Statistic):
     @property
     def vectors(self) -> np.ndarray:
         """Which mean vector each cell has."""
-        return (
-            self.keys[:, 0]
-            if self.mean is None
-            else (self.keys[:, 0] - self.layout.starts[self.mean]) // self.size
-        )
+        return self.keys[:, 0] if self.mean is None else (self.keys[:, 0] - self.layout.starts[self.mean]) // self.size
 
     @property
     def unknowns(self) -> frozenset[str]:
@@ -82,9 +76,7 @@ class Scatter(Statistic):
     def log_kernel(self, point: Point, xp: ModuleType) -> Any:
         theta, size = self.layout.flatten(point, xp), self.size
         precision = theta[..., self.keys[:, 1, None, None] + np.arange(size**2).reshape(size, size)]
-        rows = self.moments.rows_about(
-            0.0 if self.mean is None else theta[..., self.keys[:, :1] + np.arange(size)]
-        )
+        rows = self.moments.rows_about(0.0 if self.mean is None else theta[..., self.keys[:, :1] + np.arange(size)])
         squares = ((rows @ precision) * rows).sum(axis=(-2, -1))
         return (self.moments.count * xp.linalg.slogdet(precision)[1] - squares).sum(axis=-1) / 2
 

@@ -9,9 +9,7 @@ from scipy.linalg import lapack
 _NARROW = 3
 
 
-def triangularise(
-    columns: Sequence[np.ndarray] | np.ndarray, groups: np.ndarray | None, count: int = 1
-) -> np.ndarray:
+def triangularise(columns: Sequence[np.ndarray] | np.ndarray, groups: np.ndarray | None, count: int = 1) -> np.ndarray:
     """One factor for each of `count` groups, with a diagonal that is not negative. No `groups` means one."""
     if len(columns) <= _NARROW:
         return _gram_schmidt(list(columns), groups, count)
