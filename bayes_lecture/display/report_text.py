@@ -1,10 +1,68 @@
 """A report in a terminal and in a notebook."""
 
-from typing import TYPE_CHECKING
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .page import Page
+from .wording import number
 
 if TYPE_CHECKING:
     from ..diagnostics.report import Report
 
+VERDICT_COLOURS = {"fail": "#D55E00", "inconclusive": "#E69F00", "pass": "#009E73"}
+_MOST_ROWS, _MOST_REPLICATIONS = 12, 3
+_FORMATS = {"error_in_mcse": "+.1f", "ess_bulk": ".0f", "least_ess": ".0f", "r_hat": ".2f", "p_value": ".2g"}
+# The error in MCSEs stands for the one, and the sentences above the table for the other.
+_LEFT_OUT = ("mcse_mean", "reason")
+
 
 def as_text(report: "Report") -> str:
-    return "\n".join([report.verdict.upper(), *report.reasons, report.table.head(20).to_string()])
+    return _page(report).text()
+
+
+def as_html(report: "Report") -> str:
+    return _page(report).html()
+
+
+def headline(report: "Report") -> str:
+    if math.isnan(report.p_value):
+        return report.verdict.upper()
+    p_value = "p < 1e-15" if report.p_value < 1e-15 else f"p = {report.p_value:.2g}"
+    return f"{report.verdict.upper()} ({p_value}; fails below {report.false_alarm_rate:g})"
+
+
+def is_calibration(report: "Report") -> bool:
+    return report.table.index.name == "replication"
+
+
+def worst_first(report: "Report") -> np.ndarray:
+    """The positions of the table's rows: by verdict, and then by how far off they are."""
+    table = report.table
+    fit = table["p_value"] if is_calibration(report) else -table["error_in_mcse"].abs()
+    broken = np.zeros(len(table)) if is_calibration(report) else table["sampled_mean"].notna()
+    return np.lexsort((fit, broken, table["verdict"].map(list(VERDICT_COLOURS).index)))
+
+
+def _page(report: "Report") -> Page:
+    table, calibration = report.table, is_calibration(report)
+    most, notes = _MOST_REPLICATIONS if calibration else _MOST_ROWS, []
+    if len(table) > most:
+        notes = [f"The worst {most} of {len(table):,} rows are shown. The report's table has them all."]
+        table = table.iloc[worst_first(report)[:most]]
+    columns = [column for column in table if column not in _LEFT_OUT]
+    rows = [
+        [f"replication {name}" if calibration else str(name), *(_cell(row, column) for column in columns)]
+        for name, row in table.iterrows()
+    ]
+    return Page(headline(report), report.reasons, columns, rows, notes, VERDICT_COLOURS[report.verdict])
+
+
+def _cell(row: Any, column: str) -> str:
+    value = row[column]
+    if isinstance(value, str):
+        return value
+    if column in _FORMATS and math.isfinite(value):
+        return format(value, _FORMATS[column])
+    return number(value, row["exact_sd"] if column.endswith("_mean") else math.inf)

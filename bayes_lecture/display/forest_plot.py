@@ -1,0 +1,44 @@
+"""Many elements, as one interval each."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .canvas import BLUE, caption, label, legend, mark
+from .elements import Element
+from .subject import Subject
+from .window import Window
+
+MOST_ROWS = 30
+
+
+def draw_forest(ax: Axes, subject: Subject, positions: np.ndarray) -> None:
+    marginal = subject.posterior
+    if marginal.event_ndim == 2:
+        # Matrices here are symmetric.
+        *_, row, column = np.unravel_index(positions, marginal.shape)
+        positions = positions[row >= column] if np.any(row >= column) else positions
+    means = np.ravel(marginal.lenient().mean())
+    if len(positions) > MOST_ROWS:
+        caption(ax, f"The {MOST_ROWS} of {len(positions):,} with the highest means are shown.")
+        positions = positions[np.argsort(-means[positions], kind="stable")[:MOST_ROWS]]
+    elements = [Element.of(marginal, position) for position in positions]
+
+    spans = []
+    for row, element in enumerate(elements):
+        if element.distribution is None:
+            ax.text(0.5, row, "improper so far", ha="center", va="center", transform=ax.get_yaxis_transform())
+            continue
+        low, high, interval_name = element.interval()
+        ax.plot([low, high], [row, row], color=BLUE, linewidth=2, label=None if spans else interval_name)
+        spans.append(Window(low, high))
+    rows, mle = np.arange(len(elements)), subject.estimates["MLE"][positions]
+    for title, values in {"mean": means[positions], "MLE": mle}.items():
+        if np.isfinite(values).any():
+            mark(ax, title, values, rows, markersize=6)
+    if spans and (view := Window.around(spans)).width > 0 and np.isfinite(view.width):
+        view = view.with_context([Window(x, x) for x in mle]).padded()
+        ax.set_xlim(view.low, view.high)
+    ax.set_yticks(rows, [label(element.name) for element in elements])
+    ax.set(ylim=(len(elements) - 0.4, -0.6), xlabel=label(subject.name))
+    ax.locator_params(axis="x", nbins=6)
+    legend(ax)

@@ -1,0 +1,76 @@
+"""What a solution knows about one variable, in the form that a picture needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import ImproperPosterior, NoExactSolution
+from .elements import Element, size_of
+
+if TYPE_CHECKING:
+    from ..exact.solution import Solution
+
+# A likelihood curve evaluates the whole model at each of its points.
+_LARGEST_MODEL = 5000
+_POINTS_AT_ONCE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    exact: "Solution"
+    name: str
+
+    @property
+    def posterior(self) -> Any:
+        return self.exact._marginal(self.name)
+
+    @cached_property
+    def prior(self) -> Any:
+        """None where it is improper or has no exact form."""
+        try:
+            return self.exact.prior[self.name] if self.name in self.exact.prior else None
+        except (ImproperPosterior, NoExactSolution):
+            return None
+
+    @property
+    def has_improper_prior(self) -> bool:
+        return self.name in self.exact._problem.flat_unknowns
+
+    @cached_property
+    def estimates(self) -> dict[str, np.ndarray]:
+        """The MLE and the MAP of every element, flat."""
+        found = {"MLE": self.exact.mle, "MAP": self.exact.map}
+        return {title: np.ravel(estimates.silently(self.name)) for title, estimates in found.items()}
+
+    @cached_property
+    def _statistics(self) -> list[Any]:
+        return [x for x in self.exact._seen if self.name in x.unknowns]
+
+    @property
+    def has_own_likelihood(self) -> bool:
+        """Whether each element has a likelihood that involves no other unknown."""
+        if not self._statistics or any(x.unknowns != {self.name} for x in self._statistics):
+            return False
+        if size_of(self.posterior) == 1:
+            return True
+        several_terms = any(len(getattr(x, "factors", ())) > 1 for x in self._statistics)
+        return not (self.posterior.event_ndim or several_terms or self.exact._seen.keeps_rows)
+
+    def likelihood(self, element: Element, x: np.ndarray) -> np.ndarray | None:
+        """An element's likelihood at `x` as a share of its maximum, if it has one of its own."""
+        if not self.has_own_likelihood or self.exact._problem.layout.size > _LARGEST_MODEL:
+            return None
+        # The other elements only add a constant, wherever they are held.
+        held = np.nan_to_num(np.ravel(self.posterior.lenient().elementwise().median()), nan=1.0)
+        values = np.tile(held, (len(x) + 1, 1))
+        values[:, element.position] = [*x, self.estimates["MLE"][element.position]]
+        values = values.reshape(len(values), *self.posterior.shape)
+        logs = np.concatenate(
+            [
+                sum(statistic.log_likelihood({self.name: some}) for statistic in self._statistics)
+                for some in np.split(values, range(_POINTS_AT_ONCE, len(values), _POINTS_AT_ONCE))
+            ]
+        )
+        return np.exp(logs[:-1] - logs[np.isfinite(logs)].max(initial=-np.inf))

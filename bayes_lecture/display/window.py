@@ -1,0 +1,92 @@
+"""Which part of a density to show, when it may be spiked, U-shaped or heavy-tailed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .wording import number
+
+_POINTS = 300
+# Context may widen the view by this much before the density itself becomes too thin to read.
+_MOST_WIDENING = 8
+# The share of the view, beside an infinite density, that is allowed to run off the top.
+_SPIKE = 0.01
+
+
+@dataclass(frozen=True)
+class Window:
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, distribution: Any) -> "Window":
+        """Nearly all the mass, except that a heavy tail is cut short, though never before the mean."""
+        first, low, high, last = distribution.ppf(np.array([0.001, 0.1, 0.9, 0.999]))
+        mean, reach = distribution.mean(), 1.5 * (high - low)
+        if np.isfinite(mean):
+            reach = max(reach, 2 * (mean - high), 2 * (low - mean))
+        low, high = np.clip([max(first, low - reach), min(last, high + reach)], -1e300, 1e300)
+        least = max(abs(low) * 1e-12, 1e-200)
+        if not high - low > least:
+            low, high = low - max(least, 1e-3), high + max(least, 1e-3)
+        return cls(float(low), float(high))
+
+    @classmethod
+    def around(cls, windows: Sequence["Window"]) -> "Window":
+        return cls(min(x.low for x in windows), max(x.high for x in windows))
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    def with_context(self, others: Sequence["Window"]) -> "Window":
+        """Widened to take in each of the `others` that is near enough."""
+        view = self
+        for other in others:
+            if (
+                np.isfinite(other.width)
+                and (wider := Window.around([view, other])).width <= _MOST_WIDENING * self.width
+            ):
+                view = wider
+        return view
+
+    def padded(self, lower: float = -np.inf, upper: float = np.inf) -> "Window":
+        """With a margin, but none beyond the bounds."""
+        margin = 0.06 * self.width
+        return Window(max(self.low - margin, min(lower, self.low)), min(self.high + margin, max(upper, self.high)))
+
+    def holds(self, x: Any) -> Any:
+        return (self.low <= x) & (x <= self.high)
+
+    def points(self, count: int = _POINTS) -> np.ndarray:
+        return np.linspace(self.low, self.high, count)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A density across a view. `peak` is the height worth showing, and `remarks` say what that leaves out."""
+
+    x: np.ndarray
+    y: np.ndarray
+    peak: float
+    remarks: list[str]
+
+    @classmethod
+    def of(cls, distribution: Any, view: Window) -> "Curve":
+        ends = np.array([end for end in distribution.support() if view.holds(end)])
+        near = _SPIKE * view.width
+        # Points on both sides of an end of the support make a jump there vertical.
+        x = np.concatenate([view.points(), Window.of(distribution).points(), ends - near / 1e4, ends + near / 1e4])
+        x = np.unique(x[view.holds(x)])
+        y = distribution.pdf(x)
+        remarks, clear = [], np.isfinite(y)
+        for end in ends[np.isinf(distribution.pdf(ends))]:
+            clear &= np.abs(x - end) >= near
+            share = distribution.cdf(end + near) - distribution.cdf(end - near)
+            remarks.append(f"Infinite at {number(end)}, with {share:.0%} of the mass within {near:.2g}.")
+        if (outside := distribution.cdf(view.low) + distribution.sf(view.high)) >= 0.01:
+            remarks.append(f"{outside:.0%} of the mass lies outside this range.")
+        peak = float(y[clear].max(initial=0)) or 1 / view.width
+        return cls(x, np.minimum(y, 1e3 * peak), peak, remarks)

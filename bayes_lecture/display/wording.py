@@ -1,0 +1,38 @@
+"""Numbers and counts as a reader wants to see them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+_MOST_ENTRIES = 8
+
+
+def number(value: Any, precision: Any = math.inf) -> str:
+    """Four digits, or as many more as it takes to show a change of `precision`. Counts are shown in full."""
+    value, precision = float(value), float(precision)
+    if value.is_integer() and abs(value) < 1e15:
+        return f"{value + 0:.0f}"
+    digits = 4
+    if math.isfinite(value) and 0 < precision < abs(value):
+        digits = max(digits, math.ceil(math.log10(abs(value)) - math.log10(precision)) + 2)
+    if 1e4 <= abs(value) < 1e15:
+        digits = max(digits, math.ceil(math.log10(abs(value))) + 1)
+    return f"{value:.{min(digits, 16)}g}"
+
+
+def numbers(values: Any) -> str:
+    """A number, a vector or a matrix, cut short if it is long."""
+    values = np.asarray(values)
+    if not values.ndim:
+        return number(values)
+    entries = [numbers(entry) for entry in values[:_MOST_ENTRIES]]
+    return f"[{', '.join(entries + ['…'] * (len(values) > _MOST_ENTRIES))}]"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.4g}%"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
