@@ -7,6 +7,7 @@ import numpy as np
 
 from ..exact.solution import Solution, solve
 from ..mcmc.sample import sample
+from .contrasts import TRUSTED_ESS
 from .draws import read_draws
 from .examination import Examination
 from .identity import verify
@@ -16,6 +17,8 @@ from .report import Report
 SMALLEST_SHIFT = 0.05
 _FIRST_DRAWS, _MOST_DRAWS = 8_000, 50_000
 _MOST_NUMBERS = 50_000_000
+# The default step size is a little too long for many a model as written, which would prove nothing about it.
+CAREFUL_STEPS = 0.95
 
 
 def check(model: Any = None, idata: Any = None, false_alarm_rate: float = 0.001, random_seed: Any = None) -> Report:
@@ -33,26 +36,13 @@ def check(model: Any = None, idata: Any = None, false_alarm_rate: float = 0.001,
         examination = Examination(exact, read_draws(idata, exact._problem), false_alarm_rate, rng)
     identity = verify(exact, rng)
 
-    verdict = examination.verdict if identity.holds else "fail"
-    reasons = [] if identity.holds else [str(identity)]
-    reasons += examination.faults + examination.doubts
-    if verdict == "pass" and examination.contrasts is not None:
-        shift, spread = examination.contrasts.smallest_errors(false_alarm_rate)
-        reasons.append(
-            f"The draws match the exact posterior. A mean off by {shift:.2g} sd, or an sd off by {spread:.0%}, "
-            "would have been caught nine times in ten."
-        )
-        if count := examination.draws.divergences:
-            reasons.append(f"{count:,} of the transitions diverged, too few to matter here.")
-    reasons += [str(identity)] if identity.holds else []
-    return Report(
-        verdict,
-        float(examination.p_value),
-        reasons,
-        examination.table(),
-        false_alarm_rate,
-        _evidence=examination,
-    )
+    if identity.holds:
+        verdict, reasons = examination.verdict, [*_reasons(examination), str(identity)]
+    else:
+        # What the draws were held against is wrong, so there is nothing to say about them.
+        verdict, reasons = "fail", [str(identity)]
+    p_value = float(examination.p_value)
+    return Report(verdict, p_value, reasons, examination.table(), false_alarm_rate, _evidence=examination)
 
 
 def checkable(model: Any, false_alarm_rate: float) -> Solution:
@@ -65,19 +55,31 @@ def checkable(model: Any, false_alarm_rate: float) -> Solution:
     return exact
 
 
+def _reasons(examination: Examination) -> list[str]:
+    if examination.verdict != "pass" or examination.contrasts is None:
+        return examination.faults + examination.doubts
+    shift, spread = examination.contrasts.smallest_errors(examination.level)
+    reasons = [
+        f"The draws match the exact posterior. A mean off by {shift:.2g} sd, or an sd off by "
+        f"{100 * spread:.2g}%, would have been caught nine times in ten."
+    ]
+    if count := examination.draws.divergences:
+        reasons.append(f"{count:,} of the transitions diverged, too few to matter here.")
+    return reasons
+
+
 def _sample_enough(model: Any, exact: Solution, level: float, rng: np.random.Generator) -> Examination:
     """A second, longer run depends on the first one's ESS alone, and so leaves the error rate as it is."""
     most = int(np.clip(_MOST_NUMBERS // (4 * exact._problem.layout.size), 1000, _MOST_DRAWS))
 
     def run(draws: int) -> Examination:
-        # Nothing is learnt here from a sampler's failure, so one that has to take the model as written steps with care.
-        source, options = (exact, {}) if exact.method == "conjugate" else (model, {"target_accept": 0.95})
-        tree = sample(source, draws, random_seed=rng, progressbar=False, var_names=list(exact), **options)  # type: ignore[arg-type]
+        source, steps = (exact, None) if exact.method == "conjugate" else (model, CAREFUL_STEPS)
+        tree = sample(source, draws, random_seed=rng, progressbar=False, target_accept=steps, var_names=list(exact))
         return Examination(exact, read_draws(tree, exact._problem), level, rng)
 
     draws = min(_FIRST_DRAWS, most)
     first = run(draws)
-    if first.contrasts is None or draws == most or not np.all(first.ess > 10):
+    if first.contrasts is None or draws == most or first.independent_draws.min() < TRUSTED_ESS:
         return first
     shortfall = (first.contrasts.smallest_errors(level)[0] / SMALLEST_SHIFT) ** 2
     return run(min(math.ceil(1.25 * shortfall * draws), most)) if shortfall > 1 else first

@@ -15,11 +15,16 @@ from ..labels import Labels
 
 @dataclass(frozen=True)
 class Draws:
-    """`values` are float64, as (chain, draw, ...). `tiny` is the least normal number of the type they came in."""
+    """`values` are float64, as (chain, draw, ...). `single` says that they were made in single precision."""
 
     values: dict[str, np.ndarray]
-    tiny: float
+    single: bool
     divergences: int | None
+
+    @property
+    def tiny(self) -> float:
+        """The least normal number of the sampler's float type."""
+        return float(np.finfo(np.float32 if self.single else float).tiny)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -35,10 +40,7 @@ class Draws:
 def read_draws(source: Any, problem: Problem) -> Draws:
     """From a DataTree, a Dataset, a mapping of (chain, draw, ...) arrays, or the path of a netCDF file."""
     if isinstance(source, str | os.PathLike):
-        try:
-            source = xr.load_datatree(source, engine="h5netcdf")
-        except OSError as error:
-            raise ValueError(f"cannot read {os.fspath(source)} as a netCDF-4 file: {error}") from None
+        source = _load(source)
     divergences = None
     if isinstance(source, xr.DataTree):
         if "sample_stats" in source.children and "diverging" in source["sample_stats"]:
@@ -48,52 +50,74 @@ def read_draws(source: Any, problem: Problem) -> Draws:
         raise TypeError(
             f"expected draws as a DataTree, a Dataset, a dict or a netCDF path, but got {type(source).__name__}"
         )
-
-    arrays = {}
-    for name in problem.shapes:
-        if name not in source:
-            raise ValueError(
-                f"the draws have no variable {name}. They have: {', '.join(map(str, source)) or 'nothing'}"
-            )
-        labels, values = problem.labels(name), source[name]
-        arrays[name] = array = (
-            _by_label(values, labels, problem) if isinstance(values, xr.DataArray) else np.asarray(values)
-        )
-        if array.ndim != 2 + len(labels.shape) or array.shape[2:] != labels.shape or array.dtype.kind not in "fiu":
-            wanted = ", ".join(map(str, ("chain", "draw", *labels.shape)))
-            raise ValueError(
-                f"the draws of {name} must be numbers of shape ({wanted}), but are {array.dtype} of shape {array.shape}"
-            )
-    if len(sizes := {x.shape[:2] for x in arrays.values()}) > 1:
+    values = {name: _variable(source, name, problem) for name in problem.shapes}
+    if len(sizes := {x.shape[:2] for x in values.values()}) > 1:
         raise ValueError(f"the variables have different numbers of chains and draws: {sorted(sizes)}")
-    single = any(x.dtype == np.float32 for x in arrays.values())
-    tiny = float(np.finfo(np.float32 if single else np.float64).tiny)
-    return Draws({name: x.astype(float, copy=False) for name, x in arrays.items()}, tiny, divergences)
+    return Draws(values, any(map(_was_single, values.values())), divergences)
 
 
-def _by_label(values: xr.DataArray, labels: Labels, problem: Problem) -> np.ndarray:
+def _load(path: str | os.PathLike) -> xr.DataTree:
+    try:
+        return xr.load_datatree(path, engine="h5netcdf")
+    except OSError as error:
+        raise ValueError(f"cannot read {os.fspath(path)} as a netCDF-4 file: {error}") from None
+
+
+def _variable(source: Mapping[Any, Any], name: str, problem: Problem) -> np.ndarray:
+    if name not in source:
+        present = ", ".join(map(str, source)) or "nothing"
+        raise ValueError(f"the draws have no variable {name}. They have: {present}")
+    labels, given = problem.labels(name), source[name]
+    array = np.asarray(_by_label(given, labels, problem) if isinstance(given, xr.DataArray) else given)
+    if array.ndim < 2 or array.shape[2:] != labels.shape or array.dtype.kind not in "fiu":
+        wanted = ", ".join(map(str, ("chain", "draw", *labels.shape)))
+        hint = ". For one chain, add its axis: draws[None]" if array.shape[1:] == labels.shape else ""
+        raise ValueError(
+            f"the draws of {name} must be numbers of shape ({wanted}), "
+            f"but are {array.dtype} of shape {array.shape}{hint}"
+        )
+    return array.astype(float, copy=False)
+
+
+def _was_single(values: np.ndarray) -> bool:
+    """Judged by the digits, since float32 draws are often stored as float64. 0, 1 and ∞ tell nothing."""
+    telling = values[np.isfinite(values) & (values != 0) & (values != 1)]
+    with np.errstate(over="ignore", under="ignore"):
+        return bool(telling.size) and np.array_equal(telling.astype(np.float32), telling)
+
+
+def _by_label(values: xr.DataArray, labels: Labels, problem: Problem) -> xr.DataArray:
     if "draw" not in values.dims:
         raise ValueError(f"the draws of {labels.name} need a dimension named draw, but have {values.dims}")
-    values = (values if "chain" in values.dims else values.expand_dims("chain")).transpose("chain", "draw", ...)
-    if set(values.dims[2:]) == set(labels.dims):
-        values = values.transpose("chain", "draw", *labels.dims)
-    if values.shape[2:] != labels.shape:
-        return values.values
-    for dim, own_dim, wanted in zip(values.dims[2:], labels.dims, labels.coords, strict=True):
-        if dim not in values.indexes or own_dim not in problem.coords:
+    if "chain" not in values.dims:
+        values = values.expand_dims("chain")
+    values = values.transpose("chain", "draw", ...)
+    if values.ndim != 2 + len(labels.dims):
+        return values
+    # Dimensions that the model names go to their own places, and the others fill the rest in order.
+    others = (dim for dim in values.dims[2:] if dim not in labels.dims)
+    dims = [dim if dim in values.dims else next(others) for dim in labels.dims]
+    values = values.transpose("chain", "draw", *dims)
+    for dim, own_dim, wanted in zip(dims, labels.dims, labels.coords, strict=True):
+        if dim not in values.indexes or own_dim not in problem.coords or values.sizes[dim] != len(wanted):
             continue
         given = values.indexes[dim]
-        found = (
-            given.astype(str).get_indexer_for(pd.Index(wanted).astype(str))
-            if not given.equals(pd.Index(wanted))
-            else None
-        )
-        default = given.equals(pd.RangeIndex(len(given)))
-        if found is not None and len(found) == len(given) and np.all(found >= 0):
-            # ArviZ numbers an unlabelled dimension, and those numbers are positions.
-            values = values if default and dim != own_dim else values.isel({dim: found})
-        elif found is not None and not default:
+        # ArviZ numbers an unlabelled dimension, and those numbers are positions.
+        numbered = given.equals(pd.RangeIndex(len(given)))
+        if given.equals(pd.Index(wanted)) or (numbered and dim != own_dim):
+            continue
+        if (order := _positions(given, wanted)) is not None:
+            values = values.isel({dim: order})
+        elif not numbered:
             raise ValueError(
-                f"the draws of {labels.name} have the labels {given[:8].tolist()}, but {own_dim} has {wanted[:8].tolist()}"
+                f"the draws of {labels.name} have the labels {given[:8].tolist()}, "
+                f"but {own_dim} has {wanted[:8].tolist()}"
             )
-    return values.values
+    return values
+
+
+def _positions(given: pd.Index, wanted: np.ndarray) -> np.ndarray | None:
+    """Where each wanted label is. Labels are compared as text, which is all that some files keep of them."""
+    texts = given.astype(str)
+    found = texts.get_indexer_for(pd.Index(wanted).astype(str))
+    return found if np.array_equal(np.sort(found), np.arange(len(given))) and texts.is_unique else None

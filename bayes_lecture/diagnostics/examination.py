@@ -9,38 +9,41 @@ from arviz_stats.base import array_stats
 
 from ..errors import NoExactSolution, UndefinedEstimateWarning
 from ..exact.solution import Solution
-from . import wording
-from .contrasts import Contrasts, Finding
+from .contrasts import Contrasts, Finding, crowding
+from .doubts import LEAST_DRAWS_PER_CHAIN, LEAST_ESS, MOST_R_HAT, doubts_about, too_few_draws
 from .draws import Draws
-from .uniforms import Uniforms, impossible_values, to_uniforms
-
-LEAST_ESS = 400
-MOST_R_HAT = 1.05
-MOST_DIVERGENT = 0.01
-_LEAST_DRAWS_PER_CHAIN = 8
+from .impossible import impossible_values
+from .uniforms import Uniforms, to_uniforms
+from .wording import explain, profile
 
 
 class Examination:
-    """`faults` make the verdict fail, and `doubts` make it inconclusive."""
+    """`faults` make the verdict fail, and `doubts` make it inconclusive.
+
+    `values` is (element, chain, draw). Draws that are impossible or too few are not `testable`.
+    """
 
     def __init__(self, exact: Solution, draws: Draws, level: float, rng: np.random.Generator) -> None:
         self.exact, self.draws, self.level = exact, draws, level
-        problem = exact._problem
+        problem, (chains, length) = exact._problem, draws.shape
         self.names = [element for name in exact for element in problem.labels(name).elements()]
         self.values = np.moveaxis(problem.layout.flatten(draws.values), -1, 0).copy()
         self.uniforms: Uniforms | None = None
         self.contrasts: Contrasts | None = None
         self.findings: list[Finding] = []
         self.faults = impossible_values(exact, draws) if self.values.size else []
-        self.p_value = 0.0 if self.faults else np.nan
-        self.testable = not self.faults and draws.shape[0] > 0 and draws.shape[1] >= _LEAST_DRAWS_PER_CHAIN
-        if self.testable:
-            self.uniforms = to_uniforms(exact, draws, rng)
-            self.contrasts = Contrasts(self.uniforms, np.where(self.stuck, 1.0, self.ess)[self.uniforms.element])
-            self.findings = self.contrasts.findings(level)
-            self.p_value = self.findings[0].p_value
-            if self.p_value < level:
-                self.faults = wording.explain(self.findings, self.uniforms, self.names)
+        self.testable = not self.faults and chains > 0 and length >= LEAST_DRAWS_PER_CHAIN
+        if not self.testable:
+            self.p_value = 0.0 if self.faults else np.nan
+            self.doubts = [] if self.faults else [too_few_draws(chains, length)]
+            return
+        self.uniforms = uniforms = to_uniforms(exact, draws, rng)
+        self.contrasts = Contrasts(uniforms, self.independent_draws[uniforms.element])
+        self.findings = self.contrasts.findings(level)
+        self.p_value = self.findings[0].p_value
+        if self.p_value < level:
+            self.faults = explain(self.findings, uniforms, self.names, lambda x: profile(uniforms.values[x]))
+        self.doubts = doubts_about(self, uniforms)
 
     def _by_element(self, statistic: str, **options: str) -> np.ndarray:
         if not self.testable:
@@ -59,73 +62,40 @@ class Examination:
 
     @cached_property
     def stuck(self) -> np.ndarray:
-        """Elements with a chain that never moves. Rounding to an edge is no such thing, and spreads the uniforms."""
-        assert self.uniforms is not None
-        moves = np.zeros(len(self.names), bool)
-        spread = (np.ptp(self.uniforms.values, axis=-1) > 1e-3).all(axis=-1) & ~self.uniforms.conditional
-        moves[self.uniforms.element[spread]] = True
-        return (self.values == self.values[..., :1]).all(axis=-1).any(axis=-1) & ~moves
+        """Elements with a chain that never moves."""
+        return (self.values == self.values[..., :1]).all(axis=-1).any(axis=-1)
 
     @cached_property
-    def doubts(self) -> list[str]:
-        chains, length = self.draws.shape
-        if not self.testable:
-            few = f"There are only {chains * length} draws. Draw enough for an ESS of {LEAST_ESS}."
-            return [] if self.faults else [few]
-        found = []
-        if self.stuck.any():
-            found.append(
-                f"A chain never moves in {self.names[self.stuck.argmax()]}. Check its start and its step size."
-            )
-        if np.any(self.r_hat > MOST_R_HAT):
-            worst = np.nanargmax(self.r_hat)
-            found.append(
-                f"The chains disagree about {self.names[worst]} (R-hat {self.r_hat[worst]:.2f}). "
-                "Tune and sample for longer, or reparametrise."
-            )
-        if not np.all(self.ess >= LEAST_ESS):
-            worst = np.argmin(np.nan_to_num(self.ess))
-            times = max(np.ceil(1.5 * LEAST_ESS / np.nan_to_num(self.ess[worst], nan=1.0)), 2)
-            found.append(
-                f"{self.names[worst]} has an ESS of only {self.ess[worst]:.0f}, and a verdict needs {LEAST_ESS}. "
-                f"Draw about {times:.0f} times as many."
-            )
-        if (self.draws.divergences or 0) > MOST_DIVERGENT * chains * length:
-            found.append(
-                f"{self.draws.divergences:,} of {chains * length:,} transitions diverged. "
-                "Raise target_accept, or reparametrise."
-            )
-        return found or self._unexplored_tails()
-
-    def _unexplored_tails(self) -> list[str]:
-        """A sampler that cannot enter a funnel's neck mixes well everywhere else, so no ESS shows it."""
+    def independent_draws(self) -> np.ndarray:
+        """The ESS, less what it overlooks: chains that move together, or not at all."""
         assert self.uniforms is not None
-        u, ess = self.uniforms.values, self.ess[self.uniforms.element]
-        gaps = np.stack([u.min(axis=(1, 2)), 1 - u.max(axis=(1, 2))])
-        # The chance that so many independent draws leave such a gap, allowing for a slower mixing in the tails.
-        chance = gaps.size * (1 - gaps) ** np.minimum(ess, u[0].size)
-        side, column = np.unravel_index(chance.argmin(), chance.shape)
-        if chance[side, column] > 1e-3:
-            return []
-        return [
-            f"No draw of {self.names[self.uniforms.element[column]]} reaches the {('lowest', 'highest')[side]} "
-            f"{gaps[side, column]:.1%} of its posterior. Sample for longer, or reparametrise."
-        ]
+        factor = np.ones(len(self.names))
+        np.maximum.at(factor, self.uniforms.element, crowding(self.uniforms.values))
+        return np.where(self.stuck, 1.0, np.nan_to_num(self.ess, nan=1.0) / factor)
 
     @property
     def verdict(self) -> str:
         return "fail" if self.faults else "inconclusive" if self.doubts else "pass"
 
     def table(self) -> pd.DataFrame:
-        moments = np.concatenate([self._exact_moments(name) for name in self.exact], axis=1)
+        exact_mean, exact_sd = np.concatenate([self._exact_moments(name) for name in self.exact], axis=1)
         mcse = self._by_element("mcse", method="mean")
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             mean, sd = self.values.mean(axis=(1, 2)), self.values.std(axis=(1, 2), ddof=1)
             # Without a variance there is no central limit theorem, and so no standard error.
-            error = np.where(np.isfinite(moments[1]), (mean - moments[0]) / mcse, np.nan)
-        columns = {"exact_mean": moments[0], "sampled_mean": mean, "exact_sd": moments[1], "sampled_sd": sd}
-        columns |= {"error_in_mcse": error, "mcse_mean": mcse, "ess_bulk": self.ess, "r_hat": self.r_hat}
-        return pd.DataFrame(columns | {"verdict": self._verdicts()}, index=self.names)
+            error = np.where(np.isfinite(exact_sd), (mean - exact_mean) / mcse, np.nan)
+        columns = {
+            "exact_mean": exact_mean,
+            "sampled_mean": mean,
+            "exact_sd": exact_sd,
+            "sampled_sd": sd,
+            "error_in_mcse": error,
+            "mcse_mean": mcse,
+            "ess_bulk": self.ess,
+            "r_hat": self.r_hat,
+            "verdict": self._verdicts(),
+        }
+        return pd.DataFrame(columns, index=self.names)
 
     def _exact_moments(self, name: str) -> np.ndarray:
         try:
@@ -137,8 +107,11 @@ class Examination:
     def _verdicts(self) -> np.ndarray:
         if self.uniforms is None:
             return np.full(len(self.names), self.verdict, object)
-        unsure = self.stuck | (self.r_hat > MOST_R_HAT) | ~(self.ess >= LEAST_ESS)
-        verdicts = np.where(unsure | (bool(self.doubts) and not unsure.any()), "inconclusive", "pass").astype(object)
+        unsure = (self.r_hat > MOST_R_HAT) | (self.independent_draws < LEAST_ESS)
+        unsure[self.uniforms.element[self.uniforms.blurred]] = True
+        # A doubt that belongs to no element, such as divergences, falls on them all.
+        unsure |= bool(self.doubts) and not unsure.any()
+        verdicts = np.where(unsure, "inconclusive", "pass").astype(object)
         convicted = [x for x in self.findings if x.p_value < self.level]
         for finding in [x for x in convicted if len(x.columns) == 1] or convicted:
             verdicts[self.uniforms.element[finding.columns]] = "fail"

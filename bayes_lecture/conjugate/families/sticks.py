@@ -24,10 +24,16 @@ def stick_target(prior: np.ndarray, counts: np.ndarray, name: Callable[[np.ndarr
         left = np.concatenate([edge, np.cumsum(special.log_expit(-u), axis=-1)], axis=-1)
         return name(np.exp(left + np.concatenate([special.log_expit(u), edge], axis=-1)))
 
-    centre = special.digamma(own) - special.digamma(rest)
-    width = np.sqrt(special.polygamma(1, own) + special.polygamma(1, rest))
-    flat = (x.ravel() for x in (centre, width, own, own + rest, np.zeros(own.shape, bool)))
-    return Target(*flat, sparse.csr_array((0, own.size)), np.zeros(0), constrain)  # type: ignore[call-arg]
+    return Target(
+        centre=np.ravel(special.digamma(own) - special.digamma(rest)),
+        width=np.sqrt(special.polygamma(1, own) + special.polygamma(1, rest)).ravel(),
+        linear=own.ravel(),
+        softplus=np.ravel(own + rest),
+        exponentiated=np.zeros(own.size, bool),
+        matrix=sparse.csr_array((0, own.size)),
+        offset=np.zeros(0),
+        constrain=constrain,
+    )
 
 
 def stick_uniforms(a: np.ndarray, draws: np.ndarray, tiny: float, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,76 @@
+"""Why draws that show no fault may still not be trusted, and what to do about it."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from .examination import Examination
+    from .uniforms import Uniforms
+
+LEAST_ESS = 400
+LEAST_DRAWS_PER_CHAIN = 8
+MOST_R_HAT = 1.05
+MOST_DIVERGENT = 0.01
+# How often correct draws may leave so wide a gap in a tail.
+_GAP_LEVEL = 1e-3
+
+
+def too_few_draws(chains: int, length: int) -> str:
+    if chains * length >= LEAST_ESS:
+        return f"Each chain has only {length} draws. If they are independent, pass them as one chain."
+    return f"There are only {chains * length} draws. Draw enough for an ESS of {LEAST_ESS}."
+
+
+def doubts_about(examination: "Examination", uniforms: "Uniforms") -> list[str]:
+    if uniforms.blurred.any():
+        name = examination.names[uniforms.element[uniforms.blurred.argmax()]]
+        advice = "Sample in float64" if examination.draws.single else "Centre and scale the data"
+        return [f"Rounding leaves too few digits in the draws of {name} to judge them. {advice}."]
+    return [*_poor_mixing(examination), *_divergences(examination)] or [*_unexplored_tail(examination, uniforms)]
+
+
+def _poor_mixing(examination: "Examination") -> Iterator[str]:
+    names, r_hat, ess = examination.names, examination.r_hat, np.nan_to_num(examination.ess, nan=1.0)
+    if examination.stuck.any():
+        yield f"A chain never moves in {names[examination.stuck.argmax()]}. Check its start and its step size."
+        return
+    if np.any(r_hat > MOST_R_HAT):
+        worst = int(np.nanargmax(r_hat))
+        yield (
+            f"The chains disagree about {names[worst]} (R-hat {r_hat[worst]:.2f}). "
+            "Tune and sample for longer, or reparametrise."
+        )
+    if ess.min() < LEAST_ESS:
+        yield (
+            f"{names[ess.argmin()]} has an ESS of only {int(ess.min())}, and a verdict needs {LEAST_ESS}. "
+            f"Draw about {np.ceil(1.5 * LEAST_ESS / ess.min()):.0f} times as many."
+        )
+    elif examination.independent_draws.min() < LEAST_ESS:
+        yield (
+            f"The chains move together in {names[examination.independent_draws.argmin()]}, so its ESS is "
+            "overstated. Give each chain its own seed, drop the warm-up, or sample for longer."
+        )
+
+
+def _divergences(examination: "Examination") -> Iterator[str]:
+    count, total = examination.draws.divergences or 0, examination.values[0].size
+    if count > MOST_DIVERGENT * total:
+        yield f"{count:,} of {total:,} transitions diverged. Raise target_accept, or reparametrise."
+
+
+def _unexplored_tail(examination: "Examination", uniforms: "Uniforms") -> Iterator[str]:
+    """A sampler that cannot enter a funnel's neck mixes well everywhere else, so no ESS shows it."""
+    u = uniforms.values
+    gaps = np.stack([u.min(axis=(1, 2)), 1 - u.max(axis=(1, 2))])
+    # A visit to a far tail lasts a few draws in the fastest chain, and a slow chain leaves it sooner than it mixes.
+    tries = np.minimum(u[0].size / 4, 3 * examination.independent_draws[uniforms.element])
+    chance = gaps.size * (1 - gaps) ** tries
+    side, column = np.unravel_index(chance.argmin(), chance.shape)
+    if chance[side, column] < _GAP_LEVEL:
+        yield (
+            f"No draw of {examination.names[uniforms.element[column]]} reaches the "
+            f"{'highest' if side else 'lowest'} {100 * gaps[side, column]:.2g}% of its posterior. "
+            "Sample for longer, or reparametrise."
+        )

@@ -1,0 +1,67 @@
+"""Draws that no correct sampler could give. One of them is enough for a fail."""
+
+import numpy as np
+
+from ..conjugate.rounding import half_spacing
+from ..exact.integrated import Integrated
+from ..exact.solution import Solution
+from .draws import Draws
+
+# A draw may overflow only where the posterior has at least this much mass beyond the largest float.
+_LEAST_OVERFLOW = 1e-9
+
+
+def impossible_values(exact: Solution, draws: Draws) -> list[str]:
+    """One sentence for each unknown and kind of impossible value."""
+    found = []
+    for name, x in draws.pooled.items():
+        faults = _of_elements(exact, name, x, draws.tiny)
+        if not any(fault.any() for fault in faults.values()):
+            faults = _of_wholes(exact, name, x, slack=1e-4 if draws.single else 1e-8)
+        for what, fault in faults.items():
+            if count := np.count_nonzero(fault.reshape(len(x), -1).any(axis=1)):
+                where = exact._problem.labels(name).some(fault.any(axis=0))
+                found.append(f"{where} is {what} in {count:,} of {len(x):,} draws.")
+    if not found and isinstance(exact._answer, Integrated):
+        return _without_density(exact._answer, draws)
+    return found
+
+
+def _of_elements(exact: Solution, name: str, x: np.ndarray, tiny: float) -> dict[str, np.ndarray]:
+    space = exact._problem.layout.spaces[name]
+    # A mixture's support would cost a pass over all its nodes.
+    lower, upper = (space.lower, space.upper) if exact.method == "quadrature" else exact[name].support()
+    outside = (x < lower) | (x > upper)
+    if outside.any():
+        # A bound is itself rounded, and so is the arithmetic that keeps a draw within it.
+        rounding = 4 * half_spacing(x, tiny)
+        outside = (x + rounding < lower) | (x - rounding > upper)
+    if (infinite := np.isinf(x)).any():
+        infinite &= exact[name].sf(1 / tiny) + exact[name].cdf(-1 / tiny) < _LEAST_OVERFLOW
+    return {"NaN": np.isnan(x), "outside its support": outside, "infinite": infinite}
+
+
+def _of_wholes(exact: Solution, name: str, x: np.ndarray, slack: float) -> dict[str, np.ndarray]:
+    space = exact._problem.layout.spaces[name]
+    if space.simplex:
+        return {"part of a vector that does not sum to 1": np.abs(x.sum(axis=-1, keepdims=True) - 1) > slack}
+    if space.positive_definite:
+        allowed = slack * np.abs(x).max(axis=(-2, -1), keepdims=True)
+        wrong = (np.abs(x - x.mT) > allowed) | (np.linalg.eigvalsh(x)[..., :1, None] < -allowed)
+        return {"part of a matrix that is not symmetric and positive definite": wrong}
+    return {}
+
+
+def _without_density(answer: Integrated, draws: Draws) -> list[str]:
+    """The likelihood can bound an integrated unknown too. If any draw is past that, an extreme one is."""
+    pooled = draws.pooled
+    x = np.column_stack([pooled[name].reshape(len(pooled[name]), -1) for name in answer.integrated])
+    inward = 4 * half_spacing(x, draws.tiny) * np.sign(np.median(x, axis=0) - x)
+    extremes = (x + inward)[np.concatenate([x.argmin(axis=0), x.argmax(axis=0)])]
+    # Near overflow or underflow, a density of zero is only rounding.
+    ordinary = extremes[np.all((np.abs(extremes) > 1e-30) & (np.abs(extremes) < 1e30), axis=1)]
+    with np.errstate(all="ignore"):
+        if len(ordinary) and (empty := ordinary[answer.integral.log_density(ordinary) == -np.inf]).size:
+            point = ", ".join(f"{value:.6g}" for value in empty[0])
+            return [f"A draw of {' and '.join(answer.integrated)} is outside its support, at {point}."]
+    return []

@@ -1,0 +1,80 @@
+"""Data sets drawn from a model's prior, and the model and its solution at each."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from ..errors import NoExactSolution
+from ..exact.contribute import observe
+from ..exact.problem import Problem, distribution_name, law_of
+from ..exact.seen import Seen, own_rows
+from ..exact.solution import Solution
+from ..exact.unreduced import Rows
+from ..graph.description import Variable
+
+type Data = dict[str, np.ndarray]
+
+
+def simulations(exact: Solution, count: int, rng: np.random.Generator) -> Iterator[tuple[Data, Solution]]:
+    """Each data set has the covariates, groups and missing values of the model's own."""
+    problem = exact._problem
+    observed, own = problem.description.observed, own_rows(problem)
+    if feeding := problem.description.source.observed_inputs():
+        raise NoExactSolution(
+            f"calibrate cannot simulate {feeding[0]}, because other variables are computed from its data."
+        )
+    truths = exact._without_data._answer.draw(count, rng)
+    for i in range(count):
+        point = {name: x[i, ...] for name, x in truths.items()}
+        try:
+            data = {name: _simulate(problem, x, own[name].values, point, rng) for name, x in observed.items()}
+            rows = {name: Rows(y) for name, y in data.items()}
+            statistics = {name: tuple(observe(problem, observed[name], x)) for name, x in rows.items()}
+            solved = Solution(Seen(problem, statistics, rows))
+        except ValueError as error:
+            raise ValueError(
+                f"the prior is too vague to simulate from: in replication {i}, {error}. Narrow the prior."
+            ) from None
+        yield data, solved
+
+
+def _simulate(
+    problem: Problem, variable: Variable, like: np.ndarray, point: Data, rng: np.random.Generator
+) -> np.ndarray:
+    law = law_of(variable)
+    if law is None or law.distribution is None:
+        raise NoExactSolution(f"{variable.name} is {distribution_name(variable)}, which calibrate cannot simulate.")
+    with np.errstate(all="ignore"):
+        given = law.distribution(*(np.asarray(problem.evaluate(x, point), float) for x in variable.inputs))
+        drawn = np.asarray(given.broadcast_to(like.shape[: like.ndim - variable.event_ndim]).rvs(None, rng))
+    # A NaN would be read as a missing value.
+    if not np.isfinite(drawn).all():
+        raise ValueError(f"{variable.name} overflows")
+    return np.where(np.isnan(like), np.nan, drawn) if np.isnan(like).any() else drawn
+
+
+def observing(model: pm.Model, problem: Problem, data: Data) -> pm.Model:
+    """A copy of the model with other observed values, in the same `pm.Data` where it has one."""
+    copy, replaced = model.copy(), {}
+    for name, y in data.items():
+        if model[name] not in model.observed_RVs:
+            # PyMC has split the variable around its missing values.
+            part = model[f"{name}_observed"]
+            replaced[part.name] = y[~np.isnan(y)].reshape(model.rvs_to_values[part].type.shape).astype(part.dtype)
+        elif (value := problem.description.observed[name].value).kind == "data":
+            copy.set_data(value.name, _held_by(copy[value.name], y))
+        else:
+            replaced[name] = y.astype(copy[name].dtype)
+    return pm.observe(copy, replaced) if replaced else copy
+
+
+def _held_by(container: Any, y: np.ndarray) -> np.ndarray:
+    """The sampler must see the very values that were solved for."""
+    if not np.array_equal(held := y.astype(container.dtype), y):
+        raise ValueError(
+            f"the pm.Data {container.name} is {container.dtype}, which cannot hold the simulated values. "
+            "Give it float64 values."
+        )
+    return held
