@@ -80,4 +80,4 @@ def mark(ax: Axes, estimate: str, x: Any, y: Any, text: str | None = None, **opt
 
 def legend(ax: Axes, **options: Any) -> None:
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize="small", framealpha=0.7, **options)
+        ax.legend(fontsize="small", framealpha=0.7, columnspacing=1, handletextpad=0.5, **options)

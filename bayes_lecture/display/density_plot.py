@@ -1,5 +1,6 @@
 """Densities of single numbers: one with its prior and likelihood, or several side by side."""
 
+import math
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
@@ -34,13 +35,14 @@ def draw_density(ax: Axes, subject: Subject, element: Element) -> None:
 
     low, high, interval_name = element.interval()
     shaded = np.union1d(curve.x[(low < curve.x) & (curve.x < high)], np.clip([low, high], view.low, view.high))
-    text = f"{interval_name}: {number(low, high - low)} to {number(high, high - low)}"
-    ax.fill_between(shaded, np.interp(shaded, curve.x, curve.y), color=BLUE, alpha=0.15, linewidth=0, label=text)
+    ax.fill_between(
+        shaded, np.interp(shaded, curve.x, curve.y), color=BLUE, alpha=0.15, linewidth=0, label=interval_name
+    )
     alone = len(list(subject.exact)) == size_of(subject.posterior) == 1 or subject.has_own_likelihood
     for title, value in (estimates | {"mean": posterior.mean()}).items():
         # A joint mode need not lie under the peak of a marginal, and the legend should not suggest that it does.
         name = "joint MAP" if title == "MAP" and not alone else title
-        text = f"{name}: {'none' if np.isnan(value) else number(value, high - low)}"
+        text = f"{name}: {'none' if np.isnan(value) else number(value, view.width / 5)}"
         mark(ax, title, value if view.holds(value) else np.nan, 0, text, clip_on=False, in_layout=False)
     frame_density(ax, element.name, view, top, remarks)
 
@@ -63,10 +65,13 @@ def draw_densities(ax: Axes, name: str, distributions: dict[str, Any], colours: 
 
 
 def frame_density(ax: Axes, name: str, view: Window, top: float, remarks: Sequence[str] = ()) -> None:
-    ax.set(xlim=(view.low, view.high), ylim=(0, 1.12 * top), xlabel=label(name), ylabel="density")
+    # The legend gets room of its own above the curves, since a peak can be anywhere.
+    entries = len(ax.get_legend_handles_labels()[0])
+    room = 1.08 + 0.11 * math.ceil(entries / 2)
+    ax.set(xlim=(view.low, view.high), ylim=(0, room * top), xlabel=label(name), ylabel="density")
     ax.locator_params(axis="x", nbins=6)
     caption(ax, " ".join(remarks))
-    legend(ax)
+    legend(ax, loc="upper center", ncols=2)
 
 
 def _view(posterior: Any, prior: Any, mle: float) -> Window:

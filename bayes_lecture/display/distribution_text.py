@@ -32,7 +32,7 @@ def table(elements: Sequence[Element]) -> tuple[list[str], list[list[str]]]:
             low, high, interval_name = element.interval()
             mean, sd = element.distribution.mean(), element.distribution.std()
         interval_names.add(interval_name)
-        width = high - low
+        width = max(high - low, np.nan_to_num(sd, posinf=0))
         rows.append([element.name, number(mean, width), number(sd), f"{number(low, width)} to {number(high, width)}"])
     return ["mean", "sd", " or ".join(sorted(interval_names)) or "interval"], rows
 

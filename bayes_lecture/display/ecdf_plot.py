@@ -22,7 +22,7 @@ def draw_ecdf(
     reach = max(np.abs([gap, low, high]).max(), 1e-6)
     ax.set(xlim=(0, 1), ylim=(-1.15 * reach, 1.7 * reach))
     ax.set(xlabel=f"exact quantile of {label(name)}", ylabel="ECDF difference")
-    legend(ax, loc="upper center", ncols=2, columnspacing=0.6, handletextpad=0.3)
+    legend(ax, loc="upper center", ncols=2)
 
 
 def draw_p_values(ax: Axes, p_values: Mapping[str, float], level: float) -> None:

@@ -39,6 +39,6 @@ def draw_forest(ax: Axes, subject: Subject, positions: np.ndarray) -> None:
         view = view.with_context([Window(x, x) for x in mle]).padded()
         ax.set_xlim(view.low, view.high)
     ax.set_yticks(rows, [label(element.name) for element in elements])
-    ax.set(ylim=(len(elements) - 0.4, -0.6), xlabel=label(subject.name))
+    ax.set(ylim=(len(elements) - 0.4, -0.5 - max(0.15 * min(len(elements), 10), 0.4)), xlabel=label(subject.name))
     ax.locator_params(axis="x", nbins=6)
-    legend(ax)
+    legend(ax, loc="upper center", ncols=3, handlelength=1)

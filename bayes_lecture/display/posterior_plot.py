@@ -30,14 +30,12 @@ class Panel:
     height: float = 3.4
 
 
-def plot_posterior(
-    exact: "Solution", var_name: str | None = None, ax: Any = None, coords: Mapping[str, Any] | None = None
-) -> Figure:
+def plot_posterior(exact: "Solution", var_name: str | None, ax: Any, coords: Mapping[str, Any]) -> Figure:
     names = list(exact) if var_name is None else [var_name]
     subjects = [Subject(exact, name) for name in names[:_MOST_PANELS]]
     with quietly():
-        require_dimensions(subjects, coords or {})
-        panels = [panel_for(subject, coords or {}) for subject in subjects]
+        require_dimensions(subjects, coords)
+        panels = [panel_for(subject, coords) for subject in subjects]
         if _are_a_pair(subjects):
             joint = Panel(partial(draw_pair, subjects=subjects))
             panels = [joint] if isinstance(ax, Axes) else [*panels, joint]

@@ -96,7 +96,8 @@ def _draw_draws(ax: Axes, examination: "Examination", row: int) -> None:
 def _findings(examination: "Examination", row: int) -> list["Finding"]:
     """The worst finding about an element for each aspect, including any that decided the verdict."""
     contrasts, uniforms = examination.contrasts, examination.uniforms
-    assert contrasts is not None and uniforms is not None
+    assert contrasts is not None
+    assert uniforms is not None
     own = uniforms.element == row
     largest: dict[str, int] = {}
     for number, (family, columns) in enumerate(contrasts.index):
@@ -112,7 +113,8 @@ def _findings(examination: "Examination", row: int) -> list["Finding"]:
 
 def _draw_gap(ax: Axes, examination: "Examination", row: int, findings: list["Finding"]) -> None:
     contrasts, uniforms = examination.contrasts, examination.uniforms
-    assert contrasts is not None and uniforms is not None
+    assert contrasts is not None
+    assert uniforms is not None
     singles = [finding for finding in findings if len(finding.columns) == 1]
     if not singles:
         say(ax, "This element follows from the others, which are tested.")

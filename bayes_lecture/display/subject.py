@@ -30,7 +30,7 @@ class Subject:
     def prior(self) -> Any:
         """None where it is improper or has no exact form."""
         try:
-            return self.exact.prior[self.name] if self.name in self.exact.prior else None
+            return self.exact.prior.get(self.name)
         except (ImproperPosterior, NoExactSolution):
             return None
 

@@ -10,7 +10,7 @@ from .wording import number
 
 _POINTS = 300
 # Context may widen the view by this much before the density itself becomes too thin to read.
-_MOST_WIDENING = 8
+_MOST_WIDENING = 5
 # The share of the view, beside an infinite density, that is allowed to run off the top.
 _SPIKE = 0.01
 

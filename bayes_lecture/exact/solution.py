@@ -1,6 +1,6 @@
 """The exact answer to a model."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ from .new_rows import add_rows, inputs_to_predict, resolve
 from .prediction import predictive
 from .priors import plain_prior, validate_hyperparameters
 from .problem import Problem
-from .seen import Seen
+from .seen import Seen, own_rows
 from .summary import summarise
 
 if TYPE_CHECKING:
@@ -267,11 +267,39 @@ class Solution:
 
         return derive(self)
 
-    def plot(self, var_name: str | None = None, ax: Any = None, **options: Any) -> Any:
-        """Prior, likelihood and posterior, in the form that suits the unknown. Returns the figure."""
+    def plot(self, var_name: str | None = None, ax: Any = None, coords: Mapping[str, Any] | None = None) -> Any:
+        """Prior, likelihood and posterior, in the form that suits the unknown. `coords` picks elements by label."""
         from ..display.posterior_plot import plot_posterior
 
-        return plot_posterior(self, var_name, ax, **options)
+        return plot_posterior(self, var_name, ax, coords or {})
+
+    def plot_updates(
+        self,
+        var_name: str | None = None,
+        /,
+        *,
+        after: Sequence[int] | None = None,
+        ax: Any = None,
+        coords: Mapping[str, Any] | None = None,
+        **data: Any,
+    ) -> Any:
+        """The posterior `after` 0, 1, 2, 10, … of some new rows, which are given as for `update`."""
+        from ..display.updates_plot import plot_updates
+
+        return plot_updates(self, var_name, after, ax, coords or {}, data)
+
+    def plot_predictive(self, observed_name: str | None = None, x: str | None = None, ax: Any = None) -> Any:
+        """The predictive over the model's own rows. `x` names a `pm.Data` to plot them against."""
+        from ..display.predictive_plot import plot_predictive
+
+        problem, rows = self._problem, own_rows(self._problem)
+        name = next(iter(rows)) if observed_name is None and len(rows) == 1 else observed_name
+        if name is None or name not in rows:
+            raise ValueError(f"name an observed variable, one of: {', '.join(rows)}")
+        if x is not None and x not in problem.data:
+            raise ValueError(f"x must name a pm.Data, one of: {', '.join(problem.data)}")
+        against = None if x is None else (x, problem.data[x])
+        return plot_predictive(predictive(self._answer, name, {}, one_row=False), rows[name].values, against, ax)
 
     def __repr__(self) -> str:
         from ..display.solution_text import as_text
@@ -308,7 +336,7 @@ class Solution:
                 200_000 if self.method == "conjugate" else 20_000,
                 limits.MOST_NUMBERS // 10 // problem.layout.size,
             )
-            draws = self.draw(max(count, 1000), 1, random_seed, name)["posterior"][name].values[0]
+            draws = self.draw(max(count, 1000), 1, random_seed, name)["posterior"].dataset[name].values[0]
             probability, loss = ranking.by_drawing(draws.reshape(len(draws), -1))
             error = {"probability_mcse": np.sqrt(probability * (1 - probability) / len(draws))}
         return pd.DataFrame({"probability_best": probability, "expected_loss": loss} | error, index)

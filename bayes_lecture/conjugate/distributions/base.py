@@ -122,6 +122,11 @@ class Distribution(Labelled):
         values[(slice(None),) * len(draws) + (proper,)] = Distribution.rvs(groups, draws, rng)
         return values[()]
 
+    def _repr_html_(self) -> str:
+        from bayes_lecture.display.distribution_text import as_html
+
+        return as_html(self)
+
     @np.errstate(all="ignore")
     def _answer(self, hook: Callable[..., Values], *arguments: Any, joint: bool = False) -> Values:
         self._require_proper()

@@ -1,0 +1,48 @@
+"""Equations are written once, as plain Unicode, and turned into LaTeX here."""
+
+import re
+
+_SYMBOLS = {
+    **{
+        letter: f"\\{name} "
+        for letter, name in zip(
+            "αβθκμνσφΛ", ["alpha", "beta", "theta", "kappa", "mu", "nu", "sigma", "varphi", "Lambda"], strict=True
+        )
+    },
+    "ȳ": r"\bar y ",
+    "₀": "_0",
+    "ₖ": "_k",
+    "²": "^2",
+    "ᵀ": r"^\top ",
+    "−": "-",
+    "×": r"\times ",
+    "~": r"\sim ",
+    "|": r"\mid ",
+    "∝": r"\propto ",
+    "∏": r"\prod ",
+    "∫": r"\int ",
+    "≥": r"\ge ",
+    "…": r"\dots ",
+    ";": r",\qquad ",
+}
+_TERM = r"\([^()]*\)|[^\s(),;]+"
+
+
+def to_latex(equation: str) -> str:
+    """A slash with spaces round it is a fraction, ^(…) is an exponent, and [[…], […]] is a matrix."""
+    text = re.sub(r"\b(?!inf\b)[A-Za-z]{3,}\b", r"\\mathrm{\g<0>}", equation)
+    text = re.sub(rf"({_TERM}) / ({_TERM})", lambda x: rf"\frac{{{_bare(x[1])}}}{{{_bare(x[2])}}}", text)
+    text = re.sub(r"\^\(([^()]*)\)", r"^{\1}", text)
+    text = re.sub(r"(\d)e([+-]\d+)", lambda x: rf"{x[1]}{{\cdot}}10^{{{int(x[2])}}}", text)
+    text = re.sub(r"\[\[(.*?)\](, …)?\]", _matrix, text)
+    text = text.replace("⁻¹", "^{-1}").replace("inf", r"\infty ")
+    return text.translate(str.maketrans(_SYMBOLS))
+
+
+def _bare(term: str) -> str:
+    return term[1:-1] if term.startswith("(") else term
+
+
+def _matrix(match: re.Match[str]) -> str:
+    rows = [row.replace(",", " &") for row in match[1].split("], [")] + [r"\vdots"] * bool(match[2])
+    return r"\begin{bmatrix}" + r" \\ ".join(rows) + r"\end{bmatrix}"
