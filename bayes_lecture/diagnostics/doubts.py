@@ -26,7 +26,7 @@ def too_few_draws(chains: int, length: int) -> str:
 def doubts_about(examination: "Examination", uniforms: "Uniforms") -> list[str]:
     if uniforms.blurred.any():
         name = examination.names[uniforms.element[uniforms.blurred.argmax()]]
-        advice = "Sample in float64" if examination.draws.single else "Centre and scale the data"
+        advice = "Sample in float64" if examination.draws.single else "Centre the data, or narrow the prior"
         return [f"Rounding leaves too few digits in the draws of {name} to judge them. {advice}."]
     return [*_poor_mixing(examination), *_divergences(examination)] or [*_unexplored_tail(examination, uniforms)]
 

@@ -38,6 +38,8 @@ class Identity:
                 f"{self.tolerance:.1g}. Do not trust it for this model."
             )
         scope = " on one batch of the data" if self.partial else ""
+        if self.tolerance > 1:
+            return f"Rounding lets Bayes' identity be verified{scope} only to within {self.tolerance:.1g}."
         return f"Bayes' identity holds against PyMC's log density{scope} (gap {self.gap:.1g})."
 
 

@@ -7,7 +7,7 @@ from ..exact.integrated import Integrated
 from ..exact.solution import Solution
 from .draws import Draws
 
-# A draw may overflow only where the posterior has at least this much mass beyond the largest float.
+# A draw may overflow only where the posterior has this much mass so far out that its square would.
 _LEAST_OVERFLOW = 1e-9
 
 
@@ -37,7 +37,8 @@ def _of_elements(exact: Solution, name: str, x: np.ndarray, tiny: float) -> dict
         rounding = 4 * half_spacing(x, tiny)
         outside = (x + rounding < lower) | (x - rounding > upper)
     if (infinite := np.isinf(x)).any():
-        infinite &= exact[name].sf(1 / tiny) + exact[name].cdf(-1 / tiny) < _LEAST_OVERFLOW
+        reach = tiny**-0.5
+        infinite &= exact[name].sf(reach) + exact[name].cdf(-reach) < _LEAST_OVERFLOW
     return {"NaN": np.isnan(x), "outside its support": outside, "infinite": infinite}
 
 

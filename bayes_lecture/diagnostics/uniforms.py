@@ -11,7 +11,7 @@ from .draws import Draws
 
 # Rounding that moves a uniform by this much on average is about a tenth of an sd.
 _MOST_BLUR = 0.02
-_MOST_LOST = 0.9
+_MOST_LOST = 0.002
 _DRAWS_TO_BLUR = 32
 
 
@@ -52,13 +52,15 @@ def to_uniforms(exact: Solution, draws: Draws, rng: np.random.Generator) -> Unif
     def by_column(field: str) -> np.ndarray:
         return np.concatenate([np.broadcast_to(getattr(part, field), part.element.shape) for part in parts])
 
+    element = by_column("element")
+    blurred = (lost.mean(axis=1) > _MOST_LOST) | (_blur(exact, draws, rng) > _MOST_BLUR)
     return Uniforms(
         values.reshape((len(values), *draws.shape)),
-        element=by_column("element"),
+        element=element,
         conditional=by_column("conditional"),
         independent=by_column("independent"),
         variable=by_column("variable"),
-        blurred=(lost.mean(axis=1) > _MOST_LOST) | (_blur(exact, draws, rng) > _MOST_BLUR),
+        blurred=np.isin(element, element[blurred]),
     )
 
 
@@ -82,10 +84,10 @@ def _stacked(parts: list[_Columns]) -> np.ndarray:
 
 
 def _blur(exact: Solution, draws: Draws, rng: np.random.Generator) -> np.ndarray:
-    """How far each column moves when means and matrices move by their rounding error.
+    """How far each column moves when the draws move by their rounding error.
 
-    It is large for a narrow posterior far from 0, or a nearly singular one. The other unknowns are left
-    alone, since they round to an edge, where `randomised_cdf` makes up for it.
+    It is large for a narrow posterior far from 0, a nearly singular one, and a mean whose scale has underflowed.
+    Rounding to an edge does no other harm, since `randomised_cdf` makes up for it.
     """
     some = {name: x[:: len(x) // _DRAWS_TO_BLUR + 1] for name, x in draws.pooled.items()}
     moved = dict(some)
@@ -94,6 +96,8 @@ def _blur(exact: Solution, draws: Draws, rng: np.random.Generator) -> np.ndarray
             signs = rng.choice([-2.0, 2.0], some[name].shape)
             signs = np.triu(signs) + np.triu(signs, 1).mT if space.positive_definite else signs
             moved[name] = some[name] + signs * half_spacing(some[name], draws.tiny)
+        elif space.lower == 0 and not space.simplex:
+            moved[name] = np.clip(some[name], draws.tiny, 1 / draws.tiny)
     # Equal seeds break equal ties in the same way.
     before, after = (_stacked(_columns(exact, x, draws.tiny, np.random.default_rng(0))) for x in (some, moved))
     return np.nan_to_num(np.abs(after - before)).mean(axis=1) / 2

@@ -22,16 +22,21 @@ _STATISTICS = (
     "step_size",
     "mean_tree_accept",
 )
-# Below this many numbers a run is over before a progress bar could draw itself.
-_WORTH_A_BAR = 2_000
+# With fewer packed numbers × draws, a run is over before a progress bar could draw itself.
+_WORTH_A_BAR = 2_000_000
+# Chains stick once the log density is rounded more coarsely than this, as it is at counts of about 1e14.
+_MOST_ROUNDING = 0.1
 
 
 def evaluate(packed: np.ndarray, position: np.ndarray) -> tuple[float, np.ndarray]:
     """The log density and gradient that the sampler sees."""
     gradient, result = np.empty(len(position)), np.empty(1)
-    pointers = (x.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for x in (position, gradient, result, packed))
-    kernel.log_density.ctypes(len(position), *pointers)
+    kernel.log_density.ctypes(len(position), *map(pointer_to, (position, gradient, result, packed)))
     return float(result[0]), gradient
+
+
+def pointer_to(numbers: np.ndarray) -> Any:
+    return numbers.ctypes.data_as(ctypes.POINTER(ctypes.c_double))
 
 
 def run_nuts(
@@ -43,9 +48,12 @@ def run_nuts(
     def start(seed: int) -> np.ndarray:
         return np.random.default_rng(seed).uniform(-1, 1, size)
 
-    # nutpie takes the whole process down after a start that fails.
-    if not np.isfinite(evaluate(packed, np.zeros(size))[0]):
-        raise ValueError("the model's density overflows floating point at its own centre, so NUTS cannot start")
+    # This also catches a density that is not finite, after which nutpie would take the whole process down.
+    if not np.spacing(abs(evaluate(packed, np.zeros(size))[0])) <= _MOST_ROUNDING:
+        raise ValueError(
+            "the model's log density is too large for floating point to show its shape, so NUTS cannot follow it. "
+            "bl.solve(model).draw() gives exact draws."
+        )
     model = CompiledPyMCModel(
         dims={},
         compiled_logp_func=kernel.log_density,
@@ -55,23 +63,24 @@ def run_nuts(
         shared_var_keys={},
         user_data=packed,
         n_expanded=size,
-        shape_info=(["position"], [slice(0, size)], [(size,)]),
+        shape_info=(["u"], [slice(0, size)], [(size,)]),
         logp_func=None,
         expand_func=None,
         _n_dim=size,
-        _shapes={"position": (size,)},
+        _shapes={"u": (size,)},
         _coords=None,
     )
-    bar = progressbar and len(packed) * draws > 1000 * _WORTH_A_BAR
+    bar = progressbar and len(packed) * draws > _WORTH_A_BAR
     trace = nutpie.sample(
         model, draws=draws, chains=chains, seed=seed, progress_bar=bar, return_raw_trace=True, **settings
     )
-    positions, statistics = trace.get_arrow_trace()
-    if any(chain.num_rows < settings["tune"] + draws for chain in positions):
+    recorded, statistics = trace.get_arrow_trace()
+    # nutpie answers an interrupt with the draws that it has so far.
+    if any(chain.num_rows < settings["tune"] + draws for chain in recorded):
         raise KeyboardInterrupt
-    position = np.concatenate([_column(chain, "position").reshape(-1, size)[-draws:] for chain in positions])
+    u = np.concatenate([_column(chain, "u").reshape(-1, size)[-draws:] for chain in recorded])
     stats = {name: np.stack([_column(chain, name)[-draws:] for chain in statistics]) for name in _STATISTICS}
-    return target.constrain(target.centre + target.width * position), stats
+    return target.constrain(u), stats
 
 
 def _column(batch: Any, name: str) -> np.ndarray:

@@ -11,68 +11,90 @@ import numpy as np
 from numba import types
 
 from ..conjugate.target import Target
+from .coordinates import coordinates_for
 
 _NUMBERS = types.CPointer(types.float64)
-# nutpie takes these as a divergence, and any negative status as fatal.
+# nutpie takes this status as a divergence, and any negative one as fatal.
 _NOT_FINITE = 4
+# A packed target is its header, these fields for each coordinate, and then the matrix by rows.
+_HEADER = 2
+_CENTRE, _WIDTH, _LEFT, _RIGHT, _LINEAR, _SOFTPLUS, _EXPONENTIATED, _FIELDS = range(8)
 
 
 def pack(target: Target) -> np.ndarray:
-    """A target as the one array of floats that `log_density` reads."""
-    matrix = target.matrix.tocsr()
+    """A target as the one array of floats that the C functions read."""
+    matrix = target.matrix.tocsr(copy=True)
     matrix.eliminate_zeros()
     used = np.diff(matrix.indptr) > 0
     matrix = matrix[used]
-    vectors = (target.centre, target.width, target.linear, target.softplus, target.exponentiated)
+    fields = np.column_stack([*coordinates_for(target), target.linear, target.softplus, target.exponentiated])
     header = [matrix.shape[0], matrix.nnz]
     return np.concatenate(
-        [header, *vectors, target.offset[used], matrix.indptr, matrix.indices, matrix.data], dtype=float
+        [header, fields.ravel(), target.offset[used], matrix.indptr, matrix.indices, matrix.data], dtype=float
     )
+
+
+@numba.njit(inline="always")
+def _softplus(x: float) -> tuple[float, float]:
+    """log(1 + eˣ) and its slope."""
+    small = math.exp(-abs(x))
+    return max(x, 0.0) + math.log1p(small), (1.0 if x > 0 else small) / (1 + small)
+
+
+@numba.njit(inline="always")
+def _unwarp(packed: Any, own: int, p: float) -> tuple[float, float, float]:
+    """u at the sampler's position p, and its first two derivatives. See `Coordinates`."""
+    width, left, right = packed[own + _WIDTH], packed[own + _LEFT], packed[own + _RIGHT]
+    u = packed[own + _CENTRE] + width * p
+    if not (left or right):
+        return u, width, 0.0
+    (below, falling), (above, rising) = _softplus(-p), _softplus(p)
+    slope = width + left * falling + right * rising
+    return u - left * below + right * above, slope, (right - left) * rising * falling
 
 
 @numba.cfunc(types.int64(types.uint64, _NUMBERS, _NUMBERS, _NUMBERS, _NUMBERS), cache=True, error_model="numpy")
 def log_density(dimension: Any, position: Any, gradient: Any, result: Any, packed: Any) -> int:
     size, rows, entries = int(dimension), int(packed[0]), int(packed[1])
-    centre, width, linear, softplus, exponentiated, offset = (
-        2,
-        2 + size,
-        2 + 2 * size,
-        2 + 3 * size,
-        2 + 4 * size,
-        2 + 5 * size,
-    )
-    starts = offset + rows
+    offsets = _HEADER + _FIELDS * size
+    starts = offsets + rows
     columns = starts + rows + 1
     values = columns + entries
 
     total = 0.0
     x = np.empty(size)
     for i in range(size):
-        u = packed[centre + i] + packed[width + i] * position[i]
-        x[i] = math.exp(u) if packed[exponentiated + i] else u
+        own = _HEADER + _FIELDS * i
+        u = _unwarp(packed, own, position[i])[0]
+        x[i] = math.exp(u) if packed[own + _EXPONENTIATED] else u
         gradient[i] = 0.0
     for row in range(rows):
-        residual = packed[offset + row]
+        residual = packed[offsets + row]
         for entry in range(int(packed[starts + row]), int(packed[starts + row + 1])):
             residual += packed[values + entry] * x[int(packed[columns + entry])]
         total -= residual * residual / 2
         for entry in range(int(packed[starts + row]), int(packed[starts + row + 1])):
             gradient[int(packed[columns + entry])] -= residual * packed[values + entry]
     for i in range(size):
-        u = packed[centre + i] + packed[width + i] * position[i]
-        slope = gradient[i] * (x[i] if packed[exponentiated + i] else 1.0) + packed[linear + i]
-        total += packed[linear + i] * u
-        if packed[softplus + i]:
-            small = math.exp(-abs(u))
-            total -= packed[softplus + i] * (max(u, 0.0) + math.log1p(small))
-            slope -= packed[softplus + i] * (1.0 if u > 0 else small) / (1 + small)
-        gradient[i] = slope * packed[width + i]
+        own = _HEADER + _FIELDS * i
+        u, slope, bend = _unwarp(packed, own, position[i])
+        by_u = gradient[i] * (x[i] if packed[own + _EXPONENTIATED] else 1.0) + packed[own + _LINEAR]
+        total += packed[own + _LINEAR] * u
+        if packed[own + _SOFTPLUS]:
+            value, rising = _softplus(u)
+            total -= packed[own + _SOFTPLUS] * value
+            by_u -= packed[own + _SOFTPLUS] * rising
+        # The Jacobian of the sampler's coordinates is constant unless the two tails differ.
+        if packed[own + _LEFT] != packed[own + _RIGHT]:
+            total += math.log(slope)
+        gradient[i] = by_u * slope + bend / slope
     result[0] = total
     return 0 if math.isfinite(total) else _NOT_FINITE
 
 
 @numba.cfunc(types.int64(types.uint64, types.uint64, _NUMBERS, _NUMBERS, _NUMBERS), cache=True)
 def record(dimension: Any, recorded: Any, position: Any, out: Any, packed: Any) -> int:
+    """What is kept of a draw: the target's own coordinates u."""
     for i in range(int(dimension)):
-        out[i] = position[i]
+        out[i] = _unwarp(packed, _HEADER + _FIELDS * i, position[i])[0]
     return 0
