@@ -30,17 +30,11 @@ def own_labels(
     declared, present = problem.memo["declared", axis.dim], problem.index(str(axis.dim))
     if not len(present) or not len(given):
         return given
-    if _is_numeric(present) and not _is_numeric(given):
-        # A text file's labels are text even where they are numbers.
-        numbers = pd.Index(pd.to_numeric(given, errors="coerce"))
-        _require_all(
-            subject,
-            f"a number, like the other labels of {axis.dim}",
-            codes,
-            given,
-            np.asarray(numbers.notna()),
-        )
-        given = numbers
+    if _is_numeric(present) or not _is_numeric(given):
+        typed = in_own_type(problem, str(axis.dim), given)
+        kind = "a number" if _is_numeric(present) else "a date such as 2024-12-31"
+        _require_all(subject, f"{kind}, like the other labels of {axis.dim}", codes, given, typed.notna())
+        given = typed
     if by_dim:
         return given.astype(str) if _is_numeric(given) and present.inferred_type == "string" else given
     if not _is_numeric(present):
@@ -54,6 +48,16 @@ def own_labels(
             f"Give labels under the dimension's name, as {axis.dim}=..."
         )
     return given
+
+
+def in_own_type(problem: Problem, dim: str, labels: pd.Index) -> pd.Index:
+    """Text as numbers or dates where the dimension's labels are such, and missing where it is not one."""
+    present = problem.index(dim)
+    if _is_numeric(present) and not _is_numeric(labels):
+        return pd.Index(pd.to_numeric(labels, errors="coerce"))
+    if isinstance(present, pd.DatetimeIndex):
+        return pd.to_datetime(labels, errors="coerce", format="ISO8601")
+    return labels
 
 
 def _is_numeric(labels: pd.Index) -> bool:
@@ -110,6 +114,8 @@ def relabelled(seen: Seen, dim: str, labels: pd.Index) -> Seen:
     if labels.equals(old.index(dim)):
         return seen
     moved = labels.get_indexer(old.index(dim))
+    if np.any(moved < 0):
+        raise ValueError(f"the label {old.index(dim)[moved.argmin()]!r} of {dim} would be lost")
     grown = _grown_unknowns(old, dim)
     shapes = {name: (len(labels), *shape[1:]) if name in grown else shape for name, shape in old.shapes.items()}
     data = old.data | {name: moved[old.data[name]] for name, axis in schema_of(old).indexes.items() if axis.dim == dim}

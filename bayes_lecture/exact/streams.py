@@ -88,8 +88,7 @@ def match_columns(problem: Problem, table: Table, renamed: Columns, shared: Iter
     def require(name: str, of: str) -> None:
         if not found(name):
             raise ValueError(
-                f'the table has no column for {of}; name one with {name}="column". Its columns are: '
-                + ", ".join(map(repr, table.columns[:30]))
+                f'the table has no column for {of}; name one with {name}="column". Its columns are: {table.listed()}'
             )
 
     for name, needs in schema.needs.items():

@@ -24,9 +24,11 @@ class ColumnNames:
     def require(self, name: str) -> str:
         column = self.find(name)
         if column is None:
-            listed = _listed(self._columns) or "none"
-            raise ValueError(f"There is no column {name!r}. The columns are: {listed}{self._note}.")
+            raise ValueError(f"There is no column {name!r}. The columns are: {self.listed()}.")
         return column
+
+    def listed(self) -> str:
+        return f"{_listed(self._columns) or 'none'}{self._note}"
 
 
 def _loosely(name: str) -> str:

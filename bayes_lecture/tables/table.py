@@ -36,6 +36,10 @@ class Table:
         """As `find`, but an unknown name is an error that lists the columns."""
         return self._names.require(name)
 
+    def listed(self) -> str:
+        """The columns, for a message."""
+        return self._names.listed()
+
     def batches(
         self,
         numbers: Sequence[str] = (),

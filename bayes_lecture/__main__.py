@@ -1,0 +1,5 @@
+"""`python -m bayes_lecture`."""
+
+from .cli import main
+
+raise SystemExit(main())

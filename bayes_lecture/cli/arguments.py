@@ -1,0 +1,107 @@
+"""The commands and their options."""
+
+import argparse
+from importlib.metadata import version
+from pathlib import Path
+
+from ..models import NAMES
+
+_MODEL = f"a .py file with a module-level `model`, or one of: {', '.join(NAMES)}"
+_STATUS = "exit status: 0 done or pass, 1 fail, 2 bad input, 3 inconclusive"
+_FIT_EXAMPLES = f"""examples:
+  bayes-lecture fit coin trial.csv --column cured --by arm
+  bayes-lecture fit coin monday.csv --column won --json > monday.json
+  bayes-lecture fit coin tuesday.csv --prior-from monday.json
+  bayes-lecture fit gaussian_mean flows.csv --column volume --prior sigma=170
+
+{_STATUS}"""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="bayes-lecture",
+        description="Exact posteriors for PyMC models, and a verdict on whether MCMC agrees with them.",
+        epilog=_STATUS,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('bayes-lecture')}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    check = commands.add_parser("check", help="hold MCMC draws against the exact posterior", epilog=_STATUS)
+    check.add_argument("models", nargs="*", metavar="MODEL", help=f"{_MODEL} (default: all of these)")
+    check.add_argument("--draws", type=Path, metavar="FILE", help="check the draws in this netCDF file")
+    _add_shared_options(check)
+
+    fit = commands.add_parser(
+        "fit",
+        help="give the exact posterior for a table, group by group",
+        epilog=_FIT_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    _add_fit_options(fit)
+    _add_shared_options(fit)
+    return parser
+
+
+def _add_fit_options(fit: argparse.ArgumentParser) -> None:
+    fit.add_argument("model", metavar="MODEL", help=_MODEL)
+    fit.add_argument("file", metavar="FILE", help="CSV, TSV or Parquet; - is standard input")
+    fit.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="the observed values; repeat it for a vector. For a .py file, NAME=COLUMN",
+    )
+    fit.add_argument("--by", action="append", default=[], metavar="COLUMN", help="fit each group; can be repeated")
+    fit.add_argument("--trials", metavar="COLUMN", help="coin: the totals, where --column counts successes")
+    fit.add_argument("--success", metavar="LABEL", help="coin: the outcome that counts as success")
+    start = fit.add_mutually_exclusive_group()
+    start.add_argument(
+        "--prior",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="NAME=VALUE",
+        help="the lecture model's arguments, as in alpha=2 beta=2",
+    )
+    start.add_argument("--prior-from", type=Path, metavar="FILE", help="continue from an earlier --json")
+    fit.add_argument("--ci-prob", type=_probability, metavar="P", help="of the interval (default: ArviZ's)")
+    fit.add_argument("--check", action="store_true", help="also sample the posterior, and check the draws")
+
+
+def _add_shared_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print JSON in place of the table")
+    command.add_argument("--plot", type=_image_path, metavar="FILE", help="save a .png, .svg or .pdf figure")
+    command.add_argument("--seed", type=_seed, default=0, help="for the sampler (default: %(default)s)")
+    command.add_argument(
+        "--false-alarm-rate",
+        type=_probability,
+        default=0.001,
+        metavar="P",
+        help="how often correct draws of a model may fail (default: %(default)s)",
+    )
+
+
+def _probability(text: str) -> float:
+    try:
+        if 0 < (number := float(text)) < 1:
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1")
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+    return int(text)
+
+
+def _image_path(text: str) -> Path:
+    """Checked now, so that a slip does not come to light after the work is done."""
+    path = Path(text)
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise argparse.ArgumentTypeError(f"{text!r} does not end in .png, .svg or .pdf")
+    if not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"there is no folder {str(path.parent)!r}")
+    return path

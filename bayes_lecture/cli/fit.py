@@ -1,0 +1,45 @@
+"""`bayes-lecture fit`."""
+
+from argparse import Namespace
+
+import bayes_lecture as bl
+
+from . import exit_status, terminal
+from .check_text import print_reports
+from .figures import save_figure
+from .fit_file import fit_file
+from .fit_json import print_json
+from .fit_lecture import fit_lecture
+from .fit_text import print_results
+from .recipe import Recipe
+from .results import Results
+from .state import State
+
+
+def run(arguments: Namespace) -> int:
+    recipe = Recipe.of(arguments)
+    earlier = State.load(arguments.prior_from) if arguments.prior_from else None
+    if earlier:
+        recipe = recipe.continuing(earlier.recipe)
+
+    fit = fit_file if recipe.source_sha256 else fit_lecture
+    with terminal.progress(seconds_between_lines=5) as say:
+        recipe, seen, new = fit(recipe, arguments.file, earlier, lambda rows: say(f"Read {rows:,} rows"))
+        if not new.later and not earlier:
+            skipped = f": all {new.skipped:,} have a missing cell" if new.skipped else ""
+            raise ValueError(f"The table has no rows to fit{skipped}.")
+        results, report = Results(recipe, seen, arguments.ci_prob), None
+        if arguments.check:
+            say("Sampling")
+            report = bl.check(results.exact, None, arguments.false_alarm_rate, arguments.seed)
+
+    if arguments.plot:
+        save_figure(results.exact.plot, arguments.plot)
+    if arguments.json:
+        print_json(results, report)
+    else:
+        print_results(results, new)
+        if report is not None:
+            print()
+            print_reports({recipe.model: report})
+    return exit_status.PASS if report is None else exit_status.OF_VERDICT[report.verdict]

@@ -1,0 +1,93 @@
+"""The output of `fit --json`, written a group at a time so that a million fit in memory."""
+
+import json
+import math
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .results import Results
+from .state import FORMAT, VERSION, State, json_labels
+
+if TYPE_CHECKING:
+    from ..diagnostics.report import Report
+
+_GROUPS_AT_ONCE = 10_000
+
+
+def print_json(results: Results, report: "Report | None") -> None:
+    # Whatever can fail is done before the first byte is written.
+    head, columns = _head(results, report), _columns(results)
+    state = json.dumps(State.of(results.recipe, results.seen).to_json(), allow_nan=False)
+    sys.stdout.write("{\n" + "".join(f'  "{key}": {json.dumps(x)},\n' for key, x in head.items()) + '  "groups": [')
+    for start in range(0, len(results), _GROUPS_AT_ONCE):
+        lines = map(json.dumps, _records(columns, slice(start, min(start + _GROUPS_AT_ONCE, len(results)))))
+        sys.stdout.write((",\n    " if start else "\n    ") + ",\n    ".join(lines))
+    sys.stdout.write(f'\n  ],\n  "state": {state}\n}}\n')
+
+
+def _head(results: Results, report: "Report | None") -> dict[str, Any]:
+    recipe, evidence, ranking = results.recipe, results.exact.log_evidence, results.ranking
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "model": recipe.model,
+        "method": results.exact.method,
+        "rows": int(results.rows.sum()),
+        "skipped_rows": results.seen.skipped,
+        "success": recipe.success,
+        "failure": recipe.failure,
+        "log_evidence": evidence if evidence is not None and math.isfinite(evidence) else None,
+        "interval": {"kind": results.ci_kind, "probability": results.ci_prob},
+        "variables": {name: _variable(results, name) for name in results.marginals},
+        "ranked_by": ranking.variable if ranking and ranking.table is not None else None,
+        "check": None if report is None else report.to_dict(),
+    }
+
+
+def _variable(results: Results, name: str) -> dict[str, Any]:
+    return {
+        "distribution": type(results.marginals[name]).__name__ if _parameters(results, name) else None,
+        "dims": {dim: json_labels(pd.Index(x)) for dim, x in results.element_labels(name).items()},
+    }
+
+
+def _parameters(results: Results, name: str) -> dict[str, np.ndarray]:
+    """Nothing for a marginal that is an integral, or that is built on another distribution."""
+    parameters = results.marginals[name].parameters
+    is_named = results.exact.method == "conjugate" and all(
+        isinstance(x, np.ndarray | np.number) for x in parameters.values()
+    )
+    return {key: results.by_group(x) for key, x in parameters.items()} if is_named else {}
+
+
+def _columns(results: Results) -> dict[str, Any]:
+    """A group's record, with a value for every group at each leaf."""
+    summaries = {name: results.summary(name) for name in results.marginals}
+    notes = np.full(len(results), None)
+    for summary in reversed(summaries.values()):
+        own = summary.pop("note").reshape(len(results), -1)
+        first = own[np.arange(len(own)), (own != "").argmax(axis=1)]
+        notes = np.where(first != "", first, notes)
+    columns = {
+        "labels": {column: np.array(labels, object) for column, labels in results.labels.items()},
+        "rows": results.rows,
+        "posterior": {name: x for name in results.marginals if (x := _parameters(results, name))},
+        "summary": summaries,
+        "note": notes,
+    }
+    if results.ranking and results.ranking.table is not None:
+        columns["rank"] = {key: x.to_numpy() for key, x in results.ranking.table.items()}
+    return columns
+
+
+def _records(columns: dict[str, Any] | np.ndarray, groups: slice) -> Iterator[Any]:
+    if isinstance(columns, np.ndarray):
+        values = columns[groups]
+        return iter((np.where(np.isfinite(values), values, None) if values.dtype == float else values).tolist())
+    parts = [_records(column, groups) for column in columns.values()]
+    rows = zip(*parts, strict=True) if parts else [()] * (groups.stop - groups.start)
+    return (dict(zip(columns, row, strict=True)) for row in rows)

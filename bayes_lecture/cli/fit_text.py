@@ -1,0 +1,86 @@
+"""The output of `fit` for people: what was read, the estimates by group, and which group is best."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice, product
+
+from rich.console import Console
+
+from ..exact.seen import Seen
+from . import terminal
+from .results import ESTIMATES, Ranking, Results
+from .terminal import counted, number, plain
+
+MOST_LINES = 500
+_MOST_NAMED = 3
+
+
+def print_results(results: Results, new: Seen) -> None:
+    # A pipe gets one line for each estimate, however long, so that it can be searched.
+    console = terminal.console(piped_width=10_000)
+    for sentence in _what_was_read(results, new):
+        console.print(plain(sentence))
+    console.print()
+    _print_estimates(console, results)
+    if results.ranking:
+        console.print()
+        _print_ranking(console, results, results.ranking)
+
+
+def _what_was_read(results: Results, new: Seen) -> Iterator[str]:
+    recipe, total = results.recipe, int(results.rows.sum())
+    added = sum(count for count, _ in new.later.values())
+    groups = f" in {counted(len(results), 'group')}" if results.dim else ""
+    yield f"{recipe.model}: {counted(total, 'row')}{groups}."
+    if total != added:
+        origin = "the model's own data or an earlier fit" if recipe.source_sha256 else "the earlier fit"
+        yield f"From this table: {added:,}. From {origin}: {total - added:,}."
+    if new.skipped:
+        yield f"Skipped {counted(new.skipped, 'row')} with a missing cell."
+    if recipe.success is not None:
+        failure = "" if recipe.failure is None else f", and {recipe.failure!r} as failure"
+        yield f"Counted {recipe.success!r} as success{failure}."
+
+
+def _print_estimates(console: Console, results: Results) -> None:
+    summaries = {name: results.summary(name) for name in results.marginals}
+    rows, noted = [], defaultdict(list)
+    for group, name, position, element in islice(_elements(results), MOST_LINES):
+        labels = [str(column[group]) for column in results.labels.values()]
+        mean, sd, lower, upper, mle, mode = (summaries[name][key][group, ...].flat[position] for key in ESTIMATES)
+        # An sd may be infinite where the interval is not.
+        scale = min((upper - lower) / 4, sd)
+        estimates = [*(number(x, scale) for x in (mle, mode, mean)), number(sd)]
+        interval = [number(lower, scale), number(upper, scale)]
+        rows.append([*labels, element, f"{results.rows[group]:,}", *estimates, *interval])
+        if note := summaries[name]["note"][group, ...].flat[position]:
+            noted[note].append(", ".join(labels) or element)
+
+    percent = f"{100 * results.ci_prob:g}%"
+    titles = ["rows", "MLE", "MAP", "mean", "sd", f"{percent} from", "to"]
+    console.print(terminal.table([*results.labels, ""], titles, rows))
+    if hidden := sum(summary["mean"].size for summary in summaries.values()) - len(rows):
+        console.print(plain(f"... and {counted(hidden, 'more line')}. --json has them all."))
+    for note, subjects in noted.items():
+        distinct = list(dict.fromkeys(subjects))
+        more = f" and {len(distinct) - _MOST_NAMED:,} more" if len(distinct) > _MOST_NAMED else ""
+        console.print(plain(f"NaN for {'; '.join(distinct[:_MOST_NAMED])}{more}: {note}."))
+
+
+def _elements(results: Results) -> Iterator[tuple[int, str, int, str]]:
+    """Each line's group, variable, position within the variable, and title."""
+    for group, name in product(range(min(len(results), MOST_LINES)), results.marginals):
+        for position, labels in enumerate(product(*results.element_labels(name).values())):
+            yield group, name, position, f"{name}[{', '.join(map(str, labels))}]" if labels else name
+
+
+def _print_ranking(console: Console, results: Results, ranking: Ranking) -> None:
+    if ranking.table is None:
+        console.print(plain(f"The groups are not ranked. {ranking.obstacle}"))
+        return
+    probability, loss = (ranking.table[key].to_numpy() for key in ("probability_best", "expected_loss"))
+    rows = (
+        [*(str(column[i]) for column in results.labels.values()), f"{probability[i]:.4f}", number(loss[i])]
+        for i in (-probability).argsort(kind="stable")
+    )
+    console.print(terminal.table(list(results.labels), [f"P(largest {ranking.variable})", "expected loss"], rows))

@@ -1,0 +1,95 @@
+"""A solution arranged by group, for the table and the JSON alike."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from arviz_base import rcParams
+
+from ..errors import NoExactSolution
+from ..exact.seen import Seen
+from ..exact.solution import Solution
+from ..exact.summary import default_names
+from . import label_text
+from .recipe import Recipe
+from .state import group_dims, json_labels
+
+MOST_RANKED = 12
+ESTIMATES = ("mean", "sd", "lower", "upper", "mle", "map")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`table` is None where the groups cannot be ranked, and `obstacle` then says why."""
+
+    variable: str
+    table: pd.DataFrame | None
+    obstacle: str = ""
+
+
+class Results:
+    """Every array has a first axis of groups. A model without groups has one, with no labels."""
+
+    def __init__(self, recipe: Recipe, seen: Seen, ci_prob: float | None) -> None:
+        self.recipe, self.seen, self.exact = recipe, seen, Solution(seen)
+        self.ci_prob, self.ci_kind = ci_prob or rcParams["stats.ci_prob"], rcParams["stats.ci_kind"]
+        problem = seen.problem
+        first_dims = {(problem.description.dims.get(name) or (None,))[0] for name in problem.shapes}
+        self.dim = first_dims.pop() if len(first_dims) == 1 and first_dims <= group_dims(problem) else None
+        marginals = {name: self.exact._marginal(name) for name in default_names(self.exact)}
+        self.marginals = {name: x for name, x in marginals.items() if not self.dim or x.dims[:1] == (self.dim,)}
+
+    def __len__(self) -> int:
+        return len(self.seen.problem.index(self.dim)) if self.dim else 1
+
+    @cached_property
+    def labels(self) -> dict[str, list[Any]]:
+        """For each column that makes up the groups, its label in each."""
+        if self.dim is None:
+            return {}
+        labels, by = self.seen.problem.index(self.dim), self.recipe.by
+        if self.recipe.source_sha256:
+            return {self.dim: json_labels(labels)}
+        return dict(zip(by, label_text.split(labels, len(by)), strict=True))
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        if self.dim is None:
+            return np.array([row_count(self.seen)])
+        # Each statistic is asked about one of its unknowns, so that no row is counted twice.
+        behind = (x.rows_behind(min(x.unknowns)) for x in self.seen if x.unknowns)
+        return sum((x.reshape(len(self), -1).max(axis=1) for x in behind), np.zeros(len(self))).astype(int)
+
+    def by_group(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(values) if self.dim else np.asarray(values)[None]
+
+    def element_labels(self, name: str) -> dict[str, np.ndarray]:
+        """The variable's dimensions within one group."""
+        return {dim: labels for dim, labels in self.marginals[name].coords.items() if dim != self.dim}
+
+    def summary(self, name: str) -> dict[str, np.ndarray]:
+        """The `ESTIMATES`, and a `note` on any that is missing."""
+        table = self.exact.summary(name, self.ci_prob)
+        table = table.rename(columns=dict(zip(table.columns[2:4], ("lower", "upper"), strict=True)))
+        columns = {key: table[key].to_numpy() for key in ESTIMATES}
+        columns["note"] = table["note"].to_numpy() if "note" in table else np.full(len(table), "")
+        return {key: self.by_group(x.reshape(self.marginals[name].shape)) for key, x in columns.items()}
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        scalars = [name for name in self.exact if not self.element_labels(name)]
+        if not scalars or not 2 <= len(self) <= MOST_RANKED:
+            return None
+        # A mean is declared after the variance that its prior uses.
+        name = scalars[-1]
+        try:
+            return Ranking(name, self.exact.rank(name))
+        except (ValueError, NoExactSolution) as obstacle:
+            return Ranking(name, None, str(obstacle))
+
+
+def row_count(seen: Seen) -> int:
+    """The model's own observations, and those added since."""
+    return sum(count for count, _ in seen.fingerprint.values())
