@@ -74,7 +74,7 @@ def say(ax: Axes, text: str) -> None:
 
 
 def mark(ax: Axes, estimate: str, x: Any, y: Any, text: str | None = None, **options: Any) -> None:
-    style = {"markersize": 7, "linestyle": "none", "zorder": 5} | ESTIMATES[estimate]
+    style: dict[str, Any] = {"markersize": 7, "linestyle": "none", "zorder": 5} | ESTIMATES[estimate]
     ax.plot(x, y, label=text or estimate, **style | options)
 
 

@@ -57,8 +57,8 @@ def _closed_form(exact: Any) -> Iterator[Step]:
 def _model(exact: "Solution", block: Any) -> Step:
     priors = block.parts.priors
     clauses = [
-        f"The prior of {named(name)} is {prior.distribution_name}{'' if prior.exponent is None else ' times a Potential'}."
-        for name, prior in priors.items()
+        f"The prior of {named(name)} is {x.distribution_name}{' times a Potential' * (x.exponent is not None)}."
+        for name, x in priors.items()
     ]
     observed = exact._problem.description.observed
     likelihoods = [f"{named(name)} is {x.distribution}" for name, x in observed.items() if x.parents & priors.keys()]

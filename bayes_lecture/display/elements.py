@@ -43,10 +43,12 @@ class Element:
         prob = rcParams["stats.ci_prob"]
         if rcParams["stats.ci_kind"] == "hdi" and not self.distribution.discrete:
             try:
-                return *self.distribution.hdi(prob), f"{percent(prob)} HDI"
+                low, high = self.distribution.hdi(prob)
+                return low, high, f"{percent(prob)} HDI"
             except ValueError:
                 pass
-        return *self.distribution.interval(prob), f"{percent(prob)} interval"
+        low, high = self.distribution.interval(prob)
+        return low, high, f"{percent(prob)} interval"
 
 
 def size_of(marginal: Any) -> int:

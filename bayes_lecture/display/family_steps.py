@@ -13,7 +13,7 @@ from .wording import number, numbers
 if TYPE_CHECKING:
     from ..exact.solution import Solution
 
-# A linear system with more dependent elements than this is described without its matrices.
+# A linear system with more elements than this is described without its matrices.
 _WIDEST = 8
 
 
@@ -92,28 +92,31 @@ def _pareto(block: Any, group_of: GroupOf) -> Iterator[Step]:
 
 
 def _gaussian(block: Any, group_of: GroupOf) -> Iterator[Step]:
-    described = [x.describe() for x in (*block.likelihood, *block.parts.prior_rows)]
-    if len(block.members) == len(block.likelihood) == 1 and all("mean" in x for x in described):
-        yield from _gaussian_mean(block, group_of(block.members[0], 0), *described)
+    described = [x.describe() for x in block.likelihood]
+    independent = all(len(x.factors) == 1 for x in block.parts.prior_rows)
+    if len(block.members) == len(described) == 1 and "mean" in described[0] and independent:
+        yield from _gaussian_mean(block, group_of(block.members[0], 0), described[0])
     elif block.members:
         yield _linear_system(block)
     if block.scale is not None:
         yield _gaussian_scale(block, group_of(block.scale.name, 0))
 
 
-def _gaussian_mean(block: Any, at: Group, data: Any, prior: Any = None) -> Iterator[Step]:
-    def weight_and_mean(described: Any) -> tuple[str, str]:
-        # The weight is left out where it is the number of rows. A flat prior has no rows at all.
-        if described is None:
-            return "0", "0"
-        return at(described.get("weight", described["rows"])[0]), at(np.nan_to_num(described["mean"][0]))
-
-    (weight, mean), (prior_weight, prior_mean) = weight_and_mean(data), weight_and_mean(prior)
+def _gaussian_mean(block: Any, at: Group, described: Any) -> Iterator[Step]:
+    system, [name] = block.system, block.members
+    # The statistics leave the weight out where it equals the number of rows.
+    rows, weight = at(described["rows"][0]), at(described.get("weight", described["rows"])[0])
+    mean = at(np.nan_to_num(described["mean"][0]))
     unit = "the sum of their precisions" + (", in units of the unknown precision φ" if block.scale else "")
     sentence = f"Write μ for {at.name}. The N rows have the mean ȳ and the weight w, which is {unit}."
-    yield Step("Statistics", sentence, (f"N = {at(data['rows'][0])}; ȳ = {mean}; w = {weight}",))
-    system, [name] = block.system, block.members
-    total = at(system.point(system.flat(system.root[..., 0] ** 2))[name])
+    yield Step("Statistics", sentence, (f"N = {rows}; ȳ = {mean}; w = {weight}",))
+
+    prior_weight = prior_mean = "0"
+    for prior in block.parts.prior_rows:
+        [cell] = np.flatnonzero(prior.columns[:, 0] == block.parts.layout.starts[name] + at.position)
+        slope, response = prior.moments.mean[cell]
+        prior_weight, prior_mean = number(prior.moments.weight[cell]), number(response / slope)
+    total = at(system.point(np.exp(2 * system.log_diagonal))[name])
     mixed = f"({prior_weight} × {prior_mean} + {weight} × {mean}) / {total}"
     equations = (
         f"κ = κ₀ + w = {prior_weight} + {weight} = {total}",
@@ -131,21 +134,24 @@ def _linear_system(block: Any) -> Step:
     )
     covariance = "(φ Λ)⁻¹" if block.scale else "Λ⁻¹"
     equations = [f"β | {'φ, ' * bool(block.scale)}y ~ Normal(m, {covariance}); Λ = XᵀX; m = Λ⁻¹ Xᵀz"]
-    if system.count == 1 and system.width <= _WIDEST and not system.deficient.any():
-        equations.append(f"Λ = {numbers(system.root[0].T @ system.root[0])}; m = {numbers(system.mean)}")
+    if len(system.mean) <= _WIDEST and not system.deficient.any():
+        root = system.whiten(np.eye(len(system.mean)))
+        equations.append(f"Λ = {numbers(root @ root.T)}; m = {numbers(system.mean)}")
     return Step("Update", sentence, tuple(equations))
 
 
 def _gaussian_scale(block: Any, at: Group) -> Step:
     scale, system = block.scale, block.system
-    sentence = f"Write θ for {at.name}. There are n equations, counting any Normal prior's, and k unknown means. "
-    sentence += "Q is the sum of their squared residuals."
-    shape = f"α₀ + (n − k) / 2 = {at(scale.prior_shape + scale.events)} + ({at(system.row_counts())} − {at(block.ranks)}) / 2"
-    rate = f"β₀ + Q / 2 = {at(scale.prior_rate + scale.exposure)} + {at(system.residual_squares())} / 2"
+    sentence = (
+        f"Write θ for {at.name}. There are n equations, counting any Normal prior's, and k unknown means. "
+        "Q is the sum of their squared residuals."
+    )
+    shape, rate = at(scale.prior_shape + scale.events), at(scale.prior_rate + scale.exposure)
+    rows, means, squares = at(system.row_counts()), at(block.ranks), at(system.residual_squares())
     equations = (
-        f"{_view(scale)}; φ | y ~ Gamma(α, β)",
-        f"α = {shape} = {at(scale.phi.alpha)}",
-        f"β = {rate} = {at(scale.phi.beta)}",
+        f"{_view(scale)}; φ | y ~ Gamma(a, b)",
+        f"a = a₀ + (n − k) / 2 = {shape} + ({rows} − {means}) / 2 = {at(scale.phi.alpha)}",
+        f"b = b₀ + Q / 2 = {rate} + {squares} / 2 = {at(scale.phi.beta)}",
     )
     return Step("Noise", sentence + " Averaging over φ makes the means Student-t." * bool(block.members), equations)
 

@@ -15,15 +15,15 @@ def draw_forest(ax: Axes, subject: Subject, positions: np.ndarray) -> None:
     marginal = subject.posterior
     if marginal.event_ndim == 2:
         # Matrices here are symmetric.
-        *_, row, column = np.unravel_index(positions, marginal.shape)
-        positions = positions[row >= column] if np.any(row >= column) else positions
+        *_, down, across = np.unravel_index(positions, marginal.shape)
+        positions = positions[down >= across] if np.any(down >= across) else positions
     means = np.ravel(marginal.lenient().mean())
     if len(positions) > MOST_ROWS:
         caption(ax, f"The {MOST_ROWS} of {len(positions):,} with the highest means are shown.")
         positions = positions[np.argsort(-means[positions], kind="stable")[:MOST_ROWS]]
     elements = [Element.of(marginal, position) for position in positions]
 
-    spans = []
+    spans: list[Window] = []
     for row, element in enumerate(elements):
         if element.distribution is None:
             ax.text(0.5, row, "improper so far", ha="center", va="center", transform=ax.get_yaxis_transform())

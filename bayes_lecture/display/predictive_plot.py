@@ -18,8 +18,11 @@ _MOST_DOTS = 2000
 _DATA: dict[str, Any] = {"color": ORANGE, "label": "data"}
 
 
-def plot_predictive(predictive: Any, y: np.ndarray, x: tuple[str, np.ndarray] | None, ax: Any) -> Figure:
-    """`predictive` has one marginal for all the rows of `y`, or one for each. `x` is a named value for each row."""
+def plot_predictive(predictive: Any, y: np.ndarray, x: tuple[str, np.ndarray] | None, updated: bool, ax: Any) -> Figure:
+    """`predictive` has one marginal for all the rows of `y`, or one for each. `x` is a named value for each row.
+
+    An `updated` solution has seen more rows than `y`, but has not kept them.
+    """
     [own] = axes_for(ax, 1)
     shared = not predictive.batch_shape and x is None
     with quietly():
@@ -30,6 +33,9 @@ def plot_predictive(predictive: Any, y: np.ndarray, x: tuple[str, np.ndarray] | 
             _draw_plane(own, predictive, y.reshape(-1, 2))
         else:
             _draw_rows(own, predictive, y, x)
+    for text in key.get_texts() if updated and (key := own.get_legend()) else []:
+        if text.get_text() == _DATA["label"]:
+            text.set_text("data, before any update")
     return finished(own)
 
 

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 _MOST_ELEMENTS = 4
 _QUANTILES = np.linspace(0, 1, 101)
+# A curve has many chances to stray, which count for about this many tests.
+_LOOKS = 8
 # Fewer different values than this are drawn one by one, since a smooth curve through them would be invented.
 _LEAST_FOR_KDE = 30
 
@@ -42,6 +44,10 @@ def _draw_check(report: Any, wanted: list[str] | None, ax: Any) -> tuple[list[Ax
     """A row for each element. With a single `ax`, only the first panel."""
     examination, rows = report._evidence, worst_first(report)
     layout = examination.exact._problem.layout
+    # Only the lower triangle of a symmetric matrix is tested, and the rest would repeat it.
+    for name, space in layout.spaces.items():
+        if space.positive_definite:
+            rows = rows[~np.isin(rows, layout.columns(name)[..., ~np.tri(space.shape[-1], dtype=bool)])]
     if wanted is not None:
         if not wanted or any(name not in layout.spaces for name in wanted):
             raise KeyError(f"var_names must be among: {', '.join(layout.spaces)}")
@@ -53,10 +59,7 @@ def _draw_check(report: Any, wanted: list[str] | None, ax: Any) -> tuple[list[Ax
         density, *others = axes[place * columns : (place + 1) * columns]
         _draw_draws(density, examination, row)
         if others:
-            findings = _findings(examination, row)
-            _draw_gap(others[0], examination, row, findings)
-            p_values = {finding.aspect: finding.p_value for finding in findings}
-            draw_p_values(others[1], p_values, examination.level)
+            _draw_tests(others, examination, row)
     return axes, f". The worst {len(shown)} of {len(rows):,} elements" if len(shown) < len(rows) else ""
 
 
@@ -111,24 +114,33 @@ def _findings(examination: "Examination", row: int) -> list["Finding"]:
     return list(worst.values())
 
 
-def _draw_gap(ax: Axes, examination: "Examination", row: int, findings: list["Finding"]) -> None:
-    contrasts, uniforms = examination.contrasts, examination.uniforms
-    assert contrasts is not None
-    assert uniforms is not None
-    singles = [finding for finding in findings if len(finding.columns) == 1]
-    if not singles:
-        say(ax, "This element follows from the others, which are tested.")
+def _draw_tests(axes: list[Axes], examination: "Examination", row: int) -> None:
+    if not (findings := _findings(examination, row)):
+        say(axes[0], "This element follows from the others, which are tested.")
+        axes[1].set_axis_off()
         return
-    [column] = min(singles, key=lambda x: (x.p_value, bool(uniforms.conditional[x.columns[0]]))).columns
+    inside = _draw_gap(axes[0], examination, row, [finding for finding in findings if len(finding.columns) == 1])
+    draw_p_values(axes[1], {finding.aspect: finding.p_value for finding in findings}, examination.level)
+    worst = min(findings, key=lambda finding: finding.p_value)
+    if inside and worst.p_value < examination.level:
+        caption(axes[0], f"Inside the band, but fails on {worst.aspect}.")
+    elif not inside and worst.p_value >= examination.level:
+        caption(axes[0], "Leaves the band, but fails no test.")
+
+
+def _draw_gap(ax: Axes, examination: Any, row: int, findings: list["Finding"]) -> bool:
+    """Returns whether the ECDF stays inside its band."""
+    uniforms, level = examination.uniforms, examination.level
+    worst = min(findings, key=lambda x: (x.p_value, bool(uniforms.conditional[x.columns[0]])))
+    [column] = worst.columns
     u = np.sort(uniforms.values[column].ravel())
     gap = np.searchsorted(u, _QUANTILES, "right") / len(u) - _QUANTILES
     gap[0] = 0
     # The verdict's own threshold, which allows for the number of tests, applied to a count of effective draws.
-    ess = max(int(np.nan_to_num(min(finding.ess for finding in singles))), 1)
-    chance = max(special.ndtr(-contrasts.critical_z(examination.level, ess)), 1e-15)
+    ess = worst.ess if worst.p_value < level else min(finding.ess for finding in findings)
+    ess = max(int(np.nan_to_num(ess)), 1)
+    chance = max(special.ndtr(-examination.contrasts.critical_z(level, ess)) / _LOOKS, 1e-15)
     low, high = (stats.binom.ppf(p, ess, _QUANTILES) / ess - _QUANTILES for p in (chance, 1 - chance))
     name = examination.names[row] + " given the others" * bool(uniforms.conditional[column])
     draw_ecdf(ax, name, _QUANTILES, gap, low, high, f"chance, at ESS {ess:,}")
-    worst = min(findings, key=lambda x: x.p_value)
-    if worst.p_value < examination.level and np.all((low <= gap) & (gap <= high)):
-        caption(ax, f"No one point shows it: the {worst.aspect} test does.")
+    return bool(np.all((low <= gap) & (gap <= high)))

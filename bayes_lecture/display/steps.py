@@ -24,7 +24,7 @@ class Step:
     equations: tuple[str, ...] = ()
 
     def text(self) -> str:
-        lines = [f"{self.title}. {self.sentence.replace(_FENCE, '')}", *(f"    {x}" for x in self.equations)]
+        lines = [f"{self.title}. {self.sentence.replace(_FENCE, '')}", *(f"    {_plain(x)}" for x in self.equations)]
         return "\n".join(lines)
 
     def markdown(self) -> str:
@@ -32,6 +32,10 @@ class Step:
         sentence = "".join(_code(part) if odd % 2 else part for odd, part in enumerate(parts))
         equations = (rf"$\displaystyle\qquad {to_latex(x).strip()}$" for x in self.equations)
         return "\n\n".join([f"**{self.title}.** {sentence}", *equations])
+
+
+def _plain(equation: str) -> str:
+    return re.sub(r"\^\((\w+)\)", r"^\1", equation).replace("; ", ",   ")
 
 
 def _code(name: str) -> str:

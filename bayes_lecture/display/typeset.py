@@ -3,12 +3,15 @@
 import re
 
 _SYMBOLS = {
-    **{
-        letter: f"\\{name} "
-        for letter, name in zip(
-            "αβθκμνσφΛ", ["alpha", "beta", "theta", "kappa", "mu", "nu", "sigma", "varphi", "Lambda"], strict=True
-        )
-    },
+    "α": r"\alpha ",
+    "β": r"\beta ",
+    "θ": r"\theta ",
+    "κ": r"\kappa ",
+    "μ": r"\mu ",
+    "ν": r"\nu ",
+    "σ": r"\sigma ",
+    "φ": r"\varphi ",
+    "Λ": r"\Lambda ",
     "ȳ": r"\bar y ",
     "₀": "_0",
     "ₖ": "_k",

@@ -63,7 +63,7 @@ def _counts(data: Mapping[str, Any], after: Sequence[int] | None) -> list[int]:
         raise ValueError("give the rows to follow as for update, in columns of one length: plot_updates(y=[1, 0, 1])")
     [rows] = lengths
     if after is None:
-        return sorted({count for count in (0, 1, 2, 10, 100) if count < rows} | {rows})
+        return sorted({count for count in (0, 1, 2, 10, 100) if count <= max(min(2, rows), rows / 3)} | {rows})
     if not len(after) or any(count != int(count) or not 0 <= count <= rows for count in after):
         raise ValueError(f"after must hold numbers of rows from 0 to {rows:,}, but is {list(after)}")
     return sorted(set(map(int, after)))

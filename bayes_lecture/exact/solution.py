@@ -299,7 +299,8 @@ class Solution:
         if x is not None and x not in problem.data:
             raise ValueError(f"x must name a pm.Data, one of: {', '.join(problem.data)}")
         against = None if x is None else (x, problem.data[x])
-        return plot_predictive(predictive(self._answer, name, {}, one_row=False), rows[name].values, against, ax)
+        at_own_rows = predictive(self._answer, name, {}, one_row=False)
+        return plot_predictive(at_own_rows, rows[name].values, against, bool(self._seen.later), ax)
 
     def __repr__(self) -> str:
         from ..display.solution_text import as_text
