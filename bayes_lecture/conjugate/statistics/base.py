@@ -29,7 +29,7 @@ class Growth:
     def spread(self, name: str, array: np.ndarray) -> np.ndarray:
         """An array whose first axis is that of an unknown, with zeros for the new groups."""
         old, new = self.old.spaces[name], self.new.spaces[name]
-        if old == new:
+        if old == new and np.array_equal(self.columns[self.old.columns(name)], self.new.columns(name)):
             return array
         stride = math.prod(new.shape[1:])
         start = self.old.starts[name]
