@@ -12,7 +12,7 @@ from .domains import BadValue
 def as_numbers(subject: str, values: Any) -> np.ndarray:
     """Finite float64 values, of any shape."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)
     except ValueError:

@@ -28,7 +28,7 @@ def require(subject: str, requirement: str, values: Any, valid: np.ndarray) -> N
         shown = np.asarray(value).tolist() if np.size(value) <= 16 else "an array"
         whole = isinstance(shown, float) and shown.is_integer() and abs(shown) < 1e15
         place = tuple(map(int, index)) if valid.size > 1 else ()
-        raise BadValue(subject, requirement, int(shown) if whole else shown, place)  # type: ignore[arg-type]
+        raise BadValue(subject, requirement, int(shown) if whole else shown, place)
 
 
 @dataclass(frozen=True)

@@ -44,8 +44,8 @@ def _registered(op: str) -> Law:
     return LAWS[op]
 
 
-def _located(make: Callable[..., d.Distribution]) -> Callable[..., d.Distribution]:
-    return lambda loc, sigma: d.affine(make(sigma), 1.0, loc)
+def _half_normal(loc: np.ndarray, sigma: np.ndarray) -> d.Distribution:
+    return d.affine(d.HalfNormal(sigma), 1.0, loc)
 
 
 FLAT = Law("FlatRV", "Flat", {}, None)
@@ -129,7 +129,7 @@ MULTINOMIAL = Law(
 Law("StudentTRV", "StudentT", {"nu": POSITIVE, "mu": REAL, "sigma": POSITIVE}, d.StudentT)
 Law("CauchyRV", "Cauchy", {"alpha": REAL, "beta": POSITIVE}, d.Cauchy)
 Law("LaplaceRV", "Laplace", {"mu": REAL, "b": POSITIVE}, d.Laplace)
-Law("HalfNormalRV", "HalfNormal", {"loc": REAL, "sigma": POSITIVE}, _located(d.HalfNormal), NON_NEGATIVE)
+Law("HalfNormalRV", "HalfNormal", {"loc": REAL, "sigma": POSITIVE}, _half_normal, NON_NEGATIVE)
 Law("HalfCauchyRV", "HalfCauchy", {"beta": POSITIVE}, d.HalfCauchy, NON_NEGATIVE)
 Law("WeibullBetaRV", "Weibull", {"alpha": POSITIVE, "beta": POSITIVE}, d.Weibull, NON_NEGATIVE)
 Law(

@@ -23,7 +23,8 @@ class Posterior:
         priors: Mapping[str, Prior],
         statistics: Iterable[Statistic],
         fixed: Point,
-        batch: tuple[int, ...] = (),
+        batch: tuple[int, ...],
+        memo: dict[Any, Any],
     ) -> None:
         self.layout, self.fixed, self.batch = layout, fixed, batch
         self.statistics = statistics = tuple(statistics)
@@ -36,6 +37,7 @@ class Posterior:
                     tuple(x for x in statistics if x.unknowns & names),
                     fixed,
                     batch,
+                    memo,
                 )
             )
             for names in _connected(priors, [x.unknowns for x in ties])
@@ -93,10 +95,9 @@ class Posterior:
         space, lead = self.layout.spaces[link.name], len(self.batch)
         if marginal.event_ndim > space.whole_ndim:
             marginal = marginal.elementwise()
-        ndim, whole = len(space.shape) - space.whole_ndim, space.whole_ndim
-        rows = link.shape[: len(link.shape) - whole]
-        first = forms.padded(link.elements, len(link.shape))[(..., *[0] * whole)]
-        index = np.broadcast_to(first // int(np.prod(space.shape[ndim:])), rows)
+        ndim, rows = len(space.batch_shape), link.shape[: len(link.shape) - space.whole_ndim]
+        first = forms.padded(link.elements, len(link.shape))
+        index = np.broadcast_to(first.reshape(first.shape[: len(rows)]) // space.whole_size, rows)
         return marginal.map_parameters(
             lambda x: np.take(x.reshape((*x.shape[:lead], -1, *x.shape[lead + ndim :])), index, axis=lead)
         )

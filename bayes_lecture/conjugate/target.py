@@ -50,6 +50,13 @@ def exponential_target(
     )
 
 
+def from_entries(entries: list[tuple[np.ndarray, np.ndarray, np.ndarray]], shape: tuple[int, int]) -> sparse.sparray:
+    """A sparse matrix from triples of values, rows and columns that broadcast against each other."""
+    triples = (np.broadcast_arrays(*entry) for entry in entries)
+    values, rows, columns = (np.concatenate([x.ravel() for x in side]) for side in zip(*triples, strict=True))
+    return sparse.coo_array((values, (rows, columns)), shape=shape)
+
+
 def product(targets: list[Target]) -> Target:
     """Independent targets side by side."""
     if len(targets) == 1:
@@ -63,5 +70,5 @@ def product(targets: list[Target]) -> Target:
         parts = zip(targets, np.split(u, ends[:-1], axis=-1), strict=True)
         return {name: value for target, part in parts for name, value in target.constrain(part).items()}
 
-    vectors = (joined(name) for name in ("centre", "width", "linear", "softplus", "exponentiated"))
-    return Target(*vectors, sparse.block_diag([target.matrix for target in targets]), joined("offset"), constrain)  # type: ignore[call-arg]
+    vectors = {name: joined(name) for name in ("centre", "width", "linear", "softplus", "exponentiated", "offset")}
+    return Target(matrix=sparse.block_diag([target.matrix for target in targets]), constrain=constrain, **vectors)

@@ -75,14 +75,16 @@ def _candidates(seen: Seen) -> list[frozenset[str]]:
 
 
 def _conditional(seen: Seen, fixed: frozenset[str]) -> Conditional | None:
-    try:
-        conditional = Conditional(seen, fixed)
-        # A parameter may be invalid at this one point; integration will find where it is not.
-        with np.errstate(all="ignore"), suppress(BadValue, np.linalg.LinAlgError):
-            conditional.at({name: typical_value(seen.problem, name) for name in fixed})
-    except NotConjugate:
-        return None
-    return conditional
+    """The rest given the `fixed` unknowns, reading links again for as few of those as will do."""
+    singly = [frozenset([name]) for name in sorted(fixed)] if len(fixed) == MOST_INTEGRATED else []
+    for numeric in (frozenset[str](), *singly, fixed):
+        with suppress(NotConjugate), np.errstate(all="ignore"):
+            conditional = Conditional(seen, fixed, numeric)
+            # A parameter may be invalid at this one point; integration will find where it is not.
+            with suppress(BadValue, np.linalg.LinAlgError):
+                conditional.at({name: typical_value(seen.problem, name) for name in fixed})
+            return conditional
+    return None
 
 
 def _needs_integrating(seen: Seen) -> list[str]:

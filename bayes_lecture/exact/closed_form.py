@@ -21,7 +21,8 @@ class ClosedForm:
 
     def __init__(self, seen: Seen) -> None:
         self.seen = seen
-        self._solved = Conditional(seen).at({})
+        self.conditional = Conditional(seen)
+        self._solved = self.conditional.at({})
         self.posterior: Posterior = self._solved.posterior
 
     @cached_property

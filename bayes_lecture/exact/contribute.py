@@ -74,7 +74,8 @@ def with_pair[T](variable: Variable, parameters: Parameters, use: Callable[[Pair
 
     def route(keys: list[str]) -> str:
         unknowns = sorted(frozenset[str]().union(*(expressions[key].unknowns for key in keys)))
-        return f"{' and '.join(keys)} of {variable.name} {'depends' if len(keys) == 1 else 'depend'} on {' and '.join(unknowns)}"
+        verb = "depends" if len(keys) == 1 else "depend"
+        return f"{' and '.join(keys)} of {variable.name} {verb} on {' and '.join(unknowns)}"
 
     # A pair that expects a matrix says the more useful thing about one.
     candidates.sort(key=lambda pair: ("Wishart" in pair.conjugate_to) != _has_matrix(parameters))

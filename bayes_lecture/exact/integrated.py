@@ -27,7 +27,9 @@ class Integrated:
 
     def __init__(self, conditional: Conditional) -> None:
         self.conditional, self.seen, self.problem = conditional, conditional.seen, conditional.problem
-        self.integrated = tuple(name for name in self.problem.shapes if name in conditional.fixed)
+        names = [name for name in self.problem.shapes if name in conditional.fixed]
+        # Nodes share their values of the first axis, even on a sheared grid.
+        self.integrated = tuple(sorted(names, key=lambda name: name not in conditional.numeric))
         self.intervals = tuple(interval for name in self.integrated for interval in _intervals(self.problem, name))
         self._mixtures: dict[str, Distribution] = {}
         try:
@@ -102,12 +104,14 @@ class Integrated:
 
     def _components(self, grid: Grid, makers: list[Any]) -> list[Any]:
         """Distributions with the nodes on their first axis. A node without mass borrows the densest one's."""
-        live = grid.weights > 1e-200
-        source = np.where(live, np.cumsum(live) - 1, np.count_nonzero(live[: grid.density.argmax()]))
-        pieces = []
+        live, pieces, places = np.flatnonzero(grid.weights > 1e-200), [], []
         for part in self.conditional.slices(self._point(grid.x[live])):
             with np.errstate(all="ignore"):
                 pieces.append([make(part.posterior) for make in makers])
+            places.append(live[part.nodes])
+        source = np.full(len(grid.weights), -1)
+        source[np.concatenate(places)] = np.arange(sum(map(len, places)))
+        source[source < 0] = source[grid.density.argmax()]
         return [concatenate(column).map_parameters(lambda x: x[source]) for column in zip(*pieces, strict=True)]
 
     def mixture(self, distribution: Callable[[Posterior], Distribution]) -> Distribution:
@@ -140,15 +144,11 @@ class Integrated:
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         x = self.integral.draw(count, rng)
-        # Beside a jump in the density, a polynomial can reach a hair past it.
-        while (
-            (outside := np.flatnonzero(~(self._log_weight(x) > -np.inf))).size
-            if np.isinf(self.integral.grid.logs).any()
-            else False
-        ):
-            x[outside] = self.integral.draw(len(outside), rng)
-        parts = [part.posterior.draw((), rng) for part in self.conditional.slices(self._point(x))]
-        return self._point(x) | {name: np.concatenate([part[name] for part in parts]) for name in self.conditional.free}
+        point = {name: np.empty((count, *self.problem.shapes[name])) for name in self.conditional.free}
+        for part in self.conditional.slices(self._point(x)):
+            for name, values in part.posterior.draw((), rng).items():
+                point[name][part.nodes] = values
+        return point | self._point(x)
 
     def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """The integrated unknowns' cdfs, and then those of the others given each draw's own values of them."""

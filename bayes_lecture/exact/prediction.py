@@ -34,26 +34,26 @@ def predictive(answer: Answer, name: str, inputs: Values, one_row: bool) -> Dist
         "numbers in this predictive", int(np.prod(rows)) * width, limits.MOST_NUMBERS, "Ask for fewer rows."
     )
     try:
-        distribution: Any = answer.mixture(lambda posterior: _given(posterior, problem, variable, parameters, inputs))
+        distribution: Any = answer.mixture(lambda posterior: _given(posterior, answer, variable, parameters, inputs))
     except NotConjugate as reason:
         raise NoExactSolution(f"The predictive of {name} has no closed form at these inputs: {reason}.") from None
     if nan_groups(distribution).any():
         groups = [(x, *answer.improper(x)) for x in problem.shapes if x in variable.parents]
-        unknown, mask, reason = next(group for group in groups if group[1].any())
+        unknown, mask, needs = next(group for group in groups if group[1].any())
         where = problem.labels(unknown).some(
             mask.reshape(mask.shape + (1,) * problem.layout.spaces[unknown].whole_ndim)
         )
-        raise ImproperPosterior(f"The predictive of {name} rests on an improper posterior, that of {where}: {reason}")
+        raise ImproperPosterior(f"The predictive of {name} rests on an improper posterior, that of {where}: {needs}")
     if one_row and distribution.batch_shape[:1] == (1,):
         distribution = distribution.map_parameters(lambda x: x[0])
     return _labelled(problem, name, distribution, bool(inputs))
 
 
 def _given(
-    posterior: Posterior, problem: Problem, variable: Variable, parameters: Parameters, inputs: Values
+    posterior: Posterior, answer: Answer, variable: Variable, parameters: Parameters, inputs: Values
 ) -> Distribution:
     """The predictive given the integrated unknowns, if there are any."""
-    law, fixed = parameters.law, posterior.fixed
+    law, fixed, problem, numeric = parameters.law, posterior.fixed, answer.seen.problem, answer.conditional.numeric
     assert law.distribution is not None
     if not variable.parents - fixed.keys():
         values = [problem.evaluate(x, {**inputs, **fixed}, frozenset(fixed)) for x in variable.inputs]
@@ -71,9 +71,9 @@ def _given(
     try:
         return _by_pair(posterior, variable, parameters)
     except NotConjugate:
-        if posterior.batch != (1,):
+        if not numeric:
             raise
-    interpret = problem.interpreter({**inputs, **{name: x[0, ...] for name, x in fixed.items()}}, frozenset(fixed))
+    interpret = problem.interpreter({**inputs, **{name: fixed[name][0, ...] for name in numeric}}, numeric)
     return _by_pair(posterior, variable, Parameters.read(variable, law, interpret))
 
 

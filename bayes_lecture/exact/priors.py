@@ -118,6 +118,5 @@ def jeffreys_factors(problem: Problem, fixed: frozenset[str]) -> tuple[dict[str,
             shape = term.columns.shape[:1] + link.shape
             np.add.at(weights, np.broadcast_to(term.columns, shape), np.broadcast_to(term.weights, shape))
         for unknown in link.unknowns:
-            own = weights[forms.unknown(layout, unknown).columns[(..., *[0] * layout.spaces[unknown].whole_ndim)]]
-            exponents[unknown] = exponents.get(unknown, 0.0) + own
+            exponents[unknown] = exponents.get(unknown, 0.0) + weights[layout.first_columns(unknown)]
     return exponents, constant

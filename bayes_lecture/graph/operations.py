@@ -50,6 +50,10 @@ def _call(function: Callable[..., Any], arity: int, dtype: str, *arguments: np.n
     return np.asarray(function(*arguments) if len(arguments) == arity else reduce(function, arguments))
 
 
+def log_sigmoid(sign: float, x: np.ndarray) -> np.ndarray:
+    return np.asarray(special.log_expit(sign * x))
+
+
 def transpose(order: tuple[int | None, ...], ndim: int, x: np.ndarray) -> np.ndarray:
     """Axes in the given order, with a new one for each None; those left out have length one."""
     x = np.asarray(x)
@@ -118,6 +122,19 @@ def inverse(x: np.ndarray) -> np.ndarray:
     """Matrix inverses, NaN for the singular ones only."""
     singular = ~(np.isfinite(np.linalg.slogdet(x).logabsdet))[..., None, None]
     return np.where(singular, np.nan, np.linalg.inv(np.where(singular, np.eye(x.shape[-1]), x)))
+
+
+def cholesky(x: np.ndarray) -> np.ndarray:
+    """Lower factors, NaN for the matrices that are not positive definite only."""
+    try:
+        return np.linalg.cholesky(x)
+    except np.linalg.LinAlgError:
+        return np.full(x.shape, np.nan) if x.ndim == 2 else np.stack([cholesky(matrix) for matrix in x])
+
+
+def solve_triangular(lower: bool, b_ndim: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    solution = inverse(np.tril(a) if lower else np.triu(a)) @ (b[..., None] if b_ndim == 1 else b)
+    return solution[..., 0] if b_ndim == 1 else solution
 
 
 def perform(node: Apply, output: int, *arguments: np.ndarray) -> np.ndarray:

@@ -81,7 +81,7 @@ def _refuse_foreign(variable: TensorVariable) -> None:
 def _snapshot(data: TensorVariable) -> np.ndarray:
     # No copy is needed: pm.set_data replaces the array and does not write into it.
     value = data.get_value(borrow=True)
-    return value.astype(float).filled(np.nan) if isinstance(value, np.ma.MaskedArray) else value
+    return np.ma.filled(value.astype(float), np.nan) if isinstance(value, np.ma.MaskedArray) else value
 
 
 def _before_cast(value: TensorVariable) -> TensorVariable:

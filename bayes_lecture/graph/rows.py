@@ -63,7 +63,7 @@ def leaves_along(node: Expression, axis: int | None) -> Iterator[tuple[Expressio
 
 
 def indexings(roots: Iterable[Expression]) -> Iterator[tuple[Expression, Expression, int]]:
-    """For each use of an index: the index, without casts and new axes, and the expression and axis that it picks from."""
+    """Each index, without its casts and new axes, with the expression and the axis that it picks from."""
     for node in {node for root in roots for node in root.walk() if node.name == "indexing" and node.inputs}:
         for position, axis in node.value.items():
             index = node.inputs[position]

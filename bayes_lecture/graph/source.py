@@ -12,7 +12,6 @@ from pymc.distributions.shape_utils import change_dist_size
 from pymc.logprob.utils import ParameterValueError
 from pytensor.compile.mode import Mode
 from pytensor.graph.replace import clone_replace, graph_replace
-from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorVariable
 
@@ -46,8 +45,7 @@ class Source:
                 logp, own = self._logp(name, unknowns[name], unknowns, data), {}
             else:
                 own = {name: pt.tensor(dtype=self.observed[name][0].dtype, shape=(None,) * ndim)}
-                # These rewrites are what keep PyMC's log(1 − sigmoid(x)) from rounding to −∞.
-                logp = rewrite_graph(self._logp(name, own[name], unknowns, data), include=("canonicalize", "stabilize"))
+                logp = self._logp(name, own[name], unknowns, data)
             leaves = {x: Expression("unknown", key, x.ndim) for key, x in unknowns.items()}
             leaves |= {x: Expression("data", key, x.ndim) for key, x in (data | own).items()}
             self._expressions[name, ndim] = Translator(leaves)(logp)

@@ -23,6 +23,7 @@ from .expression import MIXED, Expression, Kind
 _TRANSPARENT = {"ViewOp", "DeepCopyOp", "SpecifyShape", "ScalarFromTensor", "TensorFromScalar"}
 _MATRIX_FUNCTIONS: dict[str, tuple[Kind, Callable[..., Any]]] = {
     "MatrixInverse": ("inverse", operations.inverse),
+    "Cholesky": ("cholesky", operations.cholesky),
     "Det": ("determinant", np.linalg.det),
 }
 
@@ -62,8 +63,8 @@ class Translator:
         kept = ndim if isinstance(node.op, Elemwise) else kept
         core = getattr(node.op, "core_op", getattr(node.op, "scalar_op", node.op))
         return Expression(
-            "random" if random else "cholesky" if _is_lower_cholesky(core) else "other",
-            getattr(core, "name", None) or type(core).__name__.lower(),
+            "random" if random else "other",
+            getattr(core, "name", None) or str(core),
             ndim,
             partial(operations.perform, node, variable.index),
             inputs,
@@ -74,10 +75,6 @@ class Translator:
 def _class_name(op: Any) -> str:
     """The name of one of PyTensor's own classes. A user's class of the same name may mean anything."""
     return type(op).__name__ if type(op).__module__.startswith("pytensor.") else ""
-
-
-def _is_lower_cholesky(op: Any) -> bool:
-    return _class_name(op) == "Cholesky" and op.lower
 
 
 def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression | None:
@@ -93,7 +90,7 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
         if name == "second":
             inputs = inputs[::-1]
             return made("broadcast", "broadcasting", operations.broadcast_like)
-        return made("elementwise", name, function) if function else None
+        return _log_of_sigmoid(made("elementwise", name, function)) if function else None
     if isinstance(op, CheckParameterValue):
         return made("other", "a parameter check", partial(operations.checked, ndim))
     if isinstance(op, CAReduce) and (spec := getattr(op, "nfunc_spec", None)):
@@ -103,11 +100,16 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
         kept = tuple(axis for axis in range(rank) if axis not in axes)
         return made("sum" if spec[0] == "sum" else "other", spec[0], compute, (kept,))
 
-    match _class_name(op.core_op if isinstance(op, Blockwise) else op):
+    core = op.core_op if isinstance(op, Blockwise) else op
+    match _class_name(core):
         case "Dot" if all(x.ndim == ndim >= 2 for x in inputs):
             batch = range(ndim - 2)
             return made("matmul", "@", np.matmul, ((*batch, ndim - 2, None), (*batch, None, ndim - 1)))
-        case name if name in _MATRIX_FUNCTIONS:
+        case "SolveTriangular" if not core.unit_diagonal:
+            batch = range(ndim - core.b_ndim)
+            compute = partial(operations.solve_triangular, core.lower, core.b_ndim)
+            return made("other", "a triangular solve", compute, ((*batch, *(MIXED,) * core.b_ndim),) * 2)
+        case name if name in _MATRIX_FUNCTIONS and getattr(core, "lower", True):
             kind, function = _MATRIX_FUNCTIONS[name]
             batch = range(inputs[0].ndim - 2)
             return made(kind, f"a matrix {kind}", function, ((*batch, *(MIXED,) * (ndim - len(batch))),))
@@ -119,6 +121,11 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
             compute = partial(operations.index, op.idx_list)
             axes = {entry + 1: axis for axis, entry in enumerate(op.idx_list) if not isinstance(entry, slice)}
             return replace(made("gather", "indexing", compute, operations.index_follows(node)), value=axes)
+        case "ExtractDiag":
+            first, second = (axis - inputs[0].ndim for axis in (op.axis1, op.axis2))
+            return made(
+                "gather", "a diagonal", partial(np.diagonal, offset=op.offset, axis1=first, axis2=second), mixed
+            )
         case "Reshape":
             return made("gather", "reshape", operations.reshape, mixed)
         case "Alloc":
@@ -136,3 +143,25 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
             follows = tuple(MIXED if axis in axes else axis for axis in range(ndim))
             return made("other", "softmax", partial(special.softmax, axis=tuple(a - ndim for a in axes)), (follows,))
     return None
+
+
+def _log_of_sigmoid(node: Expression) -> Expression:
+    """log σ(x) and log(1 − σ(x)) as PyMC compiles them: written out, the second rounds to −∞ beyond x = 37."""
+
+    def is_step(x: Expression, name: str) -> bool:
+        return x.kind == "elementwise" and x.name == name
+
+    inner, sign = node.inputs[0], 1.0
+    if node.name == "log1p" and is_step(inner, "negative"):
+        inner, sign = inner.inputs[0], -1.0
+    elif node.name == "log" and is_step(inner, "subtract") and _is_one(inner.inputs[0]):
+        inner, sign = inner.inputs[1], -1.0
+    elif node.name != "log":
+        return node
+    if not is_step(inner, "expit"):
+        return node
+    return replace(node, name="a log-sigmoid", compute=partial(operations.log_sigmoid, sign), inputs=inner.inputs)
+
+
+def _is_one(node: Expression) -> bool:
+    return _is_one(node.inputs[0]) if node.kind == "transpose" else np.size(node.value) == 1 and node.value == 1

@@ -5,6 +5,7 @@ Arrays stay as small as broadcasting allows: a scalar unknown behind a million r
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -120,13 +121,16 @@ def is_link(form: Any) -> bool:
 
 def unknown(layout: Layout, name: str) -> Monomial:
     space = layout.spaces[name]
-    columns = layout.columns(name)[(..., *[slice(1)] * space.whole_ndim)]
+    columns = layout.first_columns(name)
+    columns = columns.reshape(columns.shape + (1,) * space.whole_ndim)
     return Monomial(layout, frozenset([name]), space.shape, columns, np.ones((1,) * len(space.shape)))
 
 
 def of_only(link: Monomial, name: str) -> Monomial:
     """A link whose columns are known to lie in one of its unknowns."""
-    return replace(link, unknowns=frozenset([name]))
+    # A link that has no rows left still holds the one column that all its rows shared.
+    columns = np.where(link.layout.holds(name, link.columns), link.columns, link.layout.starts[name])
+    return replace(link, unknowns=frozenset([name]), columns=columns)
 
 
 def padded(array: np.ndarray, ndim: int, lead: int = 0) -> np.ndarray:
@@ -279,7 +283,7 @@ def summed(link: Link, axis: int) -> Affine:
     terms = [
         replace(term, columns=term.columns.squeeze(axis), weights=total(_slot_weights(term)))
         if term.columns.shape[axis] == 1
-        else _without_repeats(term.map(lambda x, slots=len(term.columns): into_slots(x, slots)))  # type: ignore[misc]
+        else _without_repeats(term.map(partial(into_slots, slots=len(term.columns))))
         for term in link.terms
     ]
     shape = tuple(np.delete(link.shape, axis).tolist())

@@ -177,7 +177,7 @@ def _add(a: Any, b: Any) -> Form:
     return forms.add(a, b) if forms.is_link(a) or forms.is_link(b) else a + b
 
 
-_ELEMENTWISE: dict[str, Callable[..., Form]] = {
+_ELEMENTWISE: dict[str, Any] = {
     "identity": lambda x: x,
     "add": lambda *parts: reduce(_add, parts),
     "subtract": lambda a, b: _add(a, _negative(b)),

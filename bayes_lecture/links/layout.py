@@ -30,6 +30,14 @@ class Space:
         """How many trailing axes hold one vector or matrix whose elements constrain each other."""
         return 2 if self.positive_definite else int(self.simplex)
 
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        return self.shape[: len(self.shape) - self.whole_ndim]
+
+    @property
+    def whole_size(self) -> int:
+        return math.prod(self.shape[len(self.batch_shape) :])
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -49,6 +57,11 @@ class Layout:
     def columns(self, name: str) -> np.ndarray:
         start, space = self.starts[name], self.spaces[name]
         return np.arange(start, start + space.size).reshape(space.shape)
+
+    def first_columns(self, name: str) -> np.ndarray:
+        """The column of each element, or of the first element of each whole vector or matrix."""
+        start, space = self.starts[name], self.spaces[name]
+        return np.arange(start, start + space.size, space.whole_size).reshape(space.batch_shape)
 
     def holds(self, name: str, columns: np.ndarray) -> np.ndarray:
         return (columns >= self.starts[name]) & (columns < self.starts[name] + self.spaces[name].size)

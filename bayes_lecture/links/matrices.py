@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from . import forms
-from .forms import Form, Link, Monomial, NotConjugate, View
+from .forms import Affine, Form, Link, Monomial, NotConjugate, View
 
 
 def matmul(a: Form, b: Form) -> Form:
-    if forms.is_link(a) and forms.is_link(b):
+    if isinstance(a, Monomial | Affine) and isinstance(b, Monomial | Affine):
         x, y = scalar_times_matrix(a), scalar_times_matrix(b)
         ones = [replace(link, shape=(*link.shape[:-2], 1, 1), coefficient=np.ones(())) for link in (x, y)]
         return forms.multiply(forms.multiply(*ones), x.coefficient @ y.coefficient)

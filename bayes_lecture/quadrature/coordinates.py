@@ -31,7 +31,7 @@ class Interval:
             if not self.bounded:
                 return x
             above = np.log(x - self.lower) if np.isfinite(self.lower) else 0.0
-            return above - (np.log(self.upper - x) if np.isfinite(self.upper) else 0.0)
+            return np.asarray(above - (np.log(self.upper - x) if np.isfinite(self.upper) else 0.0))
 
     def log_slope(self, u: np.ndarray) -> np.ndarray:
         """log dx/du."""

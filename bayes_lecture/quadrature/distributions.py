@@ -154,7 +154,11 @@ class _Components:
 
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
-        return _moments(self.grid, self.components.mean(), self.components.var())
+        variances = self.components.var()
+        mean, variance = _moments(self.grid, self.components.mean(), variances)
+        # Components on the whole line have no mean between them if their widths have none.
+        widths = self.grid.expectation(np.sqrt(np.where(np.isfinite(variances), variances, 0)))[0]
+        return np.where(np.isinf(widths) & np.isinf(self.support[0]), np.nan, mean), variance
 
     def _mix(self, method: str, x: np.ndarray, elements: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         result, weights = np.empty(len(x)), self.grid.weights[nodes] / self.grid.weights[nodes].sum()

@@ -112,7 +112,7 @@ class Grid:
         return np.stack(errors, axis=1) * self.halves.prod(axis=1)[:, None, None]
 
     def tails(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For positive (node, integrand): the integrand at each edge, and its rate of decay, as (axis, end, integrand)."""
+        """For positive (node, integrand): its level and rate of decay at each edge, as (axis, end, integrand)."""
         with np.errstate(all="ignore"):
             logs = (self.logs - self.log_total)[..., None] + np.log(sizes).reshape((*self.logs.shape, -1))
             logs = np.where(np.isnan(logs), -np.inf, logs)

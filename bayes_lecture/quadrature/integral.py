@@ -71,7 +71,12 @@ class Integral:
         return grid
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return values(self.intervals, self.grid.coordinates.u(interpolant.draw(self.grid, count, rng)))
+        u = self.grid.coordinates.u(interpolant.draw(self.grid, count, rng))
+        x = values(self.intervals, u)
+        # Beside a drop to zero, a polynomial can reach a hair past it.
+        if np.isinf(self.grid.logs).any() and (outside := np.isinf(self.height(u))).any():
+            x[outside] = self.draw(int(outside.sum()), rng)
+        return x
 
     def uniforms(self, x: np.ndarray) -> np.ndarray:
         """The first axis's cdf, and the second's given the first."""

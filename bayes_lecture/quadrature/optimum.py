@@ -7,50 +7,55 @@ import numpy as np
 
 from .coordinates import Interval, values
 from .integral import height_of
-from .search import climb, find_peaks
+from .search import Height, Peak, climb, find_peaks
 
-_LEVEL = 1e-7
 UNBOUNDED = 1e100
 """A height that stands for +∞."""
+
+# Heights closer than this are level.
+_LEVEL = 1e-7
+_PRECISE = 1e-13
+# On a log scale, this far out counts as the end of the support.
+_END = 32.0
 
 
 def maximise(
     function: Callable[[np.ndarray], np.ndarray], intervals: tuple[Interval, ...], landmarks: np.ndarray
 ) -> np.ndarray:
     height, nowhere = partial(height_of, function, intervals), np.full(len(intervals), np.nan)
-    peaks = sorted(
-        (climb(height, peak.u, 1e-13) for peak in find_peaks(height, intervals, landmarks, by_mass=False)),
-        key=lambda x: -x.height,
-    )
-    if not peaks or peaks[0].height >= UNBOUNDED:
+    rough = sorted(find_peaks(height, intervals, landmarks, by_mass=False), key=lambda peak: -peak.height)
+    if not rough or rough[0].height >= UNBOUNDED or _ends(height, intervals, rough[0], level=-1.0) is None:
         return nowhere
-    best = peaks[0]
-    x = values(intervals, best.u)
-    at_end = np.zeros(len(intervals), bool)
-    for axis, interval in enumerate(intervals):
-        # Either end, and a point a long way short of it.
-        ends = np.clip(
-            np.array([-1.0, 1.0]) * (32 if interval.bounded else 1e6 * (abs(best.u[axis]) + best.width[axis])),
-            *interval.reach,
-        )
-        probes = np.tile(best.u, (4, 1))
-        probes[:, axis] = [*ends, *(ends * 0.75)]
-        heights = height(probes)
-        high = heights[:2] >= best.height - _LEVEL
-        if not high.any() and ends[0] < best.u[axis] < ends[1]:
-            continue
-        end = int(high.argmax()) if high.any() else int(best.u[axis] > 0)
-        bound = (interval.lower, interval.upper)[end]
-        if high.all() or not np.isfinite(bound) or not abs(heights[end] - heights[2 + end]) < 1e-3:
-            return nowhere
-        x[axis], at_end[axis] = bound, True
-    rivals = (peak for peak in peaks[1:] if peak.height >= best.height - _LEVEL)
-    if any(np.any((np.abs(peak.u - best.u) > best.width / 100) & ~at_end) for peak in rivals):
+    peaks = [climb(height, peak.u, _PRECISE) for peak in rough if peak.height > rough[0].height - 1]
+    best = max(peaks, key=lambda peak: peak.height)
+    if (ends := _ends(height, intervals, best, _LEVEL)) is None:
         return nowhere
+    inside = np.isnan(ends)
     # Along a ridge, a step to the side can be climbed back to the same height somewhere else.
-    if len(intervals) == 2 and not at_end.any():
-        for side in (-4, 4):
-            again = climb(height, best.u + side * best.width * [1, 0], 1e-13)
-            if again.height >= best.height - _LEVEL and np.any(np.abs(again.u - best.u) > best.width / 10):
-                return nowhere
-    return x
+    if len(intervals) == 2 and inside.all():
+        peaks.append(climb(height, best.u + best.width * [4, 0], _LEVEL / 100))
+    rivals = (peak for peak in peaks if peak.height >= best.height - _LEVEL)
+    if any(np.any(inside & (np.abs(peak.u - best.u) > best.width / 2)) for peak in rivals):
+        return nowhere
+    return np.where(inside, values(intervals, best.u), ends)
+
+
+def _ends(height: Height, intervals: tuple[Interval, ...], peak: Peak, level: float) -> np.ndarray | None:
+    """For each axis, the end of the support that is within `level` of the peak's height, or NaN if neither is.
+
+    None if the function is flat, or still climbs out there, or that end is infinite.
+    """
+    found = np.full(len(intervals), np.nan)
+    for axis, interval in enumerate(intervals):
+        far = _END if interval.bounded else 1e6 * (abs(peak.u[axis]) + peak.width[axis])
+        ends = np.clip([-far, far], *interval.reach)
+        probes = np.tile(peak.u, (4, 1))
+        probes[:, axis] = [*ends, *(ends * 0.75)]
+        outer, inner = height(probes).reshape(2, 2)
+        reached = (outer >= peak.height - level) | [peak.u[axis] <= ends[0], peak.u[axis] >= ends[1]]
+        if reached.any():
+            end = int(reached.argmax())
+            found[axis] = (interval.lower, interval.upper)[end]
+            if reached.all() or np.isinf(found[axis]) or not abs(outer[end] - inner[end]) < 1e-3:
+                return None
+    return found

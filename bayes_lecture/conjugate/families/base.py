@@ -44,7 +44,7 @@ class Prior:
         return replace(self, distribution=self.distribution.map_parameters(lambda x: x[0]))
 
     def log_density(self, point: Point) -> Any:
-        theta, batch_ndim = point[self.name], len(self.space.shape) - self.space.whole_ndim
+        theta, batch_ndim = point[self.name], len(self.space.batch_shape)
         value = 0.0 if self.rows is None else self.rows.log_likelihood(point)
         if self.distribution is not None:
             value = total(np.asarray(self.distribution.log_density(theta)), batch_ndim)
@@ -67,6 +67,8 @@ class Parts:
     statistics: tuple[Statistic, ...]
     fixed: Point = field(default_factory=dict)
     batch: tuple[int, ...] = ()
+    memo: dict[Any, Any] = field(default_factory=dict)
+    """For what a family finds to be the same at every node."""
 
     @property
     def only_prior(self) -> Prior | None:
@@ -165,14 +167,14 @@ class SingleBlock(Block):
         self.shape = parts.batch + self.prior.space.shape
 
     def full(self, values: Any) -> np.ndarray:
-        return values if np.shape(values) == self.shape else np.broadcast_to(values, self.shape)
+        return np.asarray(values) if np.shape(values) == self.shape else np.broadcast_to(values, self.shape)
 
     def marginal(self, name: str) -> Distribution:
         return self.posterior
 
     def log_density(self, point: Point) -> np.ndarray:
         terms = np.where(self.improper(self.name), 0.0, self.posterior.log_density(point[self.name]))
-        return total(terms, len(self.prior.space.shape) - self.prior.space.whole_ndim)
+        return total(terms, len(self.prior.space.batch_shape))
 
     def interior(self) -> dict[str, np.ndarray]:
         return {self.name: self.posterior.mean()}

@@ -3,6 +3,7 @@
 φ is a view of the unknown, so one update serves a rate, a precision, a variance, a standard deviation and its log.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ _NATURAL_VIEWS = {
 
 
 class GammaBlock(SingleBlock):
-    """`view` and the `more_` arguments are for a Gaussian block, whose residuals count as events and exposure."""
+    """The `more_` arguments are for a Gaussian block, whose residuals count as events and exposure."""
 
     family = "Gamma"
 
@@ -36,16 +37,17 @@ class GammaBlock(SingleBlock):
         return prior.law in _NATURAL_VIEWS or (prior.law is laws.FLAT and bool(parts.statistics))
 
     def __init__(
-        self, parts: Parts, view: View | None = None, more_events: Any = 0.0, more_exposure: Any = 0.0
+        self, parts: Parts, more_views: Iterable[View] = (), more_events: Any = 0.0, more_exposure: Any = 0.0
     ) -> None:
         super().__init__(parts)
-        views = {x.view for x in parts.statistics if isinstance(x, Rates)} | ({view} if view else set())
+        views = {x.view for x in parts.statistics if isinstance(x, Rates)} | set(more_views)
         if len(views) > 1:
-            raise NotConjugate(f"{self.name} enters its likelihoods at different powers")
+            raise NotConjugate(f"{self.name} enters different terms at different powers")
         self.view = views.pop() if views else _NATURAL_VIEWS[self.prior.law]  # type: ignore[index]
         self.prior_shape, self.prior_rate = (self.full(x) for x in _prior_of_view(self.prior, self.view))
         seen = parts.merged(Rates)
-        self.events, self.exposure = (0.0, 0.0) if seen is None else (seen.events, seen.exposure)
+        self.events: Any = 0.0 if seen is None else seen.events
+        self.exposure: Any = 0.0 if seen is None else seen.exposure
         shape = self.prior_shape + self.events + more_events
         rate = self.prior_rate + self.exposure + more_exposure
         self._improper = np.asarray(~((shape > 0) & (rate > 0)))

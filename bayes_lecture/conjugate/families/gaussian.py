@@ -6,7 +6,7 @@ Normal-Inverse-Gamma, Normal-Gamma, regression, and hierarchies with known scale
 
 import math
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from .. import laws
 from ..distributions import Distribution, MvNormal, MvStudentT, Normal, StudentT
 from ..statistics import LinearRows, Rates
 from ..statistics.base import Point
-from ..target import Target
+from ..target import Target, from_entries
 from .base import Block, Parts, Uniforms, count_of
 from .gamma import GammaBlock
 from .information import Information
@@ -43,12 +43,12 @@ class GaussianBlock(Block):
         self.system = system = Information(parts, self.members, scale, rows, may_lack_rank=self.has_flat)
         self.scale: GammaBlock | None = None
         if scale is not None:
-            self.ranks = system.by_scale(system.sizes, system.scale_of)
+            self.ranks = system.by_scale(system.shape.sizes, system.shape.scale_of)
             rates = tuple(x for x in parts.statistics if isinstance(x, Rates))
             own = replace(parts, priors={scale: parts.priors[scale]}, statistics=rates)
-            view = next(x.view for x in rows if scale in x.scale_names)
+            views = {x.view for x in rows if scale in x.scale_names}
             # Integrating β out uses up one row for each of its elements.
-            self.scale = GammaBlock(own, view, (system.row_counts() - self.ranks) / 2, system.residual_squares() / 2)
+            self.scale = GammaBlock(own, views, (system.row_counts() - self.ranks) / 2, system.residual_squares() / 2)
 
     def _of_scale(self, values: Any, elements: np.ndarray) -> np.ndarray:
         """Values in the scale's shape, picked by flat element."""
@@ -58,33 +58,35 @@ class GaussianBlock(Block):
         return values.reshape((*lead, self.scale.prior.space.size))[..., elements]
 
     def _phi(self, point: Point) -> Any:
-        """φ for each component."""
+        """φ for each element."""
         if self.scale is None:
             return np.ones(())
-        return self._of_scale(self.scale.view(np.asarray(point[self.scale.name], float)), self.system.scale_of)
+        shape, phi = self.system.shape, self.scale.view(np.asarray(point[self.scale.name], float))
+        return self._of_scale(phi, shape.scale_of[shape.component])
 
     @cached_property
     def _improper(self) -> np.ndarray:
         if self.scale is None or self.parts.batch:
             return self.system.deficient
-        return self.system.deficient | self._of_scale(self.scale.improper(self.scale.name), self.system.scale_of)
+        return self.system.deficient | self._of_scale(self.scale.improper(self.scale.name), self.system.shape.scale_of)
 
     def improper(self, name: str) -> np.ndarray:
         if self.scale is not None and name == self.scale.name:
             return self.scale.improper(name)
-        return self.system.point(self._improper[self.system.component])[name]
+        return self.system.point(self._improper[self.system.shape.component])[name]
 
     def needs(self) -> str:
-        rows = self.system.width if self.has_flat else 0
+        largest = int(self.system.shape.sizes.max(initial=0))
+        rows = largest if self.has_flat else 0
         conditions = ["whose covariates are not collinear"] if rows > 1 else []
         if self.scale is not None and self.scale.prior.flat:
             rows += int(max(np.floor(-2 * self.scale.prior_shape.min()) + 1, 1))
-            conditions.append("that are not fitted exactly" if self.system.width > 1 else "that are not all equal")
+            conditions.append("that are not fitted exactly" if largest > 1 else "that are not all equal")
         return " ".join([f"at least {count_of(max(rows, 1), 'row')}", " and ".join(conditions)]).strip()
 
     @property
     def numbers_per_node(self) -> int:
-        return self.system.numbers + sum(x.moments.origin.size for x in self.system.rows)
+        return self.system.shape.numbers + sum(x.moments.origin.size for x in self.system.rows)
 
     def marginal(self, name: str) -> Distribution:
         if self.scale is not None and name == self.scale.name:
@@ -92,9 +94,11 @@ class GaussianBlock(Block):
         system = self.system
         if self.parts.priors[name].law is laws.MV_NORMAL:
             return self.predict(forms.unknown(self.parts.layout, name), np.zeros((1, 1)), vector=True, lenient=True)
-        sd = system.flat(np.linalg.norm(system.spread, axis=-1))
-        mean, sd, scales = (system.point(x)[name] for x in (system.mean, sd, system.scale_of[system.component]))
-        return self._location_scale(mean, sd**2, scales, vector=False)
+        own, shared = system.loadings
+        variance = np.vecdot(own, own) + np.vecdot(shared, shared)
+        flats = (system.mean, variance, system.shape.scale_of[system.shape.component])
+        mean, variance, scales = (system.point(x)[name] for x in flats)
+        return self._location_scale(mean, variance, scales, vector=False)
 
     def _location_scale(self, mean: np.ndarray, variance: np.ndarray, scales: np.ndarray, vector: bool) -> Distribution:
         """Normal(mean, variance / φ), with φ integrated out."""
@@ -115,8 +119,8 @@ class GaussianBlock(Block):
         shape = batch + mu.shape[len(mu.shape) - vector :]
         like = forms.unknown(layout, next(iter(self.parts.priors)))
         mean, variance, components = project(system, forms.broadcast(forms.affine(mu, like), shape), vector)
-        scales = [np.where(x >= 0, np.append(system.scale_of, -1)[x], -1) for x in components]
-        bad = np.any([np.append(self._improper, False)[x] for x in components] or [False], axis=0)
+        scales = [np.where(x >= 0, np.append(system.shape.scale_of, -1)[x], -1) for x in components]
+        bad = reduce(np.logical_or, (np.append(self._improper, False)[x] for x in components), np.array(False))
 
         if isinstance(noise, Monomial):
             columns = forms.padded(noise.columns[..., 0, 0] if vector else noise.columns, len(batch))
@@ -127,7 +131,7 @@ class GaussianBlock(Block):
             else:
                 level = noise.view(system.theta[..., columns])
                 noise = noise.coefficient * (level[..., None, None] if vector else level)
-        chosen = np.max(np.broadcast_arrays(np.full(batch, -1), *scales), axis=0)
+        chosen = reduce(np.maximum, scales, np.full(batch, -1))
         if any(np.any((x >= 0) & (x != chosen)) for x in scales):
             raise NotConjugate("the new rows mix unknowns that belong to different noise levels")
         if not lenient:
@@ -135,23 +139,20 @@ class GaussianBlock(Block):
         return self._location_scale(mean, variance + noise, chosen, vector)
 
     def _standardised(self, point: Point) -> np.ndarray:
-        """z = √φ R (β − m), in block order."""
-        system = self.system
-        gap = self.parts.layout.flatten({name: point[name] for name in self.members})[..., system.columns] - system.mean
-        return _times(system.root, system.blocks(gap)) * np.sqrt(self._phi(point))[..., None]
+        """z = √φ R (β − m)."""
+        system, flat = self.system, self.parts.layout.flatten({name: point[name] for name in self.members})
+        return system.whiten(flat[..., system.shape.columns] - system.mean) * np.sqrt(self._phi(point))
 
     def _assemble(self, z: np.ndarray, scale: Point) -> dict[str, np.ndarray]:
-        system = self.system
         with np.errstate(all="ignore"):
-            gap = _times(system.spread, system.blocks(z)) / np.sqrt(self._phi(scale))[..., None]
-        return {**system.point(system.mean + system.flat(gap)), **scale}
+            gap = self.system.colour(z) / np.sqrt(self._phi(scale))
+        return {**self.system.point(self.system.mean + gap), **scale}
 
     def log_density(self, point: Point) -> np.ndarray:
-        system = self.system
         with np.errstate(all="ignore"):
-            terms = np.log(np.diagonal(system.root, axis1=-2, axis2=-1)) - self._standardised(point) ** 2 / 2
-            terms = terms.sum(axis=-1) + system.sizes * np.log(self._phi(point) / (2 * math.pi)) / 2
-        given_scale = np.where(self._improper, 0.0, terms).sum(axis=-1)
+            terms = np.log(self._phi(point) / (2 * math.pi)) / 2 - self._standardised(point) ** 2 / 2
+            terms = terms + self.system.log_diagonal
+        given_scale = np.where(self._improper[self.system.shape.component], 0.0, terms).sum(axis=-1)
         if self.scale is None:
             return given_scale
         of_scale = self.scale.log_density(point)
@@ -165,8 +166,8 @@ class GaussianBlock(Block):
         return self.system.point(self.system.mean) | (self.scale.mode(self.ranks / 2) if self.scale else {})
 
     def mle(self) -> dict[str, np.ndarray]:
-        system = Information(self.parts, self.members, self.system.scale, self.likelihood, may_lack_rank=True)
-        point = system.point(np.where(system.deficient[system.component], np.nan, system.mean))
+        system = Information(self.parts, self.members, self.system.shape.scale, self.likelihood, may_lack_rank=True)
+        point = system.point(np.where(system.deficient[system.shape.component], np.nan, system.mean))
         if self.scale is None:
             return point
         return point | self.scale.mle(system.row_counts() / 2, system.residual_squares() / 2)
@@ -176,53 +177,40 @@ class GaussianBlock(Block):
         return self._assemble(rng.standard_normal(size + self.system.mean.shape), scale)
 
     def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
-        if self.scale is None and self.system.width == 1:
+        if self.scale is None and np.all(self.system.shape.sizes == 1):
             return {}
         with np.errstate(all="ignore"):
-            point = self.system.point(special.ndtr(self.system.flat(self._standardised(draws))))
+            point = self.system.point(special.ndtr(self._standardised(draws)))
         return {name: (np.arange(x[0].size), x.reshape(len(x), -1)) for name, x in point.items()}
 
     def target(self) -> Target:
         """On z and log √φ, each residual of the prior and the likelihood is linear in z and √φ."""
-        system, count = self.system, len(self.system.columns)
+        system, count = self.system, self.system.shape.size
         scale = self.scale.target() if self.scale else None
         width = count + (len(scale.centre) if scale else 0)
-        element = system.blocks(np.arange(count)).astype(int)
         pieces, offsets = [], []
         for index, rows in enumerate(system.rows):
             residuals = rows.moments.combined(rows.coefficients(system.theta))
             number = np.arange(residuals.size).reshape(residuals.shape)
-            design, cell, place = system.design(index)
-            component = system.component[system.leaders[index][cell]]
-            slopes = (
-                design[:, :-1] @ system.spread[0]
-                if system.count == 1
-                else _times(system.spread[component].mT, design[:, :-1])
-            )
-            entries = [np.broadcast_arrays(slopes, number[cell, place, None], element[component])]
-            scales = system.scale_elements(rows)[:, None]
+            filled, scales = system.shape.filled[index], system.shape.scale_elements(rows)[:, None]
+            entries = [(values, number[filled.cell, filled.place, None], z) for values, z in system.slopes_in_z(index)]
             if scale:
-                entries.append(np.broadcast_arrays(residuals * (scales >= 0), number, count + np.maximum(scales, 0)))
-            values, *places = (np.concatenate([x.ravel() for x in side]) for side in zip(*entries, strict=True))
-            pieces.append(sparse.coo_array((values, tuple(places)), shape=(residuals.size, width)))
+                entries.append((residuals * (scales >= 0), number, count + np.maximum(scales, 0)))
+            pieces.append(from_entries(entries, (residuals.size, width)))
             offsets.append((residuals * (scales < 0)).ravel())
 
-        vectors = [np.zeros(count), np.ones(count), np.zeros(count), np.zeros(count), np.zeros(count, bool)]
+        zeros = np.zeros(count)
+        vectors = {"centre": zeros, "width": zeros + 1, "linear": zeros, "softplus": zeros, "exponentiated": zeros > 0}
         if scale:
-            linear = scale.linear + np.ravel(system.row_counts() - self.ranks)
-            more = (scale.centre, scale.width, linear, scale.softplus, scale.exponentiated)
-            vectors = [np.concatenate(pair) for pair in zip(vectors, more, strict=True)]
+            scale = replace(scale, linear=scale.linear + np.ravel(system.row_counts() - self.ranks))
+            vectors = {key: np.concatenate([own, getattr(scale, key)]) for key, own in vectors.items()}
             pieces.append(sparse.hstack([sparse.coo_array((len(scale.offset), count)), scale.matrix]))
             offsets.append(scale.offset)
 
         def constrain(u: np.ndarray) -> dict[str, np.ndarray]:
             return self._assemble(u[..., :count], scale.constrain(u[..., count:]) if scale else {})
 
-        return Target(*vectors, sparse.vstack(pieces), np.concatenate(offsets), constrain)  # type: ignore[call-arg]
-
-
-def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return np.einsum("...ij,...j->...i", matrices, vectors, optimize=matrices.shape[-1] > 8)
+        return Target(matrix=sparse.vstack(pieces), offset=np.concatenate(offsets), constrain=constrain, **vectors)
 
 
 def _roles(parts: Parts, rows: list[LinearRows]) -> tuple[list[str], str | None]:
@@ -237,7 +225,7 @@ def _roles(parts: Parts, rows: list[LinearRows]) -> tuple[list[str], str | None]
     if len(scales) > 1:
         raise NotConjugate(f"{' and '.join(scales)} are unknown scales of one linear model, which can have only one")
     for x in rows:
-        if (multiplying := free & x.factor_names) or (multiplying := x.mean_names & set(scales)):
+        if multiplying := (free & x.factor_names) | (x.mean_names & set(scales)):
             raise NotConjugate(f"{min(multiplying)} is a scale, and also enters a mean")
         if scales and (unscaled := x.mean_names & free) and not x.scale_names & free:
             raise NotConjugate(

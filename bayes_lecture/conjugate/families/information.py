@@ -1,4 +1,4 @@
-"""Gaussian rows solved in square-root information form, one small system for each independent component."""
+"""Gaussian rows solved in square-root information form: one small triangular factor for each leaf."""
 
 import math
 from collections.abc import Sequence
@@ -6,146 +6,132 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from ...limits import MOST_NUMBERS
-from ...links.forms import NotConjugate
 from ..statistics import LinearRows
 from ..statistics.triangular import triangularise
 from .base import Parts
+from .sparsity import Sparsity
 
 # A column whose independent part is below this share of its length is taken as dependent on the others.
 RANK_TOLERANCE = 1e-12
 
 
 class Information:
-    """‖R (β − mean)‖² φ is the quadratic form of the rows, for each component of the `members`.
+    """The rows' quadratic form is φ‖R(β − mean)‖², so β = mean + R⁻¹z/√φ for a standard Normal z.
 
-    Elements share a component when a row ties them together. Components are padded to one `width`, so that arrays
-    in *block* order have the shape (..., components, width); in *flat* order they have one axis of elements.
+    R is block diagonal over the leaves (`root`), with a `coupling` from each to the shared elements, which come
+    last and have their own `corner`. Vectors are flat, with one element for each of the `members`' own.
     """
 
     def __init__(
-        self,
-        parts: Parts,
-        members: Sequence[str],
-        scale: str | None,
-        rows: Sequence[LinearRows],
-        may_lack_rank: bool,
+        self, parts: Parts, members: Sequence[str], scale: str | None, rows: Sequence[LinearRows], may_lack_rank: bool
     ) -> None:
-        self.parts, self.members, self.scale, self.rows = parts, members, scale, rows
-        layout = parts.layout
-        self.columns = np.concatenate([np.zeros(0, int), *(layout.columns(name).ravel() for name in members)])
-        self.element = np.full(layout.size, -1)
-        self.element[self.columns] = np.arange(len(self.columns))
-        self._find_components()
-        self._assign_scales()
+        self.parts, self.members, self.rows = parts, members, rows
+        key = (tuple(members), scale, len(rows))
+        if key not in parts.memo:
+            parts.memo[key] = Sparsity(parts.layout, members, scale, rows)
+        self.shape: Sparsity = parts.memo[key]
         self._factorise(may_lack_rank)
 
-    def _find_components(self) -> None:
-        count = len(self.columns)
-        slots = [self.element[x.columns] for x in self.rows]
-        self.leaders = [x.max(axis=-1, initial=-1) for x in slots]
-        ties = [
-            (np.broadcast_to(lead[:, None], x.shape)[x >= 0], x[x >= 0])
-            for x, lead in zip(slots, self.leaders, strict=True)
-            if x.shape[1] > 1
-        ]
-        self.count, self.component, self.position = count, np.arange(count), np.zeros(count, int)
-        if ties and count:
-            ends = tuple(np.concatenate(side) for side in zip(*ties, strict=True))
-            graph = sparse.coo_array((np.ones(len(ends[0])), ends), shape=(count, count))
-            self.count, self.component = csgraph.connected_components(graph, directed=False)
-            order = np.argsort(self.component, kind="stable")
-            self.position[order] = np.arange(count) - np.searchsorted(self.component[order], self.component[order])
-        self.sizes = np.bincount(self.component, minlength=self.count)
-        self.width = int(self.sizes.max(initial=1))
-        self.filled = np.arange(self.width) < self.sizes[:, None]
-        height = sum(int(x.moments.factor.any(axis=-1).sum()) for x in self.rows) + self.count * self.width
-        self.numbers = height * (self.width + 1)
-        if self.numbers > MOST_NUMBERS:
-            raise NotConjugate(
-                f"{' and '.join(self.members)} form a system of {self.width:,} dependent elements and {height:,} "
-                f"rows, which is past the limit of {MOST_NUMBERS:,} numbers"
-            )
-
-    def scale_elements(self, rows: LinearRows) -> np.ndarray:
-        """Which element of the unknown scale each cell has, or −1."""
-        if self.scale is None:
-            return np.full(len(rows.keys), -1)
-        layout = self.parts.layout
-        return np.where(layout.holds(self.scale, rows.scales), rows.scales - layout.starts[self.scale], -1)
-
-    def _assign_scales(self) -> None:
-        self.scale_of = np.full(self.count, -1)
-        if self.scale is None:
-            return
-        tied = [
-            (self.component[lead[lead >= 0]], self.scale_elements(x)[lead >= 0])
-            for x, lead in zip(self.rows, self.leaders, strict=True)
-        ]
-        for components, scales in tied:
-            self.scale_of[components] = scales
-        if any(np.any(self.scale_of[components] != scales) or np.any(scales < 0) for components, scales in tied):
-            raise NotConjugate(
-                f"an element of {' or '.join(self.members)} is shared by rows with different noise levels"
-            )
-
-    def design(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """One statistic's rows as [slopes in block order, response], with each one's cell and place in it."""
-        rows, layout = self.rows[index], self.parts.layout
-        cell, place = np.nonzero(rows.moments.factor.any(axis=-1) & (self.leaders[index] >= 0)[:, None])
-        factor = rows.moments.factor[cell, place]
-        values = factor[:, 1:] + factor[:, :1] * rows.moments.origin[cell]
-        slopes, response = values[:, :-1], values[:, -1]
-        elements = self.element[rows.columns[cell]]
+    def design(self, index: int) -> np.ndarray:
+        """One statistic's filled rows, as [slopes in their leaf, slopes of the shared elements, response]."""
+        rows, filled, shape = self.rows[index], self.shape.filled[index], self.shape
+        factor = rows.moments.factor[filled.cell, filled.place]
+        values = factor[:, 1:] + factor[:, :1] * rows.moments.origin[filled.cell]
+        slopes, response, weight = values[:, :-1], values[:, -1], None
         if self.parts.fixed:
-            theta = layout.flatten(self.parts.fixed)
+            theta = self.parts.layout.flatten(self.parts.fixed)
             slopes = slopes * rows.multipliers(theta)
-            response = response - np.where(elements < 0, slopes * theta[..., rows.columns[cell]], 0.0).sum(axis=-1)
+            if np.any(known := filled.elements < 0):
+                response = response - np.where(known, slopes * theta[..., rows.columns[filled.cell]], 0.0).sum(axis=-1)
             if rows.view is not None:
-                root = (
-                    np.where(self.scale_elements(rows)[cell] < 0, rows.view(theta[..., rows.scales[cell]]), 1.0) ** 0.5
-                )
-                slopes, response = slopes * root[..., None], response * root
-        matrix = np.zeros((*self.parts.batch, len(cell), self.width + 1))
+                weight = np.where(shape.scale_elements(rows) < 0, rows.view(theta[..., rows.scales]) ** 0.5, 1.0)
+        lead = np.broadcast_shapes(slopes.shape[:-2], response.shape[:-1])
+        matrix = np.zeros((*lead, len(filled.cell), shape.width + len(shape.shared) + 1))
         matrix[..., -1] = response
-        for slot, column in enumerate(elements.T):
+        for slot, column in enumerate(filled.elements.T):
             free = np.flatnonzero(column >= 0)
-            matrix[..., free, self.position[column[free]]] += slopes[..., free, slot]
-        return matrix, cell, place
+            matrix[..., free, shape.position[column[free]]] += slopes[..., free, slot]
+        matrix = matrix if weight is None else matrix * weight[..., filled.cell, None]
+        return np.broadcast_to(matrix, self.parts.batch + matrix.shape[-2:])
 
     def _factorise(self, may_lack_rank: bool) -> None:
-        batch, width = self.parts.batch, self.width
+        shape, batch, width = self.shape, self.parts.batch, self.shape.width
         designs = [self.design(index) for index in range(len(self.rows))]
-        matrix = np.concatenate([np.zeros((*batch, 0, width + 1)), *(x[0] for x in designs)], axis=-2)
-        groups = [self.component[lead[x[1]]] for lead, x in zip(self.leaders, designs, strict=True)]
-        groups = np.concatenate([np.zeros(0, int), *groups]) + self.count * np.arange(math.prod(batch))[:, None]
-        factors = triangularise(matrix.reshape(-1, width + 1).T, groups.ravel(), math.prod(batch) * self.count)
-        factors = factors.reshape((*batch, self.count, width + 1, width + 1))
-        root, response = factors[..., :-1, :-1], factors[..., :-1, -1]
+        matrix = np.concatenate([np.zeros((*batch, 0, width + len(shape.shared) + 1)), *designs], axis=-2)
+        leaf = np.concatenate([np.zeros(0, int), *(x.leaf for x in shape.filled)])
+        corner = np.zeros((*batch, 1, 1))
+        if len(shape.shared):
+            # What the leaves cannot explain is left, as more rows, for the shared elements.
+            factors = _by_group(matrix[..., leaf >= 0, :], leaf[leaf >= 0], shape.leaves)
+            left = factors[..., width:-1, width:].reshape((*batch, -1, len(shape.shared) + 1))
+            left = np.concatenate([left, matrix[..., leaf < 0, width:]], axis=-2)
+            corner = _by_group(left, np.zeros(left.shape[-2], int), 1)[..., 0, :, :]
+        else:
+            factors = _by_group(matrix, leaf, shape.leaves)
+        root, coupling = factors[..., :width, :width], factors[..., :width, width:-1]
 
-        self.deficient = np.zeros(self.count, bool)
+        self.deficient = np.zeros(len(shape.sizes), bool)
         if may_lack_rank and not batch:
-            dependent = np.diagonal(root, axis1=-2, axis2=-1) <= RANK_TOLERANCE * np.linalg.norm(root, axis=-2)
-            self.deficient = (dependent & self.filled).any(axis=-1)
-        solved = self.filled & ~self.deficient[:, None]
-        self.root = np.where(solved[:, :, None] & solved[:, None, :], root, np.eye(width))
-        self.mean = self.flat(_solve_upper(self.root, np.where(solved, response, 0.0)[..., None])[..., 0])
+            shared = np.sqrt((coupling**2).sum(axis=(0, 1)) + (corner[:-1, :-1] ** 2).sum(axis=0))
+            lengths = shape.flat(np.linalg.norm(root, axis=-2), shared)
+            dependent = shape.flat(_diagonal(root), _diagonal(corner)[:-1]) <= RANK_TOLERANCE * lengths
+            self.deficient[shape.component[dependent]] = True
+        # Padding, and components that lack rank, get an identity.
+        solved = ~self.deficient[shape.component]
+        own, shared = shape.by_leaf(solved), solved[shape.shared]
+        self.root = np.where(own[:, :, None] & own[:, None, :], root, np.eye(width))
+        self.coupling = coupling * own[:, :, None]
+        self.corner = np.where(shared, corner[..., :-1, :-1], np.eye(len(shared)))
+
+        of_shared = _solve_upper(self.corner, (corner[..., :-1, -1] * shared)[..., None])
+        response = (factors[..., :width, -1] * own)[..., None] - self.coupling @ of_shared[..., None, :, :]
+        self.mean = shape.flat(_solve_upper(self.root, response)[..., 0], of_shared[..., 0])
 
     @cached_property
-    def spread(self) -> np.ndarray:
-        """R⁻¹: β = mean + R⁻¹ z / √φ for standard Normal z."""
-        return _solve_upper(self.root, np.eye(self.width))
+    def inverse(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """R⁻¹, which has R's own three parts."""
+        root = _solve_upper(self.root, np.eye(self.shape.width))
+        corner = _solve_upper(self.corner, np.eye(len(self.shape.shared)))
+        return root, -root @ self.coupling @ corner[..., None, :, :], corner
 
-    def flat(self, blocks: np.ndarray) -> np.ndarray:
-        return blocks[..., self.component, self.position]
+    @cached_property
+    def loadings(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each element's row of R⁻¹: over the z of its own leaf, and over the z of the shared elements."""
+        shape, (root, coupling, corner) = self.shape, self.inverse
+        own = shape.flat(np.moveaxis(root, -1, 0), np.zeros(()))
+        return np.moveaxis(own, 0, -1), np.moveaxis(
+            shape.flat(np.moveaxis(coupling, -1, 0), np.moveaxis(corner, -1, 0)), 0, -1
+        )
 
-    def blocks(self, flat: np.ndarray) -> np.ndarray:
-        blocks = np.zeros((*flat.shape[:-1], self.count, self.width))
-        blocks[..., self.component, self.position] = flat
-        return blocks
+    @property
+    def log_diagonal(self) -> np.ndarray:
+        return np.log(self.shape.flat(_diagonal(self.root), _diagonal(self.corner)))
+
+    def whiten(self, gap: np.ndarray) -> np.ndarray:
+        return self._multiply((self.root, self.coupling, self.corner), gap)
+
+    def colour(self, z: np.ndarray) -> np.ndarray:
+        return self._multiply(self.inverse, z)
+
+    def _multiply(self, matrix: tuple[np.ndarray, np.ndarray, np.ndarray], flat: np.ndarray) -> np.ndarray:
+        (root, coupling, corner), shared = matrix, flat[..., self.shape.shared]
+        own = _times(root, self.shape.by_leaf(flat))
+        if len(self.shape.shared):
+            own = own + _times(coupling, shared[..., None, :])
+        return self.shape.flat(own, _times(corner, shared))
+
+    def slopes_in_z(self, index: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """One statistic's filled rows times R⁻¹: values, and the element of z that each multiplies."""
+        shape, (root, coupling, corner) = self.shape, self.inverse
+        design, leaf = self.design(index), shape.filled[index].leaf
+        own, shared = design[:, : shape.width], design[:, shape.width : -1]
+
+        def through(matrices: np.ndarray) -> np.ndarray:
+            return own @ matrices[0] if shape.leaves == 1 else _times(matrices[leaf].mT, own)
+
+        elements = shape.by_leaf(np.arange(shape.size))[leaf]
+        return [(through(root), elements), (through(coupling) + shared @ corner, shape.shared)]
 
     def point(self, flat: np.ndarray) -> dict[str, np.ndarray]:
         return self.parts.layout.split(flat, self.members)
@@ -157,28 +143,42 @@ class Information:
 
     def by_scale(self, values: Any, elements: np.ndarray) -> np.ndarray:
         """Sum over a last axis by element of the scale, leaving out −1."""
-        assert self.scale is not None
-        space, lead = self.parts.layout.spaces[self.scale], np.shape(values)[:-1]
+        space, lead = self.parts.layout.spaces[str(self.shape.scale)], np.shape(values)[:-1]
         groups = elements + 1 + (space.size + 1) * np.arange(math.prod(lead))[:, None]
         sums = np.bincount(groups.ravel(), np.ravel(values), math.prod(lead) * (space.size + 1))
         return sums.reshape((*lead, space.size + 1))[..., 1:].reshape(lead + space.shape)
 
     def row_counts(self) -> Any:
-        return sum(self.by_scale(x.moments.count, self.scale_elements(x)) for x in self.rows)
+        return sum(self.by_scale(x.moments.count, self.shape.scale_elements(x)) for x in self.rows)
 
     def residual_squares(self) -> np.ndarray:
         """The residual sum of squares for each element of the scale; NaN if a component of it lacks rank."""
         squares = rounding = np.zeros(())
         for rows in self.rows:
-            elements, moments = self.scale_elements(rows), rows.moments
+            elements, moments = self.shape.scale_elements(rows), rows.moments
             sizes = np.abs(moments.origin) * moments.factor[:, :1, 0] + np.abs(moments.factor[:, :, 1:]).sum(axis=1)
+            sizes = np.vecdot(sizes, np.abs(rows.coefficients(self.theta)))
             squares = squares + self.by_scale(rows.squares(self.theta), elements)
-            rounding = rounding + self.by_scale(
-                (sizes * np.abs(rows.coefficients(self.theta))).sum(axis=-1) ** 2, elements
-            )
+            rounding = rounding + self.by_scale(sizes**2, elements)
         # An exact fit leaves only rounding error, which must not pass for a tiny variance.
         squares = np.where(squares <= (4 * np.finfo(float).eps) ** 2 * rounding, 0.0, squares)
-        return np.where(self.by_scale(self.deficient, self.scale_of) > 0, np.nan, squares)
+        return np.where(self.by_scale(self.deficient, self.shape.scale_of) > 0, np.nan, squares)
+
+
+def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("...ij,...j->...i", matrices, vectors, optimize=matrices.shape[-1] > 8)
+
+
+def _diagonal(matrices: np.ndarray) -> np.ndarray:
+    return np.diagonal(matrices, axis1=-2, axis2=-1)
+
+
+def _by_group(matrix: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """The triangular factor of each group of rows, at every node of the batch."""
+    *batch, _, width = matrix.shape
+    every = groups + count * np.arange(math.prod(batch))[:, None]
+    factors = triangularise(matrix.reshape(-1, width).T, every.ravel(), math.prod(batch) * count)
+    return factors.reshape((*batch, count, width, width))
 
 
 def _solve_upper(upper: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Pareto(α, m) on a uniform's upper bound, with n rows whose largest is x, gives Pareto(α + n, max(m, x))."""
 
+from typing import Any
+
 import numpy as np
 
 from .. import laws
@@ -23,7 +25,8 @@ class ParetoBlock(SingleBlock):
         alpha, m = (-1.0, 0.0) if self.prior.flat else (self.prior.distribution.alpha, self.prior.distribution.m)
         self.alpha = self.full(alpha - (0.0 if self.prior.exponent is None else self.prior.exponent))
         seen = parts.merged(Maximum)
-        self.rows, self.maximum = (0.0, 0.0) if seen is None else (seen.rows, seen.maximum)
+        self.rows: Any = 0.0 if seen is None else seen.rows
+        self.maximum: Any = 0.0 if seen is None else seen.maximum
         self.lowest = self.full(np.maximum(m, self.maximum))
         self._improper = np.asarray(~((self.alpha + self.rows > 0) & (self.lowest > 0)))
         self.posterior = Pareto(*(np.where(self._improper, 1.0, x) for x in (self.alpha + self.rows, self.lowest)))

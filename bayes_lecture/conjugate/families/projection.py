@@ -10,35 +10,35 @@ from .information import Information
 
 
 def project(system: Information, link: Affine, vector: bool) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """The mean, the variance at φ = 1, and the components that each row touches (−1 for none).
+    """The mean, the variance at φ = 1, and for each slot the component that it touches in each row, or −1.
 
     For a `vector` the last axis is one row, and the variance is its covariance matrix. It is summed from
     rows of R⁻¹, since a covariance matrix of the unknowns would lose half the digits of a collinear design.
     """
-    if not vector:
-        link = forms.map_arrays(link, lambda x: x[..., None], (*link.shape, 1))  # type: ignore[assignment]
-    batch, theta = system.parts.batch, system.theta
-    mean = np.broadcast_to(link.offset, batch + link.shape)
-    slots = []
-    for columns, weights, factor in forms.slots(link):
+    spread = link if vector else forms.map_arrays(link, lambda x: x[..., None], (*link.shape, 1))
+    shape, theta, rows = system.shape, system.theta, system.parts.batch + spread.shape
+    mean, slots = np.broadcast_to(forms.affine(spread).offset, rows), []
+    for columns, weights, factor in forms.slots(forms.affine(spread)):
         if factor is not None:
-            weights = weights * factor[1](theta[..., np.full((1,) * len(link.shape), factor[0])])
+            weights = weights * factor[1](theta[..., np.full((1,) * len(spread.shape), factor[0])])
         mean = mean + weights * theta[..., columns]
-        elements = system.element[columns]
-        slots.append((elements, weights, np.append(system.component, -1)[elements]))
+        if np.any((elements := shape.element[columns]) >= 0):
+            slots.append((elements, weights * (elements >= 0), np.append(shape.leaf, -1)[elements]))
 
-    variance = np.zeros(batch + link.shape + link.shape[-1:])
-    touched: list[np.ndarray] = []
-    below = np.array(system.count)
+    def covariance(loadings: np.ndarray, masks: list[np.ndarray]) -> np.ndarray:
+        total = np.zeros((*rows, loadings.shape[-1]))
+        for (elements, weights, _), mask in zip(slots, masks, strict=True):
+            total += (weights * mask)[..., None] * loadings[..., elements, :]
+        return total @ total.mT
+
+    variance = covariance(system.loadings[1], [np.array(True)] * len(slots))
+    below = np.array(shape.leaves)
     while slots:
-        # Components are independent, so each row takes them one at a time, in falling order.
+        # Given the shared elements the leaves are independent, so each row takes them in turn, in falling order.
         below = reduce(np.maximum, (np.where(x < below, x, -1).max(axis=-1, keepdims=True) for *_, x in slots))
         if np.all(below < 0):
             break
-        loadings = np.zeros((*batch, *link.shape, system.width))
-        for elements, weights, component in slots:
-            rows = system.spread[..., component, system.position[elements], :]
-            loadings += (weights * ((component == below) & (component >= 0)))[..., None] * rows
-        variance += loadings @ loadings.mT
-        touched.append(np.broadcast_to(below[..., 0], link.shape[:-1]))
+        variance += covariance(system.loadings[0], [leaf == below for *_, leaf in slots])
+    touched = [np.append(shape.component, -1)[elements] for elements, *_ in slots]
+    touched = [x[..., i] for x in touched for i in range(x.shape[-1])]
     return (mean, variance, touched) if vector else (mean[..., 0], variance[..., 0, 0], touched)

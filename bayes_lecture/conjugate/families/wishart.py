@@ -18,7 +18,7 @@ from ..statistics import Scatter
 from ..statistics.base import Point
 from ..statistics.scatter import inverse_of_unknown, whole_vectors
 from ..statistics.triangular import triangularise
-from ..target import Target
+from ..target import Target, from_entries
 from .base import Block, Parts, Uniforms, count_of, inverse_key, ratio
 from .information import RANK_TOLERANCE
 
@@ -250,14 +250,11 @@ class WishartBlock(Block):
         for rows, matrix, x in groups:
             number = np.arange(rows.size).reshape(rows.shape)
             columns = matrix[:, None, None] * len(i) + np.arange(len(i))
-            entries = [np.broadcast_arrays((rows @ self.spread[matrix])[..., i], number[..., j], columns)]
+            entries = [((rows @ self.spread[matrix])[..., i], number[..., j], columns)]
             if x is not None and x.mean is not None:
                 slope = -x.moments.factor[:, :1, 0] / np.sqrt(self.weight[x.vectors, None])
-                entries.append(
-                    np.broadcast_arrays(slope, number[:, 0], first_z + x.vectors[:, None] * size + np.arange(size))
-                )
-            values, *places = (np.concatenate([y.ravel() for y in side]) for side in zip(*entries, strict=True))
-            pieces.append(sparse.coo_array((values, tuple(places)), shape=(rows.size, first_z + vectors * size)))
+                entries.append((slope, number[:, 0], first_z + x.vectors[:, None] * size + np.arange(size)))
+            pieces.append(from_entries(entries, (rows.size, first_z + vectors * size)))
 
         def coordinates(on_diagonal: Any, elsewhere: Any) -> np.ndarray:
             of_matrices = np.where(i == j, np.broadcast_to(on_diagonal, (matrices, size))[:, i], elsewhere)

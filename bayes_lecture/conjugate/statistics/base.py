@@ -79,14 +79,14 @@ def group_sum(values: Any, groups: np.ndarray, rows: tuple[int, ...], shape: tup
     if count == 0:
         return np.zeros(shape)
     if groups.size == 1:
-        totals = np.zeros(size)
-        totals[groups.item()] = values.sum(dtype=float) * (count // values.size)
-    elif values.size == 1:
-        totals = np.bincount(groups.ravel(), minlength=size) * (float(values.item()) * (count // groups.size))
-    else:
-        flat = (np.broadcast_to(x, rows).ravel() for x in (groups, values))
-        totals = np.bincount(*flat, minlength=size)
-    return totals.reshape(shape)
+        totals = np.zeros(shape)
+        totals.flat[groups.item()] = values.sum(dtype=float) * (count // values.size)
+        return totals
+    if values.size == 1:
+        repeats = float(values.item()) * (count // groups.size)
+        return np.bincount(groups.ravel(), minlength=size).reshape(shape) * repeats
+    groups, values = (np.broadcast_to(x, rows).ravel() for x in (groups, values))
+    return np.bincount(groups, values, size).reshape(shape)
 
 
 def total(array: Any, ndim: int) -> Any:

@@ -45,7 +45,7 @@ class Counts(Statistic):
         pooled = cls(theta.name, True, counts, group_sum(1, elements, rows, shape))
         if log_density is None:
             return pooled
-        best = pooled._inner_point()
+        best = pooled._best()
         at_rows = best[..., 0].ravel()[elements]
         return pooled._with_peak(log_density(np.where(flipped, 1 - at_rows, at_rows)).sum(), best)
 
@@ -62,12 +62,12 @@ class Counts(Statistic):
         pooled = cls(theta.name, False, summed, group_sum(1, groups, rows[:-1], shape[:-1]))
         if log_density is None:
             return pooled
-        best = pooled._inner_point()
+        best = pooled._best()
         return pooled._with_peak(log_density(best.reshape(-1, shape[-1])[groups]).sum(), best)
 
-    def _inner_point(self) -> np.ndarray:
-        """Probabilities near the maximum, and off the boundary, where no row is impossible."""
-        counts = self.counts + 0.5
+    def _best(self) -> np.ndarray:
+        """The probabilities at the maximum, where no row is impossible."""
+        counts = np.where(self.counts.any(axis=-1, keepdims=True), self.counts, 1.0)
         return counts / counts.sum(axis=-1, keepdims=True)
 
     def _with_peak(self, log_likelihood: Any, at: np.ndarray) -> Self:
@@ -95,7 +95,7 @@ class Counts(Statistic):
         merged = replace(self, counts=self.counts + other.counts, rows=self.rows + other.rows)
         if self.peak is None and other.peak is None:
             return merged
-        best = merged._inner_point()
+        best = merged._best()
         return merged._with_peak(self.at(best) + other.at(best), best)
 
     def grown(self, growth: Growth) -> Self:

@@ -56,7 +56,7 @@ class LinearRows(Statistic):
         weight = flat(1 / np.asarray(spread, float), shape)
         values = [flat(x, shape) for x in (*(slot[1] for slot in slots), response)]
         constant += np.log(weight).sum() * (rows // max(weight.size, 1)) - rows * math.log(2 * math.pi) / 2
-        names = mean.unknowns, getattr(sigma, "unknowns", frozenset())
+        names = mean.unknowns, getattr(sigma, "unknowns", frozenset[str]())
         moments = Moments.of(values, weight, cells, len(keys), rows)
         return cls(like.layout, *names, keys, moments, tuple(slot[2] for slot in slots), view, float(constant))
 

@@ -33,8 +33,10 @@ class Rates(Statistic):
             require("the count", "0 where the exposure is 0", events, (rate.coefficient > 0) | (events == 0))
         rows = np.broadcast_shapes(np.shape(events), np.shape(exposure), rate.shape)
         elements, shape = rate.elements, rate.layout.spaces[rate.name].shape
-        sums = (group_sum(x, elements, rows, shape) for x in (events, exposure * rate.coefficient, 1))
-        pooled = cls(rate.name, rate.view, *sums)
+        events, exposure, count = (
+            group_sum(x, elements, rows, shape) for x in (events, exposure * rate.coefficient, 1)
+        )
+        pooled = cls(rate.name, rate.view, events, exposure, count)
         best = pooled._inner_point()
         return pooled._with_level(log_density(rate.coefficient * best.ravel()[elements]).sum(), best)
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 # Up to this width, a few passes over all rows beat one LAPACK call for each group.
-_NARROW = 3
+_NARROW = 5
 
 
 def triangularise(columns: Sequence[np.ndarray] | np.ndarray, groups: np.ndarray | None, count: int = 1) -> np.ndarray:
