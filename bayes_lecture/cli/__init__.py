@@ -1,10 +1,12 @@
 """The `bayes-lecture` command. It imports nothing heavy until its arguments are known to be valid."""
 
+import gc
 import importlib
 import os
 import sys
 import traceback
 from collections.abc import Sequence
+from types import ModuleType
 
 from ..errors import NoExactSolution
 from .arguments import build_parser
@@ -15,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     arguments = build_parser().parse_args(argv)
     try:
-        status = importlib.import_module(f"{__name__}.{arguments.command}").run(arguments)
+        status = _command(arguments.command).run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain about the closed pipe.
@@ -31,6 +33,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         traceback.print_exc()
         return NO_ANSWER
     return status
+
+
+def _command(name: str) -> ModuleType:
+    """Imports make many lasting objects, and searching those for garbage is a good part of a short run."""
+    gc.disable()
+    try:
+        return importlib.import_module(f"{__name__}.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _described(error: Exception) -> str:

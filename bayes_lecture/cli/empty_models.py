@@ -23,7 +23,7 @@ def empty_model(recipe: Recipe, elements: list[str]) -> "pm.Model":
     _require_known(recipe, list(inspect.signature(build).parameters.values())[1:])
     options = {name: _numbers(name, text) for name, text in recipe.prior.items() if name != "categories"}
     if recipe.model == "dice":
-        if np.ndim(options.get("alpha")) and not named_categories(recipe):
+        if np.ndim(options.get("alpha", 1)) and not named_categories(recipe):
             raise ValueError("An alpha for each category needs their order: --prior categories=a,b,c.")
         if len(elements) < 2:
             raise ValueError(f"A die needs 2 categories, but has {elements}. Name them: --prior categories=a,b,c.")

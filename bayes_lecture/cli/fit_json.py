@@ -87,7 +87,8 @@ def _columns(results: Results) -> dict[str, Any]:
 def _records(columns: dict[str, Any] | np.ndarray, groups: slice) -> Iterator[Any]:
     if isinstance(columns, np.ndarray):
         values = columns[groups]
-        return iter((np.where(np.isfinite(values), values, None) if values.dtype == float else values).tolist())
+        # A masked number becomes None, as JSON has no NaN or infinity.
+        return iter((np.ma.masked_invalid(values) if values.dtype == float else values).tolist())
     parts = [_records(column, groups) for column in columns.values()]
     rows = zip(*parts, strict=True) if parts else [()] * (groups.stop - groups.start)
     return (dict(zip(columns, row, strict=True)) for row in rows)

@@ -36,7 +36,9 @@ def fit_lecture(recipe: Recipe, file: str, earlier: State | None, progress: Prog
     if earlier:
         seen = earlier.restored_into(seen)
 
-    columns: Columns = {"y": elements if recipe.model in VECTOR_MODELS else values[0]}
+    # Under its dimension's name, a label that looks like a number is never taken for a position.
+    observed = "category" if recipe.model == "dice" else "y"
+    columns: Columns = {observed: elements if recipe.model in VECTOR_MODELS else values[0]}
     columns |= dict(zip(["trials"], trials, strict=False)) | dict(zip(["group"], by, strict=False))
     outcomes = _outcome_reader(recipe, values[0])
     as_labels = outcomes is not None or recipe.model == "dice"

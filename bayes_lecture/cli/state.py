@@ -66,7 +66,7 @@ class State:
         fields = document.get("state")
         if not isinstance(fields, dict) or fields.pop("sha256", None) != _checksum(fields):
             raise ValueError(f"{path} is damaged or was edited: its state does not match its checksum.")
-        return cls(**fields | {"recipe": Recipe(**fields["recipe"])})
+        return cls(Recipe(**fields.pop("recipe")), **fields)
 
     def restored_into(self, seen: Seen) -> Seen:
         """The stored rows in place of the model's own, which they include."""

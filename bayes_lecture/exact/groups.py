@@ -14,6 +14,9 @@ from .problem import Problem, as_index
 from .schema import Axis, expressions, schema_of
 from .seen import Seen
 
+# From this many text labels on, Arrow's lookup is several times faster than that of pandas.
+_MANY_LABELS = 10_000
+
 
 def own_labels(
     problem: Problem, axis: Axis, subject: str, codes: np.ndarray, given: pd.Index, by_dim: bool
@@ -22,32 +25,51 @@ def own_labels(
 
     `by_dim` says that they came under the dimension's own name, and so are labels whatever they look like.
     """
-    declared = problem.description.coords.get(axis.dim or "")
-    if declared is None:
+    if axis.dim is None or axis.dim not in problem.coords:
         return _by_position(pd.RangeIndex(axis.length), subject, codes, given)
-    if ("declared", axis.dim) not in problem.memo:
-        problem.memo["declared", axis.dim] = as_index(declared)
-    declared, present = problem.memo["declared", axis.dim], problem.index(str(axis.dim))
+    declared, present = _declared(problem, axis.dim), problem.index(axis.dim)
     if not len(present) or not len(given):
         return given
-    if _is_numeric(present) or not _is_numeric(given):
-        typed = in_own_type(problem, str(axis.dim), given)
+    if not _is_numeric(given):
+        typed = in_own_type(problem, axis.dim, given)
         kind = "a number" if _is_numeric(present) else "a date such as 2024-12-31"
         _require_all(subject, f"{kind}, like the other labels of {axis.dim}", codes, given, typed.notna())
         given = typed
-    if by_dim:
+    if by_dim or not len(declared):
         return given.astype(str) if _is_numeric(given) and present.inferred_type == "string" else given
     if not _is_numeric(present):
-        digits = given.inferred_type == "string" and len(declared) and given.str.fullmatch(r"\d+").all()
-        if digits and not declared.astype(str).str.fullmatch(r"\d+").any():
-            given = given.astype(int)
-        return _by_position(declared, subject, codes, given) if _is_numeric(given) else given
+        are_positions = _is_numeric(given) or (_are_digits(given).all() and not _are_digits(declared).any())
+        return _by_position(declared, subject, codes, given) if are_positions else given
     if given.isin(range(len(declared))).all() and not given.isin(present).all():
         raise ValueError(
             f"{subject} could be positions or labels of {axis.dim}, whose labels are numbers too. "
             f"Give labels under the dimension's name, as {axis.dim}=..."
         )
     return given
+
+
+def _declared(problem: Problem, dim: str) -> pd.Index:
+    """The labels as the model has them, before any were added."""
+    if ("declared", dim) not in problem.memo:
+        labels = as_index(problem.description.coords[dim])
+        if not labels.is_unique:
+            raise ValueError(f"the labels of {dim} are not distinct")
+        problem.memo["declared", dim] = labels
+    return problem.memo["declared", dim]
+
+
+def _are_digits(labels: pd.Index) -> np.ndarray:
+    return np.asarray(labels.astype(str).str.fullmatch(r"\d+"))
+
+
+def _find(labels: pd.Index, among: pd.Index) -> np.ndarray:
+    """The position of each label, or −1."""
+    if len(labels) < _MANY_LABELS or not labels.inferred_type == among.inferred_type == "string":
+        return among.get_indexer(labels)
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    return pc.index_in(pa.array(labels), pa.array(among)).fill_null(-1).to_numpy().astype(np.intp)
 
 
 def in_own_type(problem: Problem, dim: str, labels: pd.Index) -> pd.Index:
@@ -82,9 +104,7 @@ def positions(problem: Problem, axis: Axis, subject: str, codes: np.ndarray, lab
     if axis.dim not in problem.coords:
         return labels.to_numpy(np.intp)[codes]
     present = problem.index(str(axis.dim))
-    if not present.is_unique:
-        raise ValueError(f"the labels of {axis.dim} are not distinct")
-    found = present.get_indexer(labels)
+    found = _find(labels, among=present)
     if np.any(found < 0):
         shown = ", ".join(map(repr, present[:8].tolist())) + (", ..." if len(present) > 8 else "")
         _require_all(subject, f"one of the labels of {axis.dim} ({shown})", codes, labels, found >= 0)
@@ -94,13 +114,13 @@ def positions(problem: Problem, axis: Axis, subject: str, codes: np.ndarray, lab
 def with_groups(seen: Seen, dim: str, labels: pd.Index) -> Seen:
     """The same data, in a model that also has every one of these groups."""
     problem, present = seen.problem, seen.problem.index(dim)
-    new = labels[present.get_indexer(labels) < 0].unique() if present.is_unique else labels[:0]
+    new = labels[_find(labels, among=present) < 0].unique()
     if not len(new):
         return seen
     limits.require_within(f"groups in {dim}", len(present) + len(new), limits.MOST_GROUPS)
     if obstacle := _obstacle(problem, dim):
         raise ValueError(f"{new[:1].tolist()[0]!r} is not a label of {dim}, and cannot be added, because {obstacle}.")
-    declared = as_index(problem.description.coords[dim])
+    declared = _declared(problem, dim)
     joined = present.append(new) if len(present) else new
     # Sorted labels stay sorted, unless the model picks a group by its position.
     if in_order(declared).equals(declared) and not _picks_by_position(problem, dim):
@@ -113,7 +133,7 @@ def relabelled(seen: Seen, dim: str, labels: pd.Index) -> Seen:
     old = seen.problem
     if labels.equals(old.index(dim)):
         return seen
-    moved = labels.get_indexer(old.index(dim))
+    moved = _find(old.index(dim), among=labels)
     if np.any(moved < 0):
         raise ValueError(f"the label {old.index(dim)[moved.argmin()]!r} of {dim} would be lost")
     grown = _grown_unknowns(old, dim)
@@ -121,7 +141,7 @@ def relabelled(seen: Seen, dim: str, labels: pd.Index) -> Seen:
     data = old.data | {name: moved[old.data[name]] for name, axis in schema_of(old).indexes.items() if axis.dim == dim}
     new = replace(old, shapes=shapes, coords=old.coords | {dim: labels}, data=data)
     limits.require_within("unknown elements", new.layout.size, limits.MOST_NUMBERS)
-    new.memo["schema"] = schema_of(old)
+    new.memo.update({"schema": schema_of(old), ("declared", dim): _declared(old, dim)})
     columns = [new.layout.columns(name)[moved if name in grown else ...].ravel() for name in shapes]
     return seen.grown(new, Growth(old.layout, new.layout, np.concatenate(columns)))
 

@@ -50,6 +50,9 @@ def add_rows(seen: Seen, keywords: Mapping[str, Any]) -> tuple[Seen, Seen]:
         y = _with_rows(name, arrays[name], needs.ndim, variable.event_ndim)
         if mixed := sorted(variable.value.data & (wanted.shared | schema.in_priors)):
             raise ValueError(f"{name} cannot take new rows: its prior or its other rows are computed from {mixed[0]}")
+        if implied and (law := law_of(variable)) and law.support:
+            # Otherwise a bad count would be reported as a bad total, which the user never gave.
+            law.support.require(name, y)
         rows = len(y) if y.ndim > variable.event_ndim else None
         batch[name] = Rows(y, _inputs(problem, name, wanted, arrays, needs.bare, rows), implied)
         used |= {name, *variable.value.data, *batch[name].inputs}

@@ -24,8 +24,8 @@ def are_independent(answer: Answer, name: str) -> bool:
         return isinstance(block, SingleBlock) and not block.prior.space.whole_ndim
     if name not in block.members:
         return True
-    components = block.system.point(block.system.component)[name].ravel()
-    sharing = components if block.scale is None else block.system.scale_of[components]
+    components = block.system.point(block.system.shape.component)[name].ravel()
+    sharing = components if block.scale is None else block.system.shape.scale_of[components]
     return len(np.unique(sharing)) == len(sharing)
 
 

@@ -1,6 +1,7 @@
 """Tables, files, batches and partitions into statistics, through the same rows and merge as everything else."""
 
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from ..domains import BadValue
 from ..tables import Batch, Table, is_partitioned, open_table, reduce_partitions
 from . import groups
 from .new_rows import add_rows, column_labels, label_axis, resolve
-from .problem import Problem
+from .problem import Problem, law_of
 from .schema import schema_of
 from .seen import Seen
 
@@ -54,16 +55,39 @@ def add_batches(seen: Seen, batches: Iterable[Batch], columns: Columns, shared: 
         new = replace(new, skipped=new.skipped + batch.skipped)
         if not len(batch):
             continue
-        keywords = {
-            key: batch.columns[name] if isinstance(name, str) else np.column_stack([batch.columns[x] for x in name])
-            for key, name in columns.items()
-        }
+        keywords = {key: _values(seen.problem, key, names, batch) for key, names in columns.items()}
         try:
             new, rows = add_rows(new, {**keywords, **shared})
         except BadValue as error:
             raise _in_table(error, batch, columns, seen.problem) from None
         new = new.merge(rows)
     return _aligned(seen, new)
+
+
+def _values(problem: Problem, key: str, names: str | list[str], batch: Batch) -> Any:
+    """One value or vector for each row. `add_rows` would take a short batch of the wrong width for a single row."""
+    name = resolve(problem, key)
+    if label_axis(problem, name) is not None:
+        if not isinstance(names, str):
+            raise ValueError(f"{key} takes one column of labels, but is given {len(names)}")
+        return batch.columns[names]
+    values = batch.columns[names] if isinstance(names, str) else np.column_stack([batch.columns[x] for x in names])
+    width = _shape_of_one_row(problem, name)
+    if math.prod(values.shape[1:]) != math.prod(width):
+        raise ValueError(
+            f"each row of {key} has {math.prod(width)} numbers, but {names!r} gives {math.prod(values.shape[1:])}. "
+            "Name one column for each."
+        )
+    return values.reshape(len(values), *width)
+
+
+def _shape_of_one_row(problem: Problem, name: str) -> tuple[int, ...]:
+    if (variable := problem.description.observed.get(name)) is None:
+        return problem.data[name].shape[1:]
+    if ("row shape", name) not in problem.memo:
+        shape = problem.evaluate(variable.value).shape
+        problem.memo["row shape", name] = shape[1:] if len(shape) > variable.event_ndim else shape
+    return problem.memo["row shape", name]
 
 
 def match_columns(problem: Problem, table: Table, renamed: Columns, shared: Iterable[str] = ()) -> Columns:
@@ -76,10 +100,12 @@ def match_columns(problem: Problem, table: Table, renamed: Columns, shared: Iter
             return True
         axis, labels = label_axis(problem, name), column_labels(problem, name)
         keys = [name, name.rpartition("::")[2], *([axis.dim] if axis and axis.dim else [])]
-        if key := next((key for key in keys if table.find(key)), None):
-            columns[key] = table.require(key)
-        elif labels is not None and all(table.find(str(label)) for label in labels):
+        key = next((key for key in keys if table.find(key)), None)
+        # A column x is part of a matrix X that has the label x, and only an exact name says otherwise.
+        if key not in table.columns and labels is not None and all(table.find(str(label)) for label in labels):
             columns[name] = [table.require(str(label)) for label in labels]
+        elif key:
+            columns[key] = table.require(key)
         else:
             return False
         taken.add(name)
@@ -119,12 +145,22 @@ def _in_table(error: BadValue, batch: Batch, columns: Columns, problem: Problem)
     """The error with the table's own column and row."""
     row = batch.row(error.index[0] if error.index else 0)
     for key, names in columns.items():
-        name = resolve(problem, key)
-        holds = [x for x, variable in problem.description.observed.items() if name in variable.value.data]
-        if error.subject in (key, name, *holds):
+        if error.subject in (key, *_subjects(problem, resolve(problem, key))):
             column = names if isinstance(names, str) or len(error.index) < 2 else names[error.index[1]]
             return ValueError(f"Column {column!r}, row {row:,}: {error.value!r} is not {error.requirement}.")
     return ValueError(f"Row {row:,}: {error.subject} must be {error.requirement}, but is {error.value!r}.")
+
+
+def _subjects(problem: Problem, name: str) -> Iterator[str]:
+    """What an error may call an input: its name, the variable that observes it, or the parameter that it is."""
+    yield name
+    for variable in problem.description.observed.values():
+        if name in variable.value.data:
+            yield variable.name
+        if law := law_of(variable):
+            for key, parameter in zip(law.parameters, variable.inputs, strict=False):
+                if parameter.data == {name} and not parameter.unknowns:
+                    yield f"{key} of {variable.name}"
 
 
 def _require_statistics(seen: Seen) -> None:

@@ -16,6 +16,7 @@ from bayes_lecture.tables.source import Source
 
 BATCH_ROWS = 2**18  # Larger batches fall out of the cache: they are slower as well as heavier.
 BATCH_BYTES = 2**25  # Wide rows make shorter batches.
+ROWS_PER_LABEL = 8  # Each batch costs some work for each group, so many groups make longer batches.
 
 
 class Table:
@@ -69,25 +70,25 @@ def _batches(source: Source, numbers: Sequence[str], labels: Sequence[str], firs
     readers = {name: NumberReader(source.delimiter) for name in numbers}
     pieces = source.read([stored[name] for name in numbers], [stored[name] for name in labels])
     from_text = source.delimiter is not None
+    most_rows = BATCH_ROWS
+    tables = _resized(pieces, lambda: most_rows)
     # Only text gains from a second thread, and other sources may run code that is tied to this one.
-    for rows in _read_ahead(_resized(pieces)) if from_text else _resized(pieces):
+    for rows in _read_ahead(tables) if from_text else tables:
         cells = {name: Cells(column, rows[column], first_row) for name, column in stored.items()}
-        yield _without_missing(
-            {name: reader.read(cells[name]) for name, reader in readers.items()},
-            {name: encode_labels(cells[name], from_text=from_text) for name in labels},
-            first_row,
-        )
+        encoded = {name: encode_labels(cells[name], from_text=from_text) for name in labels}
+        most_rows = max([most_rows, *(ROWS_PER_LABEL * len(x.dictionary) for x in encoded.values())])
+        yield _without_missing({name: reader.read(cells[name]) for name, reader in readers.items()}, encoded, first_row)
         first_row += len(rows)
     for reader in readers.values():
         reader.finish()
 
 
-def _resized(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
+def _resized(pieces: Iterable[pa.Table], most_rows: Callable[[], int]) -> Iterator[pa.Table]:
     """Join small pieces and cut large ones, without copying."""
     held: list[pa.Table] = []
     filled = 0.0
     for piece in filter(len, pieces):
-        capacity = max(1, min(BATCH_ROWS, BATCH_BYTES * len(piece) // max(1, piece.nbytes)))
+        capacity = max(1, min(most_rows(), BATCH_BYTES * len(piece) // max(1, piece.nbytes)))
         for start in range(0, len(piece), capacity):
             held.append(piece.slice(start, capacity))
             filled += len(held[-1]) / capacity

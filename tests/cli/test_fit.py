@@ -1,0 +1,155 @@
+import io
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayes_lecture import limits
+
+TRIAL = "arm,cured\nA,Yes\nA,no\nB,YES\nB,yes\nB,\nA,yes\n"
+
+
+def by_label(document, variable="theta"):
+    return {tuple(x["labels"].values()): x["posterior"][variable] for x in document["groups"]}
+
+
+def test_a_coin_by_group(fit, save):
+    document = fit("coin", save(TRIAL), "--column", "cured", "--by", "arm", "--prior", "alpha=2", "beta=3")
+    assert by_label(document) == {("A",): {"alpha": 4, "beta": 4}, ("B",): {"alpha": 4, "beta": 3}}
+    assert (document["rows"], document["skipped_rows"], document["success"].lower()) == (5, 1, "yes")
+    first = document["groups"][0]
+    assert (first["labels"], first["rows"]) == ({"arm": "A"}, 3)
+    assert first["summary"]["theta"]["mle"] == pytest.approx(2 / 3)
+    assert sum(x["rank"]["probability_best"] for x in document["groups"]) == pytest.approx(1)
+
+
+def test_the_table_says_what_was_counted_and_skipped(run, save):
+    out = run("fit", "coin", save(TRIAL), "--column", "cured", "--by", "arm", "--success", "no").out
+    assert "Skipped 1 row" in out
+    assert "Counted 'no' as success" in out
+    assert "P(largest theta)" in out
+    assert ["A", "theta", "3", "0.3333", "0.3333", "0.4", "0.2"] in [line.split()[:7] for line in out.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "options", "variable", "expected"),
+    [
+        ("coin", "k,n\n3,10\n4,5\n", ["--column", "k", "--trials", "n"], "theta", {"alpha": 8, "beta": 9}),
+        ("dice", "face\n10\n2\n2\n", [], "theta", {"a": [3, 2]}),
+        ("dice", "face\nb\n", ["--prior", "categories=c,b,a", "alpha=1,2,3"], "theta", {"a": [1, 3, 3]}),
+        ("word_counts", "ball,vote\n3,0\n1,2\n", [], "theta", {"a": [5, 3]}),
+        ("uniform", "y\n1\n7\n", [], "theta", {"alpha": 2, "m": 7}),
+        ("gaussian_mean", "y\n1\n2\n3\n6\n", ["--prior", "sigma=4"], "mu", {"mu": 3, "sigma": 2}),
+        ("gaussian", "y\n1\n2\n3\n", [], "variance", {"alpha": 1, "beta": 1}),
+        (
+            "multivariate_gaussian",
+            "a,b\n1,0\n-1,0\n0,1\n0,-1\n",
+            ["--column", "a", "--column", "b", "--prior", "kappa0=1", "nu0=2", "V0=[[0.5,0],[0,1]]"],
+            "precision",
+            {"nu": 6, "V": [[1 / 4, 0], [0, 1 / 3]]},
+        ),
+    ],
+)
+def test_every_lecture_model(fit, run, save, model, text, options, variable, expected):
+    [posterior] = by_label(fit(model, save(text), *options), variable).values()
+    assert posterior.keys() == expected.keys()
+    for key, value in expected.items():
+        np.testing.assert_allclose(posterior[key], value, atol=1e-12)
+    assert variable in run("fit", model, save(text), *options).out
+
+
+def test_a_die_from_standard_input_learns_a_late_category(fit, monkeypatch):
+    monkeypatch.setattr("bayes_lecture.tables.table.BATCH_ROWS", 2)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"g,y\nx,b\nx,b\nx,b\nx,b\n,c\nx,a\n")))
+    document = fit("dice", "-", "--by", "g")
+    assert document["variables"]["theta"]["dims"] == {"category": ["a", "b"]}
+    assert by_label(document) == {("x",): {"a": [2, 5]}}
+
+
+def test_labels_sort_naturally_and_never_run_together(fit, save):
+    labels = [("-3", "z"), ("2", "z"), ("10", "week 2"), ("10", "week 10"), ("a", 'b, "c"'), ("a, b", "c")]
+    table = pd.DataFrame(labels[::-1], columns=["g", "h"]).assign(y=range(6, 0, -1))
+    found = by_label(fit("uniform", save(table), "--by", "g", "--by", "h"))
+    assert [(label, posterior["m"]) for label, posterior in found.items()] == list(
+        zip(labels, range(1, 7), strict=True)
+    )
+
+
+def test_parquet_gives_what_text_gives(fit, save, tmp_path):
+    table = pd.DataFrame({"g": [10, 2, 2], "y": [True, False, True]})
+    table.to_parquet(tmp_path / "data.parquet")
+    assert (
+        fit("coin", tmp_path / "data.parquet", "--by", "g")["groups"] == fit("coin", save(table), "--by", "g")["groups"]
+    )
+
+
+def test_an_improper_group_is_nan_with_its_reason(fit, run, save):
+    path = save("g,y\na,1\na,2\na,4\nlone,5\n")
+    proper, lone = fit("gaussian", path, "--by", "g")["groups"]
+    assert proper["summary"]["mu"]["mean"] == pytest.approx(7 / 3)
+    assert lone["summary"]["mu"]["mean"] is None
+    assert "improper" in lone["note"]
+    out = run("fit", "gaussian", path, "--by", "g").out
+    assert "NaN for lone: improper" in out
+    assert "not ranked" in out
+
+
+def test_large_values_keep_the_digits_that_matter(run, save):
+    assert "1000000000.2" in run("fit", "gaussian_mean", save("y\n1000000000.2\n"), "--prior", "sigma=0.1").out
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_labels_stay_text(run, save, tmp_path):
+    labels = ["[red]x[/b]", ":smile:", "$\\frac$", "<b>"]
+    path = save(pd.DataFrame({"[/g]": [*labels, "\x1b[2J"], "y": 1}))
+    outcome = run("fit", "coin", path, "--by", "[/g]", "--check", "--plot", tmp_path / "figure.svg")
+    assert outcome.status == 0
+    assert all(label in outcome.out for label in ["[/g]", *labels])
+    assert "\x1b" not in outcome.out
+    assert (tmp_path / "figure.svg").stat().st_size
+
+
+def test_many_groups_are_cut_from_the_table_but_not_from_the_json(fit, run, save, monkeypatch):
+    monkeypatch.setattr("bayes_lecture.cli.fit_json._GROUPS_AT_ONCE", 250)
+    path = save(pd.DataFrame({"g": range(600), "y": 1}))
+    assert "100 more lines" in run("fit", "coin", path, "--by", "g").out
+    assert list(by_label(fit("coin", path, "--by", "g"))) == [(str(g),) for g in range(600)]
+
+
+@pytest.mark.parametrize(("limit", "model"), [("MOST_GROUPS", ["coin", "--by", "g"]), ("MOST_CATEGORIES", ["dice"])])
+def test_limits_are_refused(refusal, save, monkeypatch, limit, model):
+    monkeypatch.setattr(limits, limit, 2)
+    column = "y" if model[0] == "coin" else "g"
+    assert "limit" in refusal("fit", model[0], save("g,y\na,1\nb,1\nc,1\n"), "--column", column, *model[1:])
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "options", "message"),
+    [
+        ("coin", TRIAL, [], "'arm', 'cured'"),
+        ("coin", TRIAL, ["--column", "cure"], "'arm', 'cured'"),
+        ("coin", TRIAL, ["--column", "arm"], "--success"),
+        ("coin", TRIAL, ["--column", "cured", "--by", "Cured"], "used twice"),
+        ("coin", TRIAL, ["--column", "cured", "--column", "arm"], "one --column"),
+        ("coin", "y\n1\n", ["--prior", "a=2"], "alpha, beta"),
+        ("coin", "y\n1\n", ["--prior", "alpha"], "NAME=VALUE"),
+        ("coin", "y\n1\n", ["--prior", "alpha=x"], "must be a number"),
+        ("coin", "y\n1\n", ["--prior", "alpha=-1"], "positive"),
+        ("coin", "y\n", [], "no rows"),
+        ("coin", "y\nNA\n", [], "missing"),
+        ("coin", "k,n\n1,2\n,2\n5,3\n", ["--trials", "n"], "Column 'k', row 3: 5"),
+        ("coin", "k,n\n1,2\n1,2.5\n", ["--trials", "n"], "Column 'n', row 2: 2.5"),
+        ("dice", "y\na\n", [], "categories="),
+        ("dice", "y\na\nb\n", ["--prior", "alpha=1,2"], "order"),
+        ("dice", "y\na\nc\n", ["--prior", "categories=a,b"], "Column 'y', row 2: 'c'"),
+        ("dice", "y\n1\n0\n", ["--prior", "categories=a,b"], "Column 'y', row 1: '1'"),
+        ("word_counts", "a,b\n1,2\n1,0.5\n", [], "Column 'b', row 2: 0.5"),
+        ("uniform", "wait\n1\n-1\n", [], "Column 'wait', row 2: -1"),
+        ("gaussian", "y\n1\nfive\n", [], "Column 'y', row 2: 'five'"),
+        ("gaussian", "y\n1\n", ["--success", "1"], "coin"),
+        ("gaussian_mean", "y\n1\n", [], "sigma="),
+    ],
+)
+def test_bad_input_is_refused(refusal, save, model, text, options, message):
+    assert message in refusal("fit", model, save(text), *options)

@@ -1,0 +1,80 @@
+"""`rank` against SciPy's own distributions and integrator, and against closed forms."""
+
+import numpy as np
+import pymc as pm
+import pytest
+from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, uniform
+from scipy import integrate, stats
+
+import bayes_lecture as bl
+
+
+def integrated(groups):
+    """Over each group's quantiles: the chance that the others lie below, and the mean of the maximum."""
+    u = np.linspace(-4, 4, 1601)
+    q, weight = stats.norm.cdf(2 * np.sinh(u / 2)), stats.norm.pdf(2 * np.sinh(u / 2)) * np.cosh(u / 2)
+    best, largest = [], 0.0
+    for own in groups:
+        x = own.ppf(q)
+        below = np.prod([other.cdf(x) for other in groups if other is not own], axis=0)
+        best.append(integrate.simpson(below * weight, x=u))
+        largest += integrate.simpson(x * below * weight, x=u)
+    return best, [largest - own.mean() for own in groups]
+
+
+def coins(successes, trials, prior=1.0):
+    model = coin.model(successes, prior, prior, trials, by=range(len(trials)))
+    return model, "theta", [stats.beta(k + prior, n - k + prior) for k, n in zip(successes, trials, strict=True)]
+
+
+def students():
+    y = np.random.default_rng(0).normal(size=(3, 7))
+    groups = [stats.t(6, row.mean(), stats.sem(row)) for row in y]
+    return gaussian.model(y.ravel(), by=np.repeat([0, 1, 2], 7)), "mu", groups
+
+
+def bounds():
+    return uniform.model([3, 4], 5, 1, by=[0, 1]), "theta", [stats.pareto(6, scale=3), stats.pareto(6, scale=4)]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        lambda: coins([138, 54, 116], [152, 68, 124]),
+        lambda: coins([0, 0, 1], [3, 10, 40], prior=0.5),
+        lambda: coins([500_000_000, 500_020_000], [10**9, 10**9]),
+        students,
+        bounds,
+    ],
+)
+def test_against_an_independent_integral(case):
+    model, name, groups = case()
+    ranking, (best, loss) = bl.solve(model).rank(name), integrated(groups)
+    np.testing.assert_allclose(ranking["probability_best"], best, atol=3e-6)
+    np.testing.assert_allclose(ranking["expected_loss"], loss, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("centre", "narrow"), [(0, 1), (0, 1e-6), (1e9, 0.01)])
+def test_two_gaussians_have_a_closed_form(centre, narrow):
+    ranking = bl.solve(gaussian_mean.model([centre, centre + 0.5], [1, narrow], by=["a", "b"])).rank("mu")
+    spread = np.hypot(1, narrow)
+    z = 0.5 / spread
+    assert ranking.loc["b", "probability_best"] == pytest.approx(stats.norm.cdf(z), abs=1e-6)
+    assert ranking.loc["b", "expected_loss"] == pytest.approx(spread * (stats.norm.pdf(z) - z * stats.norm.sf(z)), 1e-5)
+
+
+def test_equal_groups_share_the_chance():
+    ranking = bl.solve(coins([3] * 200, [10] * 200)[0]).rank("theta")
+    np.testing.assert_allclose(ranking["probability_best"], 1 / 200, rtol=1e-6)
+
+
+def test_the_faces_of_a_die_depend_on_each_other():
+    best = bl.solve(dice.model("aaab")).rank("theta").loc["a"]
+    assert best["probability_best"] == pytest.approx(stats.beta(4, 2).sf(0.5), abs=4 * best["probability_mcse"])
+
+
+def test_groups_with_a_shared_mean_are_not_taken_as_independent():
+    with pm.Model(coords={"g": ["a", "b"]}) as model:
+        pm.Normal("theta", pm.Normal("mu", 0, 10) + np.array([1.0, 0.0]), 1, dims="g")
+    best = bl.solve(model).rank("theta").loc["a"]
+    assert best["probability_best"] == pytest.approx(stats.norm.cdf(0.5**0.5), abs=4 * best["probability_mcse"])
