@@ -49,7 +49,11 @@ def as_labels(subject: str, values: Any) -> tuple[np.ndarray, pd.Index]:
 
 def in_order(labels: pd.Index) -> pd.Index:
     """Sorted, so that the order of results does not depend on the order of the rows."""
+    return labels[sort_order(labels)]
+
+
+def sort_order(labels: pd.Index) -> np.ndarray:
     try:
-        return labels.sort_values()
+        return labels.argsort()
     except TypeError:
-        return labels[np.argsort(labels.astype(str))]
+        return labels.astype(str).argsort()

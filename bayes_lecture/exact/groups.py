@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .. import limits
-from ..columns import in_order
+from ..columns import in_order, sort_order
 from ..conjugate.statistics import Growth
 from ..domains import BadValue
 from ..graph.rows import indexings, leaves_along
@@ -111,31 +111,41 @@ def positions(problem: Problem, axis: Axis, subject: str, codes: np.ndarray, lab
     return found[codes]
 
 
-def with_groups(seen: Seen, dim: str, labels: pd.Index) -> Seen:
-    """The same data, in a model that also has every one of these groups."""
+def with_groups(seen: Seen, dim: str, labels: pd.Index) -> tuple[Seen, np.ndarray]:
+    """The same data in a model that also has every one of these groups, and the position of each."""
     problem, present = seen.problem, seen.problem.index(dim)
-    new = labels[_find(labels, among=present) < 0].unique()
-    if not len(new):
-        return seen
+    found = _find(labels, among=present)
+    if np.all(found >= 0):
+        return seen, found
+    codes, new = labels[found < 0].factorize()
+    found[found < 0] = len(present) + codes
     limits.require_within(f"groups in {dim}", len(present) + len(new), limits.MOST_GROUPS)
     if obstacle := _obstacle(problem, dim):
         raise ValueError(f"{new[:1].tolist()[0]!r} is not a label of {dim}, and cannot be added, because {obstacle}.")
     declared = _declared(problem, dim)
     joined = present.append(new) if len(present) else new
     # Sorted labels stay sorted, unless the model picks a group by its position.
-    if in_order(declared).equals(declared) and not _picks_by_position(problem, dim):
-        return relabelled(seen, dim, in_order(joined))
-    return relabelled(seen, dim, declared.append(in_order(joined[len(declared) :])))
+    stays_sorted = in_order(declared).equals(declared) and not _picks_by_position(problem, dim)
+    fixed = 0 if stays_sorted else len(declared)
+    order = np.concatenate([np.arange(fixed), fixed + sort_order(joined[fixed:])])
+    moved = np.argsort(order)
+    return _moved(seen, dim, joined[order], moved[: len(present)]), moved[found]
 
 
 def relabelled(seen: Seen, dim: str, labels: pd.Index) -> Seen:
-    """`labels` hold all the present ones."""
-    old = seen.problem
-    if labels.equals(old.index(dim)):
+    """The same data, with exactly these groups in this order."""
+    present = seen.problem.index(dim)
+    if labels.equals(present):
         return seen
-    moved = _find(old.index(dim), among=labels)
+    moved = _find(present, among=labels)
     if np.any(moved < 0):
-        raise ValueError(f"the label {old.index(dim)[moved.argmin()]!r} of {dim} would be lost")
+        raise ValueError(f"the label {present[moved.argmin()]!r} of {dim} would be lost")
+    return _moved(seen, dim, labels, moved)
+
+
+def _moved(seen: Seen, dim: str, labels: pd.Index, moved: np.ndarray) -> Seen:
+    """What was group `i` becomes group `moved[i]` of `labels`."""
+    old = seen.problem
     grown = _grown_unknowns(old, dim)
     shapes = {name: (len(labels), *shape[1:]) if name in grown else shape for name, shape in old.shapes.items()}
     data = old.data | {name: moved[old.data[name]] for name, axis in schema_of(old).indexes.items() if axis.dim == dim}

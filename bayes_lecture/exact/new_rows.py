@@ -115,10 +115,10 @@ def column_labels(problem: Problem, name: str) -> pd.Index | None:
 
 
 def _read(seen: Seen, keywords: Mapping[str, Any]) -> Given:
-    schema, arrays, labelled = schema_of(seen.problem), {}, {}
+    schema, arrays = schema_of(seen.problem), dict[str, np.ndarray]()
     for keyword, values in keywords.items():
         name = resolve(seen.problem, keyword)
-        if name in arrays or name in labelled:
+        if name in arrays:
             raise ValueError(f"{name} is given twice")
         if name in schema.in_priors:
             raise ValueError(f"{keyword} feeds a prior, so new rows cannot set it. Solve the model again to change it.")
@@ -127,15 +127,17 @@ def _read(seen: Seen, keywords: Mapping[str, Any]) -> Given:
             continue
         codes, labels = as_labels(keyword, values)
         by_dim = keyword == axis.dim or (name not in schema.indexes and _labels_cover(seen.problem, axis))
-        labelled[name] = (
-            axis,
-            keyword,
-            codes,
-            groups.own_labels(seen.problem, axis, keyword, codes, labels, by_dim),
-        )
-        if name in schema.indexes and axis.dim in seen.problem.coords:
-            seen = groups.with_groups(seen, str(axis.dim), labelled[name][-1])
-    return Given(seen, arrays | {name: groups.positions(seen.problem, *parts) for name, parts in labelled.items()})
+        labels = groups.own_labels(seen.problem, axis, keyword, codes, labels, by_dim)
+        if name not in schema.indexes or axis.dim not in seen.problem.coords:
+            arrays[name] = groups.positions(seen.problem, axis, keyword, codes, labels)
+            continue
+        grown, found = groups.with_groups(seen, str(axis.dim), labels)
+        along = (label_axis(seen.problem, key) for key in arrays)
+        if grown is not seen and any(other and other.dim == axis.dim for other in along):
+            # The new groups have moved the positions that an earlier keyword found.
+            return _read(grown, keywords)
+        seen, arrays[name] = grown, found[codes]
+    return Given(seen, arrays)
 
 
 def _labels_cover(problem: Problem, axis: Axis) -> bool:

@@ -174,7 +174,7 @@ def _require_statistics(seen: Seen) -> None:
 def _aligned(a: Seen, b: Seen) -> tuple[Seen, Seen]:
     """Both, with each other's groups."""
     for dim in [dim for dim, labels in b.problem.coords.items() if labels is not a.problem.coords[dim]]:
-        a = groups.with_groups(a, dim, b.problem.index(dim))
+        a, _ = groups.with_groups(a, dim, b.problem.index(dim))
         b = groups.relabelled(b, dim, a.problem.index(dim))
     return a, b
 

@@ -149,3 +149,15 @@ def test_a_model_without_statistics_takes_a_frame_but_no_stream():
     assert exact.update({"y": Y})["mu"].std() < exact["mu"].std()
     with pytest.raises(ValueError, match="no sufficient statistics"):
         exact.update(iter([{"y": Y}]))
+
+
+def test_two_indexes_into_one_dimension_may_both_bring_groups(update):
+    def matches(teams, home, away, margin):
+        with pm.Model(coords={"team": teams}) as model:
+            skill = pm.Normal("skill", dims="team")
+            pm.Normal("y", skill[pm.Data("home", home)] - skill[pm.Data("away", away)], 1, observed=margin)
+        return bl.solve(model)
+
+    exact = update(matches(["m", "z"], [0], [1], [1.0]), home=["z", "k"], away=["a", "m"], y=[2.0, 3.0])
+    whole = matches(["a", "k", "m", "z"], [2, 3, 1], [3, 0, 2], [1.0, 2.0, 3.0])
+    np.testing.assert_allclose(exact["skill"].mean(), whole["skill"].mean())
