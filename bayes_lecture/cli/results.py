@@ -1,5 +1,6 @@
 """A solution arranged by group, for the table and the JSON alike."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from arviz_base import rcParams
 
+from .. import limits
 from ..errors import NoExactSolution
 from ..exact.seen import Seen
 from ..exact.solution import Solution
@@ -17,6 +19,7 @@ from .recipe import Recipe
 from .state import group_dims, json_labels
 
 MOST_RANKED = 12
+MOST_REPORTED = limits.MOST_NUMBERS // 10  # Each element has a name, six estimates and its parameters.
 ESTIMATES = ("mean", "sd", "lower", "upper", "mle", "map")
 
 
@@ -40,6 +43,8 @@ class Results:
         self.dim = first_dims.pop() if len(first_dims) == 1 and first_dims <= group_dims(problem) else None
         marginals = {name: self.exact._marginal(name) for name in default_names(self.exact)}
         self.marginals = {name: x for name, x in marginals.items() if not self.dim or x.dims[:1] == (self.dim,)}
+        estimates = sum(math.prod(x.shape) for x in self.marginals.values())
+        limits.require_within("elements to report", estimates, MOST_REPORTED, "Fit fewer groups at a time.")
 
     def __len__(self) -> int:
         return len(self.seen.problem.index(self.dim)) if self.dim else 1

@@ -31,8 +31,8 @@ def _cleaned(labels: pa.Array, from_text: bool) -> pa.Array:
     if from_text:
         labels = pc.utf8_trim_whitespace(labels)
         if not pc.all(pc.string_is_ascii(labels), min_count=0).as_py():
-            # An accent can be stored in two ways that look alike, and would split a group.
-            labels = pc.utf8_normalize(labels, "NFC")
+            # An accent or a space can be stored in two ways that look alike, and would split a group.
+            labels = pc.replace_substring(pc.utf8_normalize(labels, "NFC"), "\N{NO-BREAK SPACE}", " ")
     missing = pa.array(MISSING_IN_TEXT if from_text else [""], labels.type)
     return pc.if_else(pc.is_in(labels, missing), None, labels)
 

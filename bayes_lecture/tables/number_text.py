@@ -72,7 +72,7 @@ class NumberParser:
 
 
 def _tidied(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    text = pc.ascii_lower(pc.utf8_trim_whitespace(text))
+    text = pc.replace_substring(pc.ascii_lower(pc.utf8_trim_whitespace(text)), "\N{MINUS SIGN}", "-")
     word = pc.index_in(text, pa.array(WORDS.keys()))
     return pc.if_else(word.is_valid(), pc.take(pa.array(WORDS.values()), word), text)
 

@@ -76,6 +76,12 @@ def test_labels_sort_naturally_and_never_run_together(fit, save):
     )
 
 
+def test_characters_that_look_alike_are_read_alike(fit, save):
+    path = save("g,y\nNew York,\N{MINUS SIGN}3\nNew\N{NO-BREAK SPACE}York,-1\n")
+    found = by_label(fit("gaussian_mean", path, "--by", "g", "--prior", "sigma=1"), "mu")
+    assert found["New York",]["mu"] == pytest.approx(-2)
+
+
 def test_parquet_gives_what_text_gives(fit, save, tmp_path):
     table = pd.DataFrame({"g": [10, 2, 2], "y": [True, False, True]})
     table.to_parquet(tmp_path / "data.parquet")
