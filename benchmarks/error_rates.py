@@ -1,6 +1,6 @@
 """How often `bl.check` fails correct NUTS runs, and how often it catches wrong ones.
 
-    python benchmarks/error_rates.py [correct] [faults] [--seed N] [--scale X]
+    python benchmarks/error_rates.py [PART ...] [--seed N]
 
 Beside it stand the usual rule, every R-hat at most 1.01 and every ESS at least 400, and a plain
 Kolmogorov-Smirnov test of each marginal, at the same level as `check` after Bonferroni's correction.
@@ -11,6 +11,7 @@ from collections import Counter
 
 import numpy as np
 import pymc as pm
+from error_rate_extras import EXTRAS
 from error_rate_faults import FAULTS
 from error_rate_models import CORRECT, Sampler
 from scipy import stats
@@ -47,27 +48,31 @@ def print_row(name: str, counts: Counter[str]) -> None:
     print(f"| {name} | {counts['runs']:,} | {' | '.join(cells)} |", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", choices=["correct", "faults"], help="both, if none is given")
-    parser.add_argument("--seed", type=int, default=2)
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the numbers of runs")
-    options = parser.parse_args()
-    parts = options.parts or ["correct", "faults"]
+def correct(rng: np.random.Generator) -> None:
+    total = Counter[str]()
+    for name, (make_model, make_sampler, runs) in CORRECT.items():
+        model = make_model()
+        counts = measure(model, make_sampler(model), runs, rng)
+        print_row(name, counts)
+        total += counts
+    print_row("All correct runs", total)
 
+
+def faults(rng: np.random.Generator) -> None:
+    for name, make in FAULTS.items():
+        print_row(name, measure(*make(), RUNS_PER_FAULT, rng))
+
+
+def main() -> None:
+    parts = {"correct": correct, "faults": faults} | EXTRAS
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", choices=list(parts), help="all, if none is given")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
     print(f"| Draws | Runs | {' | '.join(COLUMNS)} |\n{'|---' * (2 + len(COLUMNS))}|")
-    if "correct" in parts:
-        rng, total = np.random.default_rng([options.seed, 0]), Counter[str]()
-        for name, (make_model, make_sampler, runs) in CORRECT.items():
-            model = make_model()
-            counts = measure(model, make_sampler(model), max(round(runs * options.scale), 1), rng)
-            print_row(name, counts)
-            total += counts
-        print_row("All correct runs", total)
-    if "faults" in parts:
-        rng = np.random.default_rng([options.seed, 1])
-        for name, make in FAULTS.items():
-            print_row(name, measure(*make(), max(round(RUNS_PER_FAULT * options.scale), 1), rng))
+    for number, (name, part) in enumerate(parts.items()):
+        if name in (options.parts or parts):
+            part(np.random.default_rng([options.seed, number]))
 
 
 if __name__ == "__main__":

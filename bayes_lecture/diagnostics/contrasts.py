@@ -8,6 +8,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy import special
 
+from .mixing import crowding
 from .uniforms import Uniforms
 
 TAIL = 0.02
@@ -19,8 +20,6 @@ _ESS_PER_DEGREE = 6
 _MAIN_WEIGHT = 4.0
 # Up to this many independent columns, every pair is tested. Beyond it, each is tested with its neighbours.
 _EVERY_PAIR = 16
-# Independent chains stay below this much crowding, except by chance.
-_CHANCE_CROWDING = 1.3
 _NUMBERS_AT_ONCE = 2**16
 
 
@@ -133,16 +132,6 @@ class Contrasts:
         # The location moves with a shift by at least 0.929 under any density (Hodges and Lehmann's bound).
         # The spread's slope is that of a Normal that grows wider, which is the harder way to see.
         return smallest(self.families[0], 0.929), smallest(self.families[1], 1.1)
-
-
-def crowding(series: np.ndarray) -> np.ndarray:
-    """By what factor chains that move together inflate the variance of their mean. Axes are (..., chain, draw).
-
-    An ESS takes the chains to be independent, which those that share a seed are not.
-    """
-    within = series.var(axis=-1).mean(axis=-1)
-    ratio = series.shape[-2] * series.mean(axis=-2).var(axis=-1) / np.maximum(within, 1e-20)
-    return np.where(ratio > _CHANCE_CROWDING, ratio, 1.0)
 
 
 def _two_sided(mean: np.ndarray | float, ess: float) -> np.ndarray:

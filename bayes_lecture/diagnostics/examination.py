@@ -9,10 +9,11 @@ from arviz_stats.base import array_stats
 
 from ..errors import NoExactSolution, UndefinedEstimateWarning
 from ..exact.solution import Solution
-from .contrasts import Contrasts, Finding, crowding
+from .contrasts import Contrasts, Finding
 from .doubts import LEAST_DRAWS_PER_CHAIN, LEAST_ESS, MOST_R_HAT, doubts_about, too_few_draws
 from .draws import Draws
 from .impossible import impossible_values
+from .mixing import crowding, ess_and_r_hat
 from .uniforms import Uniforms, to_uniforms
 from .wording import explain, profile
 
@@ -34,9 +35,12 @@ class Examination:
         self.faults = impossible_values(exact, draws) if self.values.size else []
         self.testable = not self.faults and chains > 0 and length >= LEAST_DRAWS_PER_CHAIN
         if not self.testable:
+            self.ess, self.r_hat = np.full((2, len(self.names)), np.nan)
             self.p_value = 0.0 if self.faults else np.nan
             self.doubts = [] if self.faults else [too_few_draws(chains, length)]
             return
+        # One chain has no R-hat; its two halves are still compared, inside its ESS.
+        self.ess, self.r_hat = ess_and_r_hat(self.values)
         self.uniforms = uniforms = to_uniforms(exact, draws, rng)
         self.contrasts = Contrasts(uniforms, self.independent_draws[uniforms.element])
         self.findings = self.contrasts.findings(level)
@@ -44,21 +48,6 @@ class Examination:
         if self.p_value < level:
             self.faults = explain(self.findings, uniforms, self.names, lambda x: profile(uniforms.values[x]))
         self.doubts = doubts_about(self, uniforms)
-
-    def _by_element(self, statistic: str, **options: str) -> np.ndarray:
-        if not self.testable:
-            return np.full(len(self.names), np.nan)
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            return getattr(array_stats, statistic)(self.values, **options)
-
-    @cached_property
-    def ess(self) -> np.ndarray:
-        return self._by_element("ess", method="bulk")
-
-    @cached_property
-    def r_hat(self) -> np.ndarray:
-        """One chain has none; its two halves are still compared, inside its ESS."""
-        return self._by_element("rhat") if self.draws.shape[0] > 1 else np.full(len(self.names), np.nan)
 
     @cached_property
     def stuck(self) -> np.ndarray:
@@ -79,9 +68,9 @@ class Examination:
 
     def table(self) -> pd.DataFrame:
         exact_mean, exact_sd = np.concatenate([self._exact_moments(name) for name in self.exact], axis=1)
-        mcse = self._by_element("mcse", method="mean")
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             mean, sd = self.values.mean(axis=(1, 2)), self.values.std(axis=(1, 2), ddof=1)
+            mcse = array_stats.mcse(self.values, method="mean") if self.testable else np.nan
             # Without a variance there is no central limit theorem, and so no standard error.
             error = np.where(np.isfinite(exact_sd), (mean - exact_mean) / mcse, np.nan)
         columns = {

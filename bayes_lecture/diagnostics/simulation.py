@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 
 from ..errors import NoExactSolution
 from ..exact.contribute import observe
@@ -57,17 +59,25 @@ def _simulate(
 
 def observing(model: pm.Model, problem: Problem, data: Data) -> pm.Model:
     """A copy of the model with other observed values, in the same `pm.Data` where it has one."""
-    copy, replaced = model.copy(), {}
+    # PyMC's own copy refuses a model with an initval, and rebuilds the graph around missing values.
+    copy = cloudpickle.loads(cloudpickle.dumps(model))
     for name, y in data.items():
-        if model[name] not in model.observed_RVs:
+        if copy[name] not in copy.observed_RVs:
             # PyMC has split the variable around its missing values.
-            part = model[f"{name}_observed"]
-            replaced[part.name] = y[~np.isnan(y)].reshape(model.rvs_to_values[part].type.shape).astype(part.dtype)
+            part = copy[f"{name}_observed"]
+            _set_observed(copy, part, y[~np.isnan(y)].reshape(copy.rvs_to_values[part].type.shape))
         elif (value := problem.description.observed[name].value).kind == "data":
             copy.set_data(value.name, _held_by(copy[value.name], y))
         else:
-            replaced[name] = y.astype(copy[name].dtype)
-    return pm.observe(copy, replaced) if replaced else copy
+            _set_observed(copy, copy[name], y)
+    return copy
+
+
+def _set_observed(model: pm.Model, variable: Any, y: np.ndarray) -> None:
+    value = pt.constant(y.astype(variable.dtype), name=variable.name)
+    del model.values_to_rvs[model.rvs_to_values[variable]]
+    model.rvs_to_values[variable], model.values_to_rvs[value] = value, variable
+    variable.tag.observations = value
 
 
 def _held_by(container: Any, y: np.ndarray) -> np.ndarray:

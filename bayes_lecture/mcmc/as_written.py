@@ -10,6 +10,7 @@ import xarray as xr
 from pymc.initial_point import make_initial_point_fn
 from pytensor.compile.mode import Mode
 
+from ..exact import trees
 from ..exact.seen import Seen
 from ..exact.unreduced import KeptRows
 
@@ -46,7 +47,20 @@ def _impossible_at_start(model: pm.Model, overrides: Mapping[str, Any] | None) -
     return [variable.name for variable, term in zip(variables, terms, strict=True) if not np.isfinite(term).all()]
 
 
-def model_of(seen: Seen) -> pm.Model:
+def sample_solution(
+    seen: Seen, fallback_start: Mapping[str, np.ndarray] | None, names: list[str], **settings: Any
+) -> xr.DataTree:
+    """The rebuilt model has no labels or Deterministics, so the draws get those afterwards."""
+    tree = sample_model(_model_of(seen), fallback_start, **settings)
+    posterior = tree["posterior"].to_dataset()
+    point = {name: posterior[name].to_numpy().reshape(-1, *shape) for name, shape in seen.problem.shapes.items()}
+    shape = posterior.sizes["chain"], posterior.sizes["draw"]
+    result = trees.draws_tree(seen, point, shape, names, {str(key): x for key, x in posterior.attrs.items()})
+    result["sample_stats"] = tree["sample_stats"]
+    return result
+
+
+def _model_of(seen: Seen) -> pm.Model:
     """The priors as written, times the likelihood of all the data that a solution has seen."""
     problem = seen.problem
     if any(shape != problem.description.unknowns[name].shape for name, shape in problem.shapes.items()):

@@ -14,7 +14,7 @@ from ..exact.closed_form import ClosedForm
 from ..exact.seen import Seen
 from ..exact.solution import Solution, read
 from ..links.forms import NotConjugate
-from .as_written import model_of, sample_model
+from .as_written import sample_model, sample_solution
 from .collapsed import run_nuts
 
 # The collapsed target is already centred and scaled, which leaves little but the step size to tune.
@@ -42,7 +42,7 @@ def sample(
     does not slow down with more rows. Any other model goes to `pm.sample` as it is written, and so does every
     model when `collapse` is false or one of `pm.sample`'s other arguments is given.
     """
-    trees.require_counts(draws=draws, chains=chains)
+    _require_settings(draws, tune, chains, cores, target_accept)
     seen, exact = _read(model)
     if exact is not None:
         exact._require_proper()
@@ -54,28 +54,32 @@ def sample(
     if exact is not None and isinstance(exact._answer, ClosedForm) and collapse and not kwargs:
         names = trees.names_to_keep(exact._problem, var_names, draws * chains)
         target = product([block.target() for block in exact._answer.posterior.blocks])
-        settings = {
-            "tune": _TUNE if tune is None else tune,
-            "cores": cores,
-            "target_accept": target_accept or _TARGET_ACCEPT,
-        }
-        point, stats = run_nuts(target, draws, chains, seed, progressbar, **settings)
-        attrs = {"inference_library": "nutpie", "tuning_steps": settings["tune"], "collapsed": 1}
+        tune, target_accept = _TUNE if tune is None else tune, target_accept or _TARGET_ACCEPT
+        point, stats = run_nuts(
+            target, draws, chains, seed, progressbar, tune=tune, cores=cores, target_accept=target_accept
+        )
+        attrs = {"inference_library": "nutpie", "tuning_steps": tune, "collapsed": 1}
         return trees.draws_tree(exact._seen, point, (chains, draws), names, attrs, stats)
 
     kwargs |= {"draws": draws, "tune": tune, "chains": chains, "cores": cores, "progressbar": progressbar}
     kwargs |= {"random_seed": random_seed if isinstance(random_seed, int) else seed}
     kwargs |= {} if target_accept is None else {"target_accept": target_accept}
     start = None if exact is None else {name: x[0] for name, x in exact._answer.draw(1, rng).items()}
-    if not isinstance(model, Solution):
-        chosen = None if var_names is None else [var_names] if isinstance(var_names, str) else list(var_names)
-        return sample_model(pm.modelcontext(model).root, start, var_names=chosen, **kwargs)
-    names = trees.names_to_keep(model._problem, var_names, draws * chains)
-    tree = sample_model(model_of(model._seen), start, **kwargs)
-    point = {name: tree["posterior"][name].values.reshape(-1, *shape) for name, shape in model._problem.shapes.items()}
-    result = trees.draws_tree(model._seen, point, (chains, draws), names, tree["posterior"].attrs)
-    result["sample_stats"] = tree["sample_stats"]
-    return result
+    if isinstance(model, Solution):
+        names = trees.names_to_keep(model._problem, var_names, draws * chains)
+        return sample_solution(model._seen, start, names, **kwargs)
+    chosen = None if var_names is None else [var_names] if isinstance(var_names, str) else list(var_names)
+    return sample_model(pm.modelcontext(model).root, start, var_names=chosen, **kwargs)
+
+
+def _require_settings(
+    draws: int, tune: int | None, chains: int, cores: int | None, target_accept: float | None
+) -> None:
+    """nutpie waits for ever on no cores, and panics without tuning."""
+    optional = {name: count for name, count in {"tune": tune, "cores": cores}.items() if count is not None}
+    trees.require_counts(draws=draws, chains=chains, **optional)
+    if target_accept is not None and not 0 < target_accept < 1:
+        raise ValueError(f"target_accept must be between 0 and 1, but is {target_accept!r}")
 
 
 def _read(model: pm.Model | Solution | None) -> tuple[Seen | None, Solution | None]:

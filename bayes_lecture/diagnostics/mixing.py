@@ -1,0 +1,42 @@
+"""How well chains mix: ArviZ's bulk ESS and rank R-hat, and what those overlook."""
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy import special
+
+# Independent chains stay below this much crowding, except by chance.
+_CHANCE_CROWDING = 1.3
+
+
+def ess_and_r_hat(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For (element, chain, draw). Ranking is most of ArviZ's cost, so it is done here, once for both."""
+    _, chains, length = values.shape
+    # A chain is compared in halves, which leave out the middle one of an odd number of draws.
+    kept = np.delete(values, length // 2, axis=-1) if length % 2 else values
+    count = kept[0].size
+    scores = special.ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
+    ess, r_hat = np.full((2, len(values)), np.nan)
+    with np.errstate(all="ignore"):
+        for i, x in enumerate(kept):
+            bulk = scores[_doubled_ranks(x)]
+            ess[i] = array_stats.ess(bulk, method="mean")
+            if chains > 1:
+                folded = scores[_doubled_ranks(np.abs(x - np.median(x)))]
+                r_hat[i] = np.fmax(*array_stats.rhat(np.stack([bulk, folded]), method="split"))
+    return ess, r_hat
+
+
+def _doubled_ranks(x: np.ndarray) -> np.ndarray:
+    """Twice each rank from 0, which is still a whole number when ties share their mean rank."""
+    _, inverse, ties = np.unique(x, return_inverse=True, return_counts=True)
+    return (2 * np.cumsum(ties) - ties - 1)[inverse].reshape(x.shape)
+
+
+def crowding(series: np.ndarray) -> np.ndarray:
+    """By what factor chains that move together inflate the variance of their mean. Axes are (..., chain, draw).
+
+    An ESS takes the chains to be independent, which those that share a seed are not.
+    """
+    within = series.var(axis=-1).mean(axis=-1)
+    ratio = series.shape[-2] * series.mean(axis=-2).var(axis=-1) / np.maximum(within, 1e-20)
+    return np.where(ratio > _CHANCE_CROWDING, ratio, 1.0)
