@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from .canvas import BLUE, GREY, RED, axes_for, legend, say
-from .ecdf_plot import LEAST_P_VALUE, draw_ecdf
+from .ecdf_plot import LEAST_P_VALUE, LOOKS, draw_ecdf
 
 _MOST_COLUMNS = 5
 
@@ -24,7 +24,7 @@ def draw_calibration(report: Any, wanted: list[str] | None, ax: Any) -> tuple[li
     gaps = np.array(calibration.ecdfs) - quantiles
     # Data sets are independent, so the spread between them gives the band with no need of an ESS.
     variance = np.maximum(gaps.var(axis=0, ddof=1), calibration.least_variance * quantiles * (1 - quantiles))
-    chance = report.false_alarm_rate / len(calibration.contrast_names) / 2
+    chance = report.false_alarm_rate / len(calibration.contrast_names) / LOOKS / 2
     mean, band = gaps.mean(axis=0), -special.stdtrit(count - 1, chance) * np.sqrt(variance / count)
 
     order = np.argsort(-np.nanmax(np.abs(mean) / band, axis=1)).tolist()
@@ -36,7 +36,7 @@ def draw_calibration(report: Any, wanted: list[str] | None, ax: Any) -> tuple[li
     shown = order[: _MOST_COLUMNS if ax is None else max(np.size(ax) - 1, 1)]
     axes = axes_for(ax, len(shown) + (not isinstance(ax, Axes)), height=3.0)
     for own, column in zip(axes, shown, strict=False):
-        name, text = calibration.names[column], f"chance, over {count:,} data sets"
+        name, text = calibration.names[column], f"chance over {count:,} data sets"
         draw_ecdf(own, name, quantiles, mean[column], -band[column], band[column], text)
     if len(axes) > len(shown):
         _draw_replications(axes[-1], report)

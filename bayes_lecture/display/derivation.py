@@ -73,15 +73,15 @@ def _quadrature(exact: Any) -> Iterator[Step]:
     answer = exact._answer
     integrated = list(answer.integrated)
     others = [name for name in exact if name not in integrated]
-    yield Step("Model", f"No closed form covers {listed(integrated)}, called θ below, so it is integrated numerically.")
+    yield Step("Model", f"No closed form covers {listed(integrated)}, called η below, so it is integrated numerically.")
     if others:
-        sentence = f"Given θ, the posterior of {listed(others)}, called β, has a closed form, and so has this integral."
-        yield Step("Conjugate part", sentence, ("p(y | θ) = ∫ p(y | β, θ) p(β | θ) dβ",))
+        sentence = f"Given η, the posterior of {listed(others)}, called β, has a closed form, and so has this integral."
+        yield Step("Conjugate part", sentence, ("p(y | η) = ∫ p(y | β, η) p(β | η) dβ",))
     sentence = (
         f"Bayes' rule is normalised on {answer.integral.grid.weights.size:,} nodes, with an estimated error of "
         f"{answer.error:.1g}." + " The other marginals are mixtures over those nodes." * bool(others)
     )
-    yield Step("Quadrature", sentence, ("p(θ | y) ∝ p(y | θ) p(θ)",))
+    yield Step("Quadrature", sentence, ("p(η | y) ∝ p(y | η) p(η)",))
     yield from _estimates(exact, [name for name in exact if is_cheap(exact, name)][:_MOST_BLOCKS])
 
 

@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from .canvas import BLUE, GREY, RED, label, legend
 
 LEAST_P_VALUE = 1e-12
+# A curve has many chances to stray. Counted as this many tests, right draws leave the band about as often as they fail.
+LOOKS = 8
 
 
 def draw_ecdf(
@@ -18,11 +20,11 @@ def draw_ecdf(
     ax.axhline(0, color=GREY, linewidth=0.8)
     ax.plot(quantiles, gap, color=BLUE)
     if (outside := (gap < low) | (gap > high)).any():
-        ax.plot(quantiles[outside], gap[outside], ".", color=RED, label="beyond chance")
+        ax.plot(quantiles[outside], gap[outside], ".", color=RED, label="beyond")
     reach = max(np.abs([gap, low, high]).max(), 1e-6)
     ax.set(xlim=(0, 1), ylim=(-1.15 * reach, 1.7 * reach))
     ax.set(xlabel=f"exact quantile of {label(name)}", ylabel="ECDF difference")
-    legend(ax, loc="upper center", ncols=2)
+    legend(ax, loc="upper center", ncols=2, handlelength=1)
 
 
 def draw_p_values(ax: Axes, p_values: Mapping[str, float], level: float) -> None:

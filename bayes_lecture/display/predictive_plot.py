@@ -45,7 +45,8 @@ def _draw_density(ax: Axes, predictive: Any, y: np.ndarray) -> None:
     curve, inside = Curve.of(predictive, view), y[view.holds(y)]
     top, remarks = curve.peak, []
     if len(inside):
-        counts, edges = np.histogram(inside, int(np.clip(2 * len(inside) ** 0.5, 8, 50)), (view.low, view.high))
+        span = Window(inside.min(), inside.max()) if np.ptp(inside) else view
+        counts, edges = np.histogram(inside, int(np.clip(len(inside) ** 0.5, 3, 50)), (span.low, span.high))
         heights = counts / len(y) / np.diff(edges)
         ax.stairs(heights, edges, fill=True, alpha=0.45, **_DATA)
         top = max(top, heights.max())
@@ -83,6 +84,8 @@ def _draw_outcomes(ax: Axes, predictive: Any, y: np.ndarray) -> None:
 def _draw_plane(ax: Axes, predictive: Any, y: np.ndarray) -> None:
     ax.plot(*y[_spread(ax, len(y), _MOST_DOTS)].T, ".", markeredgecolor="k", markeredgewidth=0.3, markersize=8, **_DATA)
     draw_ellipses(ax, predictive, "predictive", {})
+    # An outlier is the point that a reader most needs to see.
+    ax.autoscale()
 
 
 def _draw_rows(ax: Axes, predictive: Any, y: np.ndarray, x: tuple[str, np.ndarray] | None) -> None:

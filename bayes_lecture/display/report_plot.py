@@ -12,7 +12,7 @@ from ..errors import NoExactSolution
 from .calibration_plot import draw_calibration
 from .canvas import BLUE, ORANGE, axes_for, caption, finished, say
 from .density_plot import frame_density
-from .ecdf_plot import draw_ecdf, draw_p_values
+from .ecdf_plot import LOOKS, draw_ecdf, draw_p_values
 from .elements import Element, quietly
 from .report_text import headline, is_calibration, worst_first
 from .window import Curve, Window
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
 _MOST_ELEMENTS = 4
 _QUANTILES = np.linspace(0, 1, 101)
-# A curve has many chances to stray, which count for about this many tests.
-_LOOKS = 8
 # Fewer different values than this are drawn one by one, since a smooth curve through them would be invented.
 _LEAST_FOR_KDE = 30
 
@@ -139,8 +137,8 @@ def _draw_gap(ax: Axes, examination: Any, row: int, findings: list["Finding"]) -
     # The verdict's own threshold, which allows for the number of tests, applied to a count of effective draws.
     ess = worst.ess if worst.p_value < level else min(finding.ess for finding in findings)
     ess = max(int(np.nan_to_num(ess)), 1)
-    chance = max(special.ndtr(-examination.contrasts.critical_z(level, ess)) / _LOOKS, 1e-15)
+    chance = max(special.ndtr(-examination.contrasts.critical_z(level, ess)) / LOOKS, 1e-15)
     low, high = (stats.binom.ppf(p, ess, _QUANTILES) / ess - _QUANTILES for p in (chance, 1 - chance))
     name = examination.names[row] + " given the others" * bool(uniforms.conditional[column])
-    draw_ecdf(ax, name, _QUANTILES, gap, low, high, f"chance, at ESS {ess:,}")
+    draw_ecdf(ax, name, _QUANTILES, gap, low, high, f"chance at ESS {ess:,}")
     return bool(np.all((low <= gap) & (gap <= high)))

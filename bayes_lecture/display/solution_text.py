@@ -1,6 +1,6 @@
 """A solution in a terminal and in a notebook."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import NoExactSolution
 from .distribution_text import MOST_ROWS, notes, table
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _MOST_UNKNOWNS = 12
 # Under quadrature, one marginal costs a pass over every element at every node.
-_MOST_MIXED = 500
+_MOST_MIXED, _MOST_NODES = 500, 2000
 
 
 def as_text(exact: "Solution") -> str:
@@ -39,16 +39,17 @@ def evidence_of(exact: "Solution") -> str:
 
 def is_cheap(exact: "Solution", name: str) -> bool:
     """Whether a marginal can be had without being asked for by name."""
-    small = exact._problem.layout.size <= _MOST_MIXED
-    return small or exact.method == "conjugate" or name in exact._answer.integrated
+    answer: Any = exact._answer
+    if exact.method == "conjugate" or name in answer.integrated:
+        return True
+    return exact._problem.layout.size <= _MOST_MIXED and answer.integral.grid.weights.size <= _MOST_NODES
 
 
 def _page(exact: "Solution") -> Page:
     names, families, elements, remarks = list(exact), [], [], []
     for name in names[:_MOST_UNKNOWNS]:
         if not is_cheap(exact, name):
-            size = counted(exact._problem.layout.spaces[name].size, "element")
-            remarks.append(f"{name} has {size}, which are computed when you ask for them.")
+            remarks.append(f"{name} is not shown: its marginal is computed when you ask for it.")
             continue
         try:
             marginal = exact._marginal(name)

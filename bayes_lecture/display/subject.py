@@ -62,10 +62,11 @@ class Subject:
         """An element's likelihood at `x` as a share of its maximum, if it has one of its own."""
         if not self.has_own_likelihood or self.exact._problem.layout.size > _LARGEST_MODEL:
             return None
-        # The other elements only add a constant, wherever they are held.
-        held = np.nan_to_num(np.ravel(self.posterior.lenient().elementwise().median()), nan=1.0)
-        values = np.tile(held, (len(x) + 1, 1))
-        values[:, element.position] = [*x, self.estimates["MLE"][element.position]]
+        # The other elements only add a constant, wherever they are held, so long as their rows are possible there.
+        mle = self.estimates["MLE"]
+        values = np.tile(np.where(np.isnan(mle) | (mle == 0), 0.5, mle), (len(x) + 1, 1))
+        # One more point, at the maximum, sets the scale even when it is out of view.
+        values[:, element.position] = [*x, mle[element.position]]
         values = values.reshape(len(values), *self.posterior.shape)
         logs = np.concatenate(
             [

@@ -5,6 +5,7 @@ import re
 _SYMBOLS = {
     "α": r"\alpha ",
     "β": r"\beta ",
+    "η": r"\eta ",
     "θ": r"\theta ",
     "κ": r"\kappa ",
     "μ": r"\mu ",

@@ -88,5 +88,7 @@ class Curve:
             remarks.append(f"Infinite at {number(end)}, with {share:.0%} of the mass within {near:.2g}.")
         if (outside := distribution.cdf(view.low) + distribution.sf(view.high)) >= 0.01:
             remarks.append(f"{outside:.0%} of the mass lies outside this range.")
+        if not remarks and y.max() * view.width < 0.5:
+            remarks.append(f"The mass is at {number(distribution.median())}, in a spike too narrow to draw.")
         peak = float(y[clear].max(initial=0)) or 1 / view.width
         return cls(x, np.minimum(y, 1e3 * peak), peak, remarks)

@@ -295,7 +295,7 @@ class Solution:
         problem, rows = self._problem, own_rows(self._problem)
         name = next(iter(rows)) if observed_name is None and len(rows) == 1 else observed_name
         if name is None or name not in rows:
-            raise ValueError(f"name an observed variable, one of: {', '.join(rows)}")
+            raise ValueError(f"name an observed variable: {', '.join(rows) or 'there is none'}")
         if x is not None and x not in problem.data:
             raise ValueError(f"x must name a pm.Data, one of: {', '.join(problem.data)}")
         against = None if x is None else (x, problem.data[x])

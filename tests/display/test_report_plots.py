@@ -14,7 +14,7 @@ def draws(case, count=1000, seed=0):
 
 
 def leaves_its_band(ax):
-    return any(line.get_label() == "beyond chance" for line in ax.lines)
+    return any(line.get_label() == "beyond" for line in ax.lines)
 
 
 def fails_a_test(ax):

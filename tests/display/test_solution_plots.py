@@ -74,6 +74,7 @@ def test_awkward_densities_get_a_readable_range_and_say_what_it_hides():
     [u_shaped], [heavy] = solved("U-shaped").plot().axes, solved("heavy bound").plot().axes
     assert u_shaped.get_ylim()[1] < 6
     assert "Infinite at 0" in u_shaped.get_title("right")
+    assert "too narrow" in bl.solve(coin.model([1e15], trials=1e15)).plot().axes[0].get_title("right")
     assert heavy.get_xlim()[1] < 100
     assert "% of the mass" in " ".join(heavy.get_title("right").split())
 
