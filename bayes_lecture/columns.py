@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from . import domains
+from .distinct import distinct
 from .domains import BadValue
 
 
-def as_numbers(subject: str, values: Any) -> np.ndarray:
-    """Finite float64 values, of any shape."""
+def as_numbers(subject: str, values: Any, keep_integers: bool = False) -> np.ndarray:
+    """Finite float64 values, of any shape. `keep_integers` spares a large array of int64 the conversion."""
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
     try:
@@ -21,7 +22,7 @@ def as_numbers(subject: str, values: Any) -> np.ndarray:
         for index, value in np.ndenumerate(array := np.asarray(values, dtype=object)):
             if isinstance(value, str | bytes | complex) or not hasattr(value, "__float__"):
                 raise BadValue(subject, "a number", value, index)
-    numbers = array.astype(float, copy=False)
+    numbers = array if keep_integers and array.dtype == np.int64 else array.astype(float, copy=False)
     if not domains.all_finite(numbers):
         domains.require(subject, "a finite number (leave out rows that are missing)", numbers, np.isfinite(numbers))
     return numbers
@@ -41,7 +42,8 @@ def as_labels(subject: str, values: Any) -> tuple[np.ndarray, pd.Index]:
         elif not isinstance(values, pd.Series | pd.Index):
             values = np.asarray(values, dtype=object if isinstance(values, list | tuple | str) else None)
             shape, values = values.shape, pd.Series(values.ravel(), copy=False).infer_objects()
-        codes, labels = pd.factorize(values)
+        signed = isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values)
+        labels, codes = distinct(values.to_numpy()) if signed else pd.factorize(values)[::-1]
     if codes.size and codes.min() < 0:
         raise BadValue(subject, "a label (leave out rows that are missing)", None, (int(codes.argmin()),))
     return codes.reshape(shape), pd.Index(labels, tupleize_cols=False)

@@ -13,8 +13,8 @@ from bayes_lecture.columns import as_labels, as_numbers, in_order
 from bayes_lecture.domains import REAL, Domain
 
 
-def checked(name: str, values: Any, domain: Domain = REAL) -> np.ndarray:
-    numbers = as_numbers(name, values)
+def checked(name: str, values: Any, domain: Domain = REAL, keep_integers: bool = False) -> np.ndarray:
+    numbers = as_numbers(name, values, keep_integers)
     if domain is not REAL:
         domain.require(name, numbers)
     return numbers
@@ -22,7 +22,7 @@ def checked(name: str, values: Any, domain: Domain = REAL) -> np.ndarray:
 
 def column(data: Any, domain: Domain = REAL) -> np.ndarray:
     """One number for each row."""
-    y = np.atleast_1d(checked("y", data, domain))
+    y = np.atleast_1d(checked("y", data, domain, keep_integers=True))
     if y.shape[1:] not in ((), (1,)):
         raise ValueError(f"y must be one column of values, but has shape {y.shape}")
     return y.reshape(-1)
@@ -47,6 +47,8 @@ def sorted_labels(name: str, values: Any) -> tuple[np.ndarray, pd.Index]:
     codes, labels = as_labels(name, values)
     if codes.ndim != 1:
         raise ValueError(f"{name} must be one column of labels, but has shape {codes.shape}")
+    if labels.is_monotonic_increasing:
+        return codes, labels
     ordered = in_order(labels)
     return ordered.get_indexer(labels)[codes], ordered
 

@@ -31,14 +31,12 @@ def answer(seen: Seen) -> Answer:
         return ClosedForm(seen)
     except NotConjugate as obstacle:
         reason = str(obstacle)
-    for fixed in _candidates(seen):
-        if (conditional := _conditional(seen, fixed)) is not None:
-            try:
-                return Integrated(conditional)
-            except NotConjugate as obstacle:
-                raise refusal(
-                    seen, reason, f"quadrature over {' and '.join(sorted(fixed))} fails: {obstacle}"
-                ) from None
+    if (conditional := _cheapest(seen)) is not None:
+        try:
+            return Integrated(conditional)
+        except NotConjugate as obstacle:
+            names = " and ".join(sorted(conditional.fixed))
+            raise refusal(seen, reason, f"quadrature over {names} fails: {obstacle}") from None
     needed = _needs_integrating(seen)
     size = sum(seen.problem.layout.spaces[name].size for name in needed)
     limit = f"quadrature takes at most {MOST_INTEGRATED} continuous scalars"
@@ -58,8 +56,21 @@ def refusal(seen: Seen, reason: str, about_quadrature: str) -> NoExactSolution:
     )
 
 
-def _candidates(seen: Seen) -> list[frozenset[str]]:
-    """Sets of unknowns that quadrature could take, the cheapest first."""
+def _cheapest(seen: Seen) -> Conditional | None:
+    """The fewest numbers to integrate and, among those, the fewest at which links must be read again."""
+    for candidates in _candidates(seen):
+        working = []
+        for conditional in filter(None, (_conditional(seen, fixed) for fixed in candidates)):
+            if not conditional.numeric:
+                return conditional
+            working.append(conditional)
+        if working:
+            return min(working, key=lambda conditional: len(conditional.numeric))
+    return None
+
+
+def _candidates(seen: Seen) -> list[list[frozenset[str]]]:
+    """The sets of unknowns that quadrature could take: those of one number, and then those of two."""
     unknowns, spaces = seen.problem.description.unknowns, seen.problem.layout.spaces
     small = [
         name
@@ -71,7 +82,7 @@ def _candidates(seen: Seen) -> list[frozenset[str]]:
     required = {name for name, variable in unknowns.items() if law_of(variable) not in _UPDATABLE}
     sets = [frozenset(names) for count in range(1, MOST_INTEGRATED + 1) for names in combinations(small, count)]
     sizes = {names: sum(spaces[name].size for name in names) for names in sets if required <= names}
-    return sorted((names for names, size in sizes.items() if size <= MOST_INTEGRATED), key=sizes.__getitem__)
+    return [[names for names in sizes if sizes[names] == size] for size in range(1, MOST_INTEGRATED + 1)]
 
 
 def _conditional(seen: Seen, fixed: frozenset[str]) -> Conditional | None:

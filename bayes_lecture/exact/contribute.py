@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from .. import domains
+from ..conjugate import laws
 from ..conjugate.pair import Pair
 from ..conjugate.pairs import PAIRS
-from ..conjugate.statistics import Statistic
+from ..conjugate.statistics import LinearRows, Statistic
 from ..graph.description import Variable
 from ..graph.expression import Values
 from ..links import forms
@@ -17,12 +18,15 @@ from .parameters import Parameters, select
 from .problem import Problem, distribution_name, law_of
 from .unreduced import Constant, KeptRows, Rows
 
+_MANY_ROWS = 100_000
+
 
 def observe(problem: Problem, variable: Variable, rows: Rows) -> list[Statistic]:
     """Validate some rows of an observed variable, and reduce them."""
     try:
         return reduce_rows(problem, variable, rows)
     except NotConjugate as reason:
+        missing_rows(variable, rows.values)
         kept = KeptRows(problem, variable, (rows,), str(reason))
     if any(np.ndim(x) != problem.data[name].ndim for name, x in rows.inputs.items()):
         raise ValueError(f"the inputs of {variable.name} must have as many axes as the model's own pm.Data")
@@ -31,8 +35,19 @@ def observe(problem: Problem, variable: Variable, rows: Rows) -> list[Statistic]
 
 def reduce_rows(problem: Problem, variable: Variable, rows: Rows, fixed: Values | None = None) -> list[Statistic]:
     """The sufficient statistics of some rows, when the `fixed` unknowns count as known."""
+    if law_of(variable) is laws.NORMAL and rows.values.size > _MANY_ROWS:
+        # Looking for NaN costs half as much as the reduction, whose result would show one anyway.
+        with np.errstate(all="ignore"):
+            found = _reduce(problem, variable, rows, fixed, missing=None)
+        if all(isinstance(x, LinearRows) and np.isfinite(x.moments.factor).all() for x in found):
+            return found
+    return _reduce(problem, variable, rows, fixed, missing_rows(variable, rows.values))
+
+
+def _reduce(
+    problem: Problem, variable: Variable, rows: Rows, fixed: Values | None, missing: np.ndarray | None
+) -> list[Statistic]:
     y, law = rows.values, law_of(variable)
-    missing = missing_rows(variable, y)
     if law is None:
         if variable.discrete:
             domains.require(variable.name, "a whole number", y, np.asarray(domains.is_whole(y) | np.isnan(y)))

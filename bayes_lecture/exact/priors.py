@@ -73,8 +73,9 @@ def read_prior(problem: Problem, variable: Variable, exponent: np.ndarray | None
     if law is None or law.distribution is None:
         return Prior(name, space, distribution_name(variable), law, exponent=exponent), True
     if not variable.parents:
-        distribution = law.distribution(**_parameters(problem, variable).forms)
-        return Prior(name, space, law.name, law, distribution, exponent=exponent), True
+        if ("prior", name) not in problem.memo:
+            problem.memo["prior", name] = law.distribution(**_parameters(problem, variable).forms)
+        return Prior(name, space, law.name, law, problem.memo["prior", name], exponent=exponent), True
 
     arguments, valid, ndim = {}, np.array(True), len(space.shape) - variable.event_ndim
     for (key, domain), expression in zip(law.parameters.items(), variable.parameters or (), strict=True):

@@ -109,6 +109,8 @@ def apply(node: Expression, arguments: Sequence[np.ndarray], batched: Sequence[b
         return node.compute(*arguments)
     first, *others = arguments
     if node.kind == "gather" and not any(batched[1:]):
+        if len(first) == 1:
+            return node.compute(first[0, ...], *others)[None]
         size = int(np.prod(first.shape[1:]))
         positions = node.compute(np.arange(size).reshape(first.shape[1:]), *others)
         return first.reshape(len(first), size)[:, positions]

@@ -186,6 +186,8 @@ def affine(form: Form, like: Link | None = None) -> Affine:
 def single_term(link: Affine) -> Term:
     """The link's terms as one slot, if every element depends on one unknown element only."""
     first = link.terms[0]
+    if len(link.terms) == len(first.columns) == 1 and not first.factor:
+        return first
     for term in link.terms:
         if term.factor or term.function != first.function or np.any(term.columns != first.columns[:1]):
             raise NotConjugate("a combination of several unknowns")

@@ -82,6 +82,7 @@ def _same_hill(height: Height, start: np.ndarray, peak: Peak) -> bool:
     return bool(heights[0] <= peak.height + 0.1 and heights.min() >= heights[0] - 0.01)
 
 
+@np.errstate(invalid="ignore")
 def width_along(height: Height, u: np.ndarray, direction: np.ndarray) -> float:
     """Within a factor of two, how far the log density stays within ½ of its value, on its wider side."""
     heights = height(u + np.concatenate([[0], _STEPS, -_STEPS])[:, None] * direction)
@@ -118,6 +119,7 @@ def climb(height: Height, start: np.ndarray, tolerance: float = 1e-2) -> Peak:
     return Peak(u, level, width)
 
 
+@np.errstate(invalid="ignore")
 def _line_maximum(height: Height, u: np.ndarray, unit: np.ndarray, tolerance: float) -> tuple[np.ndarray, float]:
     """The step to the nearest maximum along a line. Many points at once cost no more than one, so it zooms in."""
     steps = np.concatenate([-_STEPS[:44:-1], [0], _STEPS[45:]])

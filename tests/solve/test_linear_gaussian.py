@@ -141,3 +141,16 @@ def test_many_rows_pool_like_few():
     y = (x - 1e6) @ np.r_[0, np.arange(6.0)] + rng.normal(size=len(x))
     slopes = np.linalg.lstsq(x[:, 1:] - x[:, 1:].mean(axis=0), y - y.mean())[0]
     np.testing.assert_allclose(bl.solve(regression(jeffreys, x, y))["b"].mu[1:], slopes, rtol=1e-9)
+
+
+@pytest.mark.parametrize("rows", [2**17, 150_001])
+def test_a_long_column_keeps_its_digits_and_shows_its_faults(rows):
+    y = 1e9 + np.random.default_rng(2).normal(size=rows)
+    with pm.Model() as model:
+        pm.Normal("y", pm.Flat("mu"), jeffreys(), observed=pm.Data("values", y))
+    assert bl.solve(model).mle["variance"] == pytest.approx((y - 1e9).var(), rel=1e-12)
+    pm.set_data({"values": np.r_[y[:-1], np.nan]}, model)
+    assert bl.solve(model).mle["variance"] == pytest.approx((y[:-1] - 1e9).var(), rel=1e-12)
+    pm.set_data({"values": np.r_[y[:-1], np.inf]}, model)
+    with pytest.raises(ValueError, match=f"y must be finite, but is inf at position {rows - 1}"):
+        bl.solve(model)

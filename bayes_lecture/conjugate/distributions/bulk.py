@@ -1,12 +1,11 @@
 """Expensive elementwise functions over large batches."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from bayes_lecture.conjugate.special import Values
+from bayes_lecture.conjugate.threads import in_threads
 
 # Below this, sorting and starting threads cost more than they save.
 _LARGE = 10_000
@@ -49,10 +48,7 @@ def _distinct_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _in_threads(function: Callable[..., Values], columns: list[np.ndarray]) -> np.ndarray:
-    @np.errstate(all="ignore")  # A new thread does not inherit the caller's setting.
     def evaluate(start: int) -> np.ndarray:
         return function(*(column[start : start + _LARGE] for column in columns))
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(cores) as pool:
-        return np.concatenate(list(pool.map(evaluate, range(0, len(columns[0]), _LARGE))))
+    return np.concatenate(in_threads(evaluate, range(0, len(columns[0]), _LARGE)))

@@ -12,7 +12,7 @@ from ..statistics import Counts
 
 
 def contribute(y: np.ndarray, p: Link) -> Counts:
-    return Counts.of_trials(p, successes=y, failures=1 - y)
+    return Counts.of_trials(p, successes=y, trials=1)
 
 
 def predict(posterior: Posterior, p: Link) -> Distribution:

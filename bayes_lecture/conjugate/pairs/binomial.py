@@ -12,7 +12,7 @@ from ..statistics import Counts
 
 
 def contribute(y: np.ndarray, n: np.ndarray, p: Link) -> Counts:
-    return Counts.of_trials(p, successes=y, failures=n - y, log_density=lambda p: Binomial(n, p).log_density(y))
+    return Counts.of_trials(p, successes=y, trials=n, log_density=lambda p: Binomial(n, p).log_density(y))
 
 
 def predict(posterior: Posterior, n: np.ndarray, p: Link) -> Distribution:

@@ -12,7 +12,7 @@ from ..statistics import Counts
 
 
 def contribute(y: np.ndarray, p: Link) -> Counts:
-    return Counts.of_trials(p, successes=1, failures=y - 1)
+    return Counts.of_trials(p, successes=1, trials=y)
 
 
 def predict(posterior: Posterior, p: Link) -> Distribution:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Self
@@ -73,20 +73,25 @@ class Statistic(ABC):
     def describe(self) -> Described: ...
 
 
-def group_sum(values: Any, groups: np.ndarray, rows: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
-    """Sum `values` by flat position in `shape`. Both arrays broadcast to the shape of the `rows`."""
-    values, size, count = np.asarray(values), math.prod(shape), math.prod(rows)
+def group_sums(
+    columns: Sequence[Any], groups: np.ndarray, rows: tuple[int, ...], shape: tuple[int, ...]
+) -> list[np.ndarray]:
+    """Each column summed by flat position in `shape`. The columns and `groups` broadcast to the shape of the `rows`."""
+    size, count = math.prod(shape), math.prod(rows)
     if count == 0:
-        return np.zeros(shape)
-    if groups.size == 1:
-        totals = np.zeros(shape)
-        totals.flat[groups.item()] = values.sum(dtype=float) * (count // values.size)
-        return totals
-    if values.size == 1:
-        repeats = float(values.item()) * (count // groups.size)
-        return np.bincount(groups.ravel(), minlength=size).reshape(shape) * repeats
-    groups, values = (np.broadcast_to(x, rows).ravel() for x in (groups, values))
-    return np.bincount(groups, values, size).reshape(shape)
+        return [np.zeros(shape) for _ in columns]
+    members = np.bincount(groups.ravel(), minlength=size).reshape(shape) * float(count // groups.size)
+
+    def summed(values: np.ndarray) -> np.ndarray:
+        if values.size == 1:
+            return np.asarray(members * values.item())
+        if groups.size == 1:
+            return np.asarray(members / count * (values.sum(dtype=float) * (count // values.size)))
+        return np.bincount(np.broadcast_to(groups, rows).ravel(), np.broadcast_to(values, rows).ravel(), size).reshape(
+            shape
+        )
+
+    return [summed(np.asarray(column)) for column in columns]
 
 
 def total(array: Any, ndim: int) -> Any:

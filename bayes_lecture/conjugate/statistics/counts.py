@@ -11,7 +11,7 @@ from scipy.special import xlogy
 from ...links import forms
 from ...links.forms import IDENTITY, Link, Monomial, NotConjugate
 from ..special import deviance
-from .base import Described, Growth, Point, Statistic, group_sum, total
+from .base import Described, Growth, Point, Statistic, group_sums, total
 
 type RowDensity = Callable[[np.ndarray], np.ndarray]
 
@@ -31,18 +31,15 @@ class Counts(Statistic):
     peak: float | None = None
 
     @classmethod
-    def of_trials(cls, p: Link, successes: Any, failures: Any, log_density: RowDensity | None = None) -> "Counts":
-        """Rows with so many successes and failures at probability `p`. `log_density(p)` supplies any constant."""
+    def of_trials(cls, p: Link, successes: Any, trials: Any, log_density: RowDensity | None = None) -> "Counts":
+        """Rows of `successes` in `trials` at probability `p`. `log_density(p)` supplies any constant."""
         theta, flipped = probability(p)
-        rows = np.broadcast_shapes(np.shape(successes), np.shape(failures), p.shape)
+        rows = np.broadcast_shapes(np.shape(successes), np.shape(trials), p.shape)
         if flipped.any():
-            successes, failures = (
-                np.where(flipped, failures, successes),
-                np.where(flipped, successes, failures),
-            )
+            successes = np.where(flipped, trials - successes, successes)
         elements, shape = theta.elements, theta.layout.spaces[theta.name].shape
-        counts = np.stack([group_sum(x, elements, rows, shape) for x in (successes, failures)], axis=-1)
-        pooled = cls(theta.name, True, counts, group_sum(1, elements, rows, shape))
+        won, tried, count = group_sums([successes, trials, 1], elements, rows, shape)
+        pooled = cls(theta.name, True, np.stack([won, np.maximum(tried - won, 0)], axis=-1), count)
         if log_density is None:
             return pooled
         best = pooled._best()
@@ -58,8 +55,9 @@ class Counts(Statistic):
         shape = theta.layout.spaces[theta.name].shape
         rows = np.broadcast_shapes(category.shape, np.shape(counts), theta.columns.shape)
         groups = theta.elements[..., 0] // shape[-1]
-        summed = group_sum(counts, theta.elements + category, rows, shape)
-        pooled = cls(theta.name, False, summed, group_sum(1, groups, rows[:-1], shape[:-1]))
+        [summed] = group_sums([counts], theta.elements + category, rows, shape)
+        [count] = group_sums([1], groups, rows[:-1], shape[:-1])
+        pooled = cls(theta.name, False, summed, count)
         if log_density is None:
             return pooled
         best = pooled._best()
@@ -124,7 +122,7 @@ def probability(p: Link) -> tuple[Monomial, np.ndarray]:
     link = forms.affine(p)
     term = forms.single_term(link)
     flipped = (term.weights[0] == -1) & (link.offset == 1)
-    if term.function != "value" or not np.all(flipped | (term.weights[0] == 1) & (link.offset == 0)):
+    if term.function != "value" or not (flipped | (term.weights[0] == 1) & (link.offset == 0)).all():
         raise NotConjugate("a scaling or a shift")
     theta = Monomial(link.layout, link.unknowns, link.shape, term.columns[0, ...], np.ones(()))
     space = link.layout.spaces[theta.name]

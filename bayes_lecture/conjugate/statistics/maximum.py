@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...links.forms import IDENTITY, Link, Monomial, NotConjugate
-from .base import Described, Growth, Point, Statistic, group_sum, total
+from .base import Described, Growth, Point, Statistic, group_sums, total
 from .rates import positive_multiple
 
 
@@ -26,7 +26,7 @@ class Maximum(Statistic):
         scaled = y / upper.coefficient
         np.maximum.at(maximum.reshape(-1), np.broadcast_to(upper.elements, y.shape).ravel(), scaled.ravel())
         constant = -np.broadcast_to(np.log(upper.coefficient), y.shape).sum()
-        return cls(upper.name, maximum, group_sum(1, upper.elements, y.shape, shape), float(constant))
+        return cls(upper.name, maximum, group_sums([1], upper.elements, y.shape, shape)[0], float(constant))
 
     @property
     def unknowns(self) -> frozenset[str]:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ...distinct import distinct
+from ..threads import in_threads
 from .triangular import triangularise
 
 # Numbers in a block that stays in the processor's cache.
@@ -36,19 +38,21 @@ class Moments:
         """`columns` and `weight` are flat, and have one element where every row has the same. No `cells` means one."""
         if rows == 0:
             return cls(np.zeros(0), np.zeros((0, len(columns))), np.zeros((0, len(columns) + 1, len(columns) + 1)))
-        step = max(_BLOCK // (1 + sum(x.size > 1 for x in columns)), 8 * len(columns))
+        varying = [j for j, x in enumerate(columns) if x.size > 1]
+        step = max(_BLOCK // (1 + len(varying)), 8 * len(columns))
         if cells is None and rows > step:
-            blocks = [
-                cls.of(*_block(columns, weight, slice(start, start + step)), None, 1, min(step, rows - start))
-                for start in range(0, rows, step)
-            ]
-            return concatenate(blocks).pooled(np.zeros(len(blocks), int), 1)
+            if varying == [len(columns) - 1] and weight.size == 1:
+                blocks = [_of_last_column(columns, weight)]
+            else:
+                parts = [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
+                blocks = in_threads(lambda x: cls.of(*_block(columns, weight, x), None, 1, x.stop - x.start), parts)
+            joined = concatenate(blocks)
+            return joined.pooled(np.zeros(len(joined.count), int), 1)
 
         example = np.zeros(count, int)
         if cells is not None:
             example[cells] = np.arange(rows)
         origin = np.stack([x[example] if x.size > 1 else np.full(count, x[0]) for x in columns], axis=-1, dtype=float)
-        varying = [j for j, x in enumerate(columns) if x.size > 1]
         shifted = np.empty((1 + len(varying), rows))
         shifted[0] = 1
         for out, j in zip(shifted[1:], varying, strict=True):
@@ -92,6 +96,38 @@ class Moments:
         return (self.factor[:, :, 1:] @ coefficients[..., None])[..., 0] + self.factor[:, :, 0] * at_origin[..., None]
 
 
+def _of_last_column(columns: Sequence[np.ndarray], weight: np.ndarray) -> Moments:
+    """One cell for each short run of the only column that varies, at the speed of reading it once.
+
+    About one of its own values, a run's sum of squares cancels at most as many digits as the run's length has.
+    """
+    y, length = columns[-1], 2**12
+    whole = len(y) - len(y) % length
+    runs = y[:whole].reshape(-1, length)
+
+    def sums(share: np.ndarray) -> list[np.ndarray]:
+        found, scratch, ones = (
+            [np.zeros((0, 4))],
+            np.empty((_BLOCK // length // 2, share.shape[1])),
+            np.ones(share.shape[1]),
+        )
+        for start in range(0, len(share), len(scratch)):
+            block = share[start : start + len(scratch)]
+            gaps = np.subtract(block, block[:, :1], out=scratch[: len(block)])
+            found.append(
+                np.array([[len(ones)] * len(block), block[:, 0], np.vecdot(gaps, ones), np.vecdot(gaps, gaps)]).T
+            )
+        return found
+
+    shares = [*np.array_split(runs, 8), *([y[None, whole:]] if whole < len(y) else [])]
+    count, first, total, squares = np.concatenate([x for found in in_threads(sums, shares) for x in found]).T
+    factor = np.zeros((len(count), len(columns) + 1, len(columns) + 1))
+    factor[:, 0, 0], factor[:, 0, -1] = np.sqrt(count), total / np.sqrt(count)
+    factor[:, -1, -1] = np.sqrt(np.maximum(squares - total**2 / count, 0))
+    origin = np.column_stack([*(np.full(len(count), x[0]) for x in columns[:-1]), first])
+    return Moments(count, origin, factor * weight[0])
+
+
 def _block(columns: Sequence[np.ndarray], weight: np.ndarray, rows: slice) -> tuple[list[np.ndarray], np.ndarray]:
     *parts, weight = (x[rows] if x.size > 1 else x for x in (*columns, weight))
     return parts, weight
@@ -121,15 +157,10 @@ def find_cells(keys: Sequence[np.ndarray], rows: int) -> tuple[np.ndarray | None
         return None, np.zeros((0, len(keys)), int)
     cells, count = None, 1
     for key in (x for x in keys if x.size > 1):
-        low = int(key.min())
-        span = int(key.max()) - low + 1
-        codes = key - low if cells is None else cells * span + (key - low)
-        if count * span > 4 * rows + 1024:
-            distinct, cells = np.unique(codes, return_inverse=True)
-            count = len(distinct)
-        else:
-            present = np.bincount(codes, minlength=count * span) > 0
-            cells, count = codes if present.all() else (np.cumsum(present) - 1)[codes], int(present.sum())
+        values, codes = distinct(key)
+        if cells is not None:
+            values, codes = distinct(cells * len(values) + codes)
+        cells, count = codes, len(values)
     example = np.zeros(count, int)
     if count > 1:
         example[cells] = np.arange(rows)

@@ -10,7 +10,7 @@ from ...domains import require
 from ...links import forms
 from ...links.forms import Link, Monomial, NotConjugate, View
 from ..special import deviance
-from .base import Described, Growth, Point, Statistic, group_sum, total
+from .base import Described, Growth, Point, Statistic, group_sums, total
 from .counts import RowDensity
 
 
@@ -33,9 +33,7 @@ class Rates(Statistic):
             require("the count", "0 where the exposure is 0", events, (rate.coefficient > 0) | (events == 0))
         rows = np.broadcast_shapes(np.shape(events), np.shape(exposure), rate.shape)
         elements, shape = rate.elements, rate.layout.spaces[rate.name].shape
-        events, exposure, count = (
-            group_sum(x, elements, rows, shape) for x in (events, exposure * rate.coefficient, 1)
-        )
+        events, exposure, count = group_sums([events, exposure * rate.coefficient, 1], elements, rows, shape)
         pooled = cls(rate.name, rate.view, events, exposure, count)
         best = pooled._inner_point()
         return pooled._with_level(log_density(rate.coefficient * best.ravel()[elements]).sum(), best)
