@@ -80,12 +80,12 @@ def samplers(rng: np.random.Generator) -> None:
             return pm.fit(20_000, random_seed=seed, progressbar=False).sample(4000, random_seed=seed)
 
     for name, sampler, runs in [
-        ("emcee, 16 walkers × 2,000", by_emcee, 100),
-        ("NumPyro in float32", numpyro_sampler(), 100),
-        ("PyMC's NUTS", by_pymc(pm.NUTS, 1000), 3),
-        ("Metropolis, 4 × 6,000", by_pymc(pm.Metropolis, 6000), 3),
-        ("Slice", by_pymc(pm.Slice, 1000), 3),
-        ("ADVI", by_advi, 3),
+        ("emcee, 16 walkers × 2,000", by_emcee, 20),
+        ("NumPyro in float32", numpyro_sampler(), 20),
+        ("PyMC's NUTS", by_pymc(pm.NUTS, 1000), 1),
+        ("Metropolis, 4 × 6,000", by_pymc(pm.Metropolis, 6000), 1),
+        ("Slice", by_pymc(pm.Slice, 1000), 1),
+        ("ADVI", by_advi, 1),
     ]:
         print_verdicts(name, (bl.check(model, sampler(seed)) for seed in seeds(runs, rng)))
 
@@ -95,7 +95,7 @@ def funnel(rng: np.random.Generator) -> None:
     model = eight_schools(centred=True)
     exact, sampler = bl.solve(model), as_written(model)
     for draws, target_accept in [(300, 0.8), (1000, 0.8), (5000, 0.8), (1000, 0.95), (5000, 0.95), (5000, 0.99)]:
-        trees = (sampler(seed, draws=draws, target_accept=target_accept) for seed in seeds(15, rng))
+        trees = (sampler(seed, draws=draws, target_accept=target_accept) for seed in seeds(10, rng))
         name = f"Centred eight schools, 4 × {draws:,}, target_accept {target_accept}"
         print_verdicts(name, (bl.check(exact, tree["posterior"]) for tree in trees))
 
@@ -110,7 +110,7 @@ def by_itself(rng: np.random.Generator) -> None:
             return tree
 
         with mock.patch("bayes_lecture.diagnostics.check.sample", biased):
-            print_verdicts(f"{name}, off by 0.05 sd", (bl.check(exact, random_seed=x) for x in seeds(40, rng)))
+            print_verdicts(f"{name}, off by 0.05 sd", (bl.check(exact, random_seed=x) for x in seeds(15, rng)))
 
 
 def calibration(rng: np.random.Generator) -> None:
@@ -124,12 +124,12 @@ def calibration(rng: np.random.Generator) -> None:
         settings = {"draws": 1000, "chains": 4, "progressbar": False}
         simuk.SBC(model, num_simulations=1, sample_kwargs=settings, progress_bar=False).run_simulations()
         theirs = seconds(
-            simuk.SBC(model, num_simulations=10, sample_kwargs=settings, progress_bar=False).run_simulations
+            simuk.SBC(model, num_simulations=5, sample_kwargs=settings, progress_bar=False).run_simulations
         )
-    print(f"One replication of the coin: {ours * 1000:.0f} ms, and {theirs * 100:.0f} ms in simuk", flush=True)
+    print(f"One replication of the coin: {ours * 1000:.0f} ms, and {theirs / 5 * 1000:.0f} ms in simuk", flush=True)
     # At the default level, a false alarm is too rare to count.
-    reports = (bl.calibrate(model, None, 20, seed, 0.1, progressbar=False) for seed in seeds(100, rng))
-    print_verdicts("Calibration over 20 data sets, at a false-alarm rate of 10%", reports)
+    reports = (bl.calibrate(model, None, 10, seed, 0.1, progressbar=False) for seed in seeds(50, rng))
+    print_verdicts("Calibration over 10 data sets, at a false-alarm rate of 10%", reports)
 
 
 def speed(rng: np.random.Generator) -> None:

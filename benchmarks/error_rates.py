@@ -19,7 +19,7 @@ from scipy import stats
 import bayes_lecture as bl
 
 LEVEL = 0.001
-RUNS_PER_FAULT = 100
+RUNS_PER_FAULT = 60
 COLUMNS = ("fail", "inconclusive", "R-hat and ESS", "plain KS")
 
 

@@ -28,6 +28,9 @@ def coordinates_for(target: Target) -> Coordinates:
     left = _long_tail(np.where(stick | target.exponentiated, target.linear, np.inf), unit)
     right = _long_tail(np.where(stick, target.softplus - target.linear, np.inf), unit)
     wall = target.centre + left - right
+    # Two equal tails would give a gradient of ±1 throughout, and nutpie divides by the gradient's variance.
+    # Any lengths leave the target as it is, so the lesser is halved.
+    left, right = np.where(left < right, left / 2, left), np.where(left >= right, right / 2, right)
     # Where the tail's term has faded, p is near log(left), and that is where the wall should stand.
     centre = wall + unit * (np.log1p(right) - np.log1p(left))
     return Coordinates(centre, np.where(left + right > 0, unit, target.width), left, right)

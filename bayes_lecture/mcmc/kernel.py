@@ -84,8 +84,8 @@ def log_density(dimension: Any, position: Any, gradient: Any, result: Any, packe
             value, rising = _softplus(u)
             total -= packed[own + _SOFTPLUS] * value
             by_u -= packed[own + _SOFTPLUS] * rising
-        # The Jacobian of the sampler's coordinates is constant unless the two tails differ.
-        if packed[own + _LEFT] != packed[own + _RIGHT]:
+        # The Jacobian of the sampler's coordinates is constant unless a tail is drawn in.
+        if packed[own + _LEFT] or packed[own + _RIGHT]:
             total += math.log(slope)
         gradient[i] = by_u * slope + bend / slope
     result[0] = total

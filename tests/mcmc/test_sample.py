@@ -20,6 +20,15 @@ def test_the_uniforms_cliff_causes_no_divergence():
         assert not bl.sample(uniform.example(), random_seed=seed)["sample_stats"]["diverging"].any()
 
 
+def test_no_chain_sticks_in_a_symmetric_vague_beta():
+    with pm.Model():
+        pm.Beta("theta", 0.001, 0.001)
+        exact = bl.solve()
+    for seed in range(10):
+        heads = bl.sample(exact, random_seed=seed)["posterior"]["theta"].mean("draw")
+        np.testing.assert_allclose(heads, 0.5, atol=0.2)
+
+
 def test_a_seed_fixes_the_draws_on_any_number_of_cores():
     one, two, other = (
         bl.sample(gaussian.example(), 50, random_seed=seed, cores=cores)["posterior"].to_dataset()
