@@ -22,15 +22,15 @@ class Labels:
         if not self.dims:
             return self.name
         index = np.unravel_index(position, self.shape)
-        return f"{self.name}[{', '.join(str(axis[i]) for axis, i in zip(self.coords, index, strict=True))}]"
+        return f"{self.name}[{', '.join(_texts(axis[[i]])[0] for axis, i in zip(self.coords, index, strict=True))}]"
 
     def elements(self) -> list[str]:
         """Every element's name, in flat order."""
         if not self.dims:
             return [self.name]
-        inner = [str(label) for label in self.coords[0].tolist()]
-        for axis in self.coords[1:]:
-            inner = [f"{outer}, {label}" for outer in inner for label in axis.tolist()]
+        inner = _texts(self.coords[0])
+        for texts in map(_texts, self.coords[1:]):
+            inner = [f"{outer}, {text}" for outer in inner for text in texts]
         return [f"{self.name}[{text}]" for text in inner]
 
     def some(self, mask: np.ndarray, most: int = 3) -> str:
@@ -38,3 +38,9 @@ class Labels:
         positions = np.flatnonzero(np.broadcast_to(mask, self.shape))
         names = ", ".join(self.element(int(position)) for position in positions[:most])
         return names if len(positions) <= most else f"{names} and {len(positions) - most:,} more"
+
+
+def _texts(labels: np.ndarray) -> list[str]:
+    if labels.dtype.kind == "M":
+        labels = np.datetime_as_string(labels, unit="auto")
+    return [str(label) for label in labels.tolist()]

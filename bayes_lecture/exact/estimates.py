@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..conjugate.families import inverse_key
-from ..errors import UndefinedEstimateWarning
+from ..errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
 from ..graph.expression import Evaluator
 from .problem import Problem
 
@@ -44,13 +44,11 @@ class ByName[T](Mapping[str, T]):
         def shown(name: str) -> str:
             try:
                 value = self[name]
-            except Exception as reason:
+            except (ImproperPosterior, NoExactSolution) as reason:
                 return f"<{reason}>"
-            return (
-                np.array2string(np.asarray(value), threshold=12, separator=", ")
-                if isinstance(value, np.ndarray | np.generic)
-                else repr(value)
-            )
+            if isinstance(value, np.ndarray):
+                return np.array2string(value, threshold=12, separator=", ")
+            return f"{value:.8g}" if isinstance(value, np.generic) else repr(value)
 
         with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
             return "{" + ", ".join(f"{name!r}: {shown(name)}" for name in self) + "}"

@@ -21,9 +21,9 @@ _MANY_LABELS = 10_000
 def own_labels(
     problem: Problem, axis: Axis, subject: str, codes: np.ndarray, given: pd.Index, by_dim: bool
 ) -> pd.Index:
-    """What the `given` values of an index stand for. Whole numbers are positions unless the labels are numbers too.
+    """What the `given` values of an index stand for. Whole numbers that could be read in two ways are refused.
 
-    `by_dim` says that they came under the dimension's own name, and so are labels whatever they look like.
+    `by_dim` says that they came as `by` or under the dimension's own name, and so are labels whatever they look like.
     """
     if axis.dim is None or axis.dim not in problem.coords:
         return _by_position(pd.RangeIndex(axis.length), subject, codes, given)
@@ -40,7 +40,8 @@ def own_labels(
     if not _is_numeric(present):
         are_positions = _is_numeric(given) or (_are_digits(given).all() and not _are_digits(declared).any())
         return _by_position(declared, subject, codes, given) if are_positions else given
-    if given.isin(range(len(declared))).all() and not given.isin(present).all():
+    could_be_positions = given.isin(range(len(declared))).all()
+    if could_be_positions and not declared[given.to_numpy(int)].equals(given):
         raise ValueError(
             f"{subject} could be positions or labels of {axis.dim}, whose labels are numbers too. "
             f"Give labels under the dimension's name, as {axis.dim}=..."

@@ -126,7 +126,7 @@ def _read(seen: Seen, keywords: Mapping[str, Any]) -> Given:
             arrays[name] = _numbers(seen.problem, name, keyword, values)
             continue
         codes, labels = as_labels(keyword, values)
-        by_dim = keyword == axis.dim or (name not in schema.indexes and _labels_cover(seen.problem, axis))
+        by_dim = keyword in (axis.dim, "by") or (name not in schema.indexes and _labels_cover(seen.problem, axis))
         labels = groups.own_labels(seen.problem, axis, keyword, codes, labels, by_dim)
         if name not in schema.indexes or axis.dim not in seen.problem.coords:
             arrays[name] = groups.positions(seen.problem, axis, keyword, codes, labels)

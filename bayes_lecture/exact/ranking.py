@@ -13,6 +13,7 @@ from .choice import Answer
 from .closed_form import ClosedForm
 
 MOST_CONTENDERS = 5_000
+MOST_DEPENDENT = 100_000
 _TAIL = 1e-13
 
 
@@ -76,6 +77,12 @@ def _shares(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     steps = np.maximum(right - left, 0)
     rise = np.exp(right.sum(axis=0)) - np.exp(left.sum(axis=0))
     return steps @ (rise / np.maximum(steps.sum(axis=0), 1e-300))
+
+
+def draws_needed(elements: int, method: str) -> int:
+    """As many as take a second or two. Under quadrature, each draw is a conditional solve of its own."""
+    limits.require_within("elements that depend on each other", elements, MOST_DEPENDENT, "Rank a smaller model.")
+    return int(np.clip(25_000_000 // elements, 500, 200_000) // (1 if method == "conjugate" else 4))
 
 
 def by_drawing(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .. import limits
 from ..columns import as_numbers
 from ..conjugate.distributions import Distribution
 from ..conjugate.posterior import nan_groups
@@ -333,11 +332,8 @@ class Solution:
         if ranking.are_independent(self._answer, name):
             probability, loss = ranking.by_quadrature(self[name])
         else:
-            count = min(
-                200_000 if self.method == "conjugate" else 20_000,
-                limits.MOST_NUMBERS // 10 // problem.layout.size,
-            )
-            draws = self.draw(max(count, 1000), 1, random_seed, name)["posterior"].dataset[name].values[0]
+            count = ranking.draws_needed(problem.layout.size, self.method)
+            draws = self.draw(count, 1, random_seed, name)["posterior"].dataset[name].values[0]
             probability, loss = ranking.by_drawing(draws.reshape(len(draws), -1))
             error = {"probability_mcse": np.sqrt(probability * (1 - probability) / len(draws))}
         return pd.DataFrame({"probability_best": probability, "expected_loss": loss} | error, index)

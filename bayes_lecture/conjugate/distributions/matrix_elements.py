@@ -1,6 +1,7 @@
 """One element of a Wishart or inverse Wishart matrix."""
 
 import numpy as np
+from scipy import special
 from scipy.optimize import elementwise
 
 from bayes_lecture.conjugate.distributions.base import Bounds
@@ -60,8 +61,11 @@ class _MatrixElement(Unimodal):
         result = np.where(flat.correlation == 1, getattr(flat._mixing(), method)(value), np.nan)
         off = (abs(flat.correlation) < 1) & ~np.isnan(flat.nu + value)
         if off.any():
-            some = flat._at(off)
-            result[off] = (some._invert if method in ("_ppf", "_isf") else some._mix)(method, value[off])
+            # A symmetric matrix holds each of these twice.
+            rows = np.column_stack([flat.nu, flat.scale, flat.correlation, value])[off]
+            _, first, repeat = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+            some = flat._at(chosen := np.flatnonzero(off)[first])
+            result[off] = (some._invert if method in ("_ppf", "_isf") else some._mix)(method, value[chosen])[repeat]
         return result.reshape(shape)
 
     def _mix(self, method: str, x: np.ndarray) -> np.ndarray:
@@ -71,10 +75,13 @@ class _MatrixElement(Unimodal):
             return np.exp(value) if method == "_log_density" else value
 
         # With a strong correlation, the conditional cdf is nearly a step where its centre passes x.
-        mixing = self._mixing()
-        centre = x / self.correlation
-        split = np.where((centre > 0) & (centre < np.inf), centre, mixing._ppf(0.5))
-        mixed = integrate(mixing, conditional, self, x, split=split)
+        # Without one, elements of equal `nu` share their nodes, whose quantiles are most of the cost.
+        centre, mixed = x / self.correlation, np.empty(x.shape)
+        steep = (abs(self.correlation) > 0.8) & (centre > 0) & (centre < np.inf)
+        for chosen, split in ((steep, centre[steep]), (~steep, None)):
+            if chosen.any():
+                some = self._at(chosen)
+                mixed[chosen] = integrate(some._mixing(), conditional, some, x[chosen], split=split)
         return np.log(mixed) if method == "_log_density" else np.minimum(mixed, 1)
 
     def _invert(self, method: str, q: np.ndarray) -> np.ndarray:
@@ -86,11 +93,13 @@ class _MatrixElement(Unimodal):
         # In arcsinh units, so that a few doublings of the bracket reach into a polynomial tail.
         def excess(z: np.ndarray, index: np.ndarray) -> np.ndarray:
             shape, (z, i) = flatten(z, index.astype(int))
-            return (self._at(i)._mix(tail, centre[i] + spread[i] * np.sinh(z)) - q[i]).reshape(shape)
+            # On the Normal scale the equation is nearly linear, and takes half the steps.
+            mass = np.clip(self._at(i)._mix(tail, centre[i] + spread[i] * np.sinh(z)), 1e-300, 1 - 1e-16)
+            return (special.ndtri(mass) - special.ndtri(q[i])).reshape(shape)
 
         index = (np.arange(q.size),)
         bracket = elementwise.bracket_root(excess, -1.5, 1.5, args=index, maxiter=12).bracket
-        root = elementwise.find_root(excess, bracket, args=index, tolerances={"xatol": 1e-11, "fatol": 0})
+        root = elementwise.find_root(excess, bracket, args=index, tolerances={"xatol": 1e-11, "fatol": 1e-10})
         return centre + spread * np.sinh(root.x)
 
     def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:

@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy import special, stats
+import scipy  # Its `stats` takes a third of a second to import, and loads on first use.
+from scipy import special
 
 from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.continuous import Symmetric, Unimodal
@@ -62,7 +63,7 @@ class Uniform(FromSciPy):
     _why_no_mode = "the density is flat"
 
     def _scipy(self) -> tuple[Any, ...]:
-        return stats.uniform, self.lower, self.upper - self.lower
+        return scipy.stats.uniform, self.lower, self.upper - self.lower
 
     def _support(self) -> Bounds:
         return self.lower, self.upper
@@ -78,7 +79,7 @@ class Exponential(FromSciPy):
     lam: Values
 
     def _scipy(self) -> tuple[Any, ...]:
-        return stats.expon, 0, 1 / self.lam
+        return scipy.stats.expon, 0, 1 / self.lam
 
     def _power_moment(self, k: Values) -> tuple[Values, Values]:
         return Gamma(1, self.lam)._power_moment(k)
@@ -100,7 +101,7 @@ class LogNormal(FromSciPy):
     _heavy_tailed = True
 
     def _scipy(self) -> tuple[Any, ...]:
-        return stats.lognorm, self.sigma, 0, np.exp(self.mu)
+        return scipy.stats.lognorm, self.sigma, 0, np.exp(self.mu)
 
     def _var(self) -> Values:
         # SciPy subtracts 1 from exp(sigma²), which leaves nothing of a small sigma.
@@ -120,7 +121,7 @@ class Cauchy(Symmetric, FromSciPy):
     _heavy_tailed = True
 
     def _scipy(self) -> tuple[Any, ...]:
-        return stats.cauchy, self.alpha, self.beta
+        return scipy.stats.cauchy, self.alpha, self.beta
 
 
 @parametrised
@@ -129,7 +130,7 @@ class Laplace(Symmetric, FromSciPy):
     b: Values
 
     def _scipy(self) -> tuple[Any, ...]:
-        return stats.laplace, self.mu, self.b
+        return scipy.stats.laplace, self.mu, self.b
 
     def _log_density(self, x: Values) -> Values:
         # SciPy takes the log of the density, which underflows 745 scales out.
@@ -144,7 +145,7 @@ class HalfNormal(FromSciPy):
     sigma: Values
 
     def _scipy(self) -> tuple[Any, ...]:
-        return stats.halfnorm, 0, self.sigma
+        return scipy.stats.halfnorm, 0, self.sigma
 
     def _power_moment(self, k: Values) -> tuple[Values, Values]:
         return self.sigma, Gamma(0.5, 0.5)._power_moment(k / 2)[1]
@@ -163,7 +164,7 @@ class HalfCauchy(FromSciPy):
     _heavy_tailed = True
 
     def _scipy(self) -> tuple[Any, ...]:
-        return stats.halfcauchy, 0, self.beta
+        return scipy.stats.halfcauchy, 0, self.beta
 
     def _mode(self) -> Values:
         return 0 * self.beta
@@ -180,7 +181,7 @@ class Weibull(FromSciPy):
     beta: Values
 
     def _scipy(self) -> tuple[Any, ...]:
-        return stats.weibull_min, self.alpha, 0, self.beta
+        return scipy.stats.weibull_min, self.alpha, 0, self.beta
 
     def _power_moment(self, k: Values) -> tuple[Values, Values]:
         return self.beta, np.where(k <= -self.alpha, np.inf, special.gammaln(1 + k / self.alpha))

@@ -1,0 +1,126 @@
+"""Exact answers, beside the tools that people use for them."""
+
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import statsmodels.api as sm
+from conjugate import distributions, helpers, models
+from measure import against, in_process, median_of, timed
+
+import bayes_lecture as bl
+from bayes_lecture.models import coin, gaussian
+
+
+def mean_and_interval(distribution):
+    return np.array([distribution.mean(), *distribution.interval(0.95)])
+
+
+def sampled(model, name):
+    return pm.sample(model=model, chains=4, progressbar=False, quiet=True, random_seed=0).posterior[name].values
+
+
+def solve_small():
+    model = coin.model(np.random.default_rng(0).integers(0, 2, 100))
+
+    def peer():
+        draws = sampled(model, "theta")
+        return [draws.mean(), *np.quantile(draws, [0.025, 0.975])]
+
+    ours = timed(lambda: mean_and_interval(bl.solve(model)["theta"]))
+    yield against("`solve`, mean and interval; coin, 100 rows", ours, {"`pm.sample`": timed(peer)}, 300, atol=0.015)
+
+
+def update_one_row():
+    exact, prior = bl.solve(coin.model([1, 0, 1])), distributions.Beta(3, 2)
+    ours = timed(lambda: mean_and_interval(exact.update(y=1)["theta"]))
+    peer = timed(lambda: mean_and_interval(models.bernoulli_beta(x=1, prior=prior).dist))
+    yield against("`update` with one row, mean and interval", ours, {"conjugate-models": peer}, 2)
+
+
+def gaussian_rows():
+    y = np.random.default_rng(0).normal(3, 2, 10_000_000)
+    model, prior = gaussian.model(y, 0, 1, 1, 1), distributions.NormalInverseGamma(mu=0, nu=1, alpha=1, beta=1)
+    peers = {"conjugate-models": timed(lambda: models.normal(**helpers.normal_inputs(y), prior=prior).beta)}
+    yield against("Gaussian, 10 million rows in memory", timed(lambda: bl.solve(model)["variance"].beta), peers, 2)
+
+
+def many_groups():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"by": rng.integers(0, 1_000_000, 10_000_000), "y": rng.integers(0, 2, 10_000_000)})
+
+    def peer():
+        totals = frame.groupby("by")["y"].agg(["sum", "count"])
+        successes, rows = totals["sum"].to_numpy(), totals["count"].to_numpy()
+        return models.binomial_beta(n=rows, x=successes, prior=distributions.Beta(1, 1)).dist.interval(0.95)
+
+    ours = timed(lambda: bl.solve(coin.model(frame["y"], by=frame["by"]))["theta"].interval(0.95))
+    job = "10 million rows in 1 million groups, with intervals"
+    yield against(job, ours, {"pandas + conjugate-models": timed(peer)}, 2)
+
+
+def regression():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1_000_000, 20))
+    y = x @ rng.normal(size=20) + rng.normal(size=len(x))
+    with pm.Model() as model:
+        pm.Normal("y", x @ pm.Flat("b", shape=20), pm.HalfFlat("sigma"), observed=y)
+    peers = {
+        "`lstsq`": timed(lambda: np.linalg.lstsq(x, y)[0]),
+        "statsmodels": timed(lambda: sm.OLS(y, x).fit().params),
+    }
+    yield against("Regression, 1 million rows × 20", timed(lambda: bl.solve(model)["b"].mean()), peers, 2)
+
+
+PANDAS_FIT = """
+import json, sys
+import pandas as pd
+from conjugate import distributions, models
+totals = pd.read_csv(sys.argv[1]).groupby("shop")["sold"].agg(["sum", "count"])
+posterior = models.binomial_beta(n=totals["count"].values, x=totals["sum"].values, prior=distributions.Beta(1, 1))
+posterior.dist.interval(0.89)
+print(json.dumps(posterior.alpha.tolist()))
+"""
+
+
+def fit_file():
+    rng, rows = np.random.default_rng(0), 10_000_000
+    shops = pd.Categorical.from_codes(rng.integers(0, 20, rows), [f"shop {i:02}" for i in range(20)])
+    frame = pd.DataFrame({"visit": np.arange(rows), "shop": shops, "sold": rng.integers(0, 2, rows)})
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(path := Path(folder, "visits.csv"), index=False)
+        fit = ["-m", "bayes_lecture", "fit", "coin", path, "--column", "sold", "--by", "shop", "--json"]
+        ours = median_of([in_process(*fit) for _ in range(3)])
+        peer = median_of([in_process("-c", PANDAS_FIT, path) for _ in range(3)])
+    ours = replace(ours, answer=[group["posterior"]["theta"]["alpha"] for group in json.loads(ours.answer)["groups"]])
+    peers = {"pandas + conjugate-models": replace(peer, answer=json.loads(peer.answer))}
+    yield against("`fit --by` on a 10-million-row CSV, whole process", ours, peers, 2)
+
+
+def quadrature():
+    with pm.Model() as schools:
+        theta = pm.Normal("mu", 0, 5) + pm.HalfCauchy("tau", 5) * pm.Normal("z", shape=8)
+        pm.Normal("y", theta, [15, 10, 16, 11, 9, 11, 10, 18], observed=[28, 8, -3, 7, -1, 1, 18, 12])
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100_000, 10))
+    with pm.Model() as noisy:
+        y = x @ rng.normal(size=10) + rng.normal(size=len(x))
+        pm.Normal("y", x @ pm.Normal("b", 0, 5, shape=10), pm.HalfNormal("sigma", 2), observed=y)
+    for job, model, name, target, tolerance in [
+        ("Quadrature; eight schools, all means", schools, "mu", 5, 0.3),
+        ("Quadrature; regression, 100,000 × 10, HalfNormal noise", noisy, "b", 50, 1e-3),
+    ]:
+
+        def ours(model=model, name=name):
+            exact = bl.solve(model)
+            return {unknown: exact[unknown].mean() for unknown in exact}[name]
+
+        peer = timed(lambda model=model, name=name: sampled(model, name).mean(axis=(0, 1)), memory=False)
+        yield against(job, timed(ours, memory=False), {"`pm.sample`": peer}, target, atol=tolerance)
+
+
+JOBS = (solve_small, update_one_row, gaussian_rows, many_groups, regression, fit_file, quadrature)
