@@ -11,10 +11,10 @@ from unittest import mock
 import arviz as az
 import numpy as np
 import pymc as pm
-from bayes_lecture.models import coin
 from error_rate_models import as_written, eight_schools, groups, normal_mean, regression
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin
 
 X = np.column_stack([np.ones(20), np.linspace(0, 2, 20)])
 Y = X @ [1.0, 0.5] + np.random.default_rng(0).normal(size=20)

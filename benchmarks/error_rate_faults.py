@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 import pymc as pm
-from bayes_lecture.models import coin
 from error_rate_models import Sampler, as_written, groups, normal_mean
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin
 
 type Faulty = tuple[pm.Model, Sampler]
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import nutpie
 import pymc as pm
-from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform
 
 type Sampler = Callable[[int], Any]
 """From a seed to 4 chains of 1,000 draws."""

@@ -13,8 +13,9 @@ from .examination import Examination
 from .identity import verify
 from .report import Report
 
-# When `check` samples by itself, it aims to catch a mean that is off by this many sds.
-SMALLEST_SHIFT = 0.05
+# When `check` samples by itself, it aims to catch a mean off by this many sds nine times in ten, and so 0.05 sd
+# nearly always.
+SMALLEST_SHIFT = 0.04
 _FIRST_DRAWS, _MOST_DRAWS = 8_000, 50_000
 _MOST_NUMBERS = 50_000_000
 # The default step size is a little too long for many a model as written, which would prove nothing about it.

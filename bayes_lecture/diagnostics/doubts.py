@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .contrasts import TAIL
+
 if TYPE_CHECKING:
     from .examination import Examination
     from .uniforms import Uniforms
@@ -15,6 +17,8 @@ MOST_R_HAT = 1.05
 MOST_DIVERGENT = 0.01
 # How often correct draws may leave so wide a gap in a tail.
 _GAP_LEVEL = 1e-3
+# A chain is slow when its ESS is below this share of its draws.
+_SLOW = 0.1
 
 
 def too_few_draws(chains: int, length: int) -> str:
@@ -28,7 +32,11 @@ def doubts_about(examination: "Examination", uniforms: "Uniforms") -> list[str]:
         name = examination.names[uniforms.element[uniforms.blurred.argmax()]]
         advice = "Sample in float64" if examination.draws.single else "Centre the data, or narrow the prior"
         return [f"Rounding leaves too few digits in the draws of {name} to judge them. {advice}."]
-    return [*_poor_mixing(examination), *_divergences(examination)] or [*_unexplored_tail(examination, uniforms)]
+    return (
+        [*_poor_mixing(examination), *_divergences(examination)]
+        or [*_unexplored_tail(examination, uniforms)]
+        or [*_thin_tail(examination, uniforms)]
+    )
 
 
 def _poor_mixing(examination: "Examination") -> Iterator[str]:
@@ -73,4 +81,17 @@ def _unexplored_tail(examination: "Examination", uniforms: "Uniforms") -> Iterat
             f"No draw of {examination.names[uniforms.element[column]]} reaches the "
             f"{'highest' if side else 'lowest'} {100 * gaps[side, column]:.2g}% of its posterior. "
             "Sample for longer, or reparametrise."
+        )
+
+
+def _thin_tail(examination: "Examination", uniforms: "Uniforms") -> Iterator[str]:
+    """A slow chain may enter a funnel's neck once, and still be short of it by less than its ESS can prove."""
+    slow = np.flatnonzero(examination.ess[uniforms.element] < _SLOW * uniforms.values[0].size)
+    u = uniforms.values[slow]
+    shares = np.stack([np.mean(u < TAIL, axis=(1, 2)), np.mean(u > 1 - TAIL, axis=(1, 2))])
+    if np.any(shares < TAIL / 2):
+        side, column = np.unravel_index(shares.argmin(), shares.shape)
+        yield (
+            f"{examination.names[uniforms.element[slow[column]]]} mixes slowly, and only {shares.min():.1%} of its "
+            f"draws lie in its {'highest' if side else 'lowest'} {TAIL:.0%}. Sample for longer, or reparametrise."
         )

@@ -3,10 +3,10 @@ import re
 import numpy as np
 import pymc as pm
 import pytest
-from bayes_lecture.models import coin, gaussian, gaussian_mean
 from mcmc.family_models import FAMILIES, X, Y, written
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, gaussian, gaussian_mean
 
 
 def exact_sampler(model, seed):

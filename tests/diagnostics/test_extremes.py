@@ -3,10 +3,10 @@
 import numpy as np
 import pymc as pm
 import pytest
-from bayes_lecture.models import coin, dice, gaussian, multivariate_gaussian, word_counts
 from mcmc.family_models import PAIRS, X, Y, written
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, dice, gaussian, multivariate_gaussian, word_counts
 
 # Employment, and then the six covariates of Longley's (1967) nearly collinear regression.
 LONGLEY = np.array(

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from bayes_lecture.models import coin
 from mcmc.family_models import FAMILIES
 
 import bayes_lecture as bl
@@ -10,6 +9,7 @@ from bayes_lecture.conjugate.families import beta, dirichlet, gamma, information
 from bayes_lecture.diagnostics.identity import verify
 from bayes_lecture.exact import seen
 from bayes_lecture.exact.unreduced import Rows
+from bayes_lecture.models import coin
 
 
 def corrupt(monkeypatch, module, distribution, position, factor):

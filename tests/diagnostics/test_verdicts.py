@@ -7,12 +7,12 @@ import numpy as np
 import pymc as pm
 import pytest
 from arviz_stats.base import array_stats
-from bayes_lecture.models import coin, dice, multivariate_gaussian, uniform
 from mcmc.family_models import FAMILIES, line
 from scipy import signal, special
 
 import bayes_lecture as bl
 from bayes_lecture.diagnostics.mixing import ess_and_r_hat
+from bayes_lecture.models import coin, dice, multivariate_gaussian, uniform
 
 
 def normals(*shape, rho=0.4, draws=1000, chains=4, seed=0):
@@ -199,6 +199,14 @@ def test_a_tail_too_thin_to_test_must_still_be_reached():
     u = special.ndtr(normals(rho=0.9, draws=10_000))
     report = bl.check(standard_normal(), {"x": special.ndtri(0.004 + 0.996 * u)})
     assert "reaches the lowest 0.4" in report.reasons[0]
+
+
+def test_a_slow_chain_that_is_short_of_a_tail_does_not_pass():
+    x = normals(rho=0.97, draws=10_000)
+    u = special.ndtr(x)
+    thinned = np.where((u > 0.002) & (u < 0.02), special.ndtri(u + 0.015), x)
+    assert bl.check(standard_normal(), {"x": x})
+    assert not bl.check(standard_normal(), {"x": thinned})
 
 
 @pytest.mark.parametrize(("count", "verdict"), [(5, "pass"), (100, "inconclusive")])

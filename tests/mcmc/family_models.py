@@ -2,6 +2,7 @@
 
 import numpy as np
 import pymc as pm
+
 from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
 
 RNG = np.random.default_rng(0)

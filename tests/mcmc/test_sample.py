@@ -3,10 +3,10 @@ import numpy as np
 import pymc as pm
 import pytest
 import xarray as xr
-from bayes_lecture.models import coin, gaussian, multivariate_gaussian, uniform
 from mcmc.family_models import FAMILIES
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, gaussian, multivariate_gaussian, uniform
 
 
 @pytest.mark.parametrize("family", FAMILIES)
