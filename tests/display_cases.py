@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 import pymc as pm
-from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
 
 AWKWARD = ["$5 or $6", "<b>bold</b>", "_hidden", 'it\'s "x" `y` |z|', r"$\frac{$"]
 

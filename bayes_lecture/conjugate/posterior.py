@@ -1,12 +1,13 @@
 """The posterior of all the unknowns that are solved in closed form: a product of independent blocks."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..links import forms, matrices
-from ..links.forms import IDENTITY, Form, Link, Monomial, NotConjugate
+from ..links.forms import IDENTITY, Affine, Form, Link, Monomial, NotConjugate
 from ..links.layout import Layout
 from . import distributions as d
 from .families import Block, GammaBlock, GaussianBlock, Parts, Prior, WishartBlock, solve_block
@@ -106,6 +107,9 @@ class Posterior:
         """The marginal of a link that is Gaussian, or a power, log, exponential or inverse of one unknown."""
         if matrices.is_matrix_valued(link):
             return self._of_matrix(matrices.whole_matrices(link), link)
+        blocks = {self.block_of[name] for name in link.unknowns if name in self.block_of}
+        if len(blocks) > 1 and all(isinstance(block, GaussianBlock) and block.scale is None for block in blocks):
+            return self._sum_of_normals(forms.affine(link), blocks)
         block = self.block(link)
         if isinstance(block, GaussianBlock) and link.unknowns & set(block.members) and not _is_exponential(link):
             if block.scale is not None and block.scale.name in link.unknowns:
@@ -116,6 +120,17 @@ class Posterior:
         if link.unknowns - self.block_of.keys():
             raise NotConjugate("a combination of several unknowns")
         return transformed(link, self.at)
+
+    def _sum_of_normals(self, link: Affine, blocks: set[Any]) -> d.Distribution:
+        """Independent blocks each add their own terms' mean and variance to those of the known terms."""
+
+        def part(block: Any, names: Iterable[str]) -> Any:
+            columns = np.concatenate([np.zeros(0, int), *(self.layout.columns(name).ravel() for name in names)])
+            terms = tuple(replace(x, weights=x.weights * np.isin(x.columns, columns)) for x in link.terms)
+            return block.predict(replace(link, offset=0 * link.offset, terms=terms), np.zeros(()))
+
+        parts = [part(block, block.members) for block in blocks] + [part(next(iter(blocks)), self.fixed)]
+        return d.Normal(link.offset + sum(x.mu for x in parts), _nonzero(np.sqrt(sum(x.sigma**2 for x in parts))))
 
     def _of_matrix(self, matrix: Monomial, link: Any) -> d.Distribution:
         block = self.block(link)

@@ -51,7 +51,10 @@ def verify(exact: Solution, rng: np.random.Generator) -> Identity:
     ):
         batch = own_rows(problem)
     data = problem.data | {key: x for rows in batch.values() for key, x in rows.inputs.items()}
-    terms_at = problem.description.source.log_joint_terms(data, {name: rows.values for name, rows in batch.items()})
+    observations = {name: rows.values for name, rows in batch.items()}
+    shapes = problem.shapes | {name: y.shape for name, y in observations.items()}
+    resized = [name for name, shape in shapes.items() if problem.is_resized(name, shape)]
+    terms_at = problem.description.source.log_joint_terms(data, observations, resized)
     # Rows that are gone can be vouched for only by their statistics.
     partial = bool(seen.later)
     observed = problem.description.observed

@@ -28,7 +28,6 @@ class Calibration:
 
     level: float
     names: list[str] = field(default_factory=list)
-    contrast_names: list[tuple[str, str]] = field(default_factory=list)
     means: list[np.ndarray] = field(default_factory=list)
     profiles: list[np.ndarray] = field(default_factory=list)
     ecdfs: list[np.ndarray] = field(default_factory=list)
@@ -51,9 +50,6 @@ class Calibration:
         if self.first is None:
             self.first, given = examination, np.where(uniforms.conditional, " given the others", "")
             self.names = [examination.names[i] + x for i, x in zip(uniforms.element, given, strict=True)]
-            self.contrast_names = [
-                (family.aspect, " and ".join(self.names[i] for i in row[:2])) for family, row in contrasts.index
-            ]
             # As for one run, no contrast is taken to be more precise than independent draws would make it.
             self.least_variance = 1 / contrasts.draws
         self.means.append(contrasts.means)

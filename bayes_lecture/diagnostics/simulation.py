@@ -6,7 +6,6 @@ from typing import Any
 import cloudpickle
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 
 from ..errors import NoExactSolution
 from ..exact.contribute import observe
@@ -15,6 +14,7 @@ from ..exact.seen import Seen, own_rows
 from ..exact.solution import Solution
 from ..exact.unreduced import Rows
 from ..graph.description import Variable
+from ..graph.source import set_observed
 
 type Data = dict[str, np.ndarray]
 
@@ -65,19 +65,12 @@ def observing(model: pm.Model, problem: Problem, data: Data) -> pm.Model:
         if copy[name] not in copy.observed_RVs:
             # PyMC has split the variable around its missing values.
             part = copy[f"{name}_observed"]
-            _set_observed(copy, part, y[~np.isnan(y)].reshape(copy.rvs_to_values[part].type.shape))
+            set_observed(copy, part, y[~np.isnan(y)].reshape(copy.rvs_to_values[part].type.shape))
         elif (value := problem.description.observed[name].value).kind == "data":
             copy.set_data(value.name, _held_by(copy[value.name], y))
         else:
-            _set_observed(copy, copy[name], y)
+            set_observed(copy, copy[name], y)
     return copy
-
-
-def _set_observed(model: pm.Model, variable: Any, y: np.ndarray) -> None:
-    value = pt.constant(y.astype(variable.dtype), name=variable.name)
-    del model.values_to_rvs[model.rvs_to_values[variable]]
-    model.rvs_to_values[variable], model.values_to_rvs[value] = value, variable
-    variable.tag.observations = value
 
 
 def _held_by(container: Any, y: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ def draw_calibration(report: Any, wanted: list[str] | None, ax: Any) -> tuple[li
     gaps = np.array(calibration.ecdfs) - quantiles
     # Data sets are independent, so the spread between them gives the band with no need of an ESS.
     variance = np.maximum(gaps.var(axis=0, ddof=1), calibration.least_variance * quantiles * (1 - quantiles))
-    chance = report.false_alarm_rate / len(calibration.contrast_names) / LOOKS / 2
+    chance = report.false_alarm_rate * calibration.first.contrasts.shares[0] / LOOKS / 2
     mean, band = gaps.mean(axis=0), -special.stdtrit(count - 1, chance) * np.sqrt(variance / count)
 
     order = np.argsort(-np.nanmax(np.abs(mean) / band, axis=1)).tolist()

@@ -1,5 +1,6 @@
 """Chooses the answer: a closed form if there is one, else quadrature over as few unknowns as will do."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations
 
@@ -12,7 +13,8 @@ from ..errors import NoExactSolution
 from ..links.forms import NotConjugate
 from .closed_form import ClosedForm
 from .conditional import Conditional
-from .integrated import Integrated, typical_value
+from .integrand import NotIntegrable, typical_value
+from .integrated import Integrated
 from .problem import law_of
 from .seen import Seen
 
@@ -31,12 +33,19 @@ def answer(seen: Seen) -> Answer:
         return ClosedForm(seen)
     except NotConjugate as obstacle:
         reason = str(obstacle)
-    if (conditional := _cheapest(seen)) is not None:
+    failures = []
+    for conditional in _cheapest_first(seen):
         try:
             return Integrated(conditional)
         except NotConjugate as obstacle:
-            names = " and ".join(sorted(conditional.fixed))
-            raise refusal(seen, reason, f"quadrature over {names} fails: {obstacle}") from None
+            failures.append(f"quadrature over {' and '.join(sorted(conditional.fixed))} fails: {obstacle}")
+            # Otherwise the rest only looked conjugate at the one point that was tried, and another choice may do.
+            if isinstance(obstacle, NotIntegrable):
+                break
+    if failures:
+        raise refusal(seen, reason, failures[-1])
+    if discrete := [name for name, variable in seen.problem.description.unknowns.items() if variable.discrete]:
+        raise refusal(seen, reason, f"quadrature cannot sum over {discrete[0]}, which is discrete")
     needed = _needs_integrating(seen)
     size = sum(seen.problem.layout.spaces[name].size for name in needed)
     limit = f"quadrature takes at most {MOST_INTEGRATED} continuous scalars"
@@ -56,17 +65,16 @@ def refusal(seen: Seen, reason: str, about_quadrature: str) -> NoExactSolution:
     )
 
 
-def _cheapest(seen: Seen) -> Conditional | None:
-    """The fewest numbers to integrate and, among those, the fewest at which links must be read again."""
+def _cheapest_first(seen: Seen) -> Iterator[Conditional]:
+    """By how many numbers they integrate and, among those, at how many of them links must be read again."""
     for candidates in _candidates(seen):
-        working = []
+        slower = []
         for conditional in filter(None, (_conditional(seen, fixed) for fixed in candidates)):
-            if not conditional.numeric:
-                return conditional
-            working.append(conditional)
-        if working:
-            return min(working, key=lambda conditional: len(conditional.numeric))
-    return None
+            if conditional.numeric:
+                slower.append(conditional)
+            else:
+                yield conditional
+        yield from sorted(slower, key=lambda conditional: len(conditional.numeric))
 
 
 def _candidates(seen: Seen) -> list[list[frozenset[str]]]:

@@ -9,7 +9,10 @@ from scipy import special
 
 from .. import domains
 from ..columns import as_numbers
-from .seen import Fingerprint
+from ..conjugate import laws
+from .problem import law_of
+from .schema import axis_of
+from .seen import Fingerprint, Seen
 from .solution import Solution, solve
 
 
@@ -38,6 +41,8 @@ def compare(
                 f"models must observe the same values in the same form, but {first!r} observes {_counted(other)} "
                 f"and {name!r} observes {difference}"
             )
+        if difference := _other_meaning(reference._seen, exact._seen):
+            raise ValueError(f"{first!r} and {name!r} do not observe the same events: {difference}")
     log_evidence = np.array([exact.log_evidence for exact in solutions.values()])
     with np.errstate(divide="ignore"):
         log_joint = log_evidence + np.log(_prior(list(models), model_probabilities))
@@ -47,6 +52,39 @@ def compare(
     return pd.DataFrame(
         columns | {"probability": special.softmax(log_joint)}, index=pd.Index(list(models), name="model")
     )
+
+
+def _other_meaning(a: Seen, b: Seen) -> str:
+    """Why equal values stand for different events, if they do."""
+    (categories, trials, atoms), (other_categories, other_trials, other_atoms) = _meaning(a), _meaning(b)
+    if any(x != y for x, y in zip(categories, other_categories, strict=False)):
+        return "their categories differ, or come in another order"
+    if trials and other_trials and trials != other_trials:
+        return "their numbers of trials differ"
+    return (
+        "one has a probability where the other has a density, as at a censoring bound" if atoms != other_atoms else ""
+    )
+
+
+def _meaning(seen: Seen) -> tuple[list[Any], list[float], bool]:
+    """The labels of the categories, the numbers of trials in the model's own rows, and whether a density has atoms."""
+    problem, categories, trials = seen.problem, [], []
+    observed = problem.description.observed.values()
+    for variable in observed:
+        law, y = law_of(variable), problem.evaluate(variable.value)
+        if law in (laws.CATEGORICAL, laws.MULTINOMIAL):
+            dim = axis_of(problem, variable.inputs[-1], variable.inputs[-1].ndim - 1).dim
+            categories += list(problem.coords.get(dim or "", ()))
+        if (
+            law
+            and law.name.endswith("Binomial")
+            and law is not laws.NEGATIVE_BINOMIAL
+            and not variable.inputs[0].unknowns
+            and not seen.later
+        ):
+            trials += np.broadcast_to(problem.evaluate(variable.inputs[0]), y.shape)[~np.isnan(y)].tolist()
+    atoms = any(not x.discrete and x.distribution.lstrip("_") in ("Censored", "Hurdle") for x in observed)
+    return categories, sorted(trials), atoms
 
 
 def _counted(fingerprint: Fingerprint) -> str:

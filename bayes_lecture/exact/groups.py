@@ -9,6 +9,7 @@ from .. import limits
 from ..columns import in_order, sort_order
 from ..conjugate.statistics import Growth
 from ..domains import BadValue
+from ..graph.expression import Expression
 from ..graph.rows import indexings, leaves_along
 from .problem import Problem, as_index
 from .schema import Axis, expressions, schema_of
@@ -23,7 +24,7 @@ def own_labels(
 ) -> pd.Index:
     """What the `given` values of an index stand for. Whole numbers that could be read in two ways are refused.
 
-    `by_dim` says that they came as `by` or under the dimension's own name, and so are labels whatever they look like.
+    `by_dim` says that the keyword or the dimension marks them as labels, whatever they look like.
     """
     if axis.dim is None or axis.dim not in problem.coords:
         return _by_position(pd.RangeIndex(axis.length), subject, codes, given)
@@ -182,8 +183,24 @@ def _obstacle(problem: Problem, dim: str) -> str:
         indexed = schema_of(problem).indexes.get(index.name)
         if indexed and indexed.dim == dim and any(leaf.name not in grown for leaf, _ in leaves_along(base, axis)):
             return f"{index.name} also picks from a known array"
+    if any(_has_group_constant(problem, node, grown) for root in expressions(problem) for node in root.walk()):
+        return "an expression holds a value for each of the present groups"
     others = [name for name, x in description.unknowns.items() if name not in grown and x.parents & grown]
     return f"{others[0]} depends on the groups" if others else ""
+
+
+def _has_group_constant(problem: Problem, node: Expression, grown: set[str]) -> bool:
+    """Whether the node pairs the groups, one by one, with the elements of a known array."""
+    if node.kind == "matmul":
+        left, right = node.inputs
+        paired = [[*leaves_along(left, left.ndim - 1), *leaves_along(right, right.ndim - 2)]]
+    else:
+        paired = [list(leaves_along(node, axis)) for axis in range(node.ndim) if node.kind == "elementwise"]
+    return any(
+        any(leaf.name in grown and axis == 0 for leaf, axis in leaves)
+        and any(problem.evaluate(leaf).shape[axis] != 1 for leaf, axis in leaves if leaf.name not in grown)
+        for leaves in paired
+    )
 
 
 def _picks_by_position(problem: Problem, dim: str) -> bool:

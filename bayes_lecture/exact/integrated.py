@@ -10,16 +10,15 @@ from ..conjugate.distributions import Distribution, concatenate
 from ..conjugate.posterior import Posterior, transformed
 from ..conjugate.statistics.base import Point
 from ..domains import BadValue
-from ..graph.description import placeholder
-from ..links.forms import Link, NotConjugate
+from ..links.forms import Link
 from ..quadrature import distributions
 from ..quadrature.coordinates import Interval
 from ..quadrature.grid import Grid, Unresolved
 from ..quadrature.integral import Integral, NoDensity
 from ..quadrature.optimum import UNBOUNDED, maximise
+from . import integrand
 from .conditional import Conditional, Slice
-from .problem import Problem
-from .seen import own_rows
+from .integrand import NotIntegrable, intervals_of, typical_value
 
 
 class Integrated:
@@ -30,13 +29,17 @@ class Integrated:
         names = [name for name in self.problem.shapes if name in conditional.fixed]
         # Nodes share their values of the first axis, even on a sheared grid.
         self.integrated = tuple(sorted(names, key=lambda name: name not in conditional.numeric))
-        self.intervals = tuple(interval for name in self.integrated for interval in _intervals(self.problem, name))
+        self.intervals = tuple(interval for name in self.integrated for interval in intervals_of(self.problem, name))
         self._mixtures: dict[str, Distribution] = {}
+        self._landmarks = integrand.landmarks(self.seen, self.integrated)
+        integrand.require_countable_peaks(self.problem, conditional.fixed)
+        for name in self.integrated:
+            integrand.require_density(self.problem, name, self._landmarks)
         try:
             self.integral = Integral(self._log_weight, self.intervals, self._landmarks, self.problem.has_proper_prior)
         except Unresolved as reason:
             self._require_proper_blocks({name: typical_value(self.problem, name) for name in self.integrated})
-            raise NotConjugate(str(reason)) from None
+            raise NotIntegrable(str(reason)) from None
         except NoDensity:
             self._require_proper_blocks({name: typical_value(self.problem, name) for name in self.integrated})
             raise ValueError(
@@ -51,16 +54,7 @@ class Integrated:
             blocks = self.conditional.at(point).posterior.block_of
         for name, block in blocks.items():
             if block.improper(name).any():
-                raise NotConjugate(f"the posterior of {name} is improper, and needs {block.needs()}")
-
-    @cached_property
-    def _landmarks(self) -> np.ndarray:
-        """The data, and the numbers in the priors of the integrated unknowns."""
-        priors = (x for name in self.integrated for x in self.problem.description.unknowns[name].inputs)
-        arrays = [node.value for x in priors for node in x.walk() if node.kind == "constant"]
-        arrays += [rows.values for rows in (*own_rows(self.problem).values(), *self.seen.latest.values())]
-        arrays = [np.ravel(x) for x in arrays if isinstance(x, np.ndarray | np.number)]
-        return np.concatenate([np.zeros(1), *(x[:: x.size // 2000 + 1] for x in arrays)])
+                raise NotIntegrable(f"the posterior of {name} is improper, and needs {block.needs()}")
 
     def _point(self, x: np.ndarray) -> dict[str, np.ndarray]:
         return self.problem.layout.split(x, self.integrated)
@@ -168,21 +162,25 @@ class Integrated:
             height = np.nan_to_num(part.posterior.log_density(point), nan=UNBOUNDED, posinf=UNBOUNDED, neginf=-np.inf)
             return np.where(part.log_weight > -np.inf, part.log_weight + height, -np.inf)
 
-        x = maximise(lambda x: self._per_node(x, log_joint), self.intervals, self._landmarks)
+        x = maximise(lambda x: self._per_node(x, log_joint), self.intervals, self._landmarks, self._peaks)
         return self._completed(x, lambda block: block.mode())
 
+    @property
+    def _peaks(self) -> np.ndarray:
+        return np.array([peak.u for peak in self.integral.peaks])
+
     def mle(self) -> dict[str, np.ndarray]:
-        used = frozenset[str]().union(*(statistic.unknowns for statistic in self.seen))
-        axes = np.concatenate(
-            [np.full(self.problem.layout.spaces[name].size, name in used) for name in self.integrated]
+        used, spaces = (
+            frozenset[str]().union(*(statistic.unknowns for statistic in self.seen)),
+            self.problem.layout.spaces,
         )
+        axes = np.concatenate([np.full(spaces[name].size, name in used) for name in self.integrated])
         start = self.integral.grid.x[self.integral.grid.density.argmax()]
 
         def log_likelihood(part: Slice) -> Any:
-            point = dict(part.posterior.fixed)
-            for block in part.posterior.blocks:
-                point |= {name: np.nan_to_num(x) for name, x in block.mle().items()}
-            return sum(statistic.log_likelihood(point) for statistic in part.posterior.statistics)
+            # An element without rows has no estimate, and needs none.
+            estimates = {name: np.nan_to_num(x) for block in part.posterior.blocks for name, x in block.mle().items()}
+            return sum(x.log_likelihood({**part.posterior.fixed, **estimates}) for x in part.posterior.statistics)
 
         def profile(some: np.ndarray) -> np.ndarray:
             x = np.tile(start, (len(some), 1))
@@ -191,8 +189,24 @@ class Integrated:
 
         x = start.copy()
         if axes.any():
-            x[axes] = maximise(profile, tuple(np.array(self.intervals)[axes]), self._landmarks)
+            intervals = tuple(interval for interval, counts in zip(self.intervals, axes, strict=True) if counts)
+            found = self._rest_has_an_mle(start)
+            x[axes] = maximise(profile, intervals, self._landmarks, self._peaks[:, axes]) if found else np.nan
+            if _rises_past_an_end(profile, intervals, x[axes], start[axes]):
+                x[axes] = np.nan
         return self._completed(x, lambda block: block.mle()) | self._point(np.where(axes, x, np.nan))
+
+    def _rest_has_an_mle(self, x: np.ndarray) -> bool:
+        """Whether the likelihood can tell apart the other unknowns that it involves."""
+        posterior = self.conditional.at(self._point(x)).posterior
+        for block in posterior.blocks:
+            estimates = block.mle()
+            for name, prior in block.parts.priors.items():
+                rows = sum(s.rows_behind(name) for s in block.parts.statistics if name in s.unknowns)
+                undefined = np.isnan(estimates[name]).reshape((*prior.space.batch_shape, -1)).any(axis=-1)
+                if np.any(undefined & (rows > 0)):
+                    return False
+        return True
 
     def _completed(self, x: np.ndarray, estimate: Callable[[Any], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
         """The integrated unknowns at `x`, and the others' estimate given them."""
@@ -211,25 +225,10 @@ class Integrated:
         return point | self._point(x)
 
 
-def _intervals(problem: Problem, name: str) -> list[Interval]:
-    ends = []
-    for bound in problem.description.unknowns[name].bounds:
-        if not isinstance(bound, float) and bound.unknowns:
-            raise NotConjugate(f"the bounds of {name} depend on {min(bound.unknowns)}")
-        value = bound if isinstance(bound, float) else problem.evaluate(bound)
-        ends.append(np.broadcast_to(np.asarray(value, float), problem.shapes[name]).ravel().tolist())
-    if any(lower >= upper for lower, upper in zip(*ends, strict=True)):
-        raise ValueError(f"the lower bound of {name} must be less than its upper bound")
-    return [Interval(lower, upper) for lower, upper in zip(*ends, strict=True)]
-
-
-def typical_value(problem: Problem, name: str) -> np.ndarray:
-    """A value inside an unknown's support, at which the structure of the rest can be read."""
-    variable, shape, space = (
-        problem.description.unknowns[name],
-        problem.shapes[name],
-        problem.layout.spaces[name],
-    )
-    if variable.discrete or space.whole_ndim:
-        return np.zeros(shape, int) if variable.discrete else placeholder(variable, shape)
-    return np.full(shape, Interval(space.lower, space.upper).value(np.array(0.37)))
+def _rises_past_an_end(function: Any, intervals: tuple[Interval, ...], x: np.ndarray, inside: np.ndarray) -> bool:
+    """A likelihood ignores the prior's support, so its maximum may lie beyond the end where the search stopped."""
+    on_end = np.array([value in (interval.lower, interval.upper) for interval, value in zip(intervals, x, strict=True)])
+    if not on_end.any():
+        return False
+    within, beyond = function(x + np.array([[1e-6], [-1e-6]]) * on_end * (inside - x))
+    return bool(beyond > within)

@@ -1,5 +1,6 @@
 """Keyword arguments into validated rows, for `update`, `score` and `predictive`."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -60,6 +61,7 @@ def add_rows(seen: Seen, keywords: Mapping[str, Any]) -> tuple[Seen, Seen]:
     if not batch:
         raise ValueError(f"name an observed variable to give new rows of: {', '.join(schema.needs) or 'there is none'}")
     _require_used(given, used)
+    _require_no_stale_values(problem, list(batch))
     return given.seen, Seen.of_rows(problem, batch, frozenset(per_row))
 
 
@@ -126,7 +128,7 @@ def _read(seen: Seen, keywords: Mapping[str, Any]) -> Given:
             arrays[name] = _numbers(seen.problem, name, keyword, values)
             continue
         codes, labels = as_labels(keyword, values)
-        by_dim = keyword in (axis.dim, "by") or (name not in schema.indexes and _labels_cover(seen.problem, axis))
+        by_dim = keyword in (axis.dim, "by") or _has_numbered_categories(seen.problem, axis)
         labels = groups.own_labels(seen.problem, axis, keyword, codes, labels, by_dim)
         if name not in schema.indexes or axis.dim not in seen.problem.coords:
             arrays[name] = groups.positions(seen.problem, axis, keyword, codes, labels)
@@ -140,9 +142,9 @@ def _read(seen: Seen, keywords: Mapping[str, Any]) -> Given:
     return Given(seen, arrays)
 
 
-def _labels_cover(problem: Problem, axis: Axis) -> bool:
-    """Categories that are numbers are always read as labels: an unseen one is an error either way."""
-    return axis.dim in problem.coords and problem.index(str(axis.dim)).dtype.kind in "iuf"
+def _has_numbered_categories(problem: Problem, axis: Axis) -> bool:
+    """A dimension named `category` says that a die's faces are its labels, and not its positions."""
+    return axis.dim == "category" and axis.dim in problem.coords and problem.index(axis.dim).dtype.kind in "iuf"
 
 
 def _numbers(problem: Problem, name: str, keyword: str, values: Any) -> np.ndarray:
@@ -153,9 +155,8 @@ def _numbers(problem: Problem, name: str, keyword: str, values: Any) -> np.ndarr
     if kind == "b":
         domains.BINARY.require(keyword, numbers)
         return numbers.astype(bool)
-    # Whole numbers stay whole, as they may be part of an index, but never at the cost of a fraction.
-    small = kind in "iu" and np.all(domains.is_whole(numbers) & (np.abs(numbers) < 2**15))
-    return numbers.astype(np.int64) if small or (kind in "iu" and _is_in_index(problem, name, numbers)) else numbers
+    # Anywhere but in an index, integers could only overflow.
+    return numbers.astype(np.int64) if kind in "iu" and _is_in_index(problem, name, numbers) else numbers
 
 
 def _is_in_index(problem: Problem, name: str, numbers: np.ndarray) -> bool:
@@ -230,6 +231,17 @@ def _inputs(
         elif own or x.ndim:
             raise ValueError(f"{key} is not an input with one value for each row of {name}, so new rows cannot set it")
     return inputs
+
+
+def _require_no_stale_values(problem: Problem, names: list[str]) -> None:
+    """Where one observed variable feeds another, the graph holds its first values, and not the new ones."""
+    observed = problem.description.observed
+    for source, name in itertools.permutations(names, 2):
+        value = observed[source].value
+        if value.kind != "data" and any(node is value for x in observed[name].inputs for node in x.walk()):
+            raise ValueError(
+                f"{name} depends on the values of {source}; observe those through a pm.Data to give both anew"
+            )
 
 
 def _require_used(given: Given, used: set[str]) -> None:

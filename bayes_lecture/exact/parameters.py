@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from .. import domains
+from ..conjugate import laws
+from ..conjugate.distributions import NegativeBinomial
 from ..conjugate.laws import Law
 from ..domains import Domain
 from ..graph.description import Variable
-from ..graph.expression import Expression
+from ..graph.expression import Evaluator, Expression
 from ..links import forms
 from ..links.forms import Affine, Form, Monomial, NotConjugate
 from ..links.interpret import Interpreter
@@ -85,6 +88,36 @@ class Parameters:
         """The parameters of the rows where a mask holds."""
         picked = {key: select(x, rows, self.law.parameters[key].ndim) for key, x in self.forms.items()}
         return replace(self, forms=picked)
+
+
+def plugged_in(
+    variable: Variable, evaluate: Evaluator, ndim: int, given: Mapping[str, np.ndarray] | None = None
+) -> tuple[Any, np.ndarray]:
+    """A variable's distribution at values of all its unknowns, and where its parameters are valid.
+
+    It has `ndim` axes of rows, after any axis of nodes. Invalid parameters are replaced by harmless ones.
+    """
+    law, arguments, valid = laws.LAWS[variable.op], dict(given or {}), np.array(True)
+    roots = dict(zip(law.parameters, variable.parameters or (), strict=True))
+
+    def read(root: Expression, event_ndim: int) -> np.ndarray:
+        lead = int(bool(root.unknowns & evaluate.batched))
+        return forms.padded(np.asarray(evaluate(root), float), ndim + event_ndim, lead)
+
+    for key, domain in law.parameters.items():
+        values = arguments[key] if key in arguments else read(roots[key], domain.ndim)
+        allowed = np.asarray(domain.contains(values))
+        stand_in = np.eye(values.shape[-1]) if domain.ndim == 2 else 1 / values.shape[-1] if domain.ndim else 1.0
+        arguments[key] = np.where(
+            allowed.reshape(allowed.shape + (1,) * (values.ndim - allowed.ndim)), values, stand_in
+        )
+        valid = valid & allowed.all(axis=tuple(range(values.ndim - domain.ndim, allowed.ndim)))
+    if law is laws.NEGATIVE_BINOMIAL and roots["p"].name == "expit":
+        # PyMC turns mu and alpha into p = sigmoid(log alpha − log mu), and 1 − p is what matters once alpha is large.
+        log_odds = read(roots["p"].inputs[0], 0)
+        return NegativeBinomial(arguments["n"], special.expit(log_odds), q=special.expit(-log_odds)), valid
+    assert law.distribution is not None
+    return law.distribution(**arguments), valid
 
 
 def select(form: Any, rows: np.ndarray, event_ndim: int) -> Any:

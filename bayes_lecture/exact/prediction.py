@@ -10,14 +10,14 @@ from ..conjugate.distributions import Categorical, Distribution
 from ..conjugate.posterior import Posterior, nan_groups
 from ..errors import ImproperPosterior, NoExactSolution
 from ..graph.description import Variable
-from ..graph.expression import Values
+from ..graph.expression import Evaluator, Values
 from ..labels import Labels
 from ..links import forms
 from ..links.forms import NotConjugate
 from .choice import Answer
 from .contribute import with_pair
 from .new_rows import column_labels
-from .parameters import Parameters
+from .parameters import Parameters, plugged_in
 from .problem import Problem, distribution_name, law_of
 from .schema import schema_of
 
@@ -26,7 +26,7 @@ def predictive(answer: Answer, name: str, inputs: Values, one_row: bool) -> Dist
     problem = answer.seen.problem
     variable = problem.description.observed[name]
     if (law := law_of(variable)) is None or law.distribution is None:
-        raise NoExactSolution(f"{name} is {distribution_name(variable)}, which has no predictive here. score() works.")
+        raise NoExactSolution(f"{name} is {distribution_name(variable)}, which has no predictive here. Try score().")
     parameters = Parameters.read(variable, law, problem.interpreter(inputs))
     rows = parameters.rows_shape()
     width = max((x.shape[-1] ** law.parameters[key].ndim for key, x in parameters.forms.items() if x.shape), default=1)
@@ -54,20 +54,10 @@ def _given(
 ) -> Distribution:
     """The predictive given the integrated unknowns, if there are any."""
     law, fixed, problem, numeric = parameters.law, posterior.fixed, answer.seen.problem, answer.conditional.numeric
-    assert law.distribution is not None
     if not variable.parents - fixed.keys():
-        values = [problem.evaluate(x, {**inputs, **fixed}, frozenset(fixed)) for x in variable.inputs]
-        ndim = max(x.ndim - event for x, event in zip(variable.inputs, variable.parameter_ndims, strict=True))
-        ndim = max(ndim, len(parameters.rows_shape()))
-        roots = zip(values, variable.inputs, variable.parameter_ndims, strict=True)
-        plugged = law.distribution(
-            *(forms.padded(np.asarray(x, float), ndim + event, int(bool(root.unknowns))) for x, root, event in roots)
-        )
-        return (
-            plugged
-            if variable.parents or not posterior.batch
-            else plugged.broadcast_to(posterior.batch + plugged.batch_shape)
-        )
+        evaluate = Evaluator(problem.values | dict(inputs) | dict(fixed), frozenset(fixed))
+        plugged = plugged_in(variable, evaluate, len(parameters.rows_shape()))[0]
+        return plugged if variable.parents else plugged.broadcast_to(posterior.batch + plugged.batch_shape)
     try:
         return _by_pair(posterior, variable, parameters)
     except NotConjugate:
@@ -79,10 +69,8 @@ def _given(
 
 def _by_pair(posterior: Posterior, variable: Variable, parameters: Parameters) -> Distribution:
     # With the rows' axes in place on every link, an axis of nodes in front of them broadcasts as it should.
-    rows, ndims = (
-        parameters.rows_shape(),
-        {key: domain.ndim for key, domain in parameters.law.parameters.items()},
-    )
+    rows = parameters.rows_shape()
+    ndims = {key: domain.ndim for key, domain in parameters.law.parameters.items()}
     spread = {
         key: forms.broadcast(x, (1,) * (len(rows) + ndims[key])) if forms.is_link(x) else x  # type: ignore[arg-type]
         for key, x in parameters.forms.items()

@@ -9,11 +9,11 @@ from ..conjugate.distributions import Distribution
 from ..conjugate.families import Prior
 from ..conjugate.statistics import Statistic
 from ..graph.description import Variable
-from ..graph.expression import Values
+from ..graph.expression import Evaluator, Values
 from ..links import forms
 from ..links.forms import NotConjugate
 from .contribute import with_pair
-from .parameters import EVALUATION_ERRORS, Parameters
+from .parameters import EVALUATION_ERRORS, Parameters, plugged_in
 from .problem import Problem, distribution_name, law_of
 
 
@@ -77,23 +77,14 @@ def read_prior(problem: Problem, variable: Variable, exponent: np.ndarray | None
             problem.memo["prior", name] = law.distribution(**_parameters(problem, variable).forms)
         return Prior(name, space, law.name, law, problem.memo["prior", name], exponent=exponent), True
 
-    arguments, valid, ndim = {}, np.array(True), len(space.shape) - variable.event_ndim
-    for (key, domain), expression in zip(law.parameters.items(), variable.parameters or (), strict=True):
-        try:
-            values = np.asarray(problem.evaluate(expression, fixed, frozenset(fixed)), float)
-        except EVALUATION_ERRORS as error:
-            raise ValueError(f"{key} of {name} cannot be evaluated: {error}") from None
-        if expression.unknowns:
-            values = forms.padded(values, ndim + domain.ndim, lead=1)
-            allowed = domain.contains(values).reshape(len(values), -1).all(axis=-1)
-            # PyMC gives such nodes no density; any valid value keeps the arithmetic quiet.
-            stand_in = np.eye(values.shape[-1]) if domain.ndim == 2 else 1.0
-            values, valid = (
-                np.where(forms.padded(allowed, values.ndim - 1, lead=1), values, stand_in),
-                valid & allowed,
-            )
-        arguments[key] = values
-    return Prior(name, space, law.name, law, law.distribution(**arguments), exponent=exponent), valid
+    evaluate, ndim = Evaluator(problem.values | dict(fixed), frozenset(fixed)), len(space.shape) - variable.event_ndim
+    try:
+        distribution, valid = plugged_in(variable, evaluate, ndim)
+    except EVALUATION_ERRORS as error:
+        raise ValueError(f"the prior of {name} cannot be evaluated: {error}") from None
+    return Prior(name, space, law.name, law, distribution, exponent=exponent), valid.reshape(len(valid), -1).all(
+        axis=-1
+    )
 
 
 def jeffreys_factors(problem: Problem, fixed: frozenset[str]) -> tuple[dict[str, np.ndarray], float]:

@@ -48,6 +48,13 @@ class Problem:
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def is_resized(self, name: str, shape: tuple[int, ...]) -> bool:
+        """Whether a variable has another shape than this in the model as it was written."""
+        description = self.description
+        if name in description.unknowns:
+            return shape != description.unknowns[name].shape
+        return shape != self.evaluate(description.observed[name].value).shape
+
     def ancestors(self, name: str) -> frozenset[str]:
         """An unknown, and all that its prior depends on."""
         return frozenset([name]).union(*map(self.ancestors, self.description.unknowns[name].parents))

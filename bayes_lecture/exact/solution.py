@@ -13,10 +13,11 @@ from ..conjugate.distributions import Distribution
 from ..conjugate.posterior import nan_groups
 from ..errors import ImproperPosterior, NoExactSolution
 from ..graph.read import describe
-from ..links import forms
 from ..links.forms import NotConjugate
 from . import ranking, trees
 from .choice import Answer, answer
+from .closed_form import log_ratio
+from .derived import marginal_of
 from .estimates import WHY_NO_MAP, WHY_NO_MLE, ByName, Estimates
 from .new_rows import add_rows, inputs_to_predict, resolve
 from .prediction import predictive
@@ -102,10 +103,8 @@ class Solution:
             marginal, sources = self._answer.marginal(name), [name]
         elif name in deterministics:
             try:
-                link = problem.interpreter()(deterministics[name])
-                if not forms.is_link(link):
-                    raise NotConjugate("no unknown at all")
-                marginal, sources = self._answer.marginal_of(link), sorted(link.unknowns)
+                marginal = marginal_of(self._answer, deterministics[name])
+                sources = sorted(deterministics[name].unknowns)
             except NotConjugate as obstacle:
                 raise NoExactSolution(
                     f"{name} has no exact marginal, as it involves {obstacle}. exact.draw() gives exact draws of it."
@@ -235,7 +234,7 @@ class Solution:
                 whole = (1,) * before._problem.layout.spaces[name].whole_ndim
                 where = before._problem.labels(name).some(touched.reshape(touched.shape + whole))
                 raise ImproperPosterior(f"These rows cannot be scored: the posterior of {where} is improper: {reason}")
-        return after._answer.log_normaliser - before._answer.log_normaliser
+        return log_ratio(after._answer, before._answer, new)
 
     def draw(
         self,

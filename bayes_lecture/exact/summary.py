@@ -41,10 +41,17 @@ def default_names(exact: "Solution") -> list[str]:
     return names
 
 
+def _interval(marginal: Any, prob: float, kind: str) -> Any:
+    try:
+        return marginal.hdi(prob) if kind == "hdi" else marginal.interval(prob)
+    except NoExactSolution:
+        return np.full((2, *marginal.shape), np.nan)
+
+
 def _rows(exact: "Solution", name: str, prob: float, kind: str, bounds: list[str]) -> pd.DataFrame:
     marginal: Any = exact._marginal(name).lenient().elementwise()
     with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
-        interval = marginal.hdi(prob) if kind == "hdi" else marginal.interval(prob)
+        interval = _interval(marginal, prob, kind)
         columns = {"mean": marginal.mean(), "sd": marginal.std(), **dict(zip(bounds, interval, strict=True))}
     columns |= {"mle": exact.mle.silently(name), "map": exact.map.silently(name)}
     columns = {key: np.ravel(values) for key, values in columns.items()}

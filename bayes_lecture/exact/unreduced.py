@@ -7,12 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..conjugate import laws
 from ..conjugate.statistics import Growth, Statistic
 from ..conjugate.statistics.base import Described, Point
 from ..errors import NoExactSolution
 from ..graph.description import Variable
-from .parameters import EVALUATION_ERRORS
-from .problem import Problem
+from ..graph.expression import Evaluator
+from .parameters import EVALUATION_ERRORS, plugged_in
+from .problem import Problem, law_of
 
 
 @dataclass(frozen=True)
@@ -72,26 +74,37 @@ class KeptRows(Statistic):
     def grown(self, growth: Growth) -> Self:
         raise ValueError(f"new groups cannot be added, because {self.variable.name} has no sufficient statistic")
 
+    def is_resized(self, rows: Rows) -> bool:
+        return self.problem.is_resized(self.variable.name, rows.values.shape)
+
     def log_likelihood(self, point: Point) -> np.ndarray:
         """The unknowns in `point` have one leading axis, or none."""
-        name, shapes, total = self.variable.name, self.problem.shapes, np.zeros(())
+        shapes, total = self.problem.shapes, np.zeros(())
         batched = frozenset(x for x in self.unknowns if np.ndim(point[x]) > len(shapes[x]))
         for rows in self.batches:
-            expression = self.problem.description.source.log_density(name, rows.values.ndim)
-            if expression.unknowns - self.unknowns or any(node.kind == "random" for node in expression.walk()):
-                raise NoExactSolution(f"the log density of {name} is random, or depends on more than its parameters.")
             missing = np.isnan(rows.values)
+            values = {**rows.inputs, **point, self.variable.name: np.where(missing, 1, rows.values)}
             try:
-                terms = self.problem.evaluate(
-                    expression, {**rows.inputs, **point, name: np.where(missing, 1, rows.values)}, batched
-                )
+                terms = self._terms(rows, Evaluator(self.problem.values | values, batched))
             except EVALUATION_ERRORS as error:
-                raise ValueError(f"the log density of {name} cannot be evaluated: {error}") from None
-            lead = int(bool(expression.unknowns & batched))
+                raise ValueError(f"the log density of {self.variable.name} cannot be evaluated: {error}") from None
+            lead = int(bool(batched))
             if missing.any():
                 terms = np.where(missing.any(axis=tuple(range(terms.ndim - lead, missing.ndim))), 0.0, terms)
             total = total + terms.sum(axis=tuple(range(lead, terms.ndim)))
         return total
+
+    def _terms(self, rows: Rows, evaluate: Evaluator) -> np.ndarray:
+        variable, y = self.variable, evaluate.values[self.variable.name]
+        # PyMC's density needs the totals that these rows imply, and loses a NegativeBinomial's digits at large alpha.
+        if rows.implied or law_of(variable) is laws.NEGATIVE_BINOMIAL:
+            given = {key: laws.LAWS[variable.op].implied[key](y) for key in rows.implied}
+            distribution, valid = plugged_in(variable, evaluate, y.ndim - variable.event_ndim, given)
+            return np.where(valid, distribution.log_density(y), -np.inf)
+        expression = self.problem.description.source.log_density(variable.name, y.ndim, self.is_resized(rows))
+        if expression.unknowns != self.unknowns or any(node.kind == "random" for node in expression.walk()):
+            raise NoExactSolution(f"the log density of {variable.name} is not a plain function of its parameters.")
+        return evaluate(expression)
 
     def log_kernel(self, point: Point, xp: ModuleType) -> Any:
         raise NotImplementedError("kept rows join a PyMC model as rows")

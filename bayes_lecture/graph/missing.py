@@ -14,7 +14,7 @@ from ..errors import NoExactSolution
 
 @dataclass(frozen=True)
 class Imputed:
-    """`whole` is the variable as its author wrote it; `values` are its data, NaN where missing."""
+    """`whole` stands for both parts; `values` are its data, and NaN in any row that is missing."""
 
     observed: TensorVariable
     unobserved: TensorVariable
@@ -48,19 +48,24 @@ def _present_mask(joined: TensorVariable, observed: TensorVariable) -> np.ndarra
 
 
 def _rejoin(joined: TensorVariable, observed: TensorVariable, unobserved: TensorVariable, data: np.ndarray) -> Imputed:
-    present = _present_mask(joined, observed)
+    """Whole missing rows are put back, so that new rows can follow. Scattered cells stay as PyMC flattened them."""
+    present, op = _present_mask(joined, observed), observed.owner.op
     assert present is not None
-    values = np.full(present.shape + data.shape[1:], np.nan)
-    values[present] = data.reshape(-1, *data.shape[1:])
-    op = observed.owner.op
     parameters = [_unmasked(x, present) for x in op.dist_params(observed.owner)]
+    if present.ndim != 1 or data.ndim != joined.ndim or any(x is None for x in parameters):
+        return Imputed(observed, unobserved, observed, pt.as_tensor(data))
+    values = np.full(present.shape + data.shape[1:], np.nan)
+    values[present] = data
     whole = op.make_node(observed.owner.inputs[0], None, *parameters).outputs[1]
     return Imputed(observed, unobserved, whole, pt.as_tensor(values))
 
 
-def _unmasked(parameter: TensorVariable, present: np.ndarray) -> TensorVariable:
-    """A parameter before PyMC indexed it with the mask; PyMC leaves broadcast ones alone."""
+def _unmasked(parameter: TensorVariable, present: np.ndarray) -> TensorVariable | None:
+    """A parameter as it was before PyMC picked the present rows from it, or None if that cannot be told."""
     node = parameter.owner
-    if node is not None and len(node.inputs) == 2 and np.array_equal(getattr(node.inputs[1], "data", ()), present):
-        return node.inputs[0]
-    return parameter
+    if node is not None and getattr(node.op, "idx_list", None) == (0,):
+        mask = getattr(node.inputs[1], "data", np.zeros(0))
+        if mask.dtype == bool and np.array_equal(mask, present):
+            return node.inputs[0]
+    # PyMC leaves alone what is the same for every row.
+    return parameter if parameter.type.shape[:1] == (1,) and present.sum() != 1 else None

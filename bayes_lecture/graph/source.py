@@ -1,7 +1,6 @@
 """The PyMC side of a description: PyMC's own log densities, and the model built again."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,34 +33,35 @@ class Source:
         self.transforms = {name: model.rvs_to_transforms.get(rv) for name, rv in free.items()}
         self.starts = {name: model.rvs_to_initial_values.get(rv) for name, rv in free.items()}
         self.lengths = {x: x.get_value() for x in model.dim_lengths.values() if hasattr(x, "get_value")}
-        self._expressions: dict[tuple[str, int], Expression] = {}
+        self._expressions: dict[tuple[str, int, bool], Expression] = {}
 
-    def log_density(self, name: str, ndim: int) -> Expression:
-        """PyMC's log density of one variable, per element. An observed value is the data leaf `name`."""
-        if (name, ndim) not in self._expressions:
-            unknowns = {name: _of_any_length(rv) for name, rv in self.free.items()}
+    def log_density(self, name: str, ndim: int, resized: bool = False) -> Expression:
+        """PyMC's log density of one variable, per element. An observed value is the data leaf `name`.
+
+        It is `resized` if it will be given another shape than it has in the model.
+        """
+        if (key := (name, ndim, resized)) not in self._expressions:
+            unknowns = {name: rv.type() for name, rv in self.free.items()}
             data = {name: x.type() for name, x in self.data.items()}
-            if name in self.free:
-                logp, own = self._logp(name, unknowns[name], unknowns, data), {}
-            else:
-                own = {name: pt.tensor(dtype=self.observed[name][0].dtype, shape=(None,) * ndim)}
-                logp = self._logp(name, own[name], unknowns, data)
-            leaves = {x: Expression("unknown", key, x.ndim) for key, x in unknowns.items()}
-            leaves |= {x: Expression("data", key, x.ndim) for key, x in (data | own).items()}
-            self._expressions[name, ndim] = Translator(leaves)(logp)
-        return self._expressions[name, ndim]
+            own = {} if name in self.free else {name: pt.tensor(dtype=self._rv(name).dtype, shape=(None,) * ndim)}
+            logp = self._logp(name, (unknowns | own)[name], unknowns, data, resized)
+            leaves = {x: Expression("unknown", name, x.ndim) for name, x in unknowns.items()}
+            leaves |= {x: Expression("data", name, x.ndim) for name, x in (data | own).items()}
+            self._expressions[key] = Translator(leaves)(logp)
+        return self._expressions[key]
 
-    def log_joint_terms(self, data: Values, observations: Values) -> Callable[[Values], dict[str, np.ndarray]]:
+    def log_joint_terms(
+        self, data: Values, observations: Values, resized: Collection[str]
+    ) -> Callable[[Values], dict[str, np.ndarray]]:
         """Each variable's log density and each Potential at a point, evaluated by PyTensor itself.
 
         This route shares nothing with the solver, which is what makes it an oracle.
         """
-        unknowns, constants = (
-            {name: _of_any_length(rv) for name, rv in self.free.items()},
-            self._constants(data),
-        )
-        terms = {name: self._logp(name, value, unknowns, constants) for name, value in unknowns.items()}
-        terms |= {name: self._observed_logp(name, y, unknowns, constants) for name, y in observations.items()}
+        unknowns = {name: _of_any_length(rv) if name in resized else rv.type() for name, rv in self.free.items()}
+        constants = self._constants(data)
+        terms = {name: self._logp(name, x, unknowns, constants, name in resized) for name, x in unknowns.items()}
+        for name, y in observations.items():
+            terms[name] = self._observed_logp(name, y, unknowns, constants, name in resized)
         terms |= {name: self._substitute(x, unknowns, constants) for name, x in self.potentials.items()}
         function = pytensor.function(
             [*unknowns.values()], [*terms.values()], mode=Mode("py", None), on_unused_input="ignore"
@@ -90,7 +90,7 @@ class Source:
         self,
         data: Values,
         from_statistics: Callable[[Variables], Any],
-        batches: Sequence[tuple[str, Values, np.ndarray]],
+        batches: Sequence[tuple[str, Values, np.ndarray, bool]],
     ) -> pm.Model:
         """A new model with the same unknowns, whose likelihood is a Potential over statistics and kept rows."""
         constants, unknowns = self._constants(data), dict[str, TensorVariable]()
@@ -98,12 +98,14 @@ class Source:
         standing = {name: rv.type() for name, rv in self.free.items()}
         with pm.Model(model=None) as model:
             for name, rv in self.free.items():
-                copy, transform = (
-                    _standing_for(self._substitute(rv, standing, constants), standing, unknowns),
-                    self.transforms[name],
+                copy = _standing_for(self._substitute(rv, standing, constants), standing, unknowns)
+                unknowns[name] = model.register_rv(
+                    copy, name, default_transform=self.transforms[name], initval=self.starts[name]
                 )
-                unknowns[name] = model.register_rv(copy, name, default_transform=transform, initval=self.starts[name])
-            terms = [self._observed_logp(name, y, standing, self._constants(inputs)) for name, inputs, y in batches]
+            terms = [
+                self._observed_logp(name, y, standing, self._constants(inputs), resized)
+                for name, inputs, y, resized in batches
+            ]
             terms += [self._substitute(x, standing, constants) for x in self.potentials.values()]
             total = pt.as_tensor(from_statistics(standing) + sum(term.sum() for term in terms))
             pm.Potential("log likelihood", _standing_for(total, standing, unknowns))
@@ -125,21 +127,37 @@ class Source:
         random.pop(output, None)
         return clone_replace(clone_replace(output, random, rebuild_strict=False), known, rebuild_strict=False)
 
-    def _logp(self, name: str, value: TensorVariable, unknowns: Variables, data: Variables) -> TensorVariable:
-        rv = self._substitute(self.free[name] if name in self.free else self.observed[name][0], unknowns, data)
-        # PyMC broadcasts a log density to the size that the variable was declared with.
-        with suppress(NotImplementedError):
-            rv = change_dist_size(rv, tuple(value.shape)[: value.ndim - (getattr(rv.owner.op, "ndim_supp", 0) or 0)])
-        try:
-            return pm.logp(rv, value, warn_rvs=False)
-        except NotImplementedError:
-            raise NoExactSolution(f"{name} has no log density that PyMC can evaluate.") from None
+    def _rv(self, name: str) -> TensorVariable:
+        return self.free[name] if name in self.free else self.observed[name][0]
 
-    def _observed_logp(self, name: str, y: np.ndarray, unknowns: Variables, data: Variables) -> TensorVariable:
+    def _logp(
+        self, name: str, value: TensorVariable, unknowns: Variables, data: Variables, resized: bool
+    ) -> TensorVariable:
+        try:
+            rv = self._substitute(self._rv(name), unknowns, data)
+            if resized:
+                # PyMC broadcasts a log density to the size that the variable was declared with.
+                rv = change_dist_size(rv, tuple(value.shape)[: value.ndim - (rv.owner.op.ndim_supp or 0)])
+            return pm.logp(rv, value, warn_rvs=False)
+        except (NotImplementedError, AttributeError, TypeError, RuntimeError):
+            at = " at another number of rows" if resized else ""
+            raise NoExactSolution(f"PyMC cannot derive the log density of {name}{at}.") from None
+
+    def _observed_logp(
+        self, name: str, y: np.ndarray, unknowns: Variables, data: Variables, resized: bool
+    ) -> TensorVariable:
         missing = np.isnan(y)
-        value = pt.constant(np.where(missing, 1, y).astype(self.observed[name][0].dtype))
-        logp = self._logp(name, value, unknowns, data)
+        value = pt.constant(np.where(missing, 1, y).astype(self._rv(name).dtype))
+        logp = self._logp(name, value, unknowns, data, resized)
         return pt.where(missing.any(axis=tuple(range(logp.ndim, y.ndim))), 0.0, logp) if missing.any() else logp
+
+
+def set_observed(model: pm.Model, variable: TensorVariable, y: np.ndarray) -> None:
+    """Give an observed variable other values, in place."""
+    value = pt.constant(y.astype(variable.dtype), name=variable.name)
+    del model.values_to_rvs[model.rvs_to_values[variable]]
+    model.rvs_to_values[variable], model.values_to_rvs[value] = value, variable
+    variable.tag.observations = value
 
 
 def _standing_for(output: TensorVariable, standing: Variables, variables: Variables) -> TensorVariable:

@@ -147,20 +147,28 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
 
 def _log_of_sigmoid(node: Expression) -> Expression:
     """log σ(x) and log(1 − σ(x)) as PyMC compiles them: written out, the second rounds to −∞ beyond x = 37."""
-
-    def is_step(x: Expression, name: str) -> bool:
-        return x.kind == "elementwise" and x.name == name
-
     inner, sign = node.inputs[0], 1.0
-    if node.name == "log1p" and is_step(inner, "negative"):
+    if node.name == "log1p" and _is_step(inner, "negative"):
         inner, sign = inner.inputs[0], -1.0
-    elif node.name == "log" and is_step(inner, "subtract") and _is_one(inner.inputs[0]):
+    elif node.name == "log" and _is_step(inner, "subtract") and _is_one(inner.inputs[0]):
         inner, sign = inner.inputs[1], -1.0
     elif node.name != "log":
         return node
-    if not is_step(inner, "expit"):
+    if (log_odds := _before_sigmoid(inner)) is None:
         return node
-    return replace(node, name="a log-sigmoid", compute=partial(operations.log_sigmoid, sign), inputs=inner.inputs)
+    return replace(node, name="a log-sigmoid", compute=partial(operations.log_sigmoid, sign), inputs=(log_odds,))
+
+
+def _before_sigmoid(node: Expression) -> Expression | None:
+    """x, where the node is σ(x) with its elements picked or rearranged in any way."""
+    if node.kind not in ("transpose", "gather", "broadcast"):
+        return node.inputs[0] if _is_step(node, "expit") else None
+    inner = _before_sigmoid(node.inputs[0])
+    return inner and replace(node, inputs=(inner, *node.inputs[1:]))
+
+
+def _is_step(node: Expression, name: str) -> bool:
+    return node.kind == "elementwise" and node.name == name
 
 
 def _is_one(node: Expression) -> bool:

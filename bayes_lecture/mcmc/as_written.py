@@ -63,10 +63,10 @@ def sample_solution(
 def _model_of(seen: Seen) -> pm.Model:
     """The priors as written, times the likelihood of all the data that a solution has seen."""
     problem = seen.problem
-    if any(shape != problem.description.unknowns[name].shape for name, shape in problem.shapes.items()):
+    if any(problem.is_resized(name, shape) for name, shape in problem.shapes.items()):
         raise ValueError("this solution has groups that its model lacks, so there is no model as written to sample")
     batches = [
-        (x.variable.name, problem.data | dict(rows.inputs), rows.values)
+        (x.variable.name, problem.data | dict(rows.inputs), rows.values, x.is_resized(rows))
         for x in seen
         if isinstance(x, KeptRows)
         for rows in x.batches

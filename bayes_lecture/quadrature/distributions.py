@@ -3,6 +3,8 @@
 import math
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -101,13 +103,6 @@ class _Axes:
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         return _moments(self.integral.grid, self.integral.grid.x, 0.0)
 
-    def expect(self, function: Callable[[np.ndarray], np.ndarray], axis: int) -> float:
-        def integrand(grid: Grid) -> np.ndarray:
-            return function(grid.x[:, [axis]])
-
-        grid = self.integral.grid.refined(integrand, lambda grid: np.zeros(()))
-        return float(_expectation(grid, integrand(grid))[0])
-
     def _each(self, what: str, x: np.ndarray, axes: np.ndarray) -> np.ndarray:
         result = np.full(len(x), np.nan)
         for axis, line in enumerate(self.integral.lines):
@@ -151,6 +146,7 @@ class _Components:
         self.heavy = np.sort(order[np.cumsum(grid.weights[order]) > 1e-10])
         lower, upper = components.support()
         self.support = lower[self.heavy].min(axis=0), upper[self.heavy].max(axis=0)
+        self.edges_move = np.any(lower[self.heavy] != self.support[0]) or np.any(upper[self.heavy] != self.support[1])
 
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -161,6 +157,11 @@ class _Components:
         return np.where(np.isinf(widths) & np.isinf(self.support[0]), np.nan, mean), variance
 
     def _mix(self, method: str, x: np.ndarray, elements: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        if self.edges_move:
+            raise NoExactSolution(
+                "The support of this distribution depends on an integrated unknown, so its density and its cdf would "
+                "need a new integral for each value. Its mean, sd and rvs work, and so does score()."
+            )
         result, weights = np.empty(len(x)), self.grid.weights[nodes] / self.grid.weights[nodes].sum()
         step = max(_NUMBERS_AT_ONCE // len(nodes), 1)
         for part in (slice(start, start + step) for start in range(0, len(x), step)):
@@ -173,6 +174,10 @@ class _Components:
 
     def log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
         return self._mix("log_density", x, elements, np.flatnonzero(self.grid.weights > 1e-30))
+
+    def far_out(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        """Where a log density is set by nodes too light for the grid to have resolved them."""
+        return self._mix("log_density", x, elements, self.heavy) < self.log_density(x, elements) - 1e-3
 
     def cdf(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
         return np.minimum(self._mix("cdf", x, elements, self.heavy), 1)
@@ -204,30 +209,38 @@ class _Components:
 class Mixture(_Indexed, Continuous):
     element: Any
 
+    def pdf(self, x: Any) -> Any:
+        return np.exp(self.log_density(x))
+
+    def logpdf(self, x: Any) -> Any:
+        """Far out, the density is right to the absolute tolerance, and its logarithm is not."""
+        if isinstance(self._source, _Components) and self._apply("far_out", np.asarray(x, float)).any():
+            raise NoExactSolution("This value lies too far in the mixture's tail for its log density. Try score().")
+        return self.log_density(x)
+
     def _ppf(self, q: Any) -> np.ndarray:
         return self._apply("ppf", q)
 
 
 @parametrised
 class Marginal(Mixture):
-    """An integrated unknown. Moments of its transforms come from the grid, which can tell when they diverge."""
+    """An integrated unknown. Moments of its transforms come from the integral, which can tell when they diverge."""
 
-    def _on_grid(self, function: Callable[[np.ndarray, float], np.ndarray], argument: Any) -> np.ndarray:
-        return np.vectorize(lambda a, axis: self._source.expect(lambda x: function(x, a), int(axis)), otypes=[float])(
-            argument, self.element
-        )
+    def _each(self, moment: Callable[[float, int], float], argument: Any) -> np.ndarray:
+        return np.vectorize(moment, otypes=[float])(argument, np.asarray(self.element, int))
 
     def _power_moment(self, k: Any) -> tuple[Any, Any]:
-        scale = self._ppf(0.5)
-        return scale, np.log(self._on_grid(np.power, k)) - k * np.log(scale)
-
-    def _log_mean_and_var(self) -> tuple[Any, Any]:
-        centre = np.log(self._ppf(0.5))
-        mean = centre + self._on_grid(lambda x, a: np.log(x) - a, centre)
-        return mean, self._on_grid(lambda x, a: (np.log(x) - a) ** 2, mean)
+        scale, integral = self._ppf(0.5), self._source.integral
+        logs = self._each(lambda k, axis: integral.log_expectation(lambda x: k * np.log(x[:, axis])), k)
+        return scale, logs - k * np.log(scale)
 
     def _log_mgf(self, t: Any) -> Any:
-        return np.log(self._on_grid(lambda x, a: np.exp(a * x), t))
+        return self._each(lambda t, axis: self._source.integral.log_expectation(lambda x: t * x[:, axis]), t)
+
+    def _log_mean_and_var(self) -> tuple[Any, Any]:
+        grid = self._source.integral.grid
+        mean, variance = _moments(grid, np.log(np.abs(grid.x)), 0.0)
+        return self._pick(mean), self._pick(variance)
 
 
 @parametrised
@@ -259,10 +272,16 @@ def mixture(grid: Grid, components_at: Callable[[Grid], Any]) -> Distribution:
         *_, means, variances = evaluated(grid)
         return (means - np.nan_to_num(means[grid.density.argmax()])) ** 2 + variances
 
+    def gaps(grid: Grid) -> np.ndarray:
+        return _gaps(grid, *evaluated(grid)[2:])
+
     try:
-        grid = grid.refined(moments, lambda grid: _gaps(grid, *evaluated(grid)[2:]))
+        grid = grid.refined(lambda grid: np.zeros((grid.logs.size, 0)), gaps)
     except Unresolved as reason:
         raise NoExactSolution(f"This marginal needs a finer integral than quadrature allows: {reason}.") from None
+    # Moments that cannot be resolved say so themselves, when they are asked for.
+    with suppress(Unresolved):
+        grid = replace(grid, most_nodes=4 * grid.logs.size + 5000).refined(moments, gaps)
     components = evaluated(grid)[1]
     if isinstance(components, Bernoulli | Categorical):
         return type(components)(np.tensordot(grid.weights, components.p, 1))

@@ -39,6 +39,7 @@ class Grid:
     coordinates: Coordinates
     boxes: np.ndarray
     logs: np.ndarray
+    most_nodes: int = MOST_NODES
 
     @classmethod
     def covering(cls, height: Height, coordinates: Coordinates, peaks: list[Peak]) -> "Grid":
@@ -57,8 +58,8 @@ class Grid:
 
     def _with(self, boxes: np.ndarray, without: np.ndarray | None = None) -> "Grid":
         kept = slice(None) if without is None else ~without
-        if self.logs[kept].size + len(boxes) * len(NODES) ** self.ndim > MOST_NODES:
-            raise Unresolved(f"the tolerance is not met within {MOST_NODES:,} nodes")
+        if self.logs[kept].size + len(boxes) * len(NODES) ** self.ndim > self.most_nodes:
+            raise Unresolved(f"the tolerance is not met within {self.most_nodes:,} nodes")
         logs = np.concatenate([self.logs[kept], self.log_density(_nodes(boxes))])
         return replace(self, boxes=np.concatenate([self.boxes[kept], boxes]), logs=logs)
 

@@ -1,6 +1,8 @@
 """The integral of a density over one or two scalars: right to the tolerance, or refused."""
 
+import itertools
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +12,11 @@ from .coordinates import Interval, positions, values
 from .grid import TOLERANCE, Grid, Unresolved
 from .interpolant import Line
 from .search import Height, Peak, coordinates_around, find_peaks
+
+# A peak whose mass is this far below the largest, in logs, cannot matter.
+_NEGLIGIBLE = 30.0
+# Past this, adding a log density to a logarithm that cancels it leaves only rounding error.
+_MOST_TILT = 1e9
 
 
 class NoDensity(Exception):
@@ -27,9 +34,10 @@ class Integral:
         proper: bool,
     ) -> None:
         self.log_density, self.intervals, self.proper = log_density, intervals, proper
-        self.peaks = find_peaks(self.height, intervals, landmarks)
-        if not self.peaks:
+        peaks = find_peaks(self.height, intervals, landmarks)
+        if not peaks:
             raise NoDensity
+        self.landmarks, self.peaks = landmarks, [x for x in peaks if x.log_mass >= peaks[0].log_mass - _NEGLIGIBLE]
         self.grid = self._integrate(self.height, intervals, self.peaks)
         ones = np.ones((self.grid.logs.size, 1))
         self.error = float(self.grid.box_errors(ones).sum() + self.grid.beyond(ones).sum())
@@ -46,11 +54,15 @@ class Integral:
         return self.height(u[:, ::-1])
 
     def _integrate(self, height: Height, intervals: tuple[Interval, ...], peaks: list[Peak]) -> Grid:
-        improper = Unresolved("the posterior is improper, or has a tail too heavy to integrate")
+        improper = Unresolved(
+            "the posterior is improper, or has mass further into an edge or a tail than floating point can hold"
+        )
         if any(
             not interval.reach[0] + 1 < u < interval.reach[1] - 1
             for interval, u in zip(intervals, peaks[0].u, strict=True)
         ):
+            raise improper
+        if not self.proper and _levels_off(height, peaks):
             raise improper
         grid = Grid.covering(height, coordinates_around(height, intervals, peaks[0]), peaks)
         # A tail that levels off is improper however low it lies, and only an improper prior allows one.
@@ -69,6 +81,42 @@ class Integral:
         if abs(grid.log_total - self.grid.log_total) > 5 * TOLERANCE:
             raise Unresolved("the two orders of integration disagree")
         return grid
+
+    def log_expectation(self, log_function: Callable[[np.ndarray], np.ndarray]) -> float:
+        """log E exp(f(x)): inf if it diverges, and NaN if it cannot be resolved.
+
+        The present nodes serve where they can. Otherwise exp(f) has a bulk of its own, and gets its own integral.
+        """
+        grid, logs = self.grid, log_function(self.grid.x)
+        shift = logs[grid.density.argmax()]
+        last, before = self._tail_ends(log_function) - grid.log_total - shift
+        if np.any((last > before - 1e-3) & (last > -_NEGLIGIBLE)):
+            return np.inf
+        with np.errstate(over="ignore"):
+            sizes = np.exp(logs - shift)[:, None]
+        result = float(np.log(grid.expectation(sizes)[0][0])) if np.isfinite(sizes).all() else np.nan
+        if not np.isfinite(result):
+
+            def tilted(x: np.ndarray) -> np.ndarray:
+                tilt = log_function(x)
+                return np.where(np.abs(tilt) < _MOST_TILT, self.log_density(x) + tilt, -np.inf)
+
+            with suppress(Unresolved):
+                result = Integral(tilted, self.intervals, self.landmarks, True).grid.log_total - grid.log_total - shift
+        return result + shift if np.all(last < result + np.log(TOLERANCE)) else np.nan
+
+    def _tail_ends(self, log_function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The log mass per unit of log distance at the last two points that can be trusted, in each direction."""
+        peak, distances, ends = self.peaks[0], np.geomspace(1, 1e60, 400), []
+        for (axis, interval), side in itertools.product(enumerate(self.intervals), (-1, 1)):
+            u = np.tile(peak.u, (len(distances), 1))
+            u[:, axis] += side * peak.width[axis] * distances
+            u = u[(u[:, axis] > interval.reach[0]) & (u[:, axis] < interval.reach[1])]
+            tilt = log_function(values(self.intervals, u))
+            stretch = 0.0 if interval.bounded else np.log(distances[: len(u)])
+            logs = (self.height(u) + tilt + stretch + np.log(peak.width).sum())[np.abs(tilt) < _MOST_TILT]
+            ends.append(np.concatenate([logs[::-1], [-np.inf, -np.inf]])[:2])
+        return np.array(ends).T
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         u = self.grid.coordinates.u(interpolant.draw(self.grid, count, rng))
@@ -97,6 +145,17 @@ def height_of(
         with np.errstate(all="ignore"):
             heights[inside] = function(values(intervals, u[inside]))
     return np.where(heights < np.inf, heights, -np.inf)
+
+
+@np.errstate(invalid="ignore")
+def _levels_off(height: Height, peaks: list[Peak]) -> bool:
+    """Whether the density is level anywhere beyond its bulk, before overflow can cut that tail short."""
+    distances = np.outer([-1, 1], 8 * 2 ** np.arange(0, 20, 0.5))
+    bulk = np.max([np.abs(peak.u - peaks[0].u) + peak.width for peak in peaks], axis=0)
+    points = peaks[0].u + distances[..., None] * np.diag(bulk)[:, None, None, :]
+    heights = height(points.reshape(-1, len(bulk))).reshape(points.shape[:-1])
+    level = (np.abs(np.diff(heights)) < 1e-4) & (np.abs(heights[..., 1:]) < 1e9)
+    return bool(np.any(level[..., 1:] & level[..., :-1]))
 
 
 def _first_two_powers(grid: Grid) -> np.ndarray:

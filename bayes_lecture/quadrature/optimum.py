@@ -14,23 +14,32 @@ UNBOUNDED = 1e100
 
 # Heights closer than this are level.
 _LEVEL = 1e-7
+# A smooth peak falls by more than this over a 64th of its width.
+_FLAT = 1e-9
 _PRECISE = 1e-13
 # On a log scale, this far out counts as the end of the support.
 _END = 32.0
 
 
 def maximise(
-    function: Callable[[np.ndarray], np.ndarray], intervals: tuple[Interval, ...], landmarks: np.ndarray
+    function: Callable[[np.ndarray], np.ndarray],
+    intervals: tuple[Interval, ...],
+    landmarks: np.ndarray,
+    hints: np.ndarray,
 ) -> np.ndarray:
+    """`hints` are more points u to start from. The first also sets the scale on which an end counts as reached."""
     height, nowhere = partial(height_of, function, intervals), np.full(len(intervals), np.nan)
-    rough = sorted(find_peaks(height, intervals, landmarks, by_mass=False), key=lambda peak: -peak.height)
-    if not rough or rough[0].height >= UNBOUNDED or _ends(height, intervals, rough[0], level=-1.0) is None:
+    rough = sorted(find_peaks(height, intervals, landmarks, hints), key=lambda peak: -peak.height)
+    if not rough or rough[0].height >= UNBOUNDED or _ends(height, intervals, rough[0], hints[0], level=-1.0) is None:
         return nowhere
     peaks = [climb(height, peak.u, _PRECISE) for peak in rough if peak.height > rough[0].height - 1]
     best = max(peaks, key=lambda peak: peak.height)
-    if (ends := _ends(height, intervals, best, _LEVEL)) is None:
+    if (ends := _ends(height, intervals, best, hints[0], _LEVEL)) is None:
         return nowhere
     inside = np.isnan(ends)
+    steps = np.diag(best.width / 64)[inside]
+    if np.any(height(best.u + np.vstack([steps, -steps])) >= best.height - _FLAT):
+        return nowhere
     # Along a ridge, a step to the side can be climbed back to the same height somewhere else.
     if len(intervals) == 2 and inside.all():
         peaks.append(climb(height, best.u + best.width * [4, 0], _LEVEL / 100))
@@ -40,7 +49,9 @@ def maximise(
     return np.where(inside, values(intervals, best.u), ends)
 
 
-def _ends(height: Height, intervals: tuple[Interval, ...], peak: Peak, level: float) -> np.ndarray | None:
+def _ends(
+    height: Height, intervals: tuple[Interval, ...], peak: Peak, centre: np.ndarray, level: float
+) -> np.ndarray | None:
     """For each axis, the end of the support that is within `level` of the peak's height, or NaN if neither is.
 
     None if the function is flat, or still climbs out there, or that end is infinite.
@@ -48,9 +59,9 @@ def _ends(height: Height, intervals: tuple[Interval, ...], peak: Peak, level: fl
     found = np.full(len(intervals), np.nan)
     for axis, interval in enumerate(intervals):
         far = _END if interval.bounded else 1e6 * (abs(peak.u[axis]) + peak.width[axis])
-        ends = np.clip([-far, far], *interval.reach)
+        ends = np.clip(centre[axis] + np.array([-far, far]), *interval.reach)
         probes = np.tile(peak.u, (4, 1))
-        probes[:, axis] = [*ends, *(ends * 0.75)]
+        probes[:, axis] = [*ends, *(ends * 0.75 + centre[axis] * 0.25)]
         outer, inner = height(probes).reshape(2, 2)
         reached = (outer >= peak.height - level) | [peak.u[axis] <= ends[0], peak.u[axis] >= ends[1]]
         if reached.any():

@@ -1,6 +1,6 @@
 """Finding where a density's mass lies: its peaks, their widths, and the direction of a ridge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +12,7 @@ type Height = Callable[[np.ndarray], np.ndarray]
 """A log density at points u, of shape (points, axes)."""
 
 _STEPS = 2.0 ** np.arange(-48, 60)
-_STARTS = {1: 12, 2: 4}
-# A peak whose mass is this far below the largest, in logs, cannot matter.
-NEGLIGIBLE = 30.0
+_STARTS = {1: 40, 2: 6}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +27,12 @@ class Peak:
 
 
 def find_peaks(
-    height: Height, intervals: tuple[Interval, ...], landmarks: np.ndarray, by_mass: bool = True
+    height: Height,
+    intervals: tuple[Interval, ...],
+    landmarks: np.ndarray,
+    hints: Sequence[np.ndarray] | np.ndarray = (),
 ) -> list[Peak]:
-    """The peaks, the heaviest first; `by_mass` drops those too light to matter.
+    """The peaks, the heaviest first.
 
     The scan looks for local maxima of the *log* density, which betray a peak from far outside its own width.
     `landmarks` are values, such as the data, near which a narrow peak is most likely to hide.
@@ -39,13 +40,13 @@ def find_peaks(
     count = len(intervals)
     axes = [_scan(interval, landmarks, fine=count == 1) for interval in intervals]
     mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-    peaks = _climb_all(height, _local_maxima(height, mesh)[: _STARTS[count]], [])
+    peaks = _climb_all(height, [*hints, *_local_maxima(height, mesh)[: _STARTS[count]]], [])
     if count == 2 and peaks:
         for axis, interval in enumerate(intervals):
             line = np.tile(peaks[0].u, (len(scan := _scan(interval, landmarks, fine=True)), 1))
             line[:, axis] = scan
             peaks = _climb_all(height, _local_maxima(height, line)[: _STARTS[count]], peaks)
-    return [peak for peak in peaks if not by_mass or peak.log_mass > peaks[0].log_mass - NEGLIGIBLE]
+    return peaks
 
 
 def _scan(interval: Interval, landmarks: np.ndarray, fine: bool) -> np.ndarray:
@@ -66,9 +67,9 @@ def _local_maxima(height: Height, mesh: np.ndarray) -> np.ndarray:
     return mesh[tops][np.argsort(-heights[tops], kind="stable")]
 
 
-def _climb_all(height: Height, starts: np.ndarray, peaks: list[Peak]) -> list[Peak]:
+def _climb_all(height: Height, starts: Iterable[np.ndarray], peaks: list[Peak]) -> list[Peak]:
     for start in starts:
-        if not any(_same_hill(height, start, peak) for peak in peaks):
+        if height(start[None])[0] > -np.inf and not any(_same_hill(height, start, peak) for peak in peaks):
             peak = climb(height, start)
             if not any(_same_hill(height, peak.u, other) for other in peaks):
                 peaks = sorted([*peaks, peak], key=lambda peak: -peak.log_mass)

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 import xarray as xr
+
 from bayes_lecture.models import NAMES
 
 COIN = """

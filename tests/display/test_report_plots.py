@@ -2,10 +2,10 @@ import arviz as az
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from bayes_lecture.models import coin
 from display_cases import solved
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin
 
 
 def draws(case, count=1000, seed=0):

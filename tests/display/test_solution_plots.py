@@ -1,12 +1,12 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from bayes_lecture.models import coin, dice, gaussian
 from display_cases import AWKWARD, MODELS, solved
 from matplotlib.figure import Figure
 from scipy import stats
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, dice, gaussian
 
 pytestmark = pytest.mark.filterwarnings("error")
 IMPROPER = ("no data yet", "improper group", "improper matrix")

@@ -4,12 +4,12 @@ import time
 import arviz as az
 import numpy as np
 import pytest
-from bayes_lecture.models import coin, dice, gaussian_mean
 from display_cases import MODELS, solved
 
 import bayes_lecture as bl
 from bayes_lecture.display.typeset import to_latex
 from bayes_lecture.display.wording import number
+from bayes_lecture.models import coin, dice, gaussian_mean
 
 pytestmark = pytest.mark.filterwarnings("error")
 

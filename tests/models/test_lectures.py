@@ -3,12 +3,12 @@
 import numpy as np
 import pymc as pm
 import pytest
-from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
 from oracle import FIND_MAP, build
 from pytest import approx  # noqa: PT013
 from scipy import integrate, stats
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
 
 
 def flips(heads, total, alpha=1, beta=1):

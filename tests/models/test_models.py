@@ -7,13 +7,14 @@ import mpmath
 import numpy as np
 import pandas as pd
 import polars as pl
+import pymc as pm
 import pytest
-from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
-from oracle import identity_gap
+from oracle import build, identity_gap
 from scipy import stats
 
 import bayes_lecture as bl
 from bayes_lecture import models
+from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
 
 RNG = np.random.default_rng(0)
 BY = list("bacabcabcbca")
@@ -206,3 +207,27 @@ def test_summary_follows_arviz():
     assert list(exact.summary()) == ["mean", "sd", "eti89_lb", "eti89_ub", "mle", "map"]
     with az.rc_context({"stats.ci_prob": 0.5, "stats.ci_kind": "hdi"}):
         assert exact.summary().loc["theta", ["hdi50_lb", "hdi50_ub"]].tolist() == list(exact["theta"].hdi(0.5))
+
+
+@pytest.mark.parametrize(
+    ("pair", "message"),
+    [
+        (lambda: (coin.model([3], trials=10), coin.model([3], trials=100)), "trials differ"),
+        (lambda: (dice.model("AAB"), dice.model("CCD")), "categories differ"),
+        (
+            lambda: (
+                build(lambda: pm.Censored("y", pm.Normal.dist(), lower=0, observed=[0.0, 1])),
+                build(lambda: pm.Normal("y", observed=[0.0, 1])),
+            ),
+            "censoring bound",
+        ),
+    ],
+)
+def test_compare_refuses_equal_values_that_mean_different_events(pair, message):
+    with pytest.raises(ValueError, match=message):
+        bl.compare(dict(zip("ab", pair(), strict=True)))
+
+
+def test_a_score_keeps_its_digits_beside_an_enormous_evidence():
+    exact = bl.solve(gaussian_mean.model([-1e4, 1e4], sigma=1e-4))
+    assert exact.score(y=1e-4) == pytest.approx(stats.norm.logpdf(1e-4, 0, 1e-4 * 1.5**0.5), abs=1e-6)

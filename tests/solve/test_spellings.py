@@ -152,3 +152,52 @@ def test_solving_compiles_nothing_and_leaves_the_model_as_it_was(monkeypatch):
     bl.solve(model).update(y=1, x=2).summary()
     monkeypatch.undo()
     assert (model.str_repr(), model.named_vars, model.rvs_to_transforms) == before
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("shape", [(), (2,), (2, 1), (2, 2)])
+@pytest.mark.parametrize("y", [[[np.nan, 9], [1, np.nan]], [[3, 9], [np.nan, 2]], [[np.nan, np.nan], [1, 2]]])
+def test_missing_cells_of_a_matrix_keep_their_places(shape, y):
+    model = build(lambda: pm.Binomial("y", 10, pm.Beta("p", 1, 2, shape=shape), observed=np.array(y)))
+    assert identity_gap(model) < 1e-10
+
+
+def test_a_difference_of_independent_gaussians_and_an_element_of_a_vector():
+    with pm.Model() as model:
+        pm.Deterministic("gap", pm.Normal("a", 1, 3) - 2 * pm.Normal("b", 5, 2) + 1)
+        pm.Deterministic("first", pm.Dirichlet("p", [1, 2, 3])[0])
+    exact = bl.solve(model)
+    assert (repr(exact["gap"]), repr(exact["first"])) == ("Normal(mu=-8, sigma=5)", "Beta(alpha=1, beta=5)")
+
+
+def test_an_observed_variable_that_feeds_another_is_never_stale():
+    def solved(value):
+        with pm.Model() as model:
+            pm.Binomial("k", pm.Poisson("n", pm.Gamma("rate", 2, 1), observed=value()), pm.Beta("p", 1, 1), observed=2)
+        return bl.solve(model)
+
+    with pytest.raises(ValueError, match="k depends on the values of n"):
+        solved(lambda: 5).update(n=10, k=3)
+    assert repr(solved(lambda: pm.Data("total", 5)).update(total=10, k=3)["p"]) == "Beta(alpha=6, beta=11)"
+
+
+def test_new_rows_do_not_overflow_integer_data():
+    exact = bl.solve(build(lambda: pm.Normal("y", pm.Normal("b", 1) * pm.Data("x", [1, 2]) ** 5, observed=[1, 32])))
+    assert exact.predictive("y", x=30_000).mu == pytest.approx(30_000.0**5)
+
+
+def test_no_group_is_added_beside_a_constant_for_each_group():
+    with pm.Model(coords={"site": ["a", "b"]}) as model:
+        rate = pm.Gamma("rate", 1, 1, dims="site")
+        pm.Deterministic("weighted", rate * np.array([1.0, 2]))
+        pm.Poisson("y", rate[pm.Data("i", [0, 1])], observed=[1, 2])
+    with pytest.raises(ValueError, match="a value for each of the present groups"):
+        bl.solve(model).update(y=3, site="c")
+
+
+def test_a_category_that_could_be_a_code_or_a_label_is_refused():
+    with pm.Model(coords={"face": [1, 2, 3]}) as model:
+        pm.Categorical("y", pm.Dirichlet("p", np.ones(3), dims="face"), observed=[1, 2])
+    with pytest.raises(ValueError, match="positions or labels"):
+        bl.solve(model).update(y=[1, 2])
+    assert bl.solve(model).update(face=[1, 2])["p"].a.tolist() == [2, 3, 2]

@@ -4,10 +4,10 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from bayes_lecture.models import coin, gaussian
 from distributed import Client, LocalCluster
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, gaussian
 
 PARTITIONS = 7
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
-from bayes_lecture.models import coin, dice, gaussian, word_counts
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, dice, gaussian, word_counts
 
 X, Y = np.array([1.0, 2.0, 4.0]), np.array([0.5, 1.0, 2.5])
 

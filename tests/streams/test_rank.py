@@ -3,10 +3,10 @@
 import numpy as np
 import pymc as pm
 import pytest
-from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, uniform
 from scipy import integrate, stats
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, uniform
 
 
 def integrated(groups):

@@ -6,10 +6,10 @@ import polars as pl
 import pyarrow as pa
 import pymc as pm
 import pytest
-from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
 
 import bayes_lecture as bl
 from bayes_lecture import models
+from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
 
 rng, ROWS = np.random.default_rng(0), 90
 TABLE = pd.DataFrame(

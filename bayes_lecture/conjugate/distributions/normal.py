@@ -70,10 +70,10 @@ class StudentT(Symmetric):
         return student_log_density(self.nu, ((x - self.mu) / self.sigma) ** 2, 1) - np.log(self.sigma)
 
     def _cdf(self, x: Values) -> Values:
-        return in_bulk(special.stdtr, self.nu, (x - self.mu) / self.sigma)
+        return _student_cdf(self.nu, (x - self.mu) / self.sigma)
 
     def _sf(self, x: Values) -> Values:
-        return in_bulk(special.stdtr, self.nu, (self.mu - x) / self.sigma)
+        return _student_cdf(self.nu, (self.mu - x) / self.sigma)
 
     def _ppf(self, q: Values) -> Values:
         return self.mu + self.sigma * in_bulk(special.stdtrit, self.nu, q)
@@ -93,3 +93,13 @@ class StudentT(Symmetric):
 
     def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
         return self.mu + self.sigma * rng.standard_t(self.nu, size)
+
+
+def _student_cdf(nu: Values, t: Values) -> Values:
+    """SciPy squares t, which overflows. That far out, the tail is exactly a power."""
+    inside = np.clip(t, -1e150, 1e150)
+    cdf = in_bulk(special.stdtr, nu, inside)
+    if not np.any(abs(t) > 1e150):
+        return cdf
+    shrink = (inside / t) ** nu
+    return np.where(t < -1e150, cdf * shrink, np.where(t > 1e150, 1 - (1 - cdf) * shrink, cdf))
