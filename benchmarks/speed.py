@@ -5,16 +5,22 @@
 A JOB is the name of a function in exact_jobs.py or sampling_jobs.py.
 """
 
+import compileall
 import sys
+from pathlib import Path
 
 import exact_jobs
 import sampling_jobs
 from measure import HEADER
 
+import bayes_lecture as bl
+
 if __name__ == "__main__":
     jobs = {job.__name__: job for job in (*exact_jobs.JOBS, *sampling_jobs.JOBS)}
     if unknown := set(sys.argv[1:]) - jobs.keys():
         sys.exit(f"There is no job {min(unknown)}. The jobs are: {', '.join(jobs)}")
+    # An installed package has its bytecode, as the peers do. An editable one may not.
+    compileall.compile_dir(Path(bl.__file__).parent, quiet=1)
     print(HEADER)
     for name in sys.argv[1:] or jobs:
         for row in jobs[name]():

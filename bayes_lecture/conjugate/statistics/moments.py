@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...distinct import distinct
-from ..threads import in_threads
+from ..threads import cores, in_threads
 from .triangular import triangularise
 
 # Numbers in a block that stays in the processor's cache.
 _BLOCK = 2**17
+# Dot products up to this long stay on the calling thread.
+_RUN = 2**13
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,30 +99,24 @@ class Moments:
 
 
 def _of_last_column(columns: Sequence[np.ndarray], weight: np.ndarray) -> Moments:
-    """One cell for each short run of the only column that varies, at the speed of reading it once.
+    """One cell for each block of the only column that varies, at about the speed of reading it once.
 
-    About one of its own values, a run's sum of squares cancels at most as many digits as the run's length has.
+    About one of its own values, a block's sum of squares cancels at most as many digits as the block's length has.
     """
-    y, length = columns[-1], 2**12
-    whole = len(y) - len(y) % length
-    runs = y[:whole].reshape(-1, length)
+    y, ones = columns[-1], np.ones(_RUN)
 
-    def sums(share: np.ndarray) -> list[np.ndarray]:
-        found, scratch, ones = (
-            [np.zeros((0, 4))],
-            np.empty((_BLOCK // length // 2, share.shape[1])),
-            np.ones(share.shape[1]),
-        )
-        for start in range(0, len(share), len(scratch)):
-            block = share[start : start + len(scratch)]
-            gaps = np.subtract(block, block[:, :1], out=scratch[: len(block)])
-            found.append(
-                np.array([[len(ones)] * len(block), block[:, 0], np.vecdot(gaps, ones), np.vecdot(gaps, gaps)]).T
-            )
+    def sums(starts: np.ndarray) -> list[tuple[float, ...]]:
+        found, scratch = [], np.empty(_BLOCK)
+        for start in starts:
+            block = y[start : start + _BLOCK]
+            np.subtract(block, block[0], out=scratch[: len(block)], dtype=float)
+            scratch[len(block) :] = 0
+            runs = scratch.reshape(-1, _RUN)
+            found.append((len(block), block[0], np.vecdot(runs, ones).sum(), np.vecdot(runs, runs).sum()))
         return found
 
-    shares = [*np.array_split(runs, 8), *([y[None, whole:]] if whole < len(y) else [])]
-    count, first, total, squares = np.concatenate([x for found in in_threads(sums, shares) for x in found]).T
+    shares = np.array_split(np.arange(0, len(y), _BLOCK), cores())
+    count, first, total, squares = np.array([x for found in in_threads(sums, shares) for x in found], float).T
     factor = np.zeros((len(count), len(columns) + 1, len(columns) + 1))
     factor[:, 0, 0], factor[:, 0, -1] = np.sqrt(count), total / np.sqrt(count)
     factor[:, -1, -1] = np.sqrt(np.maximum(squares - total**2 / count, 0))
