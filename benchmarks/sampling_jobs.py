@@ -41,7 +41,8 @@ def new_data():
     with tempfile.TemporaryDirectory() as cache:
 
         def runs(job, count):
-            return {name: calls(name, job, count, cache) for name in ("ours", *PEERS)}
+            # A call of milliseconds needs more repeats than one of many seconds.
+            return {name: calls(name, job, 8 if name == "ours" else count, cache) for name in ("ours", *PEERS)}
 
         yield row("`sample` again, coin with new data; time per 1,000 ESS", runs("small", 8), later, 15, per_ess=True)
         for job, title, targets in [

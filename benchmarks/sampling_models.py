@@ -4,6 +4,7 @@ import importlib
 import json
 import sys
 import time
+from functools import partial
 
 import numpy as np
 
@@ -61,11 +62,11 @@ def numpyro_sampler(job):
         mcmc.run(jax.random.key(0), *arrays)
         return np.asarray(mcmc.get_samples(group_by_chain=True)["theta"])
 
-    return run
+    return lambda *arrays: partial(run, *arrays)
 
 
 def sampler(name, job):
-    """A function from data to draws. Its libraries are imported here, before any clock starts."""
+    """A function from data to the call that samples. Libraries are imported, and the model written, before that call."""
     if name == "numpyro":
         return numpyro_sampler(job)
     import arviz  # noqa: F401
@@ -74,9 +75,11 @@ def sampler(name, job):
 
     import bayes_lecture as bl
 
-    def run(*arrays):
-        lesson = job not in ("small", "groups", "regression")
-        model = importlib.import_module(f"bayes_lecture.models.{job}").example() if lesson else in_pymc(job, *arrays)
+    def prepare(*arrays):
+        lesson = None if arrays else importlib.import_module(f"bayes_lecture.models.{job}")
+        return partial(run, lesson.example() if lesson else in_pymc(job, *arrays))
+
+    def run(model):
         options = {"draws": DRAWS, "chains": CHAINS, "random_seed": 0, "progressbar": False}
         if name == "ours":
             tree = bl.sample(model, **options)
@@ -86,18 +89,19 @@ def sampler(name, job):
             tree = pm.sample(model=model, compute_convergence_checks=False, quiet=True, **options, **start)
         return tree.posterior["theta" if "theta" in tree.posterior else "mu"].values
 
-    return run
+    return prepare
 
 
 if __name__ == "__main__":
     name, job, calls = sys.argv[1:]
-    run, results = sampler(name, job), []
+    prepare, results = sampler(name, job), []
     from arviz_stats.base import array_stats
 
     for seed in range(int(calls)):
         arrays = data(job, seed) if job in ("small", "groups", "regression") else ()
+        run = prepare(*arrays)
         start = time.perf_counter()
-        draws = run(*arrays)
+        draws = run()
         seconds = time.perf_counter() - start
         ess = float(np.min(array_stats.ess(draws, chain_axis=0, draw_axis=1)))
         results.append(

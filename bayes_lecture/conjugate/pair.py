@@ -22,3 +22,4 @@ class Pair:
     conjugate_to: str
     contribute: Callable[..., Statistic]
     predict: Callable[..., Distribution]
+    for_matrices: bool = False

@@ -13,9 +13,6 @@ from ..links.forms import Link
 from .conditional import Conditional
 from .seen import Seen
 
-# Past this, the difference of two log evidences has fewer than nine decimals.
-_LARGE_EVIDENCE = 1e6
-
 
 class ClosedForm:
     method = "conjugate"
@@ -66,12 +63,3 @@ class ClosedForm:
 
     def mle(self) -> dict[str, np.ndarray]:
         return {name: x for block in self.posterior.blocks for name, x in block.mle().items()}
-
-
-def log_ratio(after: Any, before: Any, new: Seen) -> float:
-    """log p(new rows | earlier rows), from the answers with and without them."""
-    if abs(before.log_normaliser) < _LARGE_EVIDENCE or not isinstance(after, ClosedForm):
-        return after.log_normaliser - before.log_normaliser
-    # By Bayes' rule again, in terms that are small however large the evidence has grown.
-    point = {name: x for block in after.posterior.blocks for name, x in block.interior().items()}
-    return float(sum(x.log_likelihood(point) for x in new) + before.log_density(point) - after.log_density(point))

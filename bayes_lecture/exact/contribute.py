@@ -1,7 +1,6 @@
 """What a variable's rows contribute: sufficient statistics if a pair knows them, and otherwise the rows."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -27,7 +26,7 @@ def observe(problem: Problem, variable: Variable, rows: Rows) -> list[Statistic]
         return reduce_rows(problem, variable, rows)
     except NotConjugate as reason:
         missing_rows(variable, rows.values)
-        kept = KeptRows(problem, variable, (rows,), str(reason))
+        kept = KeptRows(problem, variable, (rows.copy(),), str(reason))
     if any(np.ndim(x) != problem.data[name].ndim for name, x in rows.inputs.items()):
         raise ValueError(f"the inputs of {variable.name} must have as many axes as the model's own pm.Data")
     return [kept if variable.parents else Constant(float(kept.log_likelihood({})))]
@@ -61,10 +60,11 @@ def _reduce(
         y, parameters = y[~missing], parameters.at(~missing)
     if not parameters.blocked and not any(map(forms.is_link, parameters.forms.values())) and law.distribution:
         return [Constant(float(np.sum(law.distribution(**parameters.forms).log_density(y))))]
-    return [
-        with_pair(variable, part, lambda pair, y=y, part=part: pair.contribute(y, **part.forms))  # type: ignore[misc]
-        for y, part in _by_unknown(y, parameters, variable.event_ndim)
-    ]
+    return [contribution(variable, *part) for part in _by_unknown(y, parameters, variable.event_ndim)]
+
+
+def contribution(variable: Variable, y: Form, parameters: Parameters) -> Statistic:
+    return with_pair(variable, parameters, lambda pair: pair.contribute(y, **parameters.forms))
 
 
 def missing_rows(variable: Variable, y: np.ndarray) -> np.ndarray | None:
@@ -78,10 +78,8 @@ def missing_rows(variable: Variable, y: np.ndarray) -> np.ndarray | None:
 
 def with_pair[T](variable: Variable, parameters: Parameters, use: Callable[[Pair], T]) -> T:
     """The result of `use` for the first pair that fits, or a refusal that says what blocks the nearest."""
-    law, expressions = (
-        parameters.law,
-        dict(zip(parameters.law.parameters, variable.parameters or (), strict=True)),
-    )
+    law = parameters.law
+    expressions = dict(zip(law.parameters, variable.parameters or (), strict=True))
     linked = [key for key in law.parameters if key in parameters.blocked or forms.is_link(parameters.forms[key])]
     candidates = [pair for pair in PAIRS if pair.law is law]
     if not candidates:
@@ -93,7 +91,7 @@ def with_pair[T](variable: Variable, parameters: Parameters, use: Callable[[Pair
         return f"{' and '.join(keys)} of {variable.name} {verb} on {' and '.join(unknowns)}"
 
     # A pair that expects a matrix says the more useful thing about one.
-    candidates.sort(key=lambda pair: ("Wishart" in pair.conjugate_to) != _has_matrix(parameters))
+    candidates.sort(key=lambda pair: pair.for_matrices != _has_matrix(parameters))
     reasons = []
     for pair in candidates:
         if stray := [key for key in linked if key not in pair.unknowns]:
@@ -115,7 +113,7 @@ def _has_matrix(parameters: Parameters) -> bool:
 
 def _by_unknown(y: np.ndarray, parameters: Parameters, event_ndim: int) -> list[tuple[Form, Parameters]]:
     """Rows split by their unknown, where a switch or a stack gives different rows different ones."""
-    links: list[Any] = [x for x in parameters.forms.values() if forms.is_link(x)]
+    links = [x for x in parameters.forms.values() if forms.is_link(x)]
     joint = any(pair.law is parameters.law and len(pair.unknowns) > 1 for pair in PAIRS)
     if joint or len(links) != 1 or not isinstance(link := links[0], Monomial) or len(link.unknowns) == 1:
         return [(y, parameters)]
@@ -123,6 +121,6 @@ def _by_unknown(y: np.ndarray, parameters: Parameters, event_ndim: int) -> list[
     for name in sorted(link.unknowns):
         rows = np.broadcast_to(link.layout.holds(name, link.columns), y.shape)
         part = parameters.at(rows)
-        narrowed = {key: forms.of_only(x, name) if forms.is_link(x) else x for key, x in part.forms.items()}  # type: ignore[arg-type]
+        narrowed = {key: forms.of_only(x, name) if isinstance(x, Monomial) else x for key, x in part.forms.items()}
         parts.append((select(y, rows, event_ndim), Parameters(part.name, part.law, narrowed, part.blocked)))
     return parts

@@ -12,7 +12,7 @@ from ..graph.description import Variable
 from ..graph.expression import Evaluator, Values
 from ..links import forms
 from ..links.forms import NotConjugate
-from .contribute import with_pair
+from .contribute import contribution
 from .parameters import EVALUATION_ERRORS, Parameters, plugged_in
 from .problem import Problem, distribution_name, law_of
 
@@ -56,8 +56,7 @@ def gaussian_rows(problem: Problem, variable: Variable, fixed: Values | None = N
     parameters = _parameters(problem, variable)
     if fixed is not None:
         parameters = Parameters.read(variable, parameters.law, problem.interpreter(fixed, frozenset(fixed)))
-    own = forms.unknown(problem.layout, variable.name)
-    rows = with_pair(variable, parameters, lambda pair: pair.contribute(own, **parameters.forms))
+    rows = contribution(variable, forms.unknown(problem.layout, variable.name), parameters)
     if fixed is None:
         problem.memo[key] = rows
     return rows

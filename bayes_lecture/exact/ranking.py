@@ -1,8 +1,9 @@
 """Which element of an unknown is the largest, and what is lost by picking each."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from .. import limits
@@ -12,9 +13,32 @@ from ..errors import NoExactSolution
 from .choice import Answer
 from .closed_form import ClosedForm
 
+if TYPE_CHECKING:
+    from .solution import Solution
+
 MOST_CONTENDERS = 5_000
 MOST_DEPENDENT = 100_000
 _TAIL = 1e-13
+
+
+def rank(exact: "Solution", name: str, random_seed: Any) -> pd.DataFrame:
+    problem = exact._problem
+    expression = problem.description.deterministics.get(name)
+    labels = problem.labels(name, exact[name].shape if expression is None else problem.evaluate(expression).shape)
+    if np.prod(labels.shape) < 2:
+        raise ValueError(f"{name} has no groups to rank")
+    error = {}
+    if are_independent(exact._answer, name):
+        probability, loss = by_quadrature(exact[name])
+    else:
+        count = draws_needed(problem.layout.size, exact.method)
+        draws = exact.draw(count, 1, random_seed, name)["posterior"].dataset[name].values[0]
+        probability, loss = by_drawing(draws.reshape(count, -1))
+        error = {"probability_mcse": np.sqrt(probability * (1 - probability) / count)}
+    table = pd.DataFrame({"probability_best": probability, "expected_loss": loss} | error)
+    if len(labels.dims) > 1:
+        return table.set_axis(labels.elements())
+    return table.set_axis(pd.Index(labels.coords[0], name=labels.dims[0], tupleize_cols=False))
 
 
 def are_independent(answer: Answer, name: str) -> bool:

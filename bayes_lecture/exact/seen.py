@@ -98,10 +98,10 @@ def own_rows(problem: Problem) -> dict[str, Rows]:
 
 
 def _first_rows(rows: Rows, per_row: frozenset[str]) -> Rows:
-    if rows.values.size <= SAMPLE_ROWS or not rows.values.ndim:
-        return rows
-    inputs = {name: x[:SAMPLE_ROWS].copy() if name in per_row else x for name, x in rows.inputs.items()}
-    return replace(rows, values=rows.values[:SAMPLE_ROWS].copy(), inputs=inputs)
+    if rows.values.size > SAMPLE_ROWS and rows.values.ndim:
+        inputs = {name: x[:SAMPLE_ROWS] if name in per_row else x for name, x in rows.inputs.items()}
+        rows = replace(rows, values=rows.values[:SAMPLE_ROWS], inputs=inputs)
+    return rows.copy()
 
 
 def _joined(a: Fingerprint, b: Fingerprint) -> Fingerprint:

@@ -16,15 +16,15 @@ from ..graph.read import describe
 from ..links.forms import NotConjugate
 from . import ranking, trees
 from .choice import Answer, answer
-from .closed_form import log_ratio
 from .derived import marginal_of
 from .estimates import WHY_NO_MAP, WHY_NO_MLE, ByName, Estimates
 from .new_rows import add_rows, inputs_to_predict, resolve
 from .prediction import predictive
 from .priors import plain_prior, validate_hyperparameters
 from .problem import Problem
+from .score import log_score
 from .seen import Seen, own_rows
-from .summary import summarise
+from .summary import labelled_statistics, summarise
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -87,7 +87,7 @@ class Solution:
     def __getitem__(self, name: str) -> Distribution:
         marginal = self._marginal(name)
         if marginal.improper is not None and marginal.improper.all():
-            marginal.mean()
+            marginal._require_proper()
         return marginal
 
     def _marginal(self, name: str) -> Distribution:
@@ -118,7 +118,7 @@ class Solution:
     def _require_proper(self) -> None:
         for name in self:
             if self._answer.improper(name)[0].any():
-                self._marginal(name).mean()
+                self._marginal(name)._require_proper()
 
     @cached_property
     def prior(self) -> Mapping[str, Distribution]:
@@ -142,27 +142,7 @@ class Solution:
     @cached_property
     def statistics(self) -> dict[str, dict[str, Any]]:
         """For each observed variable, its sufficient statistics by name: numbers, or labelled arrays."""
-        return {
-            observed: {
-                key if len(statistics) == 1 else f"{key} of {name}": self._labelled_array(key, *value)
-                for statistic in statistics
-                for key, value in statistic.describe().items()
-                for name in [value[1]]
-            }
-            for observed, statistics in self._seen.statistics.items()
-        }
-
-    def _labelled_array(self, key: str, values: np.ndarray, name: str | None) -> Any:
-        if not np.ndim(values):
-            return float(values)
-        if name is None:
-            return xr.DataArray(
-                values.copy(),
-                dims=["cell", "row", "column"][:: 2 if values.ndim == 2 else 1][: values.ndim],
-                name=key,
-            )
-        labels = self._problem.labels(name)
-        return xr.DataArray(values.copy(), list(zip(labels.dims, labels.coords, strict=True))[: values.ndim], name=key)
+        return labelled_statistics(self._seen)
 
     @cached_property
     def mle(self) -> Estimates:
@@ -224,17 +204,7 @@ class Solution:
     def score(self, table: Any = None, /, **data: Any) -> float:
         """The joint log predictive density of held-out rows, given as for `update`."""
         earlier, new = self._with_rows(table, data)
-        before, after = self._at(earlier), Solution(earlier.merge(new))
-        for name in before:
-            improper, reason = before._answer.improper(name)
-            if (
-                improper.any()
-                and (touched := improper & (sum(x.rows_behind(name) for x in new if name in x.unknowns) > 0)).any()
-            ):
-                whole = (1,) * before._problem.layout.spaces[name].whole_ndim
-                where = before._problem.labels(name).some(touched.reshape(touched.shape + whole))
-                raise ImproperPosterior(f"These rows cannot be scored: the posterior of {where} is improper: {reason}")
-        return log_ratio(after._answer, before._answer, new)
+        return log_score(self._at(earlier)._answer, answer(earlier.merge(new)), new)
 
     def draw(
         self,
@@ -258,6 +228,14 @@ class Solution:
     ) -> pd.DataFrame:
         """Each element's mean, sd, interval, MLE and MAP. The interval follows ArviZ's `rcParams`."""
         return summarise(self, var_names, ci_prob, ci_kind)
+
+    def rank(self, name: str, random_seed: Any = 0) -> pd.DataFrame:
+        """Each element's probability of being the largest, and the expected loss from choosing it.
+
+        Independent elements are integrated. Others are ranked by exact draws, and a column gives that error.
+        """
+        self._require_proper()
+        return ranking.rank(self, name, random_seed)
 
     def explain(self) -> "Derivation":
         """The derivation for this model, with its numbers filled in: typeset in Jupyter, and plain in a terminal."""
@@ -309,30 +287,3 @@ class Solution:
         from ..display.solution_text import as_html
 
         return as_html(self)
-
-    def rank(self, name: str, random_seed: Any = 0) -> pd.DataFrame:
-        """Each element's probability of being the largest, and the expected loss from choosing it.
-
-        Independent elements are integrated. Others are ranked by exact draws, and a column gives that error.
-        """
-        self._require_proper()
-        problem = self._problem
-        expression = problem.description.deterministics.get(name)
-        labels = self[name].labels if expression is None else problem.labels(name, problem.evaluate(expression).shape)
-        assert labels is not None
-        if np.prod(labels.shape) < 2:
-            raise ValueError(f"{name} has no groups to rank")
-        index = (
-            pd.Index(labels.coords[0], name=labels.dims[0], tupleize_cols=False)
-            if len(labels.dims) == 1
-            else labels.elements()
-        )
-        error = {}
-        if ranking.are_independent(self._answer, name):
-            probability, loss = ranking.by_quadrature(self[name])
-        else:
-            count = ranking.draws_needed(problem.layout.size, self.method)
-            draws = self.draw(count, 1, random_seed, name)["posterior"].dataset[name].values[0]
-            probability, loss = ranking.by_drawing(draws.reshape(len(draws), -1))
-            error = {"probability_mcse": np.sqrt(probability * (1 - probability) / len(draws))}
-        return pd.DataFrame({"probability_best": probability, "expected_loss": loss} | error, index)

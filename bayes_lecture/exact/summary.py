@@ -1,13 +1,16 @@
-"""A solution as one table, with ArviZ's column names."""
+"""A solution as tables: its estimates under ArviZ's column names, and its statistics."""
 
 import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from arviz_base import rcParams
 
 from ..errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
+from .problem import Problem
+from .seen import Seen
 
 if TYPE_CHECKING:
     from .solution import Solution
@@ -60,3 +63,23 @@ def _rows(exact: "Solution", name: str, prob: float, kind: str, bounds: list[str
     notes = ["", "no single MLE", "no single MAP", "no single MLE or MAP", f"improper: {marginal.reason}"]
     note = pd.Index(notes).take(np.where(improper, 4, no_mle + 2 * no_map))
     return pd.DataFrame(columns | {"note": note}, index=marginal.labels.elements())
+
+
+def labelled_statistics(seen: Seen) -> dict[str, dict[str, Any]]:
+    described: dict[str, dict[str, Any]] = {}
+    for observed, statistics in seen.statistics.items():
+        described[observed] = {}
+        for key, (values, unknown) in (item for statistic in statistics for item in statistic.describe().items()):
+            title = key if len(statistics) == 1 else f"{key} of {unknown}"
+            described[observed][title] = _labelled(seen.problem, title, values, unknown)
+    return described
+
+
+def _labelled(problem: Problem, title: str, values: np.ndarray, unknown: str | None) -> Any:
+    if not np.ndim(values):
+        return float(values)
+    if unknown is None:
+        dims = {1: ["cell"], 2: ["cell", "slot"], 3: ["cell", "row", "column"]}[values.ndim]
+        return xr.DataArray(values.copy(), dims=dims, name=title)
+    labels = problem.labels(unknown)
+    return xr.DataArray(values.copy(), list(zip(labels.dims, labels.coords, strict=True))[: values.ndim], name=title)

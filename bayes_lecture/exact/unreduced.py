@@ -25,6 +25,11 @@ class Rows:
     inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
     implied: tuple[str, ...] = ()
 
+    def copy(self) -> "Rows":
+        """For keeping: the caller may fill the same arrays with its next batch."""
+        inputs = {name: np.array(x) for name, x in self.inputs.items()}
+        return replace(self, values=np.array(self.values), inputs=inputs)
+
 
 @dataclass(frozen=True)
 class Constant(Statistic):

@@ -143,3 +143,10 @@ def test_data_near_a_billion_keep_their_digits():
 
     assert solved(1e9)["sigma"].mean() == pytest.approx(solved(0)["sigma"].mean(), rel=1e-7)
     assert solved(1e9)["mu"].std() == pytest.approx(solved(0)["mu"].std(), rel=1e-6)
+
+
+def test_kept_rows_do_not_change_with_the_callers_buffer():
+    exact, buffer = bl.solve(robust(Y[:2])), np.empty(1)
+    for buffer[0] in Y[2:]:
+        exact = exact.update(y=buffer)
+    assert identity_gap(robust(), exact) < 1e-8

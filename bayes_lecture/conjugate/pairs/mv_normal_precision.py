@@ -26,4 +26,5 @@ PAIR = Pair(
     "a Wishart prior on tau, with mu known, Flat, or MvNormal with a multiple of that tau",
     contribute,
     predict,
+    for_matrices=True,
 )

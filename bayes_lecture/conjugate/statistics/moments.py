@@ -106,16 +106,16 @@ def _of_last_column(columns: Sequence[np.ndarray], weight: np.ndarray) -> Moment
     y, ones = columns[-1], np.ones(_RUN)
 
     def sums(starts: np.ndarray) -> list[tuple[float, ...]]:
-        found, scratch = [], np.empty(_BLOCK)
+        found, scratch = [], np.empty(2 * _BLOCK)
         for start in starts:
-            block = y[start : start + _BLOCK]
+            block = y[start : start + len(scratch)]
             np.subtract(block, block[0], out=scratch[: len(block)], dtype=float)
             scratch[len(block) :] = 0
             runs = scratch.reshape(-1, _RUN)
             found.append((len(block), block[0], np.vecdot(runs, ones).sum(), np.vecdot(runs, runs).sum()))
         return found
 
-    shares = np.array_split(np.arange(0, len(y), _BLOCK), cores())
+    shares = np.array_split(np.arange(0, len(y), 2 * _BLOCK), cores())
     count, first, total, squares = np.array([x for found in in_threads(sums, shares) for x in found], float).T
     factor = np.zeros((len(count), len(columns) + 1, len(columns) + 1))
     factor[:, 0, 0], factor[:, 0, -1] = np.sqrt(count), total / np.sqrt(count)

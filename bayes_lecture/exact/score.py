@@ -1,0 +1,32 @@
+"""The joint log predictive density of held-out rows."""
+
+from ..errors import ImproperPosterior
+from .choice import Answer
+from .closed_form import ClosedForm
+from .seen import Seen
+
+# Past this, the difference of two log evidences has fewer than nine decimals.
+_LARGE_EVIDENCE = 1e6
+
+
+def log_score(before: Answer, after: Answer, new: Seen) -> float:
+    """log p(new rows | earlier rows), from the answers without and with them."""
+    _require_proper_where_touched(before, new)
+    if abs(before.log_normaliser) < _LARGE_EVIDENCE or not isinstance(after, ClosedForm):
+        return after.log_normaliser - before.log_normaliser
+    # By Bayes' rule again, in terms that are small however large the evidence has grown.
+    point = {name: x for block in after.posterior.blocks for name, x in block.interior().items()}
+    return float(sum(x.log_likelihood(point) for x in new) + before.log_density(point) - after.log_density(point))
+
+
+def _require_proper_where_touched(before: Answer, new: Seen) -> None:
+    """An improper group that gets no rows is the same on both sides, and cancels."""
+    problem = before.seen.problem
+    for name, space in problem.layout.spaces.items():
+        improper, reason = before.improper(name)
+        if not improper.any():
+            continue
+        touched = improper & (sum(x.rows_behind(name) for x in new if name in x.unknowns) > 0)
+        if touched.any():
+            where = problem.labels(name).some(touched.reshape(touched.shape + (1,) * space.whole_ndim))
+            raise ImproperPosterior(f"These rows cannot be scored: the posterior of {where} is improper: {reason}")
