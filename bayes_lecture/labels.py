@@ -1,6 +1,8 @@
 """Names for the axes and elements of an array, attached at the edge of the library."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +40,25 @@ class Labels:
         positions = np.flatnonzero(np.broadcast_to(mask, self.shape))
         names = ", ".join(self.element(int(position)) for position in positions[:most])
         return names if len(positions) <= most else f"{names} and {len(positions) - most:,} more"
+
+
+def arranged(subject: str, values: Any, coords: Sequence[Any]) -> Any:
+    """A pandas Series or DataFrame with its last axes in the order of the last `coords`; anything else as it is.
+
+    pandas' default numbering counts as no labels.
+    """
+    axes = values.axes if isinstance(getattr(values, "axes", None), list) else []
+    for axis, wanted in zip(reversed(range(len(axes))), reversed(coords), strict=False):
+        given = axes[axis]
+        if type(given).__name__ == "RangeIndex" and given.start == 0:
+            continue
+        found = given.get_indexer_for(list(wanted))
+        if len(found) != len(given) or len(found) != len(wanted) or np.any(found < 0):
+            raise ValueError(
+                f"{subject} has the labels {list(given[:8])}, where {np.asarray(wanted)[:8].tolist()} are expected"
+            )
+        values = values.take(found, axis=axis)
+    return values
 
 
 def _texts(labels: np.ndarray) -> list[str]:

@@ -6,7 +6,7 @@ from .diagnostics.check import check
 
 
 def assert_matches_exact(
-    model: Any, idata: Any = None, false_alarm_rate: float = 0.001, random_seed: Any = None
+    model: Any = None, idata: Any = None, false_alarm_rate: float = 0.001, random_seed: Any = None
 ) -> None:
     """Raise `AssertionError`, with the report, unless the draws pass `bl.check`. Inconclusive is not a pass."""
     __tracebackhide__ = True

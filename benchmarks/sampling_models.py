@@ -66,7 +66,7 @@ def numpyro_sampler(job):
 
 
 def sampler(name, job):
-    """A function from data to the call that samples. Libraries are imported, and the model written, before that call."""
+    """A function from data to the call that samples. Imports and writing the model come before that call."""
     if name == "numpyro":
         return numpyro_sampler(job)
     import arviz  # noqa: F401

@@ -1,5 +1,6 @@
 """Checks users' data before PyMC sees them, since PyMC turns 0.9 into 0 without a word."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ import pymc as pm
 from bayes_lecture import limits
 from bayes_lecture.columns import as_labels, as_numbers, in_order
 from bayes_lecture.domains import REAL, Domain
+from bayes_lecture.labels import arranged
 
 
 def checked(name: str, values: Any, domain: Domain = REAL, keep_integers: bool = False) -> np.ndarray:
@@ -85,9 +87,14 @@ class Groups:
     def dims(self, *own: str) -> tuple[str, ...] | None:
         return (own if self.labels is None else ("group", *own)) or None
 
-    def prior(self, name: str, values: Any, domain: Domain = REAL, shape: tuple[int, ...] = ()) -> np.ndarray:
-        """A hyperparameter of the given shape: one for all groups, or one for each in sorted order."""
-        numbers = checked(name, values, domain)
+    def prior(self, name: str, values: Any, domain: Domain = REAL, axes: tuple[Any, ...] = ()) -> np.ndarray:
+        """A hyperparameter with the given labels along its axes: one for all groups, or one for each.
+
+        A mapping, Series or DataFrame is matched by label. An array follows the sorted order.
+        """
+        values = pd.Series(values) if isinstance(values, Mapping) else values
+        numbers = checked(name, arranged(name, values, axes if self.labels is None else (self.labels, *axes)), domain)
+        shape = tuple(map(len, axes))
         each = self.shape + shape
         if numbers.shape not in ((), shape, each):
             raise ValueError(f"{name} has shape {numbers.shape}, but must be one number or have shape {each}")

@@ -39,7 +39,7 @@ def model(data: Any, alpha: Any = 1, categories: Any = None, *, by: Any = None) 
     groups = Groups.of(by, len(y))
     limits.require_within("categories", len(labels), limits.MOST_CATEGORIES)
     limits.require_within("groups × categories", groups.count * len(labels), limits.MOST_NUMBERS)
-    alpha = groups.prior("alpha", alpha, POSITIVE, labels.shape)
+    alpha = groups.prior("alpha", alpha, POSITIVE, (labels,))
 
     with pm.Model(coords=groups.coords | {"category": labels.tolist()}, model=None) as dice:
         theta = pm.Dirichlet("theta", alpha, dims=groups.dims("category"))

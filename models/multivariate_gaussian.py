@@ -32,20 +32,20 @@ def model(data: Any, mu0: Any = 0, kappa0: Any = 0, nu0: Any = None, V0: Any = N
     groups, size = Groups.of(by, len(y)), y.shape[1]
     limits.require_within("dimensions", size, limits.MOST_DIMENSIONS)
     limits.require_within("groups × dimensions²", groups.count * size**2, limits.MOST_NUMBERS // 10)
+    features = column_names(data, size)
     flat, jeffreys = not np.any(kappa0), nu0 is None and V0 is None
     if flat and np.any(mu0):
         raise ValueError("mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth.")
     if not flat:
-        mu0, kappa0 = groups.prior("mu0", mu0, shape=(size,)), groups.prior("kappa0", kappa0, POSITIVE)
+        mu0, kappa0 = groups.prior("mu0", mu0, axes=(features,)), groups.prior("kappa0", kappa0, POSITIVE)
     if not jeffreys:
         if nu0 is None or V0 is None:
             raise ValueError("give both nu0 and V0, or neither")
         nu0 = groups.prior("nu0", nu0)
         require("nu0", f"more than {size - 1}, one less than the dimension", nu0, np.asarray(nu0 > size - 1))
-        V0 = groups.prior("V0", V0 if np.ndim(V0) else checked("V0", V0) * np.eye(size), shape=(size, size))
+        V0 = groups.prior("V0", V0 if np.ndim(V0) else checked("V0", V0) * np.eye(size), axes=(features, features))
         POSITIVE_DEFINITE.require("V0", V0)
 
-    features = column_names(data, size)
     vector, matrix = groups.dims("feature"), groups.dims("feature", "other_feature")
     with pm.Model(coords=groups.coords | {"feature": features, "other_feature": features}, model=None) as gaussian:
         if jeffreys:

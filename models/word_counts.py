@@ -26,12 +26,13 @@ def model(counts: Any, alpha: Any = 1, *, by: Any = None) -> pm.Model:
         counts = pd.DataFrame(np.atleast_2d(checked("y", list(dict(counts).values())).T), columns=list(counts.keys()))
     y = np.atleast_2d(checked("y", counts, COUNT))
     if y.ndim != 2 or y.shape[1] < 2:
-        raise ValueError(f"y must have a row for each document and a column for each of 2 or more words, not {y.shape}")
+        raise ValueError("y must have a row for each document, and a column for each of 2 or more words")
     groups = Groups.of(by, len(y))
     limits.require_within("groups × words", groups.count * y.shape[1], limits.MOST_NUMBERS)
-    alpha = groups.prior("alpha", alpha, POSITIVE, y.shape[1:])
+    words = column_names(counts, y.shape[1])
+    alpha = groups.prior("alpha", alpha, POSITIVE, (words,))
 
-    with pm.Model(coords=groups.coords | {"word": column_names(counts, y.shape[1])}, model=None) as topic:
+    with pm.Model(coords=groups.coords | {"word": words}, model=None) as topic:
         theta = pm.Dirichlet("theta", alpha, dims=groups.dims("word"))
         pm.Multinomial("y", pm.Data("trials", y.sum(axis=1)), groups.of_rows(theta), observed=y)
     return topic

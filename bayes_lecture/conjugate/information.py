@@ -43,21 +43,24 @@ def flips_needed(error: float, confidence: float) -> int:
 
 
 def _as_distribution(name: str, value: Any) -> d.Distribution:
+    if hasattr(value, "log_evidence"):
+        raise ValueError(f"{name} is a whole Solution. Give one of its marginals, such as exact['theta'].")
     if isinstance(value, d.Distribution):
         value._require_proper()
         return value
-    vector = np.asarray(value, float)
-    if vector.ndim == 0:
-        raise ValueError(f"{name} must be a distribution or a vector of probabilities, got {value!r}")
+    vector = np.asarray(list(value.values()) if isinstance(value, dict) else value, object)
+    if vector.ndim == 0 or not all(hasattr(x, "__float__") for x in vector.flat[:1]):
+        raise ValueError(f"{name} must be a distribution or a vector of probabilities, got {type(value).__name__}")
+    vector = vector.astype(float)
     if len(bad := np.argwhere(~((vector >= 0) & (vector <= 1)))):
         raise ValueError(f"{name}{bad[0].tolist()} is {vector[tuple(bad[0])]:g}, which is not a probability")
     totals = vector.sum(-1, keepdims=True)
     if (wrong := abs(totals - 1) > SIMPLEX_TOLERANCE).any():
         raise ValueError(f"{name} must sum to 1, but sums to {totals[wrong][0]:.10g}")
     outcomes = d.Categorical(vector / totals)
-    # A pandas Series names its outcomes, and two in different orders must not be paired by position.
+    # A dict or a pandas Series names its outcomes, and two in different orders must not be paired by position.
     is_series = vector.ndim == 1 and hasattr(value, "keys")
-    return outcomes.with_categories(value.keys()) if is_series else outcomes
+    return outcomes.with_categories(list(value.keys())) if is_series else outcomes
 
 
 def _require_comparable(p: d.Distribution, q: d.Distribution) -> None:

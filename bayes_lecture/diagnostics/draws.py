@@ -60,7 +60,8 @@ def _load(path: str | os.PathLike) -> xr.DataTree:
     try:
         return xr.load_datatree(path, engine="h5netcdf")
     except OSError as error:
-        raise ValueError(f"cannot read {os.fspath(path)} as a netCDF-4 file: {error}") from None
+        reason = os.strerror(error.errno) if error.errno else error
+        raise ValueError(f"cannot read {os.fspath(path)} as a netCDF-4 file: {reason}") from None
 
 
 def _variable(source: Mapping[Any, Any], name: str, problem: Problem) -> np.ndarray:

@@ -32,7 +32,9 @@ def axes_for(ax: Any, count: int, columns: int = 3, height: float = 3.4) -> list
         return given[:count]
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    size = (max(6.4, min(4.2 * columns, 11.5)), height * rows + 0.4)
+    # Panels that take fewer columns than they could have labels that need the room.
+    width = 11.5 if rows > 1 and columns == 1 else max(6.4, min(4.2 * columns, 11.5))
+    size = (width, height * rows + 0.4)
     figure = plt.figure(figsize=size, layout="constrained")
     return [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 

@@ -11,6 +11,12 @@ from .window import Window
 MOST_ROWS = 30
 
 
+def row_label(element: str) -> str:
+    """Each label is shortened by itself, so that rows which differ in any one stay distinct."""
+    parts = element.split(", ")
+    return ", ".join(label(part, 40 if len(parts) == 1 else 28) for part in parts)
+
+
 def draw_forest(ax: Axes, subject: Subject, positions: np.ndarray) -> None:
     marginal = subject.posterior
     if marginal.event_ndim == 2:
@@ -38,7 +44,7 @@ def draw_forest(ax: Axes, subject: Subject, positions: np.ndarray) -> None:
     if spans and (view := Window.around(spans)).width > 0 and np.isfinite(view.width):
         view = view.with_context([Window(x, x) for x in mle]).padded()
         ax.set_xlim(view.low, view.high)
-    ax.set_yticks(rows, [label(element.name) for element in elements])
+    ax.set_yticks(rows, [row_label(element.name) for element in elements])
     ax.set(ylim=(len(elements) - 0.4, -0.5 - max(0.15 * min(len(elements), 10), 0.4)), xlabel=label(subject.name))
     ax.locator_params(axis="x", nbins=6)
     legend(ax, loc="upper center", ncols=3, handlelength=1)

@@ -28,6 +28,7 @@ _MOST_OVERLAID = 4
 class Panel:
     draw: Callable[[Axes], None]
     height: float = 3.4
+    most_columns: int = 3
 
 
 def plot_posterior(exact: "Solution", var_name: str | None, ax: Any, coords: Mapping[str, Any]) -> Figure:
@@ -46,7 +47,8 @@ def plot_posterior(exact: "Solution", var_name: str | None, ax: Any, coords: Map
 
 
 def draw_panels(panels: list[Panel], ax: Any) -> list[Axes]:
-    axes = axes_for(ax, len(panels), 2 if len(panels) == 4 else 3, max(panel.height for panel in panels))
+    columns = min(2 if len(panels) == 4 else 3, *(panel.most_columns for panel in panels))
+    axes = axes_for(ax, len(panels), columns, max(panel.height for panel in panels))
     for panel, own in zip(panels, axes, strict=True):
         panel.draw(own)
     return axes
@@ -85,7 +87,9 @@ def panel_for(subject: Subject, coords: Mapping[str, Any]) -> Panel:
             partial(draw_densities, name=subject.name, distributions={x.name: x.distribution for x in elements})
         )
     height = 1.2 + 0.22 * min(max(len(positions), 8), forest_plot.MOST_ROWS)
-    return Panel(partial(forest_plot.draw_forest, subject=subject, positions=positions), height)
+    longest = max(len(forest_plot.row_label(marginal.labels.element(x))) for x in positions[: forest_plot.MOST_ROWS])
+    columns = 1 if longest > 36 else 2 if longest > 16 else 3
+    return Panel(partial(forest_plot.draw_forest, subject=subject, positions=positions), height, columns)
 
 
 def _are_a_pair(subjects: list[Subject]) -> bool:

@@ -38,16 +38,18 @@ def own_labels(
         given = typed
     if by_dim or not len(declared):
         return given.astype(str) if _is_numeric(given) and present.inferred_type == "string" else given
-    if not _is_numeric(present):
-        are_positions = _is_numeric(given) or (_are_digits(given).all() and not _are_digits(declared).any())
+    numbered = are_numbers(declared)
+    if not numbered or not _is_numeric(given):
+        are_positions = not numbered and (_is_numeric(given) or _are_digits(given).all())
         return _by_position(declared, subject, codes, given) if are_positions else given
     could_be_positions = given.isin(range(len(declared))).all()
-    if could_be_positions and not declared[given.to_numpy(int)].equals(given):
+    labels = given if _is_numeric(present) else given.astype(str)
+    if could_be_positions and not declared[given.to_numpy(int)].equals(labels):
         raise ValueError(
             f"{subject} could be positions or labels of {axis.dim}, whose labels are numbers too. "
             f"Give labels under the dimension's name, as {axis.dim}=..."
         )
-    return given
+    return labels
 
 
 def _declared(problem: Problem, dim: str) -> pd.Index:
@@ -58,6 +60,11 @@ def _declared(problem: Problem, dim: str) -> pd.Index:
             raise ValueError(f"the labels of {dim} are not distinct")
         problem.memo["declared", dim] = labels
     return problem.memo["declared", dim]
+
+
+def are_numbers(labels: pd.Index) -> bool:
+    """Whether a number could be one of these labels."""
+    return _is_numeric(labels) or bool(_are_digits(labels).any())
 
 
 def _are_digits(labels: pd.Index) -> np.ndarray:

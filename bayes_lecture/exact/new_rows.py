@@ -144,7 +144,8 @@ def _read(seen: Seen, keywords: Mapping[str, Any]) -> Given:
 
 def _has_numbered_categories(problem: Problem, axis: Axis) -> bool:
     """A dimension named `category` says that a die's faces are its labels, and not its positions."""
-    return axis.dim == "category" and axis.dim in problem.coords and problem.index(axis.dim).dtype.kind in "iuf"
+    numbered = axis.dim == "category" and axis.dim in problem.coords
+    return numbered and groups.are_numbers(problem.index("category"))
 
 
 def _numbers(problem: Problem, name: str, keyword: str, values: Any) -> np.ndarray:

@@ -13,6 +13,7 @@ from ..conjugate.distributions import Distribution
 from ..conjugate.posterior import nan_groups
 from ..errors import ImproperPosterior, NoExactSolution
 from ..graph.read import describe
+from ..labels import arranged
 from ..links.forms import NotConjugate
 from . import ranking, trees
 from .choice import Answer, answer
@@ -164,9 +165,9 @@ class Solution:
         self._require_proper()
         values = {}
         for name, shape in self._problem.shapes.items():
-            if name not in point:
-                raise ValueError(f"the point has no value for {name}")
-            values[name] = as_numbers(name, point[name])
+            if not hasattr(point, "keys") or name not in point:
+                raise ValueError(f"the point must map each unknown to its value, and has none for {name}")
+            values[name] = as_numbers(name, arranged(name, point[name], self._problem.labels(name).coords))
             if values[name].shape != shape:
                 raise ValueError(f"{name} has shape {shape}, but the point gives it {values[name].shape}")
         with np.errstate(all="ignore"):

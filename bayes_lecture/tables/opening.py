@@ -20,7 +20,9 @@ def open_table(source: Any) -> Table:
     if single := _open_single(source):
         return Table(single, rest=tuple, is_stream=isinstance(source, str | os.PathLike))
     # These can be iterated, but give lines, values or column names, which would be taken for paths.
-    gives_no_tables = isinstance(source, io.IOBase | bytes | np.ndarray) or is_partitioned(source)
+    gives_no_tables = (
+        hasattr(type(source), "dtype") or isinstance(source, io.IOBase | bytes | np.ndarray) or is_partitioned(source)
+    )
     if gives_no_tables or not isinstance(source, Iterable):
         raise _not_a_table(source)
     return _open_several(source)
@@ -34,7 +36,8 @@ def _open_single(source: Any) -> Source | None:
     # The class is asked, because some frames answer to any attribute with a column or a query.
     if hasattr(type(source), "collect_batches"):
         return LazyFrame(source)
-    if hasattr(type(source), "__arrow_c_stream__"):
+    # A Series exports a stream too, but of one column without a name.
+    if hasattr(type(source), "__arrow_c_stream__") and not hasattr(type(source), "dtype"):
         return ArrowStream(source)
     return None
 
@@ -64,5 +67,6 @@ def _open_part(part: Any) -> Source:
 def _not_a_table(source: Any) -> ValueError:
     return ValueError(
         f"Cannot read a table from an object of type {type(source).__name__}. Pass a path, a pandas, "
-        "Polars or Arrow table, a mapping of columns, or an iterable of these."
+        "Polars or Arrow table, a mapping of columns, or an iterable of these. Give a single column by keyword, "
+        "under the name of its variable: y=..."
     )

@@ -23,6 +23,7 @@ KNOWN_PAIRS = [
     ("t", "f"),
 ]
 ASK_FOR_SUCCESS = "Name the label that counts as success with --success"
+OTHER_MODELS = "Counts of successes need --trials, and more than two outcomes need the dice model"
 
 
 class OutcomeReader:
@@ -68,7 +69,7 @@ class OutcomeReader:
             pairs = [pair for pair in KNOWN_PAIRS if spellings.keys() <= set(pair)]
             if not pairs:
                 beside = f" beside {next(iter(self._seen))!r}" if self._seen else ""
-                return f"is not a known outcome{beside}. {ASK_FOR_SUCCESS}"
+                return f"is not a known outcome{beside}. {ASK_FOR_SUCCESS}. {OTHER_MODELS}"
             if len(pairs) == 1:
                 self.success, self.failure = (spellings.get(key, key) for key in pairs[0])
                 self._is_settled = True
@@ -79,7 +80,7 @@ class OutcomeReader:
         else:
             problem = f"is neither {self.success!r} (success) nor {self.failure!r} (failure)"
             has_both = len(set(map(_key, self._seen))) == 2
-            return problem if has_both else f"{problem}. {ASK_FOR_SUCCESS}"
+            return f"{problem}. {OTHER_MODELS}" if has_both else f"{problem}. {ASK_FOR_SUCCESS}. {OTHER_MODELS}"
         return None
 
     def _converted(self, batch: Batch) -> Batch:

@@ -231,3 +231,34 @@ def test_compare_refuses_equal_values_that_mean_different_events(pair, message):
 def test_a_score_keeps_its_digits_beside_an_enormous_evidence():
     exact = bl.solve(gaussian_mean.model([-1e4, 1e4], sigma=1e-4))
     assert exact.score(y=1e-4) == pytest.approx(stats.norm.logpdf(1e-4, 0, 1e-4 * 1.5**0.5), abs=1e-6)
+
+
+@pytest.mark.parametrize("labelled", [pd.Series, dict])
+def test_a_labelled_prior_goes_to_its_own_label(labelled):
+    alpha = labelled({"B": 100, "A": 1})
+    assert bl.solve(dice.model("AAB", alpha))["theta"].a.tolist() == [3, 101]
+    assert bl.solve(coin.model([1, 0], alpha, by=["A", "B"]))["theta"].alpha.tolist() == [2, 100]
+    with pytest.raises(ValueError, match="alpha has the labels"):
+        dice.model("AC", alpha)
+
+
+def test_labelled_values_are_matched_by_label():
+    frame = pd.DataFrame(DATA["multivariate_gaussian"][0] * [1, -1], columns=["a", "b"])
+    exact = bl.solve(multivariate_gaussian.model(frame, mu0=pd.Series({"b": -5, "a": 5}), kappa0=1e12))
+    assert exact["mu"].mean() == pytest.approx([5, -5])
+    predictive = exact.predictive("y")
+    assert predictive.logpdf(frame[["b", "a"]]).tolist() == predictive.logpdf(frame.to_numpy()).tolist()
+    die = bl.solve(dice.model("AAC"))
+    assert die.logp({"theta": pd.Series({"C": 0.1, "A": 0.9})}) == die.logp({"theta": [0.9, 0.1]})
+
+
+def test_faces_that_are_digits_are_labels_in_any_container():
+    exact = bl.solve(dice.model("123"))
+    for updated in (exact.update(y=[1]), exact.update(y="1"), exact.update(pd.DataFrame({"y": [1]}))):
+        assert updated["theta"].a.tolist() == [3, 2, 2]
+
+
+@pytest.mark.parametrize("column", [pd.Series([1, 0]), pl.Series(["a"]), [1, 0]])
+def test_a_bare_column_is_sent_to_a_keyword(column):
+    with pytest.raises(ValueError, match="by keyword"):
+        bl.solve(coin.model([])).update(column)

@@ -121,9 +121,10 @@ def test_positions_keep_their_meaning_after_a_group_is_added(update):
 
 
 @pytest.mark.parametrize("index", [[0, 1], [1, 2]])
-def test_numbers_that_could_be_positions_or_labels(update, index):
+@pytest.mark.parametrize("labels", [[1, 2, 3], ["1", "2", "3"]])
+def test_numbers_that_could_be_positions_or_labels(update, labels, index):
     with pytest.raises(ValueError, match="positions or labels"):
-        update(rates([1, 2, 3]), y=[1, 1], index=index)
+        update(rates(labels), y=[1, 1], index=index)
 
 
 def test_such_numbers_are_read_the_same_way_in_every_batch():

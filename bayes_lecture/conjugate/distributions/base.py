@@ -10,6 +10,7 @@ from bayes_lecture.conjugate.distributions.labelled import Labelled
 from bayes_lecture.conjugate.distributions.record import Shape
 from bayes_lecture.conjugate.special import Values
 from bayes_lecture.errors import UndefinedEstimateWarning
+from bayes_lecture.labels import arranged
 
 type Bounds = tuple[Values, Values]
 
@@ -61,7 +62,7 @@ class Distribution(Labelled):
 
     def log_density(self, x: Values) -> Values:
         """`logpdf` or `logpmf`, whichever this distribution has."""
-        return self._answer(self._log_density_anywhere, _floats(x), joint=True)
+        return self._answer(self._log_density_anywhere, self._floats(x), joint=True)
 
     def logpdf(self, x: Values) -> Values:
         if self.discrete:
@@ -82,11 +83,11 @@ class Distribution(Labelled):
 
     def cdf(self, x: Values) -> Values:
         """P(X ≤ x)."""
-        return self._answer(lambda: self._elementwise()._cdf_anywhere(_floats(x)))
+        return self._answer(lambda: self._elementwise()._cdf_anywhere(self._floats(x)))
 
     def sf(self, x: Values) -> Values:
         """P(X > x), with the digits that 1 − cdf loses."""
-        return self._answer(lambda: self._elementwise()._sf_anywhere(_floats(x)))
+        return self._answer(lambda: self._elementwise()._sf_anywhere(self._floats(x)))
 
     def ppf(self, q: Values) -> Values:
         """The inverse of `cdf`. At 0 and 1 it gives the ends of the support."""
@@ -135,6 +136,14 @@ class Distribution(Labelled):
             return self._tidy(result[0], joint), self._tidy(result[1], joint)
         return self._tidy(result, joint)
 
+    def _floats(self, x: Values) -> Values:
+        """Labelled values are matched to a labelled last axis. Beside an unlabelled one, they are just points."""
+        if hasattr(x, "axes") and self.labels and self.labels.coords:
+            last = self.labels.coords[-1]
+            if not np.array_equal(last, np.arange(len(last))):
+                x = arranged("x", x, self.labels.coords[-max(self.event_ndim, 1) :])
+        return np.asarray(x, float)[()]
+
     def _tidy(self, result: Values, joint: bool) -> Values:
         if self.improper is not None:
             result = np.where(self.improper if joint else self._per_element(self.improper), np.nan, result)
@@ -174,10 +183,6 @@ class Distribution(Labelled):
     def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
         """`size` already ends with the batch shape."""
         raise NotImplementedError
-
-
-def _floats(x: Values) -> Values:
-    return np.asarray(x, float)[()]
 
 
 def _probabilities(name: str, value: Values, ends: bool = False) -> Values:

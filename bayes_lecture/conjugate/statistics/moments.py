@@ -105,7 +105,7 @@ def _of_last_column(columns: Sequence[np.ndarray], weight: np.ndarray) -> Moment
     """
     y, ones = columns[-1], np.ones(_RUN)
 
-    def sums(starts: np.ndarray) -> list[tuple[float, ...]]:
+    def sums(starts: np.ndarray) -> list[Any]:
         found, scratch = [], np.empty(2 * _BLOCK)
         for start in starts:
             block = y[start : start + len(scratch)]
