@@ -44,6 +44,10 @@ def _registered(op: str) -> Law:
     return LAWS[op]
 
 
+def _mv_normal(mu: np.ndarray, cov: np.ndarray) -> d.Distribution:
+    return d.MvNormal(mu + np.zeros(cov.shape[-1]), cov)
+
+
 def _half_normal(loc: np.ndarray, sigma: np.ndarray) -> d.Distribution:
     return d.affine(d.HalfNormal(sigma), 1.0, loc)
 
@@ -67,7 +71,7 @@ UNIFORM = Law(
 )
 NORMAL = Law("NormalRV", "Normal", {"mu": REAL, "sigma": POSITIVE}, d.Normal)
 LOG_NORMAL = Law("LogNormalRV", "LogNormal", {"mu": REAL, "sigma": POSITIVE}, d.LogNormal, POSITIVE)
-MV_NORMAL = Law("MvNormalRV", "MvNormal", {"mu": domains.REAL_VECTOR, "cov": domains.POSITIVE_DEFINITE}, d.MvNormal)
+MV_NORMAL = Law("MvNormalRV", "MvNormal", {"mu": domains.REAL_VECTOR, "cov": domains.POSITIVE_DEFINITE}, _mv_normal)
 GAMMA = Law(
     "GammaRV",
     "Gamma",

@@ -38,10 +38,9 @@ def plain_prior(problem: Problem, name: str) -> Distribution | None:
     law, potentials = law_of(variable), problem.description.potentials.values()
     if law is None or law.distribution is None or variable.parents or any(name in x.unknowns for x in potentials):
         return None
-    values = dict(_parameters(problem, variable).forms)
-    if law is laws.MV_NORMAL:
-        values["mu"] = np.broadcast_to(values["mu"], shape)  # type: ignore[arg-type]
-    return law.distribution(**values).broadcast_to(shape[: len(shape) - variable.event_ndim])
+    return law.distribution(**_parameters(problem, variable).forms).broadcast_to(
+        shape[: len(shape) - variable.event_ndim]
+    )
 
 
 def is_gaussian(variable: Variable) -> bool:

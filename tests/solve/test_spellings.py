@@ -201,3 +201,25 @@ def test_a_category_that_could_be_a_code_or_a_label_is_refused():
     with pytest.raises(ValueError, match="positions or labels"):
         bl.solve(model).update(y=[1, 2])
     assert bl.solve(model).update(face=[1, 2])["p"].a.tolist() == [2, 3, 2]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda y: pm.MvNormal("y", 0, np.eye(2), observed=y),
+        lambda y: pm.MvNormal("y", pm.MvNormal("mu", 0, np.eye(2)), np.eye(2), observed=y),
+        lambda y: pm.MvNormal("y", pm.Normal("mu"), np.eye(2), observed=y),
+        lambda y: pm.MvNormal("y", 1, pm.InverseGamma("v", 3, 2) * np.eye(2), observed=y),
+        lambda y: pm.MvNormal("y", 1, tau=pm.Wishart("tau", 4, np.eye(2)), observed=y),
+        lambda y: pm.MvNormal("y", pm.MvNormal("mu", 1, tau=(t := pm.Wishart("tau", 4, np.eye(2)))), tau=t, observed=y),
+        lambda y: pm.MvNormal("y", 1, pm.HalfNormal("v") * np.eye(2) + 1, observed=y),
+    ],
+)
+def test_a_scalar_stands_for_a_whole_mean_vector(body):
+    model = build(lambda: body(np.array([[1.0, 2], [0, 1.5]])))
+    exact = bl.solve(model)
+    assert identity_gap(model, exact) < 1e-10
+    assert all(np.isfinite(exact.prior[name].mean()).all() for name in exact)
+    assert exact.predictive("y").shape == (2,)
+    if exact.method == "conjugate":
+        assert exact.predictive("y").logpdf([1, 0]) == pytest.approx(exact.score(y=[1, 0]))

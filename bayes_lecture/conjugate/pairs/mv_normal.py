@@ -38,7 +38,7 @@ def predict(posterior: Posterior, mu: Form, cov: Form) -> Distribution:
 
 
 def _plus(form: Form, known: np.ndarray) -> Form:
-    return form + known if isinstance(form, np.ndarray) else forms.add(form, known)
+    return np.asarray(form + known) if isinstance(form, np.ndarray) else forms.add(form, known)
 
 
 def _whiten(whitening: np.ndarray, form: Form, shape: tuple[int, ...]) -> Form:
