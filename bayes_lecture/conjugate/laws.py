@@ -48,6 +48,10 @@ def _mv_normal(mu: np.ndarray, cov: np.ndarray) -> d.Distribution:
     return d.MvNormal(mu + np.zeros(cov.shape[-1]), cov)
 
 
+def _within_trials(y: np.ndarray, n: np.ndarray, **_: np.ndarray) -> tuple[str, np.ndarray]:
+    return "at most the number of trials", ~(y > n)
+
+
 def _half_normal(loc: np.ndarray, sigma: np.ndarray) -> d.Distribution:
     return d.affine(d.HalfNormal(sigma), 1.0, loc)
 
@@ -104,7 +108,7 @@ BINOMIAL = Law(
     {"n": COUNT, "p": PROBABILITY},
     d.Binomial,
     COUNT,
-    agree=lambda y, n, p: ("at most the number of trials", ~(y > n)),
+    agree=_within_trials,
 )
 NEGATIVE_BINOMIAL = Law(
     "NegBinomialRV", "NegativeBinomial", {"n": POSITIVE, "p": PROBABILITY}, d.NegativeBinomial, COUNT
@@ -136,11 +140,11 @@ Law("LaplaceRV", "Laplace", {"mu": REAL, "b": POSITIVE}, d.Laplace)
 Law("HalfNormalRV", "HalfNormal", {"loc": REAL, "sigma": POSITIVE}, _half_normal, NON_NEGATIVE)
 Law("HalfCauchyRV", "HalfCauchy", {"beta": POSITIVE}, d.HalfCauchy, NON_NEGATIVE)
 Law("WeibullBetaRV", "Weibull", {"alpha": POSITIVE, "beta": POSITIVE}, d.Weibull, NON_NEGATIVE)
-Law(
+BETA_BINOMIAL = Law(
     "BetaBinomialRV",
     "BetaBinomial",
     {"n": COUNT, "alpha": POSITIVE, "beta": POSITIVE},
     d.BetaBinomial,
     COUNT,
-    agree=lambda y, n, alpha, beta: ("at most the number of trials", ~(y > n)),
+    agree=_within_trials,
 )

@@ -75,13 +75,7 @@ def _meaning(seen: Seen) -> tuple[list[Any], list[float], bool]:
         if law in (laws.CATEGORICAL, laws.MULTINOMIAL):
             dim = axis_of(problem, variable.inputs[-1], variable.inputs[-1].ndim - 1).dim
             categories += list(problem.coords.get(dim or "", ()))
-        if (
-            law
-            and law.name.endswith("Binomial")
-            and law is not laws.NEGATIVE_BINOMIAL
-            and not variable.inputs[0].unknowns
-            and not seen.later
-        ):
+        if law in (laws.BINOMIAL, laws.BETA_BINOMIAL) and not variable.inputs[0].unknowns and not seen.later:
             trials += np.broadcast_to(problem.evaluate(variable.inputs[0]), y.shape)[~np.isnan(y)].tolist()
     atoms = any(not x.discrete and x.distribution.lstrip("_") in ("Censored", "Hurdle") for x in observed)
     return categories, sorted(trials), atoms

@@ -11,7 +11,7 @@ from ..conjugate.pairs import PAIRS
 from ..conjugate.statistics import LinearRows, Statistic
 from ..graph.description import Variable
 from ..graph.expression import Values
-from ..links import forms
+from ..links import forms, matrices
 from ..links.forms import Form, Monomial, NotConjugate
 from .parameters import Parameters, select
 from .problem import Problem, distribution_name, law_of
@@ -108,7 +108,7 @@ def with_pair[T](variable: Variable, parameters: Parameters, use: Callable[[Pair
 
 
 def _has_matrix(parameters: Parameters) -> bool:
-    return any(isinstance(x, Monomial) and x.whole_ndim == 2 for x in parameters.forms.values())
+    return any(matrices.is_matrix_valued(x) for x in parameters.forms.values())
 
 
 def _by_unknown(y: np.ndarray, parameters: Parameters, event_ndim: int) -> list[tuple[Form, Parameters]]:

@@ -27,7 +27,7 @@ def imputed_variables(model: pm.Model) -> dict[str, Imputed]:
     found = {}
     for joined in model.deterministics:
         observed, unobserved = (model.named_vars.get(f"{joined.name}_{part}") for part in ("observed", "unobserved"))
-        if observed is None or unobserved is None or _present_mask(joined, observed) is None:
+        if observed is None or unobserved is None or (present := _present_mask(joined, observed)) is None:
             continue
         if not isinstance(observed.owner.op, RandomVariable):
             raise NoExactSolution(
@@ -36,7 +36,7 @@ def imputed_variables(model: pm.Model) -> dict[str, Imputed]:
             )
         others = [x for x in model.basic_RVs + model.potentials if x is not observed and x is not unobserved]
         if not {observed, unobserved} & set(ancestors(others)):
-            found[joined.name] = _rejoin(joined, observed, unobserved, model.rvs_to_values[observed].data)
+            found[joined.name] = _rejoin(joined, observed, unobserved, model.rvs_to_values[observed].data, present)
     return found
 
 
@@ -47,10 +47,11 @@ def _present_mask(joined: TensorVariable, observed: TensorVariable) -> np.ndarra
     return getattr(node.inputs[2], "data", None)
 
 
-def _rejoin(joined: TensorVariable, observed: TensorVariable, unobserved: TensorVariable, data: np.ndarray) -> Imputed:
+def _rejoin(
+    joined: TensorVariable, observed: TensorVariable, unobserved: TensorVariable, data: np.ndarray, present: np.ndarray
+) -> Imputed:
     """Whole missing rows are put back, so that new rows can follow. Scattered cells stay as PyMC flattened them."""
-    present, op = _present_mask(joined, observed), observed.owner.op
-    assert present is not None
+    op = observed.owner.op
     parameters = [_unmasked(x, present) for x in op.dist_params(observed.owner)]
     if present.ndim != 1 or data.ndim != joined.ndim or any(x is None for x in parameters):
         return Imputed(observed, unobserved, observed, pt.as_tensor(data))

@@ -138,6 +138,10 @@ def padded(array: np.ndarray, ndim: int, lead: int = 0) -> np.ndarray:
     return array.reshape(array.shape[:lead] + (1,) * (ndim + lead - array.ndim) + array.shape[lead:])
 
 
+def blank(link: Link) -> np.ndarray:
+    return np.broadcast_to(False, link.shape)
+
+
 def map_arrays(link: Link, change: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> Link:
     """The link with `change` applied to each of its arrays, which it receives with one leading axis."""
     if isinstance(link, Monomial):

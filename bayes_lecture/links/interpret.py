@@ -45,9 +45,9 @@ class Interpreter:
             case "elementwise" if node.name in _ELEMENTWISE:
                 return _ELEMENTWISE[node.name](*arguments)
             case "transpose":
-                return forms.map_arrays(first, node.compute, node.compute(_blank(first)).shape)
+                return forms.map_arrays(first, node.compute, node.compute(forms.blank(first)).shape)
             case "broadcast":
-                return forms.broadcast(first, node.compute(_blank(first), *others).shape)
+                return forms.broadcast(first, node.compute(forms.blank(first), *others).shape)
             case "gather" if any(forms.is_link(x) for x in others):
                 raise NotConjugate("an index")
             case "gather":
@@ -74,10 +74,6 @@ def _require_whole(node: Expression, form: Form) -> None:
         trailing = tuple(range(len(form.shape) - form.whole_ndim, len(form.shape)))
         if node.follows[0][-form.whole_ndim :] != trailing:
             raise NotConjugate("a part or a reordering of a probability vector or a matrix")
-
-
-def _blank(link: Link) -> np.ndarray:
-    return np.broadcast_to(False, link.shape)
 
 
 def _matrix_behind_factors(node: Expression) -> Expression | None:

@@ -19,11 +19,7 @@ def matmul(a: Form, b: Form) -> Form:
 def _expanded(form: Form, axis: int) -> Form:
     if isinstance(form, np.ndarray):
         return np.expand_dims(form, axis)
-    return forms.map_arrays(form, lambda x: np.expand_dims(x, axis), np.expand_dims(_like(form), axis).shape)
-
-
-def _like(link: Link) -> np.ndarray:
-    return np.broadcast_to(False, link.shape)
+    return forms.map_arrays(form, lambda x: np.expand_dims(x, axis), np.expand_dims(forms.blank(form), axis).shape)
 
 
 def scalar_times_matrix(link: Link) -> Monomial:
@@ -36,7 +32,7 @@ def scalar_times_matrix(link: Link) -> Monomial:
     return replace(link, columns=corner, coefficient=coefficient)
 
 
-def is_matrix_valued(link: Link) -> bool:
+def is_matrix_valued(link: Form) -> bool:
     return isinstance(link, Monomial) and link.whole_ndim == 2
 
 
