@@ -10,8 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import special
-from scipy.optimize import elementwise
 
+from ..conjugate import elementwise
 from ..conjugate.distributions import Bernoulli, Categorical, Continuous, Discrete, Distribution, parametrised
 from ..errors import NoExactSolution, UndefinedEstimateWarning
 from .grid import NODES, TOLERANCE, Grid, Unresolved

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.polynomial import legendre
 from scipy import special
-from scipy.optimize import elementwise
 
+from ..conjugate import elementwise
 from .grid import DEGREE, NODES, TO_COEFFICIENTS, WEIGHTS, Grid
 
 # Row k holds the coefficients of the integral from −1 of the kth Legendre polynomial.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, optimize
+import scipy
 
 from .coordinates import Coordinates, Interval
 
@@ -63,7 +63,7 @@ def _scan(interval: Interval, landmarks: np.ndarray, fine: bool) -> np.ndarray:
 
 def _local_maxima(height: Height, mesh: np.ndarray) -> np.ndarray:
     heights = height(mesh.reshape(-1, mesh.shape[-1])).reshape(mesh.shape[:-1])
-    tops = (heights == ndimage.maximum_filter(heights, size=3, mode="nearest")) & (heights > -np.inf)
+    tops = (heights == scipy.ndimage.maximum_filter(heights, size=3, mode="nearest")) & (heights > -np.inf)
     return mesh[tops][np.argsort(-heights[tops], kind="stable")]
 
 
@@ -106,7 +106,7 @@ def climb(height: Height, start: np.ndarray, tolerance: float = 1e-2) -> Peak:
                 "fatol": tolerance / 4,
                 "maxfev": 300,
             }
-            found = optimize.minimize(
+            found = scipy.optimize.minimize(
                 lambda z, u=u, width=width: min(-height((u + z * width)[None])[0], 1e300),
                 0 * u,
                 method="Nelder-Mead",

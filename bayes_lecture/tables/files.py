@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet
 
 from bayes_lecture.tables.delimited import DelimitedFile
 from bayes_lecture.tables.source import Source
@@ -19,12 +18,16 @@ PARQUET_SIGNATURE = b"PAR1"
 
 class ParquetFile(Source):
     def __init__(self, path: Path) -> None:
+        from pyarrow import parquet  # Text files need not pay for this import.
+
         self._path = path
-        self.columns = pyarrow.parquet.read_schema(path).names
+        self.columns = parquet.read_schema(path).names
 
     def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[pa.Table]:
+        from pyarrow import parquet
+
         # Without a buffer size, or with read-ahead, memory grows with the size of the file's row groups.
-        with pyarrow.parquet.ParquetFile(self._path, buffer_size=2**20, pre_buffer=False) as file:
+        with parquet.ParquetFile(self._path, buffer_size=2**20, pre_buffer=False) as file:
             for piece in file.iter_batches(columns=list({*numbers, *labels})):
                 yield pa.Table.from_batches([piece])
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.integrate import tanhsinh
+import scipy
 
 from bayes_lecture.conjugate.distributions.record import Shape
 from bayes_lecture.conjugate.distributions.univariate import Univariate
@@ -49,7 +49,7 @@ def integrate(
             some, *rest = pick(operands, index.astype(int))
             return function(getattr(some, quantile)(u), *rest)
 
-        return tanhsinh(integrand, 0, mass[elements], args=(elements,), **_GRIDS)
+        return scipy.integrate.tanhsinh(integrand, 0, mass[elements], args=(elements,), **_GRIDS)
 
     result = np.full(below.size, np.nan)
     defined = np.flatnonzero(~np.isnan(below + operands[0]._ppf(np.full(below.size, 0.5))))

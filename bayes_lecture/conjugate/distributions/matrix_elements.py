@@ -2,8 +2,8 @@
 
 import numpy as np
 from scipy import special
-from scipy.optimize import elementwise
 
+from bayes_lecture.conjugate import elementwise
 from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.continuous import Continuous, Unimodal
 from bayes_lecture.conjugate.distributions.gamma import Gamma, InverseGamma

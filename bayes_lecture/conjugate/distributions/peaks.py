@@ -2,8 +2,8 @@
 
 import numpy as np
 from scipy import special
-from scipy.optimize import elementwise
 
+from bayes_lecture.conjugate import elementwise
 from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.integration import flatten
 from bayes_lecture.conjugate.distributions.univariate import Univariate

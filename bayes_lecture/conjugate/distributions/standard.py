@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-import scipy  # Its `stats` takes a third of a second to import, and loads on first use.
+import scipy
 from scipy import special
 
 from bayes_lecture.conjugate.distributions.base import Bounds

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
+import scipy
 
 from ...limits import MOST_NUMBERS
 from ...links.forms import NotConjugate
@@ -121,8 +120,8 @@ def _connect(slots: list[np.ndarray], size: int) -> np.ndarray:
     if not ties or not size:
         return np.arange(size)
     ends = tuple(np.concatenate(side) for side in zip(*ties, strict=True))
-    graph = sparse.coo_array((np.ones(len(ends[0])), ends), shape=(size, size))
-    return csgraph.connected_components(graph, directed=False)[1].astype(int)
+    graph = scipy.sparse.coo_array((np.ones(len(ends[0])), ends), shape=(size, size))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(int)
 
 
 def _positions(groups: np.ndarray, count: int) -> np.ndarray:

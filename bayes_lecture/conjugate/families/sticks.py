@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse, special
+import scipy
+from scipy import special
 
 from ..target import Target
 
@@ -30,7 +31,7 @@ def stick_target(prior: np.ndarray, counts: np.ndarray, name: Callable[[np.ndarr
         linear=own.ravel(),
         softplus=np.ravel(own + rest),
         exponentiated=np.zeros(own.size, bool),
-        matrix=sparse.csr_array((0, own.size)),
+        matrix=scipy.sparse.csr_array((0, own.size)),
         offset=np.zeros(0),
         constrain=constrain,
     )

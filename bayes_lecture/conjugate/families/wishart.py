@@ -8,7 +8,8 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+import scipy
+from scipy import special
 
 from ...domains import require
 from ...links.forms import Form, Link, NotConjugate, padded
@@ -271,7 +272,7 @@ class WishartBlock(Block):
         linear = (self.prior_nu + self.pooled.count - self.pooled.means)[:, None] - np.arange(size)
         centre = coordinates((special.digamma(self._degrees / 2) + math.log(2)) / 2, 0.0)
         width = coordinates(np.sqrt(special.polygamma(1, self._degrees / 2)) / 2, 1.0)
-        matrix = sparse.vstack(pieces)
+        matrix = scipy.sparse.vstack(pieces)
         zeros, offset = np.zeros(len(centre)), np.zeros(matrix.shape[0])
         return Target(
             centre,
