@@ -1,23 +1,26 @@
 """The `bayes-lecture` command. It imports nothing heavy until its arguments are known to be valid."""
 
-import gc
 import importlib
 import os
 import sys
 import traceback
 from collections.abc import Sequence
-from types import ModuleType
 
 from ..errors import NoExactSolution
 from .arguments import build_parser
 from .exit_status import BROKEN_PIPE, INTERRUPTED, NO_ANSWER
+from .garbage import uncollected
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     arguments = build_parser().parse_args(argv)
+    # By default OpenBLAS's idle threads spin for a tenth of a second, on the cores that would read the table.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
-        status = _command(arguments.command).run(arguments)
+        with uncollected():
+            command = importlib.import_module(f"{__name__}.{arguments.command}")
+        status = command.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain about the closed pipe.
@@ -33,16 +36,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         traceback.print_exc()
         return NO_ANSWER
     return status
-
-
-def _command(name: str) -> ModuleType:
-    """Imports make many lasting objects, and searching those for garbage is a good part of a short run."""
-    gc.disable()
-    try:
-        return importlib.import_module(f"{__name__}.{name}")
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _described(error: Exception) -> str:

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from .model_sources import lecture
-from .recipe import Recipe
+from .recipe import VECTOR_MODELS, Recipe
 
 if TYPE_CHECKING:
     import pymc as pm
 
-VECTOR_MODELS = ("word_counts", "multivariate_gaussian")
 _FROM_THE_TABLE = ("trials", "by")
 
 

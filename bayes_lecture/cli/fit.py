@@ -1,18 +1,16 @@
 """`bayes-lecture fit`."""
 
 from argparse import Namespace
+from contextlib import ExitStack
 
 import bayes_lecture as bl
 
 from . import exit_status, terminal
 from .check_text import print_reports
 from .figures import save_figure
-from .fit_file import fit_file
-from .fit_json import print_json
-from .fit_lecture import fit_lecture
-from .fit_text import print_results
+from .garbage import uncollected
+from .lecture_table import lecture_table
 from .recipe import Recipe
-from .results import Results
 from .state import State
 
 
@@ -22,9 +20,24 @@ def run(arguments: Namespace) -> int:
     if earlier:
         recipe = recipe.continuing(earlier.recipe)
 
-    fit = fit_file if recipe.source_sha256 else fit_lecture
-    with terminal.progress(seconds_between_lines=5) as say:
-        recipe, seen, new = fit(recipe, arguments.file, earlier, lambda rows: say(f"Read {rows:,} rows"))
+    with terminal.progress(seconds_between_lines=5) as say, ExitStack() as reading:
+
+        def progress(rows: int) -> None:
+            say(f"Read {rows:,} rows")
+
+        table = None if recipe.source_sha256 else reading.enter_context(lecture_table(recipe, arguments.file, progress))
+        # These bring in PyMC and SciPy, which takes a second. The table is read meanwhile.
+        with uncollected():
+            from .fit_file import fit_file
+            from .fit_json import print_json
+            from .fit_lecture import fit_lecture
+            from .fit_text import print_results
+            from .results import Results
+
+        if table:
+            recipe, seen, new = fit_lecture(recipe, table, earlier)
+        else:
+            recipe, seen, new = fit_file(recipe, arguments.file, earlier, progress)
         if not new.later and not earlier:
             skipped = f": all {new.skipped:,} have a missing cell" if new.skipped else ""
             raise ValueError(f"The table has no rows to fit{skipped}.")

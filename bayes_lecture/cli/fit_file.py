@@ -7,6 +7,7 @@ from ..exact.schema import schema_of
 from ..exact.seen import Seen
 from ..exact.solution import read
 from ..exact.streams import add_table
+from .continuation import restored
 from .model_sources import model_in
 from .recipe import Recipe
 from .state import State
@@ -18,7 +19,7 @@ def fit_file(
     """The recipe, all the rows so far including the model's own, and the table's rows alone."""
     seen = read(model_in(Path(recipe.model)))
     if earlier:
-        seen = earlier.restored_into(seen)
+        seen = restored(earlier, seen)
     schema = schema_of(seen.problem)
     renamed = _renamed("--column", recipe.columns, schema.needs) | _renamed("--by", recipe.by, schema.indexes)
     before, new = add_table(seen, file, renamed, progress)

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from .continuation import json_labels, state_of
 from .results import Results
-from .state import FORMAT, VERSION, State, json_labels
+from .state import FORMAT, VERSION
 
 if TYPE_CHECKING:
     from ..diagnostics.report import Report
@@ -21,7 +22,7 @@ _GROUPS_AT_ONCE = 10_000
 def print_json(results: Results, report: "Report | None") -> None:
     # Whatever can fail is done before the first byte is written.
     head, columns = _head(results, report), _columns(results)
-    state = json.dumps(State.of(results.recipe, results.seen).to_json(), allow_nan=False)
+    state = json.dumps(state_of(results.recipe, results.seen).to_json(), allow_nan=False)
     sys.stdout.write("{\n" + "".join(f'  "{key}": {json.dumps(x)},\n' for key, x in head.items()) + '  "groups": [')
     for start in range(0, len(results), _GROUPS_AT_ONCE):
         lines = map(json.dumps, _records(columns, slice(start, min(start + _GROUPS_AT_ONCE, len(results)))))

@@ -8,6 +8,8 @@ from typing import Self
 
 from .model_sources import is_file
 
+VECTOR_MODELS = ("word_counts", "multivariate_gaussian")
+
 
 @dataclass(frozen=True)
 class Recipe:

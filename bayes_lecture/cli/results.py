@@ -15,8 +15,8 @@ from ..exact.seen import Seen
 from ..exact.solution import Solution
 from ..exact.summary import default_names
 from . import label_text
+from .continuation import group_dims, json_labels
 from .recipe import Recipe
-from .state import group_dims, json_labels
 
 MOST_RANKED = 12
 MOST_REPORTED = limits.MOST_NUMBERS // 10  # Each element has a name, six estimates and its parameters.

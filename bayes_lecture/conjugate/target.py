@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
+from scipy import sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Target:
     linear: np.ndarray
     softplus: np.ndarray
     exponentiated: np.ndarray
-    matrix: "scipy.sparse.sparray"
+    matrix: sparse.sparray
     offset: np.ndarray
     constrain: Callable[[np.ndarray], dict[str, np.ndarray]]
 
@@ -36,7 +36,7 @@ def exponential_target(
 ) -> Target:
     """φ^shape × exp(−rate × φ) for each element, on u = log √φ."""
     size = np.size(centre)
-    matrix = scipy.sparse.diags_array(np.sqrt(2 * np.ravel(rate)), shape=(size, size))
+    matrix = sparse.diags_array(np.sqrt(2 * np.ravel(rate)), shape=(size, size))
     zeros = np.zeros(size)
     return Target(
         np.ravel(centre),
@@ -50,13 +50,11 @@ def exponential_target(
     )
 
 
-def from_entries(
-    entries: list[tuple[np.ndarray, np.ndarray, np.ndarray]], shape: tuple[int, int]
-) -> "scipy.sparse.sparray":
+def from_entries(entries: list[tuple[np.ndarray, np.ndarray, np.ndarray]], shape: tuple[int, int]) -> sparse.sparray:
     """A sparse matrix from triples of values, rows and columns that broadcast against each other."""
     triples = (np.broadcast_arrays(*entry) for entry in entries)
     values, rows, columns = (np.concatenate([x.ravel() for x in side]) for side in zip(*triples, strict=True))
-    return scipy.sparse.coo_array((values, (rows, columns)), shape=shape)
+    return sparse.coo_array((values, (rows, columns)), shape=shape)
 
 
 def product(targets: list[Target]) -> Target:
@@ -73,4 +71,4 @@ def product(targets: list[Target]) -> Target:
         return {name: value for target, part in parts for name, value in target.constrain(part).items()}
 
     vectors = {name: joined(name) for name in ("centre", "width", "linear", "softplus", "exponentiated", "offset")}
-    return Target(matrix=scipy.sparse.block_diag([target.matrix for target in targets]), constrain=constrain, **vectors)
+    return Target(matrix=sparse.block_diag([target.matrix for target in targets]), constrain=constrain, **vectors)

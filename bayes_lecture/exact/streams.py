@@ -60,8 +60,18 @@ def add_batches(seen: Seen, batches: Iterable[Batch], columns: Columns, shared: 
             new, rows = add_rows(new, {**keywords, **shared})
         except BadValue as error:
             raise _in_table(error, batch, columns, seen.problem) from None
-        new = new.merge(rows)
+        new = new.merge(rows if batch.repeats is None else _repeated(new, keywords, shared, batch.repeats))
     return _aligned(seen, new)
+
+
+def _repeated(seen: Seen, columns: Mapping[str, Any], shared: Mapping[str, Any], repeats: np.ndarray) -> Seen:
+    """Each row as many times as it repeats. A merge with itself doubles any statistic, so this takes a step a bit."""
+    total = seen.emptied()
+    for bit in reversed(range(int(repeats.max()).bit_length())):
+        total = total.merge(total)
+        if (chosen := (repeats >> bit) % 2 == 1).any():
+            total = total.merge(add_rows(seen, {**{key: x[chosen] for key, x in columns.items()}, **shared})[1])
+    return total
 
 
 def _values(problem: Problem, key: str, names: str | list[str], batch: Batch) -> Any:
@@ -143,7 +153,7 @@ def column_kinds(problem: Problem, columns: Columns) -> tuple[list[str], list[st
 
 def _in_table(error: BadValue, batch: Batch, columns: Columns, problem: Problem) -> ValueError:
     """The error with the table's own column and row."""
-    row = batch.row(error.index[0] if error.index else 0)
+    row = batch.rows[error.index[0] if error.index else 0]
     for key, names in columns.items():
         if error.subject in (key, *_subjects(problem, resolve(problem, key))):
             column = names if isinstance(names, str) or len(error.index) < 2 else names[error.index[1]]

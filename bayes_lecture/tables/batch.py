@@ -8,23 +8,21 @@ import pandas as pd
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Consecutive rows of a table, less those with a missing cell.
+    """Rows of a table, in order, less the `skipped` ones that have a missing cell.
 
     Numbers are finite float64 and may be read-only. The categories of a label column are the labels that
-    occur in this batch, in no particular order.
+    occur in this batch, in no particular order. `rows` are 1-based data rows in the whole source. With
+    `repeats`, each row stands for that many equal ones, of which it is the first.
     """
 
     columns: dict[str, np.ndarray | pd.Categorical]
-    first_row: int
-    kept: np.ndarray  # One flag for each row that was read.
+    rows: range | np.ndarray
+    skipped: int
+    repeats: np.ndarray | None = None
 
     def __len__(self) -> int:
-        return int(np.count_nonzero(self.kept))
+        return len(self.rows)
 
     @property
-    def skipped(self) -> int:
-        return len(self.kept) - len(self)
-
-    def row(self, position: int) -> int:
-        """The 1-based data row, in the whole source, of a position in `columns`."""
-        return self.first_row + int(np.flatnonzero(self.kept)[position])
+    def nbytes(self) -> int:
+        return sum(getattr(x, "nbytes", 0) for x in (*self.columns.values(), self.rows, self.repeats))

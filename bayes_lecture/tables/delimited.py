@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,6 +17,7 @@ from bayes_lecture.tables.layout import SAMPLE_LINES, find_layout, is_blank
 from bayes_lecture.tables.source import Source
 
 BLOCK_BYTES = 2**18  # Arrow reads some dozens of blocks ahead.
+BLOCKS_AT_ONCE = 8  # Each call into Arrow may have to wait for the interpreter on its way back.
 
 
 class DelimitedFile(Source):
@@ -70,8 +71,7 @@ class DelimitedFile(Source):
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.columns, pa.string())),
         ) as reader:
-            for block in reader:
-                yield pa.Table.from_batches([block])
+            yield from map(pa.Table.from_batches, batched(reader, BLOCKS_AT_ONCE))
 
     def _check_line_by_line(self) -> None:
         """Name the first malformed row, if there is one. Slow, so it runs only on suspicion."""
@@ -103,7 +103,7 @@ class DelimitedFile(Source):
 def _without_blank_rows(block: pa.Table) -> pa.Table:
     all_blank = pa.scalar(True)
     for column in block.columns:
-        all_blank = pc.and_(all_blank, pc.equal(pc.ascii_trim_whitespace(column), ""))
+        all_blank = pc.and_(all_blank, pc.or_(pc.equal(column, ""), pc.ascii_is_space(column)))
         if not pc.any(all_blank).as_py():
             return block
     return block.filter(pc.invert(all_blank))

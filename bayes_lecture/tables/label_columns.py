@@ -1,6 +1,5 @@
 """Labels as codes into a dictionary. Cleaning works on the dictionary, never on the rows."""
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,13 +36,14 @@ def _cleaned(labels: pa.Array, from_text: bool) -> pa.Array:
     return pc.if_else(pc.is_in(labels, missing), None, labels)
 
 
+def without_unused(labels: pa.DictionaryArray) -> pa.DictionaryArray:
+    """A label whose rows were all skipped must not become a group."""
+    codes = labels.indices.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(codes.indices, labels.dictionary.take(codes.dictionary))
+
+
 def to_categorical(labels: pa.DictionaryArray) -> pd.Categorical:
-    """Labels without nulls, for pandas. A label whose rows were all skipped must not become a group."""
-    codes, dictionary = labels.indices.to_numpy(), labels.dictionary
-    is_used = np.zeros(len(dictionary), dtype=bool)
-    is_used[codes] = True
-    if not is_used.all():
-        codes, dictionary = (np.cumsum(is_used) - 1)[codes], dictionary.filter(is_used)
+    """Labels without nulls, for pandas."""
     # The public constructor proves the labels distinct again, through one Python object for each.
-    dtype = pd.CategoricalDtype._from_fastpath(pd.Index(dictionary.to_pandas()), ordered=False)
-    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+    dtype = pd.CategoricalDtype._from_fastpath(pd.Index(labels.dictionary.to_pandas()), ordered=False)
+    return pd.Categorical.from_codes(labels.indices.to_numpy(), dtype=dtype, validate=False)

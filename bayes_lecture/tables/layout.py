@@ -41,7 +41,9 @@ def find_layout(lines: Sequence[str]) -> Layout:
 
 def _sniff_delimiter(lines: Sequence[str]) -> str:
     """DuckDB's choice. Its other guesses (rows to skip, comments, quotes) can drop data, so are not used."""
-    import duckdb  # Slow to import, and only text files need it.
+    if not any(rival in line for line in lines for rival in ";\t|"):
+        return ","
+    import duckdb  # It takes a tenth of a second and 50 MB.
 
     query = "SELECT Delimiter, len(Columns) FROM sniff_csv(?, all_varchar = true, ignore_errors = ?)"
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}

@@ -59,7 +59,7 @@ class OutcomeReader:
         for code in pd.unique(labels.codes):
             label = str(labels.categories[code])
             if problem := self._place(label):
-                raise bad_value(self.column, batch.row(int(np.argmax(labels.codes == code))), label, problem)
+                raise bad_value(self.column, batch.rows[int(np.argmax(labels.codes == code))], label, problem)
             self._seen[label] = None
 
     def _place(self, label: str) -> str | None:

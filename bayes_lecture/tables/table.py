@@ -1,7 +1,7 @@
 """Named columns from one or more sources, validated and cut into batches."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from itertools import chain
 
 import numpy as np
@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from bayes_lecture.tables.batch import Batch
 from bayes_lecture.tables.cells import Cells
-from bayes_lecture.tables.label_columns import encode_labels, to_categorical
+from bayes_lecture.tables.label_columns import encode_labels, to_categorical, without_unused
 from bayes_lecture.tables.names import ColumnNames
 from bayes_lecture.tables.number_columns import NumberReader
+from bayes_lecture.tables.read_ahead import read_ahead
 from bayes_lecture.tables.source import Source
 
 BATCH_ROWS = 2**18  # Larger batches fall out of the cache: they are slower as well as heavier.
@@ -58,7 +59,7 @@ class Table:
         rows_read = 0
         for source in chain([self._first], self._rest()):
             for batch in _batches(source, numbers, labels, first_row=rows_read + 1):
-                rows_read += len(batch.kept)
+                rows_read += len(batch) + batch.skipped
                 if progress:
                     progress(rows_read)
                 yield batch
@@ -73,12 +74,14 @@ def _batches(source: Source, numbers: Sequence[str], labels: Sequence[str], firs
     most_rows = BATCH_ROWS
     tables = _resized(pieces, lambda: most_rows)
     # Only text gains from a second thread, and other sources may run code that is tied to this one.
-    for rows in _read_ahead(tables) if from_text else tables:
-        cells = {name: Cells(column, rows[column], first_row) for name, column in stored.items()}
-        encoded = {name: encode_labels(cells[name], from_text=from_text) for name in labels}
-        most_rows = max([most_rows, *(ROWS_PER_LABEL * len(x.dictionary) for x in encoded.values())])
-        yield _without_missing({name: reader.read(cells[name]) for name, reader in readers.items()}, encoded, first_row)
-        first_row += len(rows)
+    with read_ahead(tables, most_bytes=1) if from_text else nullcontext(tables) as tables:
+        for rows in tables:
+            cells = {name: Cells(column, rows[column], first_row) for name, column in stored.items()}
+            encoded = {name: encode_labels(cells[name], from_text=from_text) for name in labels}
+            most_rows = max([most_rows, *(ROWS_PER_LABEL * len(x.dictionary) for x in encoded.values())])
+            parsed = {name: reader.read(cells[name]) for name, reader in readers.items()}
+            yield _without_missing(parsed, encoded, range(first_row, first_row + len(rows)))
+            first_row += len(rows)
     for reader in readers.values():
         reader.finish()
 
@@ -99,22 +102,12 @@ def _resized(pieces: Iterable[pa.Table], most_rows: Callable[[], int]) -> Iterat
         yield pa.concat_tables(held)
 
 
-def _read_ahead(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """Parse the next table while the caller works on this one."""
-    with ThreadPoolExecutor(max_workers=1) as thread:
-        following = thread.submit(next, tables, None)
-        while (table := following.result()) is not None:
-            following = thread.submit(next, tables, None)
-            yield table
-
-
-def _without_missing(numbers: dict[str, np.ndarray], labels: dict[str, pa.DictionaryArray], first_row: int) -> Batch:
-    gaps = chain(
-        (np.isnan(values).any(axis=tuple(range(1, values.ndim))) for values in numbers.values()),
-        (values.is_null().to_numpy(zero_copy_only=False) for values in labels.values()),
-    )
-    kept = ~np.logical_or.reduce(list(gaps))
-    if not kept.all():
-        numbers = {name: values[kept] for name, values in numbers.items()}
-        labels = {name: values.filter(kept) for name, values in labels.items()}
-    return Batch(numbers | {name: to_categorical(values) for name, values in labels.items()}, first_row, kept)
+def _without_missing(numbers: dict[str, np.ndarray], labels: dict[str, pa.DictionaryArray], rows: range) -> Batch:
+    gaps = [np.isnan(values).any(axis=tuple(range(1, values.ndim))) for values in numbers.values()]
+    gaps += [values.is_null().to_numpy(zero_copy_only=False) for values in labels.values() if values.null_count]
+    if not (missing := np.logical_or.reduce(gaps)).any():
+        return Batch(numbers | {name: to_categorical(values) for name, values in labels.items()}, rows, skipped=0)
+    kept = np.flatnonzero(~missing)
+    columns = {name: values[kept] for name, values in numbers.items()}
+    columns |= {name: to_categorical(without_unused(values.take(kept))) for name, values in labels.items()}
+    return Batch(columns, rows.start + kept, skipped=len(rows) - len(kept))

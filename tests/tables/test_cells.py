@@ -72,7 +72,7 @@ def test_rows_are_numbered_through_gaps_and_sources(save):
     table = open_table([save("g,x\nlost,\n\na,2\n"), {"G": ["a", None, "a"], "x": [3, 4, 5]}])
     progress = []
     batches = list(table.batches(["x"], ["g"], progress.append))
-    assert [batch.row(i) for batch in batches for i in range(len(batch))] == [2, 3, 5]
+    assert [row for batch in batches for row in batch.rows] == [2, 3, 5]
     assert {label for batch in batches for label in batch.columns["g"].categories} == {"a"}
     assert progress[-1] == 5
 

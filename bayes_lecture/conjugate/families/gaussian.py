@@ -10,8 +10,7 @@ from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
-import scipy
-from scipy import special
+from scipy import sparse, special
 
 from ...links import forms
 from ...links.forms import Form, Monomial, NotConjugate
@@ -205,15 +204,13 @@ class GaussianBlock(Block):
         if scale:
             scale = replace(scale, linear=scale.linear + np.ravel(system.row_counts() - self.ranks))
             vectors = {key: np.concatenate([own, getattr(scale, key)]) for key, own in vectors.items()}
-            pieces.append(scipy.sparse.hstack([scipy.sparse.coo_array((len(scale.offset), count)), scale.matrix]))
+            pieces.append(sparse.hstack([sparse.coo_array((len(scale.offset), count)), scale.matrix]))
             offsets.append(scale.offset)
 
         def constrain(u: np.ndarray) -> dict[str, np.ndarray]:
             return self._assemble(u[..., :count], scale.constrain(u[..., count:]) if scale else {})
 
-        return Target(
-            matrix=scipy.sparse.vstack(pieces), offset=np.concatenate(offsets), constrain=constrain, **vectors
-        )
+        return Target(matrix=sparse.vstack(pieces), offset=np.concatenate(offsets), constrain=constrain, **vectors)
 
 
 def _roles(parts: Parts, rows: list[LinearRows]) -> tuple[list[str], str | None]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
+from scipy import sparse
 
 from ...limits import MOST_NUMBERS
 from ...links.forms import NotConjugate
@@ -120,8 +120,8 @@ def _connect(slots: list[np.ndarray], size: int) -> np.ndarray:
     if not ties or not size:
         return np.arange(size)
     ends = tuple(np.concatenate(side) for side in zip(*ties, strict=True))
-    graph = scipy.sparse.coo_array((np.ones(len(ends[0])), ends), shape=(size, size))
-    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(int)
+    graph = sparse.coo_array((np.ones(len(ends[0])), ends), shape=(size, size))
+    return sparse.csgraph.connected_components(graph, directed=False)[1].astype(int)
 
 
 def _positions(groups: np.ndarray, count: int) -> np.ndarray:

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-import scipy
-from scipy import special
+from scipy import sparse, special
 
 from ..target import Target
 
@@ -31,7 +30,7 @@ def stick_target(prior: np.ndarray, counts: np.ndarray, name: Callable[[np.ndarr
         linear=own.ravel(),
         softplus=np.ravel(own + rest),
         exponentiated=np.zeros(own.size, bool),
-        matrix=scipy.sparse.csr_array((0, own.size)),
+        matrix=sparse.csr_array((0, own.size)),
         offset=np.zeros(0),
         constrain=constrain,
     )

@@ -8,8 +8,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-import scipy
-from scipy import special
+from scipy import sparse, special
 
 from ...domains import require
 from ...links.forms import Form, Link, NotConjugate, padded
@@ -272,7 +271,7 @@ class WishartBlock(Block):
         linear = (self.prior_nu + self.pooled.count - self.pooled.means)[:, None] - np.arange(size)
         centre = coordinates((special.digamma(self._degrees / 2) + math.log(2)) / 2, 0.0)
         width = coordinates(np.sqrt(special.polygamma(1, self._degrees / 2)) / 2, 1.0)
-        matrix = scipy.sparse.vstack(pieces)
+        matrix = sparse.vstack(pieces)
         zeros, offset = np.zeros(len(centre)), np.zeros(matrix.shape[0])
         return Target(
             centre,
