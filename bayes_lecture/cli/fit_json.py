@@ -2,14 +2,16 @@
 
 import json
 import math
+import re
 import sys
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from .continuation import json_labels, state_of
+from .garbage import uncollected
 from .results import Results
 from .state import FORMAT, VERSION
 
@@ -19,15 +21,22 @@ if TYPE_CHECKING:
 _GROUPS_AT_ONCE = 10_000
 
 
+@uncollected()
 def print_json(results: Results, report: "Report | None") -> None:
     # Whatever can fail is done before the first byte is written.
     head, columns = _head(results, report), _columns(results)
-    state = json.dumps(state_of(results.recipe, results.seen).to_json(), allow_nan=False)
+    state = state_of(results.recipe, results.seen).to_json()
     sys.stdout.write("{\n" + "".join(f'  "{key}": {json.dumps(x)},\n' for key, x in head.items()) + '  "groups": [')
     for start in range(0, len(results), _GROUPS_AT_ONCE):
-        lines = map(json.dumps, _records(columns, slice(start, min(start + _GROUPS_AT_ONCE, len(results)))))
-        sys.stdout.write((",\n    " if start else "\n    ") + ",\n    ".join(lines))
+        records = _records(columns, slice(start, min(start + _GROUPS_AT_ONCE, len(results))))
+        lines = _in_ascii(msgspec.json.Encoder().encode_lines(records).decode().rstrip())
+        sys.stdout.write((",\n    " if start else "\n    ") + lines.replace("\n", ",\n    "))
     sys.stdout.write(f'\n  ],\n  "state": {state}\n}}\n')
+
+
+def _in_ascii(text: str) -> str:
+    """As `json` writes it, which any terminal and any redirection leaves intact."""
+    return text if text.isascii() else re.sub(r"[^\x00-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
 
 
 def _head(results: Results, report: "Report | None") -> dict[str, Any]:
@@ -85,11 +94,12 @@ def _columns(results: Results) -> dict[str, Any]:
     return columns
 
 
-def _records(columns: dict[str, Any] | np.ndarray, groups: slice) -> Iterator[Any]:
+def _records(columns: dict[str, Any] | np.ndarray, groups: slice) -> list[Any]:
+    """NaN and infinity are left for msgspec, which writes them as null."""
     if isinstance(columns, np.ndarray):
-        values = columns[groups]
-        # A masked number becomes None, as JSON has no NaN or infinity.
-        return iter((np.ma.masked_invalid(values) if values.dtype == float else values).tolist())
-    parts = [_records(column, groups) for column in columns.values()]
-    rows = zip(*parts, strict=True) if parts else [()] * (groups.stop - groups.start)
-    return (dict(zip(columns, row, strict=True)) for row in rows)
+        return columns[groups].tolist()
+    records: list[dict[str, Any]] = [{} for _ in range(groups.start, groups.stop)]
+    for key, column in columns.items():
+        for record, value in zip(records, _records(column, groups), strict=True):
+            record[key] = value
+    return records

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from .garbage import uncollected
 from .recipe import Recipe
 
 FORMAT, VERSION = "bayes-lecture fit", 1
@@ -25,11 +26,12 @@ class State:
     observations: list[dict[str, Any]]
     skipped_rows: float
 
-    def to_json(self) -> dict[str, Any]:
-        fields = vars(self) | {"recipe": asdict(self.recipe)}
-        return fields | {"sha256": _checksum(fields)}
+    def to_json(self) -> str:
+        text = json.dumps(vars(self) | {"recipe": asdict(self.recipe)}, allow_nan=False)
+        return f'{text.removesuffix("}")}, "sha256": "{_checksum(text)}"}}'
 
     @classmethod
+    @uncollected()
     def load(cls, path: Path) -> Self:
         try:
             # The groups' results can be most of the file, and are not needed.
@@ -41,16 +43,15 @@ class State:
         if (version := document.get("version")) != VERSION:
             raise ValueError(f"{path} has format version {version!r}, and this program reads version {VERSION}.")
         fields = document.get("state")
-        if not isinstance(fields, dict) or fields.pop("sha256", None) != _checksum(fields):
+        if not isinstance(fields, dict) or fields.pop("sha256", None) != _checksum(json.dumps(fields)):
             raise ValueError(f"{path} is damaged or was edited: its state does not match its checksum.")
         return cls(Recipe(**fields.pop("recipe")), **fields)
 
 
 def _is_group(record: dict[str, Any]) -> bool:
-    return {"labels", "rows", "posterior"} <= record.keys()
+    return "posterior" in record and "labels" in record and "rows" in record
 
 
-def _checksum(fields: dict[str, Any]) -> str:
+def _checksum(text: str) -> str:
     """Of the values, not of their spelling, so that the file survives `jq` or a change of encoding."""
-    canonical = json.loads(json.dumps(fields), parse_int=float)
-    return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(json.loads(text, parse_int=float), sort_keys=True).encode()).hexdigest()

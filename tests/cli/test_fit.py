@@ -159,3 +159,10 @@ def test_limits_are_refused(refusal, save, monkeypatch, limit, model):
 )
 def test_bad_input_is_refused(refusal, save, model, text, options, message):
     assert message in refusal("fit", model, save(text), *options)
+
+
+def test_json_is_ascii_whatever_the_labels(run, save):
+    column, labels = 'a "b" \\ é', ["\u2028x\ny", "São Tomé 🎲"]
+    outcome = run("fit", "coin", save(pd.DataFrame({column: labels, "y": 1})), "--by", column, "--json")
+    assert outcome.out.isascii()
+    assert [x["labels"] for x in outcome.json["groups"]] == [{column: "São Tomé 🎲"}, {column: "x\ny"}]
