@@ -1,7 +1,7 @@
 """Independent pieces of NumPy work on every core. NumPy lets go of the interpreter while it computes."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,8 +11,24 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads[T, R](function: Callable[[T], R], pieces: Iterable[T]) -> list[R]:
+def in_threads[T, R](function: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
+    """The caller takes pieces too, since a new thread can wait a millisecond for a core."""
+    results: dict[int, R] = {}
+    numbered = list(enumerate(pieces))
+    waiting = iter(numbered)
+
     # A new thread does not inherit the caller's setting.
-    quiet = np.errstate(all="ignore")(function)
+    @np.errstate(all="ignore")
+    def work() -> None:
+        try:
+            for position, piece in waiting:
+                results[position] = function(piece)
+        finally:
+            numbered.clear()  # After an error or an interrupt, this stops the other threads.
+
     with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(quiet, pieces))
+        helpers = [pool.submit(work) for _ in range(min(cores(), len(pieces)) - 1)]
+        work()
+    for helper in helpers:
+        helper.result()
+    return [results[position] for position in range(len(pieces))]

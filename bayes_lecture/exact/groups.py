@@ -137,7 +137,8 @@ def with_groups(seen: Seen, dim: str, labels: pd.Index) -> tuple[Seen, np.ndarra
     stays_sorted = in_order(declared).equals(declared) and not _picks_by_position(problem, dim)
     fixed = 0 if stays_sorted else len(declared)
     order = np.concatenate([np.arange(fixed), fixed + sort_order(joined[fixed:])])
-    moved = np.argsort(order)
+    moved = np.empty_like(order)
+    moved[order] = np.arange(len(order))
     return _moved(seen, dim, joined[order], moved[: len(present)]), moved[found]
 
 

@@ -100,7 +100,12 @@ class Problem:
 
 
 def as_index(labels: Any) -> pd.Index:
-    return labels if isinstance(labels, pd.Index) else pd.Index(list(labels), tupleize_cols=False)
+    if isinstance(labels, pd.Index):
+        return labels
+    # pandas takes three times as long to see that a million labels are integers.
+    if set(map(type, labels)) == {int} and (integers := np.array(labels)).dtype == np.int64:
+        return pd.Index(integers)
+    return pd.Index(list(labels), tupleize_cols=False)
 
 
 def law_of(variable: Variable) -> laws.Law | None:

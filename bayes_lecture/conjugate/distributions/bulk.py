@@ -7,44 +7,42 @@ import numpy as np
 from bayes_lecture.conjugate.special import Values
 from bayes_lecture.conjugate.threads import in_threads
 
-# Below this, sorting and starting threads cost more than they save.
+# Below this, hashing and starting threads cost more than they save.
 _LARGE = 10_000
 
 
 def in_bulk(function: Callable[..., Values], *arguments: Values) -> Values:
-    """`function(*arguments)` to the last bit, but once per distinct row of arguments, and on every core.
+    """`function(*arguments)` to the last bit, but about once per distinct row of arguments, and on every core.
 
     Groups that share a prior and have small counts share their posteriors, so most rows are repeats.
     """
     broadcast = np.broadcast(*arguments)
     if broadcast.size < _LARGE:
         return function(*arguments)
-    columns = [np.broadcast_to(argument, broadcast.shape).ravel() for argument in arguments]
-    if not _has_repeats(columns):
-        return _in_threads(function, columns).reshape(broadcast.shape)
-    distinct, inverse = _distinct_rows(columns)
-    return _in_threads(function, [column[distinct] for column in columns])[inverse].reshape(broadcast.shape)
+    columns = [np.broadcast_to(argument, broadcast.shape).reshape(-1) for argument in arguments]
+    twins = _twins(
+        [np.asarray(column, float).view(np.uint64) for column in columns if column.strides[0]], broadcast.size
+    )
+    chosen = np.flatnonzero(twins == np.arange(len(twins)))
+    results = np.empty(len(twins))
+    results[chosen] = _in_threads(function, [column[chosen] for column in columns])
+    return results[twins].reshape(broadcast.shape)
 
 
-def _has_repeats(columns: list[np.ndarray]) -> bool:
-    """Judged from a sample, since sorting rows that all differ is wasted time."""
-    sample = np.random.default_rng(0).choice(len(columns[0]), _LARGE // 4, replace=False)
-    return len(_distinct_rows([column[sample] for column in columns])[0]) < len(sample)
-
-
-@np.errstate(all="ignore")
-def _distinct_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    # Sorting one key is far faster than sorting rows. Neighbours are then compared in full, so a
-    # collision of keys costs a repeated evaluation and never a wrong value.
-    order = np.argsort(sum(column * np.pi**i for i, column in enumerate(columns)))
-    is_new = np.zeros(order.size, bool)
-    is_new[0] = True
+def _twins(columns: list[np.ndarray], size: int) -> np.ndarray:
+    """For each row, an equal one that stands for it: the holder of its slot in a hash table, or else itself."""
+    slots, rows = np.zeros(size, np.uint64), np.arange(size)
     for column in columns:
-        ordered = column[order]
-        is_new[1:] |= ordered[1:] != ordered[:-1]
-    inverse = np.empty_like(order)
-    inverse[order] = np.cumsum(is_new) - 1
-    return order[is_new], inverse
+        slots ^= column
+        slots ^= slots >> 32
+        slots *= np.uint64(0x9E3779B97F4A7C15)
+    slots = (slots >> (64 - size.bit_length())).view(np.int64)
+    holders = np.empty(2 ** size.bit_length(), np.intp)
+    holders[slots] = rows
+    twins = holders[slots]
+    for column in columns:
+        np.copyto(twins, rows, where=column[twins] != column)
+    return twins
 
 
 def _in_threads(function: Callable[..., Values], columns: list[np.ndarray]) -> np.ndarray:

@@ -11,6 +11,8 @@ import numpy as np
 
 from ...links.layout import Layout
 
+_BLOCK = 2**16
+
 type Point = Mapping[str, Any]
 """Values of unknowns, which may share leading axes."""
 
@@ -87,9 +89,11 @@ def group_sums(
             return np.asarray(members * values.item())
         if groups.size == 1:
             return np.asarray(members / count * (values.sum(dtype=float) * (count // values.size)))
-        return np.bincount(np.broadcast_to(groups, rows).ravel(), np.broadcast_to(values, rows).ravel(), size).reshape(
-            shape
-        )
+        # Unlike bincount, add.at does not copy what is read-only, and converting by blocks stays in the cache.
+        sums, at, values = np.zeros(size), *(np.broadcast_to(x, rows).reshape(-1) for x in (groups, values))
+        for start in range(0, count, _BLOCK):
+            np.add.at(sums, at[start : start + _BLOCK], values[start : start + _BLOCK].astype(float, copy=False))
+        return sums.reshape(shape)
 
     return [summed(np.asarray(column)) for column in columns]
 

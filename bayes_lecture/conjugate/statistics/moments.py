@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...distinct import distinct
-from ..threads import cores, in_threads
+from ..threads import in_threads
 from .triangular import triangularise
 
 # Numbers in a block that stays in the processor's cache.
 _BLOCK = 2**17
-# Dot products up to this long stay on the calling thread.
-_RUN = 2**13
+# NumPy lets go of the interpreter only for more than 500 dot products, so a long column is cut into squares.
+_SIDE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,20 +103,16 @@ def _of_last_column(columns: Sequence[np.ndarray], weight: np.ndarray) -> Moment
 
     About one of its own values, a block's sum of squares cancels at most as many digits as the block's length has.
     """
-    y, ones = columns[-1], np.ones(_RUN)
+    y, ones = columns[-1], np.ones(_SIDE)
 
-    def sums(starts: np.ndarray) -> list[Any]:
-        found, scratch = [], np.empty(2 * _BLOCK)
-        for start in starts:
-            block = y[start : start + len(scratch)]
-            np.subtract(block, block[0], out=scratch[: len(block)], dtype=float)
-            scratch[len(block) :] = 0
-            runs = scratch.reshape(-1, _RUN)
-            found.append((len(block), block[0], np.vecdot(runs, ones).sum(), np.vecdot(runs, runs).sum()))
-        return found
+    def sums(start: int) -> tuple[Any, ...]:
+        block, shifted = y[start : start + _SIDE**2], np.empty(_SIDE**2)
+        np.subtract(block, block[0], out=shifted[: len(block)], dtype=float)
+        shifted[len(block) :] = 0
+        runs = shifted.reshape(_SIDE, _SIDE)
+        return len(block), block[0], np.vecdot(runs, ones).sum(), np.vecdot(runs, runs).sum()
 
-    shares = np.array_split(np.arange(0, len(y), 2 * _BLOCK), cores())
-    count, first, total, squares = np.array([x for found in in_threads(sums, shares) for x in found], float).T
+    count, first, total, squares = np.array(in_threads(sums, range(0, len(y), _SIDE**2)), float).T
     factor = np.zeros((len(count), len(columns) + 1, len(columns) + 1))
     factor[:, 0, 0], factor[:, 0, -1] = np.sqrt(count), total / np.sqrt(count)
     factor[:, -1, -1] = np.sqrt(np.maximum(squares - total**2 / count, 0))
