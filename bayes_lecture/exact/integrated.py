@@ -1,6 +1,6 @@
 """The answer when one or two scalars are integrated numerically, and the rest solved in closed form at each node."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,8 @@ from ..quadrature.optimum import UNBOUNDED, maximise
 from . import integrand
 from .conditional import Conditional, Slice
 from .integrand import NotIntegrable, intervals_of, typical_value
+
+_NO_MASS = 1e-200
 
 
 class Integrated:
@@ -85,31 +87,35 @@ class Integrated:
         return self._mixtures[name]
 
     def _marginals(self, grid: Grid, name: str) -> Any:
-        if grid is self.integral.grid:
-            return self._marginals_on_first_grid[name]
-        return self._components(grid, [lambda posterior: posterior.marginal(name)])[0]
+        """A refined grid keeps most nodes of the first one, where one pass has served every unknown."""
+        solved = [(x, parts[name]) for x, parts in self._marginals_on_first_grid]
+        return self._components(grid, lambda posterior: posterior.marginal(name).elementwise(), solved)
 
     @cached_property
-    def _marginals_on_first_grid(self) -> dict[str, Any]:
-        """One pass over the nodes serves every unknown."""
-        names = list(self.conditional.free)
-        makers = [lambda posterior, name=name: posterior.marginal(name).elementwise() for name in names]
-        return dict(zip(names, self._components(self.integral.grid, makers), strict=True))
+    def _marginals_on_first_grid(self) -> list[tuple[np.ndarray, dict[str, Any]]]:
+        def marginals(posterior: Posterior) -> dict[str, Any]:
+            return {name: posterior.marginal(name).elementwise() for name in self.conditional.free}
 
-    def _components(self, grid: Grid, makers: list[Any]) -> list[Any]:
+        grid = self.integral.grid
+        return self._solved(grid.x[grid.weights > _NO_MASS], marginals)
+
+    def _solved[T](self, x: np.ndarray, make: Callable[[Posterior], T]) -> list[tuple[np.ndarray, T]]:
+        """In pieces, each with its points."""
+        with np.errstate(all="ignore"):
+            return [(x[part.nodes], make(part.posterior)) for part in self.conditional.slices(self._point(x))]
+
+    def _components(
+        self, grid: Grid, make: Callable[[Posterior], Any], solved: Sequence[tuple[np.ndarray, Any]] = ()
+    ) -> Any:
         """Distributions with the nodes on their first axis. A node without mass borrows the densest one's."""
-        live, pieces, places = np.flatnonzero(grid.weights > 1e-200), [], []
-        for part in self.conditional.slices(self._point(grid.x[live])):
-            with np.errstate(all="ignore"):
-                pieces.append([make(part.posterior) for make in makers])
-            places.append(live[part.nodes])
-        source = np.full(len(grid.weights), -1)
-        source[np.concatenate(places)] = np.arange(sum(map(len, places)))
-        source[source < 0] = source[grid.density.argmax()]
-        return [concatenate(column).map_parameters(lambda x: x[source]) for column in zip(*pieces, strict=True)]
+        if (lacking := (_positions(grid.x, [x for x, _ in solved]) < 0) & (grid.weights > _NO_MASS)).any():
+            solved = [*solved, *self._solved(grid.x[lacking], make)]
+        source = _positions(grid.x, [x for x, _ in solved])
+        source[(source < 0) | (grid.weights <= _NO_MASS)] = source[grid.density.argmax()]
+        return concatenate([part for _, part in solved]).map_parameters(lambda x: x[source])
 
     def mixture(self, distribution: Callable[[Posterior], Distribution]) -> Distribution:
-        return distributions.mixture(self.integral.grid, lambda grid: self._components(grid, [distribution])[0])
+        return distributions.mixture(self.integral.grid, lambda grid: self._components(grid, distribution))
 
     def marginal_of(self, link: Link) -> Distribution:
         if link.unknowns - self.conditional.fixed:
@@ -223,6 +229,15 @@ class Integrated:
             except BadValue:
                 pass
         return point | self._point(x)
+
+
+def _positions(points: np.ndarray, among: list[np.ndarray]) -> np.ndarray:
+    """Where each point, of one or two numbers, is in the joined arrays, or −1."""
+    known = np.concatenate([points[:0], *among])
+    both = np.concatenate([known, points])
+    _, first, kind = np.unique(both[:, 0] + 1j * both[:, -1], return_index=True, return_inverse=True)
+    found = first[kind[len(known) :]]
+    return np.where(found < len(known), found, -1)
 
 
 def _rises_past_an_end(function: Any, intervals: tuple[Interval, ...], x: np.ndarray, inside: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """The highest point of a function of one or two scalars, or NaN where there is no single one."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 
@@ -29,6 +30,8 @@ def maximise(
 ) -> np.ndarray:
     """`hints` are more points u to start from. The first also sets the scale on which an end counts as reached."""
     height, nowhere = partial(height_of, function, intervals), np.full(len(intervals), np.nan)
+    if _grows_without_bound(height, intervals, hints[0]):
+        return nowhere
     rough = sorted(find_peaks(height, intervals, landmarks, hints), key=lambda peak: -peak.height)
     if not rough or rough[0].height >= UNBOUNDED or _ends(height, intervals, rough[0], hints[0], level=-1.0) is None:
         return nowhere
@@ -47,6 +50,17 @@ def maximise(
     if any(np.any(inside & (np.abs(peak.u - best.u) > best.width / 2)) for peak in rivals):
         return nowhere
     return np.where(inside, values(intervals, best.u), ends)
+
+
+def _grows_without_bound(height: Height, intervals: tuple[Interval, ...], centre: np.ndarray) -> bool:
+    """Whether it climbs all the way to an end, as a centred hierarchy's density does. A search takes long to see it."""
+    for axis, side in itertools.product(range(len(intervals)), (-1, 1)):
+        if intervals[axis].bounded:
+            probes = np.tile(centre, (5, 1))
+            probes[:, axis] += side * np.linspace(0, _END, 5)
+            if np.all(np.diff(np.maximum(height(probes), -UNBOUNDED)) > 1):
+                return True
+    return False
 
 
 def _ends(

@@ -52,23 +52,26 @@ class Information:
         for slot, column in enumerate(filled.elements.T):
             free = np.flatnonzero(column >= 0)
             matrix[..., free, shape.position[column[free]]] += slopes[..., free, slot]
-        matrix = matrix if weight is None else matrix * weight[..., filled.cell, None]
-        return np.broadcast_to(matrix, self.parts.batch + matrix.shape[-2:])
+        matrix = np.broadcast_to(matrix, self.parts.batch + matrix.shape[-2:])
+        # Passes over the nodes are quickest where these lie side by side in memory.
+        return matrix if weight is None else np.multiply(matrix, weight[..., filled.cell, None], order="F")
 
     def _factorise(self, may_lack_rank: bool) -> None:
         shape, batch, width = self.shape, self.parts.batch, self.shape.width
-        designs = [self.design(index) for index in range(len(self.rows))]
-        matrix = np.concatenate([np.zeros((*batch, 0, width + len(shape.shared) + 1)), *designs], axis=-2)
+        none = np.zeros((width + len(shape.shared) + 1, 0, *batch))
+        columns = np.concatenate([none, *(self.design(index).T for index in range(len(self.rows)))], axis=1)
         leaf = np.concatenate([np.zeros(0, int), *(x.leaf for x in shape.filled)])
         corner = np.zeros((*batch, 1, 1))
         if len(shape.shared):
-            # What the leaves cannot explain is left, as more rows, for the shared elements.
-            factors = _by_group(matrix[..., leaf >= 0, :], leaf[leaf >= 0], shape.leaves)
-            left = factors[..., width:-1, width:].reshape((*batch, -1, len(shape.shared) + 1))
-            left = np.concatenate([left, matrix[..., leaf < 0, width:]], axis=-2)
-            corner = _by_group(left, np.zeros(left.shape[-2], int), 1)[..., 0, :, :]
+            # The rows that touch no leaf go along as one more, which is all padding.
+            every = triangularise(columns, np.where(leaf < 0, shape.leaves, leaf), shape.leaves + 1)
+            # What no element of a leaf explains is left, as more rows, for the shared elements. That includes the
+            # rows of a small leaf's padding, where Householder's method leaves residuals.
+            unexplained = ~np.pad(shape.by_leaf(np.ones(shape.size, bool)), [(0, 1), (0, len(shape.shared))])
+            factors, left = every[..., :-1, :, :], every.T[width:, :-1][:, unexplained.T]
+            corner = triangularise(left, np.zeros(left.shape[1], int))[..., 0, :, :]
         else:
-            factors = _by_group(matrix, leaf, shape.leaves)
+            factors = triangularise(columns, leaf, shape.leaves)
         root, coupling = factors[..., :width, :width], factors[..., :width, width:-1]
 
         self.deficient = np.zeros(len(shape.sizes), bool)
@@ -85,8 +88,8 @@ class Information:
         self.corner = np.where(shared, corner[..., :-1, :-1], np.eye(len(shared)))
 
         of_shared = _solve_upper(self.corner, (corner[..., :-1, -1] * shared)[..., None])
-        response = (factors[..., :width, -1] * own)[..., None] - self.coupling @ of_shared[..., None, :, :]
-        self.mean = shape.flat(_solve_upper(self.root, response)[..., 0], of_shared[..., 0])
+        response = factors[..., :width, -1] * own - _times(self.coupling, of_shared[..., None, :, 0])
+        self.mean = shape.flat(_solve_upper(self.root, response[..., None])[..., 0], of_shared[..., 0])
 
     @cached_property
     def inverse(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -171,14 +174,6 @@ def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 def _diagonal(matrices: np.ndarray) -> np.ndarray:
     return np.diagonal(matrices, axis1=-2, axis2=-1)
-
-
-def _by_group(matrix: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """The triangular factor of each group of rows, at every node of the batch."""
-    *batch, _, width = matrix.shape
-    every = groups + count * np.arange(math.prod(batch))[:, None]
-    factors = triangularise(matrix.reshape(-1, width).T, every.ravel(), math.prod(batch) * count)
-    return factors.reshape((*batch, count, width, width))
 
 
 def _solve_upper(upper: np.ndarray, right: np.ndarray) -> np.ndarray:

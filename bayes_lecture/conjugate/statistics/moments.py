@@ -94,8 +94,11 @@ class Moments:
 
     def combined(self, coefficients: Any) -> Any:
         """A few numbers for each cell whose squares add up to those of row · coefficients."""
-        at_origin = (self.origin * coefficients).sum(axis=-1)
-        return (self.factor[:, :, 1:] @ coefficients[..., None])[..., 0] + self.factor[:, :, 0] * at_origin[..., None]
+        # Where there are many points, they are the columns of one product for each cell.
+        points = coefficients[..., None] if coefficients.ndim == 2 else np.moveaxis(coefficients, -3, -1)
+        at_origin = (self.origin[..., None] * points).sum(axis=-2, keepdims=True)
+        combined = self.factor[:, :, 1:] @ points + self.factor[:, :, :1] * at_origin
+        return combined[..., 0] if coefficients.ndim == 2 else np.moveaxis(combined, -1, -3)
 
 
 def _of_last_column(columns: Sequence[np.ndarray], weight: np.ndarray) -> Moments:

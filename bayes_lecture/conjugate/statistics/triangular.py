@@ -1,38 +1,52 @@
 """The triangular factor R of each group of rows, with RᵀR = AᵀA, found without forming AᵀA."""
 
-from collections.abc import Sequence
-
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
-# Up to this width, a few passes over all rows beat one LAPACK call for each group.
+# Up to this width, a few passes over all rows beat one LAPACK call for each group; and the same with many nodes.
 _NARROW = 5
+_NARROW_WITH_NODES = 12
 
 
-def triangularise(columns: Sequence[np.ndarray] | np.ndarray, groups: np.ndarray | None, count: int = 1) -> np.ndarray:
-    """One factor for each of `count` groups, with a diagonal that is not negative. No `groups` means one."""
-    if len(columns) <= _NARROW:
-        return _gram_schmidt(list(columns), groups, count)
-    matrix = np.asarray(columns).T
-    factors = _one_factor(matrix)[None] if groups is None else _householder(matrix, groups, count)
+def triangularise(columns: np.ndarray, groups: np.ndarray | None, count: int = 1) -> np.ndarray:
+    """One factor for each of `count` groups, with a diagonal that is not negative. No `groups` means one.
+
+    `columns` is (column, row). It may have a last axis of quadrature nodes, which the result then has first.
+    It is overwritten: fresh arrays of its size would cost as much as the arithmetic.
+    """
+    width, _, *nodes = columns.shape
+    if width <= (_NARROW_WITH_NODES if nodes and nodes[0] > width else _NARROW):
+        return _gram_schmidt(np.ascontiguousarray(columns), groups, count)
+    factors = _one_factor(columns.T)[None] if groups is None else _householder(columns.T, groups, count)
     return factors * np.where(np.diagonal(factors, axis1=-2, axis2=-1) < 0, -1.0, 1.0)[..., None]
 
 
-def _gram_schmidt(columns: list[np.ndarray], groups: np.ndarray | None, count: int) -> np.ndarray:
+def _gram_schmidt(columns: np.ndarray, groups: np.ndarray | None, count: int) -> np.ndarray:
     """Modified Gram-Schmidt, whose R is as stable as Householder's."""
+    width, rows, *nodes = columns.shape
+    scratch = np.empty(columns.shape[1:])
+    groups = None if count == 1 else groups
+    if nodes and groups is not None:
+        members = sparse.csc_array((np.ones(rows), groups, np.arange(rows + 1)), shape=(count, rows))
 
     def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.einsum("i,i->", a, b)[None] if groups is None else np.bincount(groups, a * b, count)
+        if groups is None:
+            return np.einsum("i...,i...->...", a, b)[None]
+        np.multiply(a, b, out=scratch)
+        return members @ scratch if nodes else np.bincount(groups, scratch, count)
 
-    factors = np.zeros((count, len(columns), len(columns)))
+    transposed = np.zeros((width, width, count, *nodes))
     for i, pivot in enumerate(columns):
         squares = inner(pivot, pivot)
-        factors[:, i, i] = norm = np.sqrt(squares)
-        for j in range(i + 1, len(columns)):
-            share = inner(pivot, columns[j]) / np.where(squares > 0, squares, 1)
-            factors[:, i, j] = share * norm
-            columns[j] = columns[j] - pivot * (share if groups is None else share[groups])
-    return factors
+        transposed[i, i] = norm = np.sqrt(squares)
+        squares = np.where(squares > 0, squares, 1)
+        for j in range(i + 1, width):
+            share = inner(pivot, columns[j]) / squares
+            transposed[j, i] = share * norm
+            by_row = share if groups is None else share.take(groups, axis=0, out=scratch, mode="clip")
+            columns[j] -= np.multiply(pivot, by_row, out=scratch)
+    return transposed.T
 
 
 def _one_factor(matrix: np.ndarray) -> np.ndarray:
@@ -46,15 +60,15 @@ def _one_factor(matrix: np.ndarray) -> np.ndarray:
 
 def _householder(matrix: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     """Groups of about one height are padded with zero rows and factored in one call."""
-    width = matrix.shape[1]
+    *nodes, _, width = matrix.shape
     order = np.argsort(groups, kind="stable")
     heights = np.bincount(groups, minlength=count)
     starts = np.cumsum(heights) - heights
     classes = np.where(heights > 0, np.ceil(2 * np.log2(np.maximum(heights, 1))), -1)
-    factors = np.zeros((count, width, width))
+    factors = np.zeros((*nodes, count, width, width))
     for members in (np.flatnonzero(classes == value) for value in np.unique(classes[heights > 0])):
         steps = np.arange(heights[members].max())
-        rows = matrix[order[np.minimum(starts[members, None] + steps, len(order) - 1)]]
-        rows[steps >= heights[members, None]] = 0
-        factors[members, : len(steps)] = np.linalg.qr(rows, mode="r")
+        rows = matrix[..., order[np.minimum(starts[members, None] + steps, len(order) - 1)], :]
+        rows[..., steps >= heights[members, None], :] = 0
+        factors[..., members, : len(steps), :] = np.linalg.qr(rows, mode="r")
     return factors
