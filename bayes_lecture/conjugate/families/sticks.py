@@ -20,9 +20,10 @@ def stick_target(prior: np.ndarray, counts: np.ndarray, name: Callable[[np.ndarr
 
     def constrain(u: np.ndarray) -> dict[str, np.ndarray]:
         u = u.reshape(u.shape[:-1] + own.shape)
-        edge = np.zeros((*u.shape[:-1], 1))
-        left = np.concatenate([edge, np.cumsum(special.log_expit(-u), axis=-1)], axis=-1)
-        return name(np.exp(left + np.concatenate([special.log_expit(u), edge], axis=-1)))
+        shares = np.ones((*u.shape[:-1], u.shape[-1] + 1))
+        np.cumprod(special.expit(-u), axis=-1, out=shares[..., 1:])
+        shares[..., :-1] *= special.expit(u)
+        return name(shares)
 
     return Target(
         centre=np.ravel(special.digamma(own) - special.digamma(rest)),
