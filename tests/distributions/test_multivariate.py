@@ -1,6 +1,6 @@
 """Vector and matrix distributions against SciPy, enumeration and their own joint draws."""
 
-from itertools import product
+from itertools import pairwise, product
 
 import mpmath
 import numpy as np
@@ -97,6 +97,22 @@ def test_off_diagonal_inverse_wishart_integrated_in_the_other_order(nu, rho):
         return density * special.chdtr(nu - 1, ratio / x)
 
     assert integrate.quad(integrand, -np.inf, 0, epsabs=1e-11)[0] == pytest.approx(0.03, abs=1e-8)
+
+
+@pytest.mark.parametrize("nu", [4, 30, 1000])
+@pytest.mark.parametrize("rho", [0.5, 0.95, 0.999])
+@pytest.mark.parametrize("q", [1e-6, 0.055, 0.5])
+def test_quantiles_of_a_strong_covariance(nu, rho, q):
+    x = d.InverseWishart(nu, [[1, rho], [rho, 1]]).ppf(q)[0, 1]
+    ratio = stats.t(nu, rho, np.sqrt((1 - rho**2) / nu))
+
+    def integrand(r):
+        tail = special.chdtrc if x > 0 else special.chdtr
+        return ratio.pdf(r) * (tail(nu - 1, r / x) if r * x > 0 else x > 0)
+
+    cuts = np.sort([-np.inf, 0, *ratio.ppf([1e-9, 1e-4, 0.5, 1 - 1e-4, 1 - 1e-9]), np.inf])
+    mass = sum(integrate.quad(integrand, a, b, epsabs=1e-10 * q, epsrel=1e-10)[0] for a, b in pairwise(cuts))
+    assert mass == pytest.approx(q, rel=1e-7)
 
 
 @pytest.mark.parametrize("family", [d.Wishart, d.InverseWishart])

@@ -20,9 +20,11 @@ def in_bulk(function: Callable[..., Values], *arguments: Values) -> Values:
     if broadcast.size < _LARGE:
         return function(*arguments)
     columns = [np.broadcast_to(argument, broadcast.shape).reshape(-1) for argument in arguments]
-    twins = _twins(
-        [np.asarray(column, float).view(np.uint64) for column in columns if column.strides[0]], broadcast.size
-    )
+    bits = [np.asarray(column, float).view(np.uint64) for column in columns if column.strides[0]]
+    sample = np.random.default_rng(0).choice(broadcast.size, _LARGE // 4, replace=False)
+    if np.array_equal(_twins([x[sample] for x in bits], len(sample)), np.arange(len(sample))):
+        return _in_threads(function, columns).reshape(broadcast.shape)
+    twins = _twins(bits, broadcast.size)
     chosen = np.flatnonzero(twins == np.arange(len(twins)))
     results = np.empty(len(twins))
     results[chosen] = _in_threads(function, [column[chosen] for column in columns])

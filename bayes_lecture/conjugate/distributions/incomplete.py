@@ -47,10 +47,13 @@ def beta_isf(a: Values, b: Values, q: Values) -> Values:
 def _beta_cdf(a: Values, b: Values, x: Values, rest: Values) -> Values:
     # At huge equal shapes SciPy is right only if 1 − x is exact, so round x to make it so.
     x = np.where((a == b) & (x > 0.25), 1 - (1 - x), x)
-    # NaN is the cheap way to skip an element.
     small = x <= 0.5
-    from_zero = special.betainc(a, b, np.where(small, x, np.nan))
-    return np.where(small, from_zero, special.betaincc(b, a, np.where(small, np.nan, rest)))
+    near = special.betainc(np.where(small, a, b), np.where(small, b, a), np.where(small, x, rest))
+    # The complement takes ten times as long, so it serves only where 1 − near would lose digits.
+    # NaN is the cheap way to skip an element.
+    delicate = ~small & (near > 0.99)
+    far = special.betaincc(b, a, np.where(delicate, rest, np.nan))
+    return np.where(small, near, np.where(delicate, far, 1 - near))
 
 
 def _beta_ppf(a: Values, b: Values, q: Values) -> Values:

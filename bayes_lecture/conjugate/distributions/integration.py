@@ -11,7 +11,7 @@ from bayes_lecture.conjugate.distributions.univariate import Univariate
 from bayes_lecture.conjugate.special import Values
 from bayes_lecture.errors import NoExactSolution
 
-_TOLERANCE = 1e-8
+TOLERANCE = 1e-8
 # The error estimate is optimistic on coarser grids than these, and finer ones only chase rounding noise.
 _GRIDS = {"minlevel": 4, "maxlevel": 8, "rtol": 1e-10, "atol": 1e-300}
 _ELEMENTS_AT_ONCE = 256
@@ -34,15 +34,20 @@ def pick(operands: list[Any], index: Values) -> list[Any]:
 
 
 def integrate(
-    distribution: Univariate, function: Callable[..., Values], *arguments: Any, split: Values = None
+    distribution: Univariate,
+    function: Callable[..., Values],
+    *arguments: Any,
+    split: Values = None,
+    floor: Values = 0.0,
 ) -> Values:
     """E function(X, *arguments) = ∫ function(quantile(u)) du.
 
     Over probabilities, the integral cannot miss a narrow peak of the density. Each tail is measured from
     its own end, where floats are dense. They meet at `split`, which should be where `function` has a step.
+    The error is small beside the result, or beside `floor` if that is larger.
     """
     below, above = (0.5, 0.5) if split is None else (distribution.cdf(split), distribution.sf(split))
-    shape, (below, above, *operands) = flatten(below, above, distribution, *arguments)
+    shape, (below, above, floor, *operands) = flatten(below, above, floor, distribution, *arguments)
 
     def tail(quantile: str, mass: np.ndarray, elements: np.ndarray) -> Any:
         def integrand(u: np.ndarray, index: np.ndarray) -> Values:
@@ -56,8 +61,8 @@ def integrate(
     for start in range(0, defined.size, _ELEMENTS_AT_ONCE):
         elements = defined[start : start + _ELEMENTS_AT_ONCE]
         left, right = tail("_ppf_anywhere", below, elements), tail("_isf_anywhere", above, elements)
-        size = abs(left.integral) + abs(right.integral)
-        if not np.all(left.error + right.error <= _TOLERANCE * size + 1e-290):
+        size = np.maximum(abs(left.integral) + abs(right.integral), floor[elements])
+        if not np.all(left.error + right.error <= TOLERANCE * size + 1e-290):
             raise NoExactSolution(
                 f"This needs an integral over {distribution!r} that has no closed form and does not "
                 "converge numerically. It may be infinite."

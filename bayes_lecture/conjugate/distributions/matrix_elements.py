@@ -1,5 +1,7 @@
 """One element of a Wishart or inverse Wishart matrix."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
@@ -7,10 +9,15 @@ from bayes_lecture.conjugate import elementwise
 from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.continuous import Continuous, Unimodal
 from bayes_lecture.conjugate.distributions.gamma import Gamma, InverseGamma
-from bayes_lecture.conjugate.distributions.integration import flatten, integrate
+from bayes_lecture.conjugate.distributions.integration import TOLERANCE, flatten, integrate
 from bayes_lecture.conjugate.distributions.normal import Normal, StudentT
 from bayes_lecture.conjugate.distributions.record import Shape, parametrised
-from bayes_lecture.conjugate.special import Values
+from bayes_lecture.conjugate.special import LOG_TWO_PI, Values
+
+# The spacings of Normal scores that are tried before an adaptive integral, which costs ten times as much.
+_STEPS = (1 / 6, 1 / 18)
+_LAST_SCORE = 7.0
+_ELEMENTS_AT_ONCE = 2048
 
 
 @parametrised
@@ -68,37 +75,67 @@ class _MatrixElement(Unimodal):
             result[off] = (some._invert if method in ("_ppf", "_isf") else some._mix)(method, value[chosen])[repeat]
         return result.reshape(shape)
 
-    def _mix(self, method: str, x: np.ndarray) -> np.ndarray:
+    def _mix(self, method: str, x: np.ndarray, floor: Values = 0.0) -> np.ndarray:
+        """A result below `floor` needs no more accuracy than one of that size."""
+        floor = np.broadcast_to(floor, x.shape)
+
         def conditional(mixing: Values, element: _MatrixElement, x: Values) -> Values:
             # The extreme quantiles are 0 and inf, where the conditional distribution is not defined.
             value = getattr(element._given(np.clip(mixing, 1e-300, 1e300)), method)(x)
             return np.exp(value) if method == "_log_density" else value
 
+        mixed = np.full(x.shape, np.nan)
+        for step in () if method == "_log_density" else _STEPS:
+            left = np.flatnonzero(np.isnan(mixed))
+            for part in (left[start : start + _ELEMENTS_AT_ONCE] for start in range(0, len(left), _ELEMENTS_AT_ONCE)):
+                mixed[part] = self._at(part)._trapezoid(conditional, x[part], floor[part], step)
         # With a strong correlation, the conditional cdf is nearly a step where its centre passes x.
         # Without one, elements of equal `nu` share their nodes, whose quantiles are most of the cost.
-        centre, mixed = x / self.correlation, np.empty(x.shape)
+        centre, left = x / self.correlation, np.isnan(mixed)
         steep = (abs(self.correlation) > 0.8) & (centre > 0) & (centre < np.inf)
-        for chosen, split in ((steep, centre[steep]), (~steep, None)):
+        for chosen, split in ((left & steep, centre[left & steep]), (left & ~steep, None)):
             if chosen.any():
                 some = self._at(chosen)
-                mixed[chosen] = integrate(some._mixing(), conditional, some, x[chosen], split=split)
+                mixed[chosen] = integrate(
+                    some._mixing(), conditional, some, x[chosen], split=split, floor=floor[chosen]
+                )
         return np.log(mixed) if method == "_log_density" else np.minimum(mixed, 1)
+
+    def _trapezoid(
+        self, probability: Callable[..., Values], x: np.ndarray, floor: np.ndarray, step: float
+    ) -> np.ndarray:
+        """The mean of a probability over evenly spaced Normal scores of the mixing variable; NaN where in doubt.
+
+        Every third node makes a coarser rule. Two such rules can agree by symmetry, but all three only if they
+        resolve the integrand.
+        """
+        scores = np.arange(step / 2, _LAST_SCORE, step)[:, None]
+        nu, kind = np.unique(self.nu, return_inverse=True)
+        unit, tails = type(self)(nu, 1.0, 1.0)._mixing(), special.ndtr(-scores)
+        quantiles = np.concatenate([unit._ppf(tails)[::-1], unit._isf(tails)])
+        weights = step * np.exp(-(np.concatenate([scores[::-1], scores]) ** 2 + LOG_TWO_PI) / 2)
+        terms = weights * probability(quantiles[:, kind] * self.scale, self, x)
+        rules = np.array([3 * terms[start::3].sum(axis=0) for start in range(3)])
+        error = np.ptp(rules, axis=0) + 2 * special.ndtr(-_LAST_SCORE)
+        return np.where(error <= TOLERANCE * np.maximum(rules.mean(axis=0), floor), rules.mean(axis=0), np.nan)
 
     def _invert(self, method: str, q: np.ndarray) -> np.ndarray:
         tail = "_cdf" if method == "_ppf" else "_sf"
         low, high = self._mixing()._interval(0.5)
-        typical = self._given(high)
-        centre, spread = typical._ppf(0.5), typical._ppf(0.75) - typical._ppf(0.25) + high - low
+        typical = self._given((low + high) / 2)
+        # The quartiles of a Normal are 1.35 sd apart.
+        spread = np.hypot(typical._ppf(0.75) - typical._ppf(0.25), self.correlation * (high - low)) / 1.35
+        centre, guess = typical._ppf(0.5), np.arcsinh(special.ndtri(q) * (1 if method == "_ppf" else -1))
 
         # In arcsinh units, so that a few doublings of the bracket reach into a polynomial tail.
         def excess(z: np.ndarray, index: np.ndarray) -> np.ndarray:
             shape, (z, i) = flatten(z, index.astype(int))
             # On the Normal scale the equation is nearly linear, and takes half the steps.
-            mass = np.clip(self._at(i)._mix(tail, centre[i] + spread[i] * np.sinh(z)), 1e-300, 1 - 1e-16)
-            return (special.ndtri(mass) - special.ndtri(q[i])).reshape(shape)
+            mass = self._at(i)._mix(tail, centre[i] + spread[i] * np.sinh(z), floor=q[i])
+            return (special.ndtri(np.clip(mass, 1e-300, 1 - 1e-16)) - special.ndtri(q[i])).reshape(shape)
 
         index = (np.arange(q.size),)
-        bracket = elementwise.bracket_root(excess, -1.5, 1.5, args=index, maxiter=12).bracket
+        bracket = elementwise.bracket_root(excess, guess - 0.4, guess + 0.4, args=index, maxiter=14).bracket
         root = elementwise.find_root(excess, bracket, args=index, tolerances={"xatol": 1e-11, "fatol": 1e-10})
         return centre + spread * np.sinh(root.x)
 
