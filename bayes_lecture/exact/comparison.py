@@ -1,7 +1,8 @@
 """Which of several models explains the same data best."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ from scipy import special
 from .. import domains
 from ..columns import as_numbers
 from ..conjugate import laws
+from .fingerprint import Fingerprint
 from .problem import law_of
 from .schema import axis_of
-from .seen import Fingerprint, Seen
+from .seen import Seen
 from .solution import Solution, solve
 
 
@@ -41,8 +43,11 @@ def compare(
                 f"models must observe the same values in the same form, but {first!r} observes {_counted(other)} "
                 f"and {name!r} observes {difference}"
             )
-        if difference := _other_meaning(reference._seen, exact._seen):
-            raise ValueError(f"{first!r} and {name!r} do not observe the same events: {difference}")
+    # A model with no trials or no labels agrees with two others that differ, so every pair is held together.
+    meanings = {name: _meaning(exact._seen) for name, exact in solutions.items()}
+    for a, b in combinations(meanings, 2):
+        if difference := _difference(meanings[a], meanings[b]):
+            raise ValueError(f"{a!r} and {b!r} do not observe the same events: {difference}")
     log_evidence = np.array([exact.log_evidence for exact in solutions.values()])
     with np.errstate(divide="ignore"):
         log_joint = log_evidence + np.log(_prior(list(models), model_probabilities))
@@ -54,31 +59,32 @@ def compare(
     )
 
 
-def _other_meaning(a: Seen, b: Seen) -> str:
+class _Meaning(NamedTuple):
+    categories: list[Any]
+    trials: Fingerprint
+    has_atoms: bool
+
+
+def _difference(a: _Meaning, b: _Meaning) -> str:
     """Why equal values stand for different events, if they do."""
-    (categories, trials, atoms), (other_categories, other_trials, other_atoms) = _meaning(a), _meaning(b)
-    if any(x != y for x, y in zip(categories, other_categories, strict=False)):
+    if any(x != y for x, y in zip(a.categories, b.categories, strict=False)):
         return "their categories differ, or come in another order"
-    if trials and other_trials and trials != other_trials:
+    if a.trials and b.trials and a.trials != b.trials:
         return "their numbers of trials differ"
-    return (
-        "one has a probability where the other has a density, as at a censoring bound" if atoms != other_atoms else ""
-    )
+    if a.has_atoms != b.has_atoms:
+        return "one has a probability where the other has a density, as at a censoring bound"
+    return ""
 
 
-def _meaning(seen: Seen) -> tuple[list[Any], list[float], bool]:
-    """The labels of the categories, the numbers of trials in the model's own rows, and whether a density has atoms."""
-    problem, categories, trials = seen.problem, [], []
+def _meaning(seen: Seen) -> _Meaning:
+    problem, categories = seen.problem, []
     observed = problem.description.observed.values()
     for variable in observed:
-        law, y = law_of(variable), problem.evaluate(variable.value)
-        if law in (laws.CATEGORICAL, laws.MULTINOMIAL):
+        if law_of(variable) in (laws.CATEGORICAL, laws.MULTINOMIAL):
             dim = axis_of(problem, variable.inputs[-1], variable.inputs[-1].ndim - 1).dim
             categories += list(problem.coords.get(dim or "", ()))
-        if law in (laws.BINOMIAL, laws.BETA_BINOMIAL) and not variable.inputs[0].unknowns and not seen.later:
-            trials += np.broadcast_to(problem.evaluate(variable.inputs[0]), y.shape)[~np.isnan(y)].tolist()
     atoms = any(not x.discrete and x.distribution.lstrip("_") in ("Censored", "Hurdle") for x in observed)
-    return categories, sorted(trials), atoms
+    return _Meaning(categories, seen.trials, atoms)
 
 
 def _counted(fingerprint: Fingerprint) -> str:

@@ -1,34 +1,33 @@
 """All that a solution remembers of its data."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from ..conjugate import laws
 from ..conjugate.statistics import Growth, Statistic
 from ..graph.description import Variable
 from .contribute import observe
+from .fingerprint import Fingerprint, fingerprint, joined
 from .parameters import EVALUATION_ERRORS
-from .problem import Problem
+from .problem import Problem, law_of
 from .unreduced import KeptRows, Rows
 
 # Rows of the latest batch that are kept, so that `check` can verify how they were read.
 SAMPLE_ROWS = 1000
 
-type Fingerprint = dict[tuple[bool, tuple[int, ...]], tuple[int, int]]
-"""For each form of observation (discrete or not, and the shape of one): how many, and a hash that ignores order."""
-
 
 @dataclass(frozen=True, eq=False)
 class Seen:
-    """The statistics of each observed variable. `latest` and `later` stay empty until rows are added."""
+    """The statistics of each observed variable. `latest` and the `later` fingerprints are of added rows."""
 
     problem: Problem
     statistics: Mapping[str, tuple[Statistic, ...]]
     latest: Mapping[str, Rows] = field(default_factory=dict)
     later: Fingerprint = field(default_factory=dict)
+    later_trials: Fingerprint = field(default_factory=dict)
     skipped: int = 0
 
     @classmethod
@@ -43,11 +42,14 @@ class Seen:
     def of_rows(cls, problem: Problem, batch: Mapping[str, Rows], per_row: frozenset[str]) -> "Seen":
         statistics = {}
         later: Fingerprint = {}
+        later_trials: Fingerprint = {}
         for name, rows in batch.items():
             variable = problem.description.observed[name]
             statistics[name] = tuple(observe(problem, variable, rows))
-            later = _joined(later, _fingerprint(variable, rows.values))
-        return cls(problem, statistics, {name: _first_rows(rows, per_row) for name, rows in batch.items()}, later)
+            later = joined(later, _of_values(variable, rows))
+            later_trials = joined(later_trials, _with_trials(problem, variable, rows))
+        latest = {name: _first_rows(rows, per_row) for name, rows in batch.items()}
+        return cls(problem, statistics, latest, later, later_trials)
 
     def __iter__(self) -> Iterator[Statistic]:
         return (statistic for statistics in self.statistics.values() for statistic in statistics)
@@ -69,8 +71,8 @@ class Seen:
                 kept = next(x for x in old + new if isinstance(x, KeptRows))
                 raise ValueError(f"some rows of {name} have sufficient statistics and others do not: {kept.reason}")
             statistics[name] = new if old is None else tuple(a.merge(b) for a, b in zip(old, new, strict=True))
-        later = _joined(self.later, other.later)
-        return Seen(self.problem, statistics, other.latest or self.latest, later, self.skipped + other.skipped)
+        later = joined(self.later, other.later), joined(self.later_trials, other.later_trials)
+        return Seen(self.problem, statistics, other.latest or self.latest, *later, self.skipped + other.skipped)
 
     def grown(self, problem: Problem, growth: Growth) -> "Seen":
         statistics = {name: tuple(x.grown(growth) for x in own) for name, own in self.statistics.items()}
@@ -78,9 +80,15 @@ class Seen:
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
-        total = self.later
-        for name, rows in own_rows(self.problem).items():
-            total = _joined(total, _fingerprint(self.problem.description.observed[name], rows.values))
+        return self._with_own_rows(self.later, _of_values)
+
+    @property
+    def trials(self) -> Fingerprint:
+        return self._with_own_rows(self.later_trials, partial(_with_trials, self.problem))
+
+    def _with_own_rows(self, later: Fingerprint, of: Callable[[Variable, Rows], Fingerprint]) -> Fingerprint:
+        observed = self.problem.description.observed
+        total = joined(later, *(of(observed[name], rows) for name, rows in own_rows(self.problem).items()))
         return {form: value for form, value in total.items() if value[0]}
 
 
@@ -104,31 +112,13 @@ def _first_rows(rows: Rows, per_row: frozenset[str]) -> Rows:
     return rows.copy()
 
 
-def _joined(a: Fingerprint, b: Fingerprint) -> Fingerprint:
-    joined = dict(a)
-    for form, (count, digest) in b.items():
-        before = joined.get(form, (0, 0))
-        joined[form] = before[0] + count, (before[1] + digest) % 2**64
-    return joined
+def _of_values(variable: Variable, rows: Rows) -> Fingerprint:
+    return fingerprint(rows.values, variable.event_ndim, variable.discrete)
 
 
-def _fingerprint(variable: Variable, values: np.ndarray) -> Fingerprint:
-    event = values.shape[values.ndim - variable.event_ndim :]
-    rows = values.reshape(-1, math.prod(event))
-    count = digest = 0
-    step = max(2**15 // rows.shape[1], 1)
-    for start in range(0, len(rows), step):
-        block = rows[start : start + step] + 0.0
-        if np.isnan(block[:, 0]).any():
-            block = block[~np.isnan(block[:, 0])]
-        bits = _scrambled(block.astype(float, copy=False).view(np.uint64))
-        if event:
-            bits = _scrambled((bits * np.arange(1, 2 * rows.shape[1], 2, dtype=np.uint64)).sum(axis=1))
-        count, digest = count + len(block), digest + int(bits.sum())
-    return {(variable.discrete, event): (count, digest % 2**64)}
-
-
-def _scrambled(bits: np.ndarray) -> np.ndarray:
-    bits = (bits ^ (bits >> 32)) * np.uint64(0x9E3779B97F4A7C15)
-    bits ^= bits >> 29
-    return bits * bits + bits
+def _with_trials(problem: Problem, variable: Variable, rows: Rows) -> Fingerprint:
+    """Of each count of successes beside its number of trials, where that is known."""
+    if law_of(variable) not in (laws.BINOMIAL, laws.BETA_BINOMIAL) or variable.inputs[0].unknowns:
+        return {}
+    trials = problem.evaluate(variable.inputs[0], rows.inputs)
+    return fingerprint(np.stack(np.broadcast_arrays(rows.values, trials), axis=-1), event_ndim=1, discrete=True)

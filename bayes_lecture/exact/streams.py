@@ -201,7 +201,7 @@ class _Travelling:
         coords = {
             dim: seen.problem.index(dim) for dim, x in seen.problem.coords.items() if x is not start.problem.coords[dim]
         }
-        return cls(coords, {"statistics": seen.statistics, "later": seen.later, "skipped": seen.skipped})
+        return cls(coords, {name: getattr(seen, name) for name in ("statistics", "later", "later_trials", "skipped")})
 
     def restored(self, start: Seen) -> Seen:
         for dim, labels in self.coords.items():

@@ -200,6 +200,9 @@ def test_compare_refuses_a_false_bayes_factor(other, message):
 def test_compare_takes_the_same_values_in_any_order_and_by_any_route():
     streamed = bl.solve(coin.model([0])).update(y=[1, 0]).update(y=1)
     assert bl.compare({"a": coin.model([1, 1, 0, 0]), "b": streamed})["bayes_factor"].tolist() == pytest.approx([1, 1])
+    streamed = bl.solve(coin.model([3], trials=[5])).update(y=[1, 0], trials=[2, 9])
+    whole = coin.model([0, 3, 1], trials=[9, 5, 2])
+    assert bl.compare({"a": whole, "b": streamed})["bayes_factor"].tolist() == pytest.approx([1, 1])
 
 
 def test_summary_follows_arviz():
@@ -213,6 +216,12 @@ def test_summary_follows_arviz():
     ("pair", "message"),
     [
         (lambda: (coin.model([3], trials=10), coin.model([3], trials=100)), "trials differ"),
+        (lambda: (coin.model([3, 1], trials=[10, 5]), coin.model([3, 1], trials=[5, 10])), "trials differ"),
+        (lambda: [bl.solve(coin.model([3], trials=[5])).update(y=1, trials=n) for n in (5, 6)], "trials differ"),
+        (
+            lambda: (build(lambda: pm.Poisson("y", 3, observed=[3])), *(coin.model([3], trials=n) for n in (5, 6))),
+            "'b' and 'c' .* trials differ",
+        ),
         (lambda: (dice.model("AAB"), dice.model("CCD")), "categories differ"),
         (
             lambda: (
@@ -225,7 +234,7 @@ def test_summary_follows_arviz():
 )
 def test_compare_refuses_equal_values_that_mean_different_events(pair, message):
     with pytest.raises(ValueError, match=message):
-        bl.compare(dict(zip("ab", pair(), strict=True)))
+        bl.compare(dict(zip("abc", pair(), strict=False)))
 
 
 def test_a_score_keeps_its_digits_beside_an_enormous_evidence():
