@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
             from .fit_file import fit_file
             from .fit_json import print_json
             from .fit_lecture import fit_lecture
-            from .fit_text import print_results
+            from .fit_text import print_results, warn_of_look_alikes
             from .results import Results
 
         if table:
@@ -46,6 +46,7 @@ def run(arguments: Namespace) -> int:
             say("Sampling")
             report = bl.check(results.exact, None, arguments.false_alarm_rate, arguments.seed)
 
+    warn_of_look_alikes(results)
     if arguments.plot:
         save_figure(results.exact.plot, arguments.plot)
     if arguments.json:

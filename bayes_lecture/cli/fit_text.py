@@ -1,5 +1,6 @@
 """The output of `fit` for people: what was read, the estimates by group, and which group is best."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice, product
@@ -7,12 +8,13 @@ from itertools import islice, product
 from rich.console import Console
 
 from ..exact.seen import Seen
-from . import terminal
+from . import label_text, terminal
 from .results import ESTIMATES, Ranking, Results
 from .terminal import counted, number, plain
 
 MOST_LINES = 500
 _MOST_NAMED = 3
+_MOST_TYPED = 100_000  # More labels than this are made by a program.
 
 
 def print_results(results: Results, new: Seen) -> None:
@@ -25,6 +27,18 @@ def print_results(results: Results, new: Seen) -> None:
     if results.ranking:
         console.print()
         _print_ranking(console, results, results.ranking)
+
+
+def warn_of_look_alikes(results: Results) -> None:
+    """Alleles A and a do differ, so such labels are kept apart, and the user is told."""
+    columns = [*results.labels.values()]
+    columns += [x.tolist() for name in results.marginals for x in results.element_labels(name).values()]
+    typed = (list(map(str, labels)) for labels in columns if len(labels) <= _MOST_TYPED)
+    if found := [spellings for labels in typed for spellings in label_text.look_alikes(labels)]:
+        sets = list(dict.fromkeys(" and ".join(map(repr, spellings)) for spellings in found))
+        more = f"; and {counted(len(sets) - _MOST_NAMED, 'more set')}" if len(sets) > _MOST_NAMED else ""
+        warning = "bayes-lecture: warning: labels that differ only in case, spacing or a full stop are counted apart"
+        print(plain(f"{warning}: {'; '.join(sets[:_MOST_NAMED])}{more}."), file=sys.stderr)
 
 
 def _what_was_read(results: Results, new: Seen) -> Iterator[str]:

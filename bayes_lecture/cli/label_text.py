@@ -1,6 +1,8 @@
 """Labels as text, so that a CSV today and Parquet tomorrow name the same groups."""
 
 import csv
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -42,6 +44,14 @@ def in_natural_order(labels: pd.Index, count: int = 1) -> pd.Index:
         keys += [stem, pc.if_else(pc.equal(number, ""), "-inf", number).cast(pa.float64()), text]
     table = pa.table({str(position): key for position, key in enumerate(keys)})
     return labels[pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy()]
+
+
+def look_alikes(labels: Sequence[str]) -> list[list[str]]:
+    """The sets of labels that people would type for one thing, as "Shop A" and "shop a."."""
+    alike = defaultdict(list)
+    for label in dict.fromkeys(labels):
+        alike[" ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")].append(label)
+    return [spellings for spellings in alike.values() if len(spellings) > 1]
 
 
 def _text(labels: pd.Index) -> pa.Array:

@@ -100,9 +100,8 @@ class Conditional:
         return Slice(posterior, log_prior if batch else log_prior.reshape(()))
 
     def _log_prior(self, nodes: Values) -> Any:
-        description, shapes = self.problem.description, self.problem.shapes
-        terms = [x for x in description.potentials.values() if x.unknowns <= self.fixed]
-        terms += [description.source.log_density(name, len(shapes[name])) for name in sorted(self.fixed)]
+        terms = [x for x in self.problem.description.potentials.values() if x.unknowns <= self.fixed]
+        terms += [self.problem.log_density(name) for name in sorted(self.fixed)]
         evaluate = Evaluator(self.problem.values | dict(nodes), self.fixed)
         values = ((np.asarray(evaluate(term)), int(bool(term.unknowns))) for term in terms)
         return self.constant + sum(x.sum(axis=tuple(range(lead, x.ndim))) for x, lead in values)

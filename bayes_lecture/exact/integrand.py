@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..graph.description import placeholder
-from ..graph.expression import Expression
 from ..links.forms import NotConjugate
 from ..quadrature.coordinates import Interval
 from ..quadrature.grid import Unresolved
@@ -23,16 +22,12 @@ class NotIntegrable(NotConjugate):
 def landmarks(seen: Seen, names: Sequence[str]) -> np.ndarray:
     """Values near which a narrow peak may hide: the data, their centres, and the numbers in the priors."""
     problem = seen.problem
-    nodes = [node for name in names for node in _log_prior(problem, name).walk()]
+    nodes = [node for name in names for node in problem.log_density(name).walk()]
     arrays = [problem.evaluate(node) for node in nodes if node.kind in ("constant", "data")]
     observed = [rows.values[np.isfinite(rows.values)] for rows in (*own_rows(problem).values(), *seen.latest.values())]
     arrays += observed + [np.array([y.mean(), y.min() / 2 + y.max() / 2]) for y in observed if y.size]
     flat = [np.ravel(x) for x in arrays if isinstance(x, np.ndarray | np.number)]
     return np.concatenate([np.zeros(1), *(x[:: x.size // 2000 + 1] for x in flat)], dtype=float)
-
-
-def _log_prior(problem: Problem, name: str) -> Expression:
-    return problem.description.source.log_density(name, len(problem.shapes[name]))
 
 
 def require_countable_peaks(problem: Problem, names: frozenset[str]) -> None:
@@ -41,7 +36,7 @@ def require_countable_peaks(problem: Problem, names: frozenset[str]) -> None:
     roots = list(description.potentials.values())
     for name, variable in (description.unknowns | description.observed).items():
         custom = variable.distribution.startswith("CustomDist") and variable.parents & names
-        roots += [description.source.log_density(name, variable.value.ndim)] if custom else variable.inputs
+        roots += [problem.log_density(name)] if custom else variable.inputs
     for node in (node for root in roots for node in root.walk() if node.kind == "elementwise"):
         if node.name in _PERIODIC and node.unknowns & names:
             raise NotIntegrable(
@@ -60,7 +55,7 @@ def require_density(problem: Problem, name: str, marks: np.ndarray) -> None:
 
     def log_density(x: np.ndarray) -> np.ndarray:
         point = others | problem.layout.split(x, [name])
-        terms = problem.evaluate(_log_prior(problem, name), point, frozenset([name]))
+        terms = problem.evaluate(problem.log_density(name), point, frozenset([name]))
         return np.broadcast_to(terms, (len(x), *terms.shape[1:])).reshape(len(x), -1).sum(axis=1)
 
     try:

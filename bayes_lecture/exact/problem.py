@@ -78,6 +78,11 @@ class Problem:
     ) -> np.ndarray:
         return Evaluator(self.values | dict(values or {}), batched)(expression)
 
+    def log_density(self, name: str) -> Expression:
+        """PyMC's own, for each element of a variable as the model declares it."""
+        variable = self.description.unknowns.get(name) or self.description.observed[name]
+        return self.description.source.log_density(name, variable.value.ndim)
+
     def index(self, dim: str) -> pd.Index:
         if ("index", dim) not in self.memo:
             self.memo["index", dim] = as_index(self.coords[dim])

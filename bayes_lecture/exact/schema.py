@@ -60,7 +60,7 @@ def expressions(problem: Problem) -> list[Expression]:
     description = problem.description
     found = [*description.deterministics.values(), *description.potentials.values()]
     for variable in (description.unknowns | description.observed).values():
-        found += variable.inputs if variable.parameters is not None else [_log_density(problem, variable)]
+        found += variable.inputs if variable.parameters is not None else [problem.log_density(variable.name)]
     return found
 
 
@@ -70,10 +70,6 @@ def axis_of(problem: Problem, expression: Expression, axis: int) -> Axis:
         for leaf, own in leaves_along(expression, axis)
     ]
     return Axis(next(filter(None, dims), None), problem.evaluate(expression).shape[axis])
-
-
-def _log_density(problem: Problem, variable: Variable) -> Expression:
-    return problem.description.source.log_density(variable.name, variable.value.ndim)
 
 
 def _needs(problem: Problem, variable: Variable) -> Needs:
@@ -92,7 +88,7 @@ def _needs(problem: Problem, variable: Variable) -> Needs:
 
     if variable.parameters is None:
         evaluate = Evaluator(problem.values | {variable.name: y})
-        every = [(_log_density(problem, variable), 0)]
+        every = [(problem.log_density(variable.name), 0)]
     else:
         every = list(zip(variable.parameters, variable.parameter_ndims, strict=True))
     keys = list(law.parameters) if law else [""] * len(every)

@@ -166,3 +166,12 @@ def test_json_is_ascii_whatever_the_labels(run, save):
     outcome = run("fit", "coin", save(pd.DataFrame({column: labels, "y": 1})), "--by", column, "--json")
     assert outcome.out.isascii()
     assert [x["labels"] for x in outcome.json["groups"]] == [{column: "São Tomé 🎲"}, {column: "x\ny"}]
+
+
+@pytest.mark.parametrize("twin", ["shop a", "Shop A.", "Shop  A", "\N{FULLWIDTH LATIN CAPITAL LETTER S}hop A"])
+@pytest.mark.parametrize("options", [["coin", "--by", "g", "--column", "y"], ["dice", "--column", "g"]])
+def test_labels_that_may_be_one_are_named(run, save, twin, options):
+    outcome = run("fit", options[0], save(f"g,y\nShop A,1\n{twin},0\nShop B,1\n"), *options[1:], "--json")
+    assert outcome.json["rows"] == 3
+    assert all(x in outcome.err for x in ("counted apart", "'Shop A'", repr(twin)))
+    assert not run("fit", options[0], save("g,y\nShop A,1\nShop B,1\n"), *options[1:]).err
