@@ -88,17 +88,27 @@ print(json.dumps(posterior.alpha.tolist()))
 
 
 def fit_file():
-    rng, rows = np.random.default_rng(0), 10_000_000
-    shops = pd.Categorical.from_codes(rng.integers(0, 20, rows), [f"shop {i:02}" for i in range(20)])
+    yield _fit_row("`fit --by` on a 10-million-row CSV, whole process", groups=20, runs=9)
+
+
+def fit_many_groups():
+    yield _fit_row("The same with 1 million groups", groups=1_000_000, runs=3)
+
+
+def _fit_row(job, groups, runs, rows=10_000_000):
+    """The peer writes no table, so `fit` is timed with its short one, and its JSON is what must agree."""
+    rng = np.random.default_rng(0)
+    shops = pd.Categorical.from_codes(rng.integers(0, groups, rows), [f"shop {i:02}" for i in range(groups)])
     frame = pd.DataFrame({"visit": np.arange(rows), "shop": shops, "sold": rng.integers(0, 2, rows)})
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(path := Path(folder, "visits.csv"), index=False)
-        fit = ["-m", "bayes_lecture", "fit", "coin", path, "--column", "sold", "--by", "shop", "--json"]
-        ours = median_of([in_process(*fit) for _ in range(3)])
-        peer = median_of([in_process("-c", PANDAS_FIT, path) for _ in range(3)])
-    ours = replace(ours, answer=[group["posterior"]["theta"]["alpha"] for group in json.loads(ours.answer)["groups"]])
-    peers = {"pandas + conjugate-models": replace(peer, answer=json.loads(peer.answer))}
-    yield against("`fit --by` on a 10-million-row CSV, whole process", ours, peers, 2)
+        fit = ["-m", "bayes_lecture", "fit", "coin", path, "--column", "sold", "--by", "shop"]
+        found = {x["labels"]["shop"]: x["posterior"] for x in json.loads(in_process(*fit, "--json").answer)["groups"]}
+        # In turn, so that a busy spell of the machine falls on both.
+        pairs = [(in_process(*fit), in_process("-c", PANDAS_FIT, path)) for _ in range(runs)]
+    ours, peer = map(median_of, zip(*pairs, strict=True))
+    ours = replace(ours, answer=[found[shop]["theta"]["alpha"] for shop in sorted(found)])
+    return against(job, ours, {"pandas + conjugate-models": replace(peer, answer=json.loads(peer.answer))}, 2)
 
 
 def quadrature():
@@ -110,9 +120,15 @@ def quadrature():
     with pm.Model() as noisy:
         y = x @ rng.normal(size=10) + rng.normal(size=len(x))
         pm.Normal("y", x @ pm.Normal("b", 0, 5, shape=10), pm.HalfNormal("sigma", 2), observed=y)
+    with pm.Model() as counties:
+        county, floor = rng.integers(0, 85, 919), rng.integers(0, 2, 919)
+        y = rng.normal(1.5, 0.3, 85)[county] - 0.7 * floor + rng.normal(0, 0.75, 919)
+        a = pm.Normal("a", pm.Normal("mu", 0, 5), pm.HalfNormal("tau"), shape=85)
+        pm.Normal("y", a[county] + pm.Normal("b", 0, 5) * floor, pm.HalfNormal("sigma"), observed=y)
     for job, model, name, target, tolerance in [
         ("Quadrature; eight schools, all means", schools, "mu", 5, 0.3),
         ("Quadrature; regression, 100,000 × 10, HalfNormal noise", noisy, "b", 50, 1e-3),
+        ("Quadrature over two scalars; 85 groups, all means", counties, "mu", 2, 0.01),
     ]:
 
         def ours(model=model, name=name):
@@ -123,4 +139,4 @@ def quadrature():
         yield against(job, timed(ours, memory=False), {"`pm.sample`": peer}, target, atol=tolerance)
 
 
-JOBS = (solve_small, update_one_row, gaussian_rows, many_groups, regression, fit_file, quadrature)
+JOBS = (solve_small, update_one_row, gaussian_rows, many_groups, regression, fit_file, fit_many_groups, quadrature)

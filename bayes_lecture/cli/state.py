@@ -7,7 +7,9 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict
+
+import msgspec
 
 from .garbage import uncollected
 from .recipe import Recipe
@@ -34,8 +36,7 @@ class State:
     @uncollected()
     def load(cls, path: Path) -> Self:
         try:
-            # The groups' results can be most of the file, and are not needed.
-            document = json.loads(path.read_bytes(), object_hook=lambda x: None if _is_group(x) else x)
+            document = _parsed(path.read_bytes())
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{path} is not the whole output of `fit --json`: {error}.") from None
         if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -48,8 +49,18 @@ class State:
         return cls(Recipe(**fields.pop("recipe")), **fields)
 
 
-def _is_group(record: dict[str, Any]) -> bool:
-    return "posterior" in record and "labels" in record and "rows" in record
+class _Needed(TypedDict):
+    format: Any
+    version: Any
+    state: Any
+
+
+def _parsed(content: bytes) -> Any:
+    """msgspec passes over the groups' results, which are most of the file. Only `json` reads UTF-16."""
+    try:
+        return msgspec.json.decode(content, type=_Needed)
+    except ValueError:
+        return json.loads(content)
 
 
 def _checksum(text: str) -> str:

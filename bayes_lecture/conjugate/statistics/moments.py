@@ -70,13 +70,14 @@ class Moments:
         width = self.factor.shape[-1]
         origin = np.zeros((count, width - 1))
         origin[cells] = self.origin
-        factor = self.factor.copy()
-        factor[:, 0, 1:] += factor[:, :1, 0] * (self.origin - origin[cells])
+        shifts = self.origin - origin[cells]
         # A column that is constant within every cell, such as an intercept, needs no work.
-        used = [0, *(1 + np.flatnonzero(factor[:, :, 1:].any(axis=(0, 1)))).tolist()]
-        rows = factor[:, :, used].reshape(-1, len(used))
-        filled = np.flatnonzero(rows.any(axis=-1))
-        pooled = triangularise(rows[filled].T, cells[filled // width], count)
+        used = [0, *(j for j in range(1, width) if shifts[:, j - 1].any() or self.factor[:, :, j].any())]
+        columns = np.stack([self.factor[:, :, j] for j in used])
+        columns[1:, :, 0] += columns[0, :, 0] * shifts.T[np.array(used[1:], int) - 1]
+        columns = columns.reshape(len(used), -1)
+        filled = np.flatnonzero(columns.any(axis=0))
+        pooled = triangularise(columns.take(filled, axis=1), cells[filled // width], count)
         return Moments(np.bincount(cells, self.count, count), origin, _embedded(pooled, used, width))
 
     @property
@@ -150,15 +151,17 @@ def find_cells(keys: Sequence[np.ndarray], rows: int) -> tuple[np.ndarray | None
     """Each row's cell, or None if there is one, and each cell's key. Cells are sorted by key; keys are ≥ −1."""
     if rows == 0:
         return None, np.zeros((0, len(keys)), int)
-    cells, count = None, 1
+    cells, example = None, np.zeros(1, int)
     for key in (x for x in keys if x.size > 1):
+        # A group's scale usually follows from its mean, and then splits no cell.
+        if cells is not None and np.array_equal(key[example][cells], key):
+            continue
         values, codes = distinct(key)
         if cells is not None:
             values, codes = distinct(cells * len(values) + codes)
-        cells, count = codes, len(values)
-    example = np.zeros(count, int)
-    if count > 1:
+        cells, example = codes, np.zeros(len(values), int)
         example[cells] = np.arange(rows)
+    count = len(example)
     found = np.stack([x[example] if x.size > 1 else np.full(count, x[0]) for x in keys], axis=-1)
     return cells if count > 1 else None, found
 
