@@ -96,7 +96,8 @@ class Conditional:
             for statistic in reduce_rows(problem, kept.variable, rows, numbers)
         ]
         log_prior = np.where(valid, self._log_prior(nodes), -np.inf)
-        posterior = Posterior(problem.layout, priors, statistics, point, batch, self._memo)
+        # Rows that are read again may involve other elements each time, as they do on either side of a changepoint.
+        posterior = Posterior(problem.layout, priors, statistics, point, batch, {} if self.numeric else self._memo)
         return Slice(posterior, log_prior if batch else log_prior.reshape(()))
 
     def _log_prior(self, nodes: Values) -> Any:

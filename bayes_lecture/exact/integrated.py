@@ -21,6 +21,8 @@ from .conditional import Conditional, Slice
 from .integrand import NotIntegrable, intervals_of, typical_value
 
 _NO_MASS = 1e-200
+# Further out, underflow and overflow would pass for a loss of rank.
+_LEAST_LOG_PRIOR = -25.0
 
 
 class Integrated:
@@ -56,7 +58,8 @@ class Integrated:
             blocks = self.conditional.at(point).posterior.block_of
         for name, block in blocks.items():
             if block.improper(name).any():
-                raise NotIntegrable(f"the posterior of {name} is improper, and needs {block.needs()}")
+                where = "".join(f" where {x} is {np.round(point[x], 6)}" for x in sorted(self.conditional.numeric))
+                raise NotIntegrable(f"the posterior of {name} is improper{where}, and needs {block.needs()}")
 
     def _point(self, x: np.ndarray) -> dict[str, np.ndarray]:
         return self.problem.layout.split(x, self.integrated)
@@ -74,7 +77,18 @@ class Integrated:
         return values
 
     def _log_weight(self, x: np.ndarray) -> np.ndarray:
-        return self._per_node(x, lambda part: part.log_weight)
+        may_lose_rank = self.conditional.numeric and self.conditional.free.keys() & self.problem.flat_unknowns
+
+        def log_weight(part: Slice) -> Any:
+            # A flat slope has no rows once its hinge lies beyond the data, and the integral is then infinite.
+            if may_lose_rank:
+                own = x[part.nodes]
+                slopes = (axis.log_slope(axis.position(own[:, i])) for i, axis in enumerate(self.intervals))
+                if (plausible := own[part.log_prior + sum(slopes) > _LEAST_LOG_PRIOR]).size:
+                    self._require_proper_blocks(self._point(plausible[0]))
+            return part.log_weight
+
+        return self._per_node(x, log_weight)
 
     def improper(self, name: str) -> tuple[np.ndarray, str]:
         return np.array(False), ""

@@ -1,6 +1,7 @@
 """The linear-Gaussian family against dense linear algebra, classical results, and 60-digit arithmetic."""
 
 import tracemalloc
+from itertools import permutations
 
 import mpmath
 import numpy as np
@@ -11,6 +12,7 @@ from oracle import build, identity_gap
 from scipy import stats
 
 import bayes_lecture as bl
+from bayes_lecture.models import multivariate_gaussian
 
 RNG = np.random.default_rng(0)
 X = np.c_[np.ones(12), RNG.normal(size=(12, 2))]
@@ -154,3 +156,22 @@ def test_a_long_column_keeps_its_digits_and_shows_its_faults(rows):
     pm.set_data({"values": np.r_[y[:-1], np.inf]}, model)
     with pytest.raises(ValueError, match=f"y must be finite, but is inf at position {rows - 1}"):
         bl.solve(model)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_difference_of_large_columns_is_collinear_with_them(order):
+    rng = np.random.default_rng(0)
+    start, duration, y = rng.integers(10**6, 10**7, 300), rng.integers(-100, 100, 300), rng.normal(size=300)
+    x, g = np.column_stack([start, start + duration, duration])[:, order] * 1.0, np.arange(300) % 30
+
+    def by_group(x):
+        return build(lambda: pm.Normal("y", pm.Normal("a", shape=30)[g] + x @ pm.Flat("b", shape=3), observed=y))
+
+    for model, name in [
+        (lambda x: regression(jeffreys, x, y), "b"),
+        (by_group, "b"),
+        (multivariate_gaussian.model, "mu"),
+    ]:
+        with pytest.raises(bl.ImproperPosterior):
+            bl.solve(model(x))[name]
+        assert np.isfinite(bl.solve(model(x + rng.normal(0, 0.01, x.shape)))[name].mean()).all()

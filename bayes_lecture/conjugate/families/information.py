@@ -12,7 +12,8 @@ from ..statistics.triangular import triangularise
 from .base import Parts
 from .sparsity import Sparsity
 
-# A column whose independent part is below this share of its length is taken as dependent on the others.
+# A column is taken as dependent on others if its independent part is below this share of the lengths that cancel to
+# leave it. Those are its column of R⁻¹ times the columns' lengths: a duration is short beside its start and its end.
 RANK_TOLERANCE = 1e-12
 
 
@@ -72,28 +73,46 @@ class Information:
             corner = triangularise(left, np.zeros(left.shape[1], int))[..., 0, :, :]
         else:
             factors = triangularise(columns, leaf, shape.leaves)
-        root, coupling = factors[..., :width, :width], factors[..., :width, width:-1]
 
         self.deficient = np.zeros(len(shape.sizes), bool)
         if may_lack_rank and not batch:
-            shared = np.sqrt((coupling**2).sum(axis=(0, 1)) + (corner[:-1, :-1] ** 2).sum(axis=0))
-            lengths = shape.flat(np.linalg.norm(root, axis=-2), shared)
-            dependent = shape.flat(_diagonal(root), _diagonal(corner)[:-1]) <= RANK_TOLERANCE * lengths
-            self.deficient[shape.component[dependent]] = True
-        # Padding, and components that lack rank, get an identity.
-        solved = ~self.deficient[shape.component]
-        own, shared = shape.by_leaf(solved), solved[shape.shared]
-        self.root = np.where(own[:, :, None] & own[:, None, :], root, np.eye(width))
-        self.coupling = coupling * own[:, :, None]
-        self.corner = np.where(shared, corner[..., :-1, :-1], np.eye(len(shared)))
-
+            self._find_deficient(factors, corner)
+        own, shared = self._keep_solvable(factors, corner)
         of_shared = _solve_upper(self.corner, (corner[..., :-1, -1] * shared)[..., None])
         response = factors[..., :width, -1] * own - _times(self.coupling, of_shared[..., None, :, 0])
         self.mean = shape.flat(_solve_upper(self.root, response[..., None])[..., 0], of_shared[..., 0])
 
+    def _keep_solvable(self, factors: np.ndarray, corner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Set R, with an identity for padding and for components that lack rank. Returns where it has none."""
+        shape, width = self.shape, self.shape.width
+        solved = ~self.deficient[shape.component]
+        own, shared = shape.by_leaf(solved), solved[shape.shared]
+        self.root = np.where(own[:, :, None] & own[:, None, :], factors[..., :width, :width], np.eye(width))
+        self.coupling = factors[..., :width, width:-1] * own[:, :, None]
+        self.corner = np.where(shared, corner[..., :-1, :-1], np.eye(len(shared)))
+        return own, shared
+
+    def _find_deficient(self, factors: np.ndarray, corner: np.ndarray) -> None:
+        shape, width = self.shape, self.shape.width
+        own = np.linalg.norm(factors[:, :width, :width], axis=-2)
+        shared = np.sqrt((factors[:, :width, width:-1] ** 2).sum(axis=(0, 1)) + (corner[:-1, :-1] ** 2).sum(axis=0))
+        independent = shape.flat(_diagonal(factors)[:, :width], _diagonal(corner)[:-1])
+        self.deficient[shape.component[independent <= RANK_TOLERANCE * shape.flat(own, shared)]] = True
+        if shape.sizes.max(initial=0) > 2:
+            self._keep_solvable(factors, corner)
+            root, coupling, last = self._inverted()
+            of_shared = ((own[:, :, None] * coupling) ** 2).sum(axis=(0, 1)) + ((shared[:, None] * last) ** 2).sum(
+                axis=0
+            )
+            cancelled = shape.flat(np.linalg.norm(own[:, :, None] * root, axis=-2), np.sqrt(of_shared))
+            self.deficient[shape.component[cancelled * RANK_TOLERANCE >= 1]] = True
+
     @cached_property
     def inverse(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """R⁻¹, which has R's own three parts."""
+        return self._inverted()
+
+    def _inverted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         root = _solve_upper(self.root, np.eye(self.shape.width))
         corner = _solve_upper(self.corner, np.eye(len(self.shape.shared)))
         return root, -root @ self.coupling @ corner[..., None, :, :], corner

@@ -50,9 +50,10 @@ class _Pooled:
 
 
 def _singular(root: np.ndarray) -> np.ndarray:
-    return (np.abs(np.diagonal(root, axis1=-2, axis2=-1)) <= RANK_TOLERANCE * np.linalg.norm(root, axis=-2)).any(
-        axis=-1
-    )
+    lengths = np.linalg.norm(root, axis=-2)
+    plainly = (np.abs(np.diagonal(root, axis1=-2, axis2=-1)) <= RANK_TOLERANCE * lengths).any(axis=-1)
+    inverse = np.linalg.inv(np.where(plainly[..., None, None], np.eye(root.shape[-1]), root))
+    return plainly | (np.linalg.norm(lengths[..., None] * inverse, axis=-2) * RANK_TOLERANCE >= 1).any(axis=-1)
 
 
 class WishartBlock(Block):
