@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
             from .fit_text import print_results, warn_of_look_alikes
             from .results import Results
 
-        if table:
+        if table is not None:
             recipe, seen, new = fit_lecture(recipe, table, earlier)
         else:
             recipe, seen, new = fit_file(recipe, arguments.file, earlier, progress)

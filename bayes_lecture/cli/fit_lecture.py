@@ -16,9 +16,11 @@ from ..tables import Batch
 from . import label_text
 from .continuation import restored
 from .empty_models import empty_model, named_categories
-from .lecture_table import HELD_BYTES, LectureTable
+from .lecture_table import LectureTable
 from .recipe import VECTOR_MODELS, Recipe
 from .state import State
+
+_KEPT_BYTES = 2**25  # Of a die's batches, to spare a second pass.
 
 
 def fit_lecture(recipe: Recipe, table: LectureTable, earlier: State | None) -> tuple[Recipe, Seen, Seen]:
@@ -68,9 +70,9 @@ def _categories(table: LectureTable, earlier: State | None) -> tuple[list[str], 
     for batch in table.batches:
         found.update(label_text.joined([batch.columns[column]]).categories.tolist())
         limits.require_within(f"categories in column {column!r}", len(found), limits.MOST_CATEGORIES)
-        if (size := size + batch.nbytes) <= HELD_BYTES:
+        if (size := size + batch.nbytes) <= _KEPT_BYTES:
             kept.append(batch)
-    return label_text.in_natural_order(pd.Index(list(found))).tolist(), kept if size <= HELD_BYTES else table.again()
+    return label_text.in_natural_order(pd.Index(list(found))).tolist(), kept if size <= _KEPT_BYTES else table.again()
 
 
 def _as_one_label(names: list[str], batch: Batch) -> Batch:

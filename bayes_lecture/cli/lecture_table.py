@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..tables import Batch, OutcomeReader, Table, open_table, read_ahead, tallied
+from ..tables import Batch, OutcomeReader, Table, open_table, read_ahead, tallied, with_tallies_joined
 from .recipe import VECTOR_MODELS, Recipe
 
-HELD_BYTES = 2**25  # Of batches that have been read, and wait for the model.
+_WAITING_BYTES = 2**25
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ def lecture_table(recipe: Recipe, file: str, progress: Callable[[int], None]) ->
     numbers, labels = ([], values + by) if as_labels else (values + trials, by)
 
     def read() -> Iterator[Batch]:
-        return tallied(table.batches(numbers, labels, progress))
+        return map(tallied, table.batches(numbers, labels, progress))
 
-    with read_ahead(read(), HELD_BYTES) as batches:
-        yield LectureTable(values, outcomes, batches, read)
+    with read_ahead(read(), _WAITING_BYTES) as batches:
+        yield LectureTable(values, outcomes, with_tallies_joined(batches), lambda: with_tallies_joined(read()))
 
 
 def _value_columns(recipe: Recipe, table: Table) -> list[str]:

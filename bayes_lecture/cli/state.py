@@ -30,6 +30,7 @@ class State:
 
     def to_json(self) -> str:
         text = json.dumps(vars(self) | {"recipe": asdict(self.recipe)}, allow_nan=False)
+        # Added to the text, since writing a million groups' statistics again would take a second.
         return f'{text.removesuffix("}")}, "sha256": "{_checksum(text)}"}}'
 
     @classmethod
@@ -59,7 +60,7 @@ def _parsed(content: bytes) -> Any:
     """msgspec passes over the groups' results, which are most of the file. Only `json` reads UTF-16."""
     try:
         return msgspec.json.decode(content, type=_Needed)
-    except ValueError:
+    except (msgspec.DecodeError, ValueError):
         return json.loads(content)
 
 

@@ -22,8 +22,14 @@ def plain(text: object, style: str = "") -> Text:
     return Text(shown.encode(encoding, "backslashreplace").decode(encoding), style)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        # Rich would exit with 1, which reads as a verdict of "fail".
+        raise BrokenPipeError
+
+
 def console(piped_width: int) -> Console:
-    return Console(width=None if sys.stdout.isatty() else piped_width)
+    return _Console(width=None if sys.stdout.isatty() else piped_width)
 
 
 def table(labels: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import numpy as np
 
@@ -14,17 +15,18 @@ def cores() -> int:
 def in_threads[T, R](function: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
     """The caller takes pieces too, since a new thread can wait a millisecond for a core."""
     results: dict[int, R] = {}
-    numbered = list(enumerate(pieces))
-    waiting = iter(numbered)
+    waiting, has_failed = enumerate(pieces), Event()
 
     # A new thread does not inherit the caller's setting.
     @np.errstate(all="ignore")
     def work() -> None:
         try:
             for position, piece in waiting:
-                results[position] = function(piece)
-        finally:
-            numbered.clear()  # After an error or an interrupt, this stops the other threads.
+                if not has_failed.is_set():
+                    results[position] = function(piece)
+        except BaseException:
+            has_failed.set()
+            raise
 
     with ThreadPoolExecutor(cores()) as pool:
         helpers = [pool.submit(work) for _ in range(min(cores(), len(pieces)) - 1)]

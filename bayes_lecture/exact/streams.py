@@ -60,7 +60,10 @@ def add_batches(seen: Seen, batches: Iterable[Batch], columns: Columns, shared: 
             new, rows = add_rows(new, {**keywords, **shared})
         except BadValue as error:
             raise _in_table(error, batch, columns, seen.problem) from None
-        new = new.merge(rows if batch.repeats is None else _repeated(new, keywords, shared, batch.repeats))
+        if batch.repeats is not None:
+            # By now every distinct row is validated, and has its group.
+            rows = replace(_repeated(new, keywords, shared, batch.repeats), latest=rows.latest)
+        new = new.merge(rows)
     return _aligned(seen, new)
 
 
@@ -157,8 +160,8 @@ def _in_table(error: BadValue, batch: Batch, columns: Columns, problem: Problem)
     for key, names in columns.items():
         if error.subject in (key, *_subjects(problem, resolve(problem, key))):
             column = names if isinstance(names, str) or len(error.index) < 2 else names[error.index[1]]
-            return ValueError(f"Column {column!r}, row {row:,}: {error.value!r} is not {error.requirement}.")
-    return ValueError(f"Row {row:,}: {error.subject} must be {error.requirement}, but is {error.value!r}.")
+            return ValueError(f"Column {column!r}, row {row}: {error.value!r} is not {error.requirement}.")
+    return ValueError(f"Row {row}: {error.subject} must be {error.requirement}, but is {error.value!r}.")
 
 
 def _subjects(problem: Problem, name: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from bayes_lecture.tables.outcomes import OutcomeReader
 from bayes_lecture.tables.partitions import is_partitioned, reduce_partitions
 from bayes_lecture.tables.read_ahead import read_ahead
 from bayes_lecture.tables.table import Table
-from bayes_lecture.tables.tally import tallied
+from bayes_lecture.tables.tally import tallied, with_tallies_joined
 
 __all__ = [
     "Batch",
@@ -17,4 +17,5 @@ __all__ = [
     "read_ahead",
     "reduce_partitions",
     "tallied",
+    "with_tallies_joined",
 ]

@@ -17,6 +17,7 @@ from bayes_lecture.tables.layout import SAMPLE_LINES, find_layout, is_blank
 from bayes_lecture.tables.source import Source
 
 BLOCK_BYTES = 2**18  # Arrow reads some dozens of blocks ahead.
+LAST_ROWS = 1000  # A closing Total that also occurs among these is a label like any other.
 BLOCKS_AT_ONCE = 8  # Each call into Arrow may have to wait for the interpreter on its way back.
 
 
@@ -48,13 +49,13 @@ class DelimitedFile(Source):
                     self._check_line_by_line()
                     is_checked = True
                 if rows := _without_blank_rows(block):
-                    last_rows = rows
+                    last_rows = rows if last_rows is None else pa.concat_tables([last_rows[-LAST_ROWS:], rows])
                     yield rows.select(positions)
         except pa.ArrowInvalid:
             self._check_line_by_line()
             raise
         if last_rows:
-            _refuse_totals(last_rows)
+            _refuse_totals(last_rows[-LAST_ROWS:])
 
     def _blocks(self) -> Iterator[pa.Table]:
         if not self._has_rows:
@@ -110,7 +111,7 @@ def _without_blank_rows(block: pa.Table) -> pa.Table:
 
 
 def _refuse_totals(last_rows: pa.Table) -> None:
-    """A spreadsheet's closing row of sums would count everything twice. A label that recurs is data."""
+    """A spreadsheet's closing row of sums would count everything twice."""
     for column in last_rows.columns:
         cell = column[-1].as_py()
         is_total = re.fullmatch(r"((grand )?totals?|sum):?", cell.strip().casefold())

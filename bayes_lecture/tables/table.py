@@ -72,9 +72,10 @@ def _batches(source: Source, numbers: Sequence[str], labels: Sequence[str], firs
     pieces = source.read([stored[name] for name in numbers], [stored[name] for name in labels])
     from_text = source.delimiter is not None
     most_rows = BATCH_ROWS
-    tables = _resized(pieces, lambda: most_rows)
+    resized = _resized(pieces, lambda: most_rows)
     # Only text gains from a second thread, and other sources may run code that is tied to this one.
-    with read_ahead(tables, most_bytes=1) if from_text else nullcontext(tables) as tables:
+    one_ahead = read_ahead(resized, most_bytes=1) if from_text else nullcontext(resized)
+    with one_ahead as tables:
         for rows in tables:
             cells = {name: Cells(column, rows[column], first_row) for name, column in stored.items()}
             encoded = {name: encode_labels(cells[name], from_text=from_text) for name in labels}

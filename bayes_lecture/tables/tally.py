@@ -8,34 +8,18 @@ import pandas as pd
 
 from bayes_lecture.tables.batch import Batch
 
-# A batch is tallied if that is sure to shrink it so many times, and so many tallies then make one batch.
-SHRINKAGE = 64
+LEAST_SHRINKAGE = 64
+MOST_JOINED = 64
 
 
-def tallied(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """The same rows, with `repeats` wherever they are mostly repeats."""
-    tallies: list[Batch] = []
-    for batch in batches:
-        if is_repetitive := _is_repetitive(batch):
-            tallies.append(_distinct_rows(batch))
-        if tallies and (not is_repetitive or len(tallies) == SHRINKAGE):
-            yield _joined(tallies)
-            tallies = []
-        if not is_repetitive:
-            yield batch
-    if tallies:
-        yield _joined(tallies)
-
-
-def _is_repetitive(batch: Batch) -> bool:
-    columns = batch.columns.values()
-    kinds = math.prod(len(x.categories) if isinstance(x, pd.Categorical) else len(x) for x in columns)
-    return 0 < kinds * SHRINKAGE <= len(batch)
-
-
-def _distinct_rows(batch: Batch) -> Batch:
+def tallied(batch: Batch) -> Batch:
+    """The distinct rows and their `repeats`, if there are only labels and that is sure to be far shorter."""
+    labels = [x for x in batch.columns.values() if isinstance(x, pd.Categorical)]
+    most = math.prod(len(x.categories) for x in labels)
+    if len(labels) < len(batch.columns) or not 0 < most * LEAST_SHRINKAGE <= len(batch):
+        return batch
     kinds = np.zeros(len(batch), np.intp)
-    for column in map(pd.Categorical, batch.columns.values()):
+    for column in labels:
         kinds *= len(column.categories)
         kinds += column.codes
     counts = np.bincount(kinds)
@@ -46,10 +30,26 @@ def _distinct_rows(batch: Batch) -> Batch:
     return Batch(columns, np.array([batch.rows[i] for i in first]), batch.skipped, counts[kinds[first]])
 
 
+def with_tallies_joined(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """A tally costs the model a step for each bit of its counts. The first ones go early, to show a bad label soon."""
+    held: list[Batch] = []
+    wanted = 1
+    for batch in batches:
+        if batch.repeats is not None:
+            held.append(batch)
+        if held and (batch.repeats is None or len(held) == wanted):
+            yield _joined(held)
+            held, wanted = [], min(8 * wanted, MOST_JOINED)
+        if batch.repeats is None:
+            yield batch
+    if held:
+        yield _joined(held)
+
+
 def _joined(tallies: list[Batch]) -> Batch:
     return Batch(
         {name: pd.api.types.union_categoricals([x.columns[name] for x in tallies]) for name in tallies[0].columns},
         np.concatenate([x.rows for x in tallies]),
         sum(x.skipped for x in tallies),
-        np.hstack([x.repeats for x in tallies if x.repeats is not None]),
+        np.concatenate([np.asarray(x.repeats) for x in tallies]),
     )

@@ -12,7 +12,7 @@ import pytest
 def table(monkeypatch):
     """Repetitive at both ends, with a stretch of many groups between, and some gaps."""
     monkeypatch.setattr("bayes_lecture.tables.table.BATCH_ROWS", 2000)
-    monkeypatch.setattr("bayes_lecture.tables.tally.SHRINKAGE", 8)
+    monkeypatch.setattr("bayes_lecture.tables.tally.LEAST_SHRINKAGE", 8)
     rng = np.random.default_rng(0)
     groups = np.concatenate([rng.integers(0, 3, 30_000), rng.integers(0, 300, 3000), rng.integers(2, 7, 30_000)])
     frame = pd.DataFrame({"g": groups.astype(str), "y": rng.choice(["1", "0"], len(groups), p=[0.3, 0.7])})
@@ -21,8 +21,8 @@ def table(monkeypatch):
 
 @pytest.mark.parametrize("held_bytes", [1, 2**25], ids=["read twice", "read once"])
 def test_tallies_give_what_pandas_counts(table, fit, save, monkeypatch, held_bytes):
-    for module in ("lecture_table", "fit_lecture"):
-        monkeypatch.setattr(f"bayes_lecture.cli.{module}.HELD_BYTES", held_bytes)
+    for budget in ("lecture_table._WAITING_BYTES", "fit_lecture._KEPT_BYTES"):
+        monkeypatch.setattr(f"bayes_lecture.cli.{budget}", held_bytes)
     counts = pd.crosstab(table["g"], table["y"])
     coin, die = (fit(model, save(table), "--by", "g") for model in ("coin", "dice"))
     assert coin["skipped_rows"] == die["skipped_rows"] == len(table) - len(table.dropna())
@@ -35,7 +35,7 @@ def test_tallies_give_what_pandas_counts(table, fit, save, monkeypatch, held_byt
 
 def test_tallying_leaves_the_stored_state_as_it_is(table, fit, save, monkeypatch):
     tallied = fit("coin", save(table), "--by", "g")
-    monkeypatch.setattr("bayes_lecture.cli.lecture_table.tallied", iter)
+    monkeypatch.setattr("bayes_lecture.cli.lecture_table.tallied", lambda batch: batch)
     assert fit("coin", save(table), "--by", "g") == tallied
 
 
@@ -47,7 +47,20 @@ def test_tallied_rows_pass_the_check(table, fit, save):
 def test_a_bad_value_among_tallied_rows_is_named_where_it_first_occurs(table, refusal, save, options):
     table.loc[[50_000, 50_003, 60_000]] = [["6", "7"], ["2", "7"], ["2", "3"]]
     message = refusal("fit", options[0], save(table), "--by", "g", *options[1:])
-    assert "row 50001: '7'" in message.replace("50,001", "50001")
+    assert "row 50001: '7'" in message
+
+
+def test_a_bad_label_at_the_top_is_found_before_the_rest_is_read(refusal, save):
+    path = save("y\n0\nmaybe\n" + "1\n" * 3_000_000 + '"unclosed\n1\n')
+    assert "row 2: 'maybe'" in refusal("fit", "coin", path)
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_pipe_is_not_a_failed_check(save, options):
+    command = [sys.executable, "-m", "bayes_lecture", "fit", "coin", save("y\n1\n"), *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 141
 
 
 def test_a_closed_form_imports_only_what_it_uses(save):

@@ -131,6 +131,8 @@ def test_finding_columns(save):
 def test_a_closing_row_of_totals_is_refused(save, read):
     with pytest.raises(ValueError, match="last row is marked 'Total'"):
         read(save(CLEAN + "Total,6.75\n\n"), ["x"])
+    with pytest.raises(ValueError, match="last row is marked 'Total'"):
+        read(save("g,x\n" + ("a,1\n" * 1000 + "Total,1000\n") * 2), ["x"])
     assert read(save("g,x\ntotal,1\npartial,2\ntotal,3\n"), ["x"]) == {"x": [1, 2, 3]}
 
 
