@@ -1,6 +1,6 @@
 """The answer when every unknown is conjugate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +28,7 @@ class ClosedForm:
     @cached_property
     def log_normaliser(self) -> float:
         with np.errstate(all="ignore"):
-            return float(self._solved.log_weight)
+            return float(self.conditional.log_prior({}) + self._solved.log_likelihood)
 
     def improper(self, name: str) -> tuple[np.ndarray, str]:
         """Which of an unknown's groups are improper, and what they need."""
@@ -42,7 +42,9 @@ class ClosedForm:
     def marginal_of(self, link: Link) -> Distribution:
         return self.posterior.of(link)
 
-    def mixture(self, distribution: Callable[[Posterior], Distribution]) -> Distribution:
+    def mixture(
+        self, distribution: Callable[[Posterior], Distribution], steps: Sequence[np.ndarray] = ()
+    ) -> Distribution:
         return distribution(self.posterior)
 
     def log_density(self, point: Point) -> Any:

@@ -25,16 +25,16 @@ _FIRST_BATCH = 64
 
 @dataclass(frozen=True)
 class Slice:
-    """The conditional posterior at some `nodes`, and the log prior of the fixed unknowns there."""
+    """The conditional posterior at some `nodes`, and where the priors' parameters are `valid`."""
 
     posterior: Posterior
-    log_prior: Any
+    valid: Any
     nodes: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
     @property
-    def log_weight(self) -> np.ndarray:
-        """log p(fixed unknowns, data)."""
-        return np.broadcast_to(self.log_prior + self.posterior.log_normaliser, self.posterior.batch)
+    def log_likelihood(self) -> np.ndarray:
+        """log p(data | fixed unknowns)."""
+        return np.broadcast_to(np.where(self.valid, self.posterior.log_normaliser, -np.inf), self.posterior.batch)
 
 
 class Conditional:
@@ -95,12 +95,12 @@ class Conditional:
             for rows in kept.batches
             for statistic in reduce_rows(problem, kept.variable, rows, numbers)
         ]
-        log_prior = np.where(valid, self._log_prior(nodes), -np.inf)
         # Rows that are read again may involve other elements each time, as they do on either side of a changepoint.
         posterior = Posterior(problem.layout, priors, statistics, point, batch, {} if self.numeric else self._memo)
-        return Slice(posterior, log_prior if batch else log_prior.reshape(()))
+        return Slice(posterior, valid if batch else np.reshape(valid, ()))
 
-    def _log_prior(self, nodes: Values) -> Any:
+    def log_prior(self, nodes: Values) -> Any:
+        """Of the fixed unknowns, with the Potentials that involve no others."""
         terms = [x for x in self.problem.description.potentials.values() if x.unknowns <= self.fixed]
         terms += [self.problem.log_density(name) for name in sorted(self.fixed)]
         evaluate = Evaluator(self.problem.values | dict(nodes), self.fixed)

@@ -14,6 +14,7 @@ from ..graph.expression import Evaluator, Values
 from ..labels import Labels
 from ..links import forms
 from ..links.forms import NotConjugate
+from . import jumps
 from .choice import Answer
 from .contribute import with_pair
 from .new_rows import column_labels
@@ -34,7 +35,8 @@ def predictive(answer: Answer, name: str, inputs: Values, one_row: bool) -> Dist
         "numbers in this predictive", int(np.prod(rows)) * width, limits.MOST_NUMBERS, "Ask for fewer rows."
     )
     try:
-        distribution: Any = answer.mixture(lambda posterior: _given(posterior, answer, variable, parameters, inputs))
+        steps = jumps.of_new_rows(problem, variable, inputs, answer.integrated) if answer.integrated else ()
+        distribution: Any = answer.mixture(lambda x: _given(x, answer, variable, parameters, inputs), steps)
     except NotConjugate as reason:
         raise NoExactSolution(f"The predictive of {name} has no closed form at these inputs: {reason}.") from None
     if nan_groups(distribution).any():

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -275,13 +274,27 @@ def mixture(grid: Grid, components_at: Callable[[Grid], Any]) -> Distribution:
     def gaps(grid: Grid) -> np.ndarray:
         return _gaps(grid, *evaluated(grid)[2:])
 
+    def probabilities(grid: Grid) -> np.ndarray:
+        return evaluated(grid)[1].p.reshape(grid.logs.size, -1)
+
+    def cdfs(grid: Grid) -> np.ndarray:
+        """Raised, so that they may be off by fifty times what a moment may."""
+        components = evaluated(grid)[1]
+        medians = components.map_parameters(lambda x: x[grid.density.argmax()]).median()
+        return 50 + components.cdf(medians).reshape(grid.logs.size, -1)
+
     try:
         grid = grid.refined(lambda grid: np.zeros((grid.logs.size, 0)), gaps)
+        if isinstance(evaluated(grid)[1], Bernoulli | Categorical):
+            grid = grid.refined(probabilities, gaps)
+        else:
+            try:
+                grid = replace(grid, most_nodes=4 * grid.logs.size + 5000).refined(moments, gaps)
+            except Unresolved:
+                # Moments that cannot be resolved say so themselves, when they are asked for. A cdf would not.
+                grid = grid.refined(cdfs, gaps)
     except Unresolved as reason:
         raise NoExactSolution(f"This marginal needs a finer integral than quadrature allows: {reason}.") from None
-    # Moments that cannot be resolved say so themselves, when they are asked for.
-    with suppress(Unresolved):
-        grid = replace(grid, most_nodes=4 * grid.logs.size + 5000).refined(moments, gaps)
     components = evaluated(grid)[1]
     if isinstance(components, Bernoulli | Categorical):
         return type(components)(np.tensordot(grid.weights, components.p, 1))

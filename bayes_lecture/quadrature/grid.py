@@ -5,7 +5,7 @@ nodes and for draws. The nodes include each box's edges, so that a jump cannot h
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
@@ -25,6 +25,9 @@ TOLERANCE = 2e-7
 MOST_NODES = 400_000
 # How far the first grid reaches from the peak, in factors of e.
 _FIRST_REACH = 20.0
+# Mass this far below the total, in logs, cannot matter.
+_NEGLIGIBLE = 40.0
+_CUTS_AT_ONCE = 32
 
 
 class Unresolved(Exception):
@@ -33,13 +36,17 @@ class Unresolved(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """`boxes` has the shape (box, axis, end), in t. `logs` is the log density in t, as (box, node, ...)."""
+    """`boxes` has the shape (box, axis, end), in t. `logs` is the log density in t, as (box, node, ...).
+
+    `cuts` are, for each axis, values of t that must become edges wherever there is mass.
+    """
 
     height: Height
     coordinates: Coordinates
     boxes: np.ndarray
     logs: np.ndarray
     most_nodes: int = MOST_NODES
+    cuts: tuple[np.ndarray, ...] = ()
 
     @classmethod
     def covering(cls, height: Height, coordinates: Coordinates, peaks: list[Peak]) -> "Grid":
@@ -164,6 +171,36 @@ class Grid:
         left[index, axes, 1] = right[index, axes, 0] = left[index, axes].mean(axis=-1)
         return self._with(np.concatenate([left, right]), without=chosen)
 
+    def with_jumps(self, jumps: Sequence[np.ndarray]) -> "Grid":
+        """`jumps` are on each unknown's own scale. Each gets a sliver of a box, so that its neighbours are smooth."""
+        frame, cuts = self.coordinates, []
+        for axis, x in enumerate(jumps):
+            sides = np.array([[-1], [1]])
+            u = frame.intervals[axis].position(x + 16 * sides * np.spacing(np.abs(x)))
+            t = np.arcsinh((u - frame.centre[axis]) / frame.width[axis]) + 1e-11 * sides
+            cuts.append(np.union1d(t, self.cuts[axis] if self.cuts else []))
+        return replace(self, cuts=tuple(cuts))
+
+    def _cut(self) -> "Grid | None":
+        """The grid with more of its `cuts` made, or None if all are that matter."""
+        heights = self.logs.reshape(len(self.logs), -1).max(axis=1)
+        matters = heights + np.log(self.halves).sum(axis=1) > self.log_total - _NEGLIGIBLE
+        for axis, cuts in enumerate(self.cuts):
+            first, stop = (
+                np.searchsorted(cuts, self.boxes[:, axis, 0], "right"),
+                np.searchsorted(cuts, self.boxes[:, axis, 1]),
+            )
+            pieces = []
+            for box in np.flatnonzero(chosen := matters & (first < stop)):
+                inside, (low, high) = cuts[first[box] : stop[box]], self.boxes[box, axis]
+                step = -(-len(inside) // _CUTS_AT_ONCE)
+                spans = list(itertools.pairwise([low, *inside[step // 2 :: step], high]))
+                pieces.append(np.repeat(self.boxes[[box]], len(spans), axis=0))
+                pieces[-1][:, axis] = spans
+            if pieces:
+                return self._with(np.concatenate(pieces), without=chosen)
+        return None
+
     def overlooked(self, peaks: list[Peak]) -> np.ndarray:
         """Errors for boxes that hold a point much denser than any of their own nodes.
 
@@ -192,6 +229,8 @@ class Grid:
         """A grid on which the mass, and the `integrands` that converge at all, meet the tolerance."""
         grid = self
         for _ in range(200):
+            while finer := grid._cut():
+                grid = finer
             with np.errstate(all="ignore"):
                 columns = np.column_stack([np.ones(grid.logs.size), integrands(grid)])
                 columns = np.where(np.isfinite(columns), columns, 0.0)

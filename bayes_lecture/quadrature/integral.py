@@ -1,7 +1,7 @@
 """The integral of a density over one or two scalars: right to the tolerance, or refused."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -24,7 +24,10 @@ class NoDensity(Exception):
 
 
 class Integral:
-    """`log_density` takes points (point, axis) on the unknowns' own scale. `proper` promises a proper prior."""
+    """`log_density` takes points (point, axis) on the unknowns' own scale. `proper` promises a proper prior.
+
+    `jumps` are, for each axis, the values at which the density may be discontinuous.
+    """
 
     def __init__(
         self,
@@ -32,8 +35,10 @@ class Integral:
         intervals: tuple[Interval, ...],
         landmarks: np.ndarray,
         proper: bool,
+        jumps: Sequence[np.ndarray] = (),
     ) -> None:
         self.log_density, self.intervals, self.proper = log_density, intervals, proper
+        self.jumps = jumps if any(map(len, jumps)) else ()
         peaks = find_peaks(self.height, intervals, landmarks)
         if not peaks:
             raise NoDensity
@@ -64,7 +69,9 @@ class Integral:
             raise improper
         if not self.proper and _levels_off(height, peaks):
             raise improper
-        grid = Grid.covering(height, coordinates_around(height, intervals, peaks[0]), peaks)
+        # A shear would slant the jumps across the boxes.
+        coordinates = coordinates_around(height, intervals, peaks[0], may_shear=not self.jumps)
+        grid = Grid.covering(height, coordinates, peaks).with_jumps(self.jumps)
         # A tail that levels off is improper however low it lies, and only an improper prior allows one.
         if not self.proper and np.any(grid.tails(np.ones((grid.logs.size, 1)))[1] < 1e-2):
             raise improper
@@ -102,7 +109,8 @@ class Integral:
                 return np.where(np.abs(tilt) < _MOST_TILT, self.log_density(x) + tilt, -np.inf)
 
             with suppress(Unresolved):
-                result = Integral(tilted, self.intervals, self.landmarks, True).grid.log_total - grid.log_total - shift
+                own = Integral(tilted, self.intervals, self.landmarks, True, self.jumps)
+                result = own.grid.log_total - grid.log_total - shift
         return result + shift if np.all(last < result + np.log(TOLERANCE)) else np.nan
 
     def _tail_ends(self, log_function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

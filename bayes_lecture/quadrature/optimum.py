@@ -8,7 +8,7 @@ import numpy as np
 
 from .coordinates import Interval, values
 from .integral import height_of
-from .search import Height, Peak, climb, find_peaks
+from .search import Height, Peak, climb, find_peaks, local_maxima
 
 UNBOUNDED = 1e100
 """A height that stands for +∞."""
@@ -20,6 +20,7 @@ _FLAT = 1e-9
 _PRECISE = 1e-13
 # On a log scale, this far out counts as the end of the support.
 _END = 32.0
+_FROM_TRAIL = 3
 
 
 def maximise(
@@ -27,12 +28,18 @@ def maximise(
     intervals: tuple[Interval, ...],
     landmarks: np.ndarray,
     hints: np.ndarray,
+    trail: np.ndarray,
 ) -> np.ndarray:
-    """`hints` are more points u to start from. The first also sets the scale on which an end counts as reached."""
+    """`hints` are more points u to start from. The first also sets the scale on which an end counts as reached.
+
+    `trail` is a line of points u, close enough to tell apart the many small peaks that kinks and jumps make.
+    """
     height, nowhere = partial(height_of, function, intervals), np.full(len(intervals), np.nan)
     if _grows_without_bound(height, intervals, hints[0]):
         return nowhere
-    rough = sorted(find_peaks(height, intervals, landmarks, hints), key=lambda peak: -peak.height)
+    rough = find_peaks(height, intervals, landmarks, hints)
+    rough += [climb(height, start) for start in local_maxima(height, trail)[:_FROM_TRAIL]] if len(trail) else []
+    rough.sort(key=lambda peak: -peak.height)
     if not rough or rough[0].height >= UNBOUNDED or _ends(height, intervals, rough[0], hints[0], level=-1.0) is None:
         return nowhere
     peaks = [climb(height, peak.u, _PRECISE) for peak in rough if peak.height > rough[0].height - 1]

@@ -40,12 +40,12 @@ def find_peaks(
     count = len(intervals)
     axes = [_scan(interval, landmarks, fine=count == 1) for interval in intervals]
     mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-    peaks = _climb_all(height, [*hints, *_local_maxima(height, mesh)[: _STARTS[count]]], [])
+    peaks = _climb_all(height, [*hints, *local_maxima(height, mesh)[: _STARTS[count]]], [])
     if count == 2 and peaks:
         for axis, interval in enumerate(intervals):
             line = np.tile(peaks[0].u, (len(scan := _scan(interval, landmarks, fine=True)), 1))
             line[:, axis] = scan
-            peaks = _climb_all(height, _local_maxima(height, line)[: _STARTS[count]], peaks)
+            peaks = _climb_all(height, local_maxima(height, line)[: _STARTS[count]], peaks)
     return peaks
 
 
@@ -61,7 +61,7 @@ def _scan(interval: Interval, landmarks: np.ndarray, fine: bool) -> np.ndarray:
     return np.unique(np.clip(np.concatenate([grid, marks]), *interval.reach))
 
 
-def _local_maxima(height: Height, mesh: np.ndarray) -> np.ndarray:
+def local_maxima(height: Height, mesh: np.ndarray) -> np.ndarray:
     heights = height(mesh.reshape(-1, mesh.shape[-1])).reshape(mesh.shape[:-1])
     tops = (heights == scipy.ndimage.maximum_filter(heights, size=3, mode="nearest")) & (heights > -np.inf)
     return mesh[tops][np.argsort(-heights[tops], kind="stable")]
@@ -143,12 +143,12 @@ def _line_maximum(height: Height, u: np.ndarray, unit: np.ndarray, tolerance: fl
     return steps[best] * unit, float(heights[best])
 
 
-def coordinates_around(height: Height, intervals: tuple[Interval, ...], peak: Peak) -> Coordinates:
+def coordinates_around(height: Height, intervals: tuple[Interval, ...], peak: Peak, may_shear: bool) -> Coordinates:
     """Coordinates centred on a peak, and sheared along its ridge if it has a narrow one."""
     # A wide, flat top on a log scale is no guide to how fast the density can fall at its edge.
     most = np.array([2.0 if interval.bounded else np.inf for interval in intervals])
     plain = Coordinates(intervals, peak.u, np.minimum(peak.width, most))
-    if len(intervals) == 1:
+    if len(intervals) == 1 or not may_shear:
         return plain
     slope, length, across = 0.0, peak.width[0], np.array([0.0, peak.width[1]])
     for _ in range(8):

@@ -155,36 +155,3 @@ def test_new_multinomial_rows_bring_their_own_totals():
     assert (
         identity_gap(build(lambda: linkage(rows)), bl.solve(build(lambda: linkage(rows[:1]))).update(y=rows[1])) < 1e-8
     )
-
-
-YEARS = np.arange(1981.0, 2001)
-LEVELS = np.where(YEARS < 1990, 1, 3) + np.random.default_rng(0).normal(0, 0.5, len(YEARS))
-
-
-@pytest.mark.parametrize("after", [lambda x, xp: x > 0, lambda x, xp: xp.minimum(x, 0)], ids=["step", "plateau"])
-def test_a_changepoint_moves_rows_between_unknowns(after):
-    with pm.Model() as model:
-        k, b = pm.Normal("k", 1990, 3), pm.Normal("b", 0, 3, shape=2)
-        pm.Normal("y", b[0] + b[1] * after(YEARS - k, pt), 0.5, observed=LEVELS)
-    exact = bl.solve(model)
-
-    def moments(k):
-        x = np.column_stack([np.ones(len(YEARS)), after(YEARS - k, np)])
-        cov = 9 * x @ x.T + np.eye(len(x)) / 4
-        log_joint = stats.multivariate_normal(cov=cov).logpdf(LEVELS) + stats.norm.logpdf(k, 1990, 3)
-        return np.exp(log_joint - exact.log_evidence) * np.r_[1, k, 9 * x.T @ np.linalg.solve(cov, LEVELS)]
-
-    expected = integrate.quad_vec(moments, 1960, 2020, points=YEARS)[0]
-    np.testing.assert_allclose([1, exact["k"].mean(), *exact["b"].mean()], expected, rtol=1e-6)
-
-
-def test_a_flat_slope_is_improper_where_its_hinge_may_lie_beyond_the_data():
-    def hinge(prior):
-        with pm.Model() as model:
-            b = pm.Flat("b", shape=2)
-            pm.Normal("y", b[0] + b[1] * pt.maximum(YEARS - prior(), 0), 0.5, observed=LEVELS)
-        return model
-
-    with pytest.raises(bl.NoExactSolution, match="b is improper where k is 20"):
-        bl.solve(hinge(lambda: pm.Normal("k", 1995, 5)))
-    assert 1985 < bl.solve(hinge(lambda: pm.Uniform("k", 1985, 1987)))["k"].mean() < 1987

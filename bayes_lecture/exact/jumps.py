@@ -1,0 +1,155 @@
+"""Where a density jumps as an integrated unknown passes a known value, as a changepoint does at each row.
+
+Two jumps can cancel between neighbouring nodes and leave no trace, so their places are read from the graph.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..graph.description import Variable
+from ..graph.expression import Expression, Values
+from ..links import forms
+from ..links.forms import Monomial, NotConjugate
+from ..links.interpret import Interpreter
+from .integrand import NotIntegrable
+from .problem import Problem
+from .seen import Seen
+from .unreduced import KeptRows
+
+_INEQUALITIES = ("greater", "greater_equal", "less", "less_equal")
+_COMPARISONS = (*_INEQUALITIES, "equal", "not_equal")
+_ROUNDINGS = ("floor", "ceil", "trunc", "around", "RoundHalfAwayFromZero", "a cast to int", "a cast to uint")
+
+type Crossings = Iterator[tuple[np.ndarray, np.ndarray]]
+"""Pairs of arrays that broadcast together: the column of an unknown, and its value."""
+
+
+def of_model(seen: Seen, names: Sequence[str]) -> list[np.ndarray]:
+    """For each integrated scalar, the values at which the joint density may jump."""
+    problem, description = seen.problem, seen.problem.description
+    crossings = [_crossings(problem, description.potentials.values(), {}, strict=True)]
+    crossings += [_of_variable(problem, variable, {}) for variable in description.unknowns.values()]
+    for kept in (x for x in seen if isinstance(x, KeptRows)):
+        values = ({**rows.inputs, kept.variable.name: rows.values} for rows in kept.batches)
+        crossings += [_of_variable(problem, kept.variable, own) for own in values]
+    return _by_axis(problem, names, crossings)
+
+
+def of_new_rows(problem: Problem, variable: Variable, inputs: Values, names: Sequence[str]) -> list[np.ndarray]:
+    return _by_axis(problem, names, [_of_variable(problem, variable, inputs)])
+
+
+def only_switches(seen: Seen, names: frozenset[str], free: Iterable[Variable]) -> list[tuple[Expression, Values]]:
+    """The comparisons through which alone these unknowns reach the rest, with their inputs; or none if others do."""
+    kept = [x for x in seen if x.unknowns & names]
+    if not all(isinstance(x, KeptRows) for x in kept):
+        return []
+    uses = [(x.variable, rows.inputs) for x in kept if isinstance(x, KeptRows) for rows in x.batches]
+    found = []
+    for variable, inputs in uses + [(x, {}) for x in free]:
+        pending, visited = list(variable.inputs), set()
+        while pending:
+            if (node := pending.pop()) in visited or not node.unknowns & names:
+                continue
+            visited.add(node)
+            if _is(node, (*_COMPARISONS, "sign")) and node.unknowns <= names:
+                found.append((node, inputs))
+            elif node.kind == "unknown":
+                return []
+            else:
+                pending += node.operands
+    return found
+
+
+def _by_axis(problem: Problem, names: Sequence[str], crossings: list[Crossings]) -> list[np.ndarray]:
+    pairs = [np.broadcast_arrays(*pair) for own in crossings for pair in own]
+    columns, values = (np.concatenate([np.zeros(0), *(pair[side].ravel() for pair in pairs)]) for side in range(2))
+    axes = [column for name in names for column in problem.layout.columns(name).ravel()]
+    return [np.unique(values[(columns == column) & np.isfinite(values)]) for column in axes]
+
+
+def _of_variable(problem: Problem, variable: Variable, values: Values) -> Crossings:
+    if variable.parameters is not None or not variable.parents:
+        return _crossings(problem, variable.inputs, values, strict=True)
+    # PyMC's own densities also switch between formulas where nothing jumps.
+    return _crossings(problem, [problem.log_density(variable.name)], values, strict=False)
+
+
+def _crossings(problem: Problem, roots: Iterable[Expression], values: Values, strict: bool) -> Crossings:
+    """If `strict`, many jumps whose places cannot be read are refused. A single one cannot hide."""
+    interpret, pending, visited = problem.interpreter(values), list(roots), set()
+    while pending:
+        if (node := pending.pop()) in visited or not node.unknowns:
+            continue
+        visited.add(node)
+        if _is(node, (*_COMPARISONS, "sign")) and any(map(_varies, node.inputs)):
+            try:
+                with np.errstate(all="ignore"):
+                    yield from _of_comparison(node, interpret)
+                continue
+            except NotConjugate:
+                if strict and node.name in _INEQUALITIES and np.size(interpret.evaluate(node)) > 1:
+                    raise _unreadable(node) from None
+        elif strict and _is(node, (*_ROUNDINGS, "floor_divide")) and _varies(node):
+            raise _unreadable(node)
+        pending += node.inputs[:1] if node.name == "a parameter check" else node.operands
+
+
+def _unreadable(node: Expression) -> NotIntegrable:
+    return NotIntegrable(
+        f"the density jumps at values of {' and '.join(sorted(node.unknowns))} that cannot be read from the model. "
+        "Compare one unknown with known values, as in x > c, or write a hinge with maximum"
+    )
+
+
+def _is(node: Expression, names: tuple[str, ...]) -> bool:
+    """A cast's name ends with its number of bits."""
+    return bool(node.inputs) and node.name.rstrip("0123456789") in names
+
+
+def _varies(node: Expression) -> bool:
+    """Whether it depends on an unknown other than through comparisons, whose own jumps are then its only ones."""
+    return node.kind == "unknown" or (
+        bool(node.unknowns) and not _is(node, (*_COMPARISONS, "sign")) and any(map(_varies, node.operands))
+    )
+
+
+def _of_comparison(node: Expression, interpret: Interpreter) -> Crossings:
+    if node.name == "sign":
+        return _reaching(node.inputs[0], np.zeros(()), interpret)
+    known, moving = sorted(node.inputs, key=lambda side: bool(side.unknowns))
+    if known.unknowns:
+        return _solved(forms.add(interpret(moving), forms.scale(_link(known, interpret), -1.0)), np.zeros(()))
+    return _reaching(moving, np.asarray(interpret(known), float), interpret)
+
+
+def _reaching(node: Expression, level: np.ndarray, interpret: Interpreter) -> Crossings:
+    """Where each element of the node passes its `level`. A few places too many do no harm."""
+    if _is(node, ("abs",)):
+        levels = [level, -level]
+    elif _is(node, _ROUNDINGS):
+        levels = [np.floor(level) + step for step in (-1, -0.5, 0, 0.5, 1)]
+    elif _is(node, ("identity",)) or (node.kind == "transpose" and node.only_adds_leading_axes):
+        levels = [level]
+    else:
+        yield from _solved(_link(node, interpret), level)
+        return
+    for inner in levels:
+        yield from _reaching(node.inputs[0], inner, interpret)
+
+
+def _link(node: Expression, interpret: Interpreter) -> Any:
+    if not forms.is_link(form := interpret(node)):
+        raise NotConjugate("an unknown that cancels")
+    return form
+
+
+def _solved(link: Any, level: np.ndarray) -> Crossings:
+    if isinstance(link, Monomial) and not link.whole_ndim:
+        yield link.columns, link.view.inverse(level / link.coefficient)
+        return
+    term = forms.single_term(link := forms.affine(link))
+    value = (level - link.offset) / term.weights[0]
+    yield term.columns[0], np.exp(value) if term.function == "log" else value
