@@ -41,6 +41,7 @@ HEADER = "| Job | bayes-lecture | Fastest peer | Ratio | Target | Peak MB, ours 
 
 
 def duration(seconds):
+    seconds = float(f"{seconds:.3g}")
     unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
     return f"{seconds * scale:.3g} {unit}"
 

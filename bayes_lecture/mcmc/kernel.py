@@ -87,10 +87,11 @@ def log_density(dimension: Any, position: Any, gradient: Any, result: Any, packe
             value, rising = _softplus(u)
             total -= packed[own + _SOFTPLUS] * value
             by_u -= packed[own + _SOFTPLUS] * rising
+        gradient[i] = by_u * slope
         # The Jacobian of the sampler's coordinates is constant unless a tail is drawn in.
         if packed[own + _LEFT] or packed[own + _RIGHT]:
             total += math.log(slope)
-        gradient[i] = by_u * slope + bend / slope
+            gradient[i] += bend / slope
     result[0] = total
     return 0 if math.isfinite(total) else _NOT_FINITE
 
