@@ -189,7 +189,7 @@ class Solution:
     def _with_rows(self, table: Any, data: Mapping[str, Any]) -> tuple[Seen, Seen]:
         if table is None:
             return add_rows(self._seen, data)
-        from .streams import add_table  # Arrow and DuckDB are slow to import.
+        from .streams import add_table  # Arrow's readers are slow to import.
 
         return add_table(self._seen, table, data)
 
