@@ -31,10 +31,10 @@ def print_results(results: Results, new: Seen) -> None:
 
 def warn_of_look_alikes(results: Results) -> None:
     """Alleles A and a do differ, so such labels are kept apart, and the user is told."""
-    columns = [*results.labels.values()]
-    columns += [x.tolist() for name in results.marginals for x in results.element_labels(name).values()]
-    typed = (list(map(str, labels)) for labels in columns if len(labels) <= _MOST_TYPED)
-    if found := [spellings for labels in typed for spellings in label_text.look_alikes(labels)]:
+    elements = (x for name in results.marginals for x in results.element_labels(name).values())
+    typed = [x for x in results.labels.values() if len(x) <= _MOST_TYPED]
+    typed += [x.tolist() for x in elements if len(x) <= _MOST_TYPED]
+    if found := [spellings for labels in typed for spellings in label_text.look_alikes(list(map(str, labels)))]:
         sets = list(dict.fromkeys(" and ".join(map(repr, spellings)) for spellings in found))
         more = f"; and {counted(len(sets) - _MOST_NAMED, 'more set')}" if len(sets) > _MOST_NAMED else ""
         warning = "bayes-lecture: warning: labels that differ only in case, spacing or a full stop are counted apart"

@@ -125,7 +125,7 @@ class Posterior:
         """Independent blocks each add their own terms' mean and variance to those of the known terms."""
 
         def part(block: Any, names: Iterable[str]) -> Any:
-            columns = np.concatenate([np.zeros(0, int), *(self.layout.columns(name).ravel() for name in names)])
+            columns = self.layout.joined_columns(names)
             terms = tuple(replace(x, weights=x.weights * np.isin(x.columns, columns)) for x in link.terms)
             return block.predict(replace(link, offset=0 * link.offset, terms=terms), np.zeros(()))
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..conjugate.distributions import Distribution, concatenate
+from ..conjugate.families import Block
 from ..conjugate.posterior import Posterior, transformed
 from ..conjugate.statistics.base import Point
 from ..links.forms import Link
@@ -60,13 +61,15 @@ class Integrated:
         self._require_proper_blocks(self.nodes.point(self.integral.grid.x[self.integral.grid.density.argmax()]))
         self.log_normaliser, self.error = self.integral.grid.log_total, self.integral.error
 
-    def _require_proper_blocks(self, point: Point) -> None:
+    def _improper_blocks(self, point: Point) -> dict[str, Block]:
         with np.errstate(all="ignore"):
             blocks = self.conditional.at(point).posterior.block_of
-        for name, block in blocks.items():
-            if block.improper(name).any():
-                where = "".join(f" where {x} is {np.round(point[x], 6)}" for x in sorted(self.conditional.numeric))
-                raise NotIntegrable(f"the posterior of {name} is improper{where}, and needs {block.needs()}")
+        return {name: block for name, block in blocks.items() if block.improper(name).any()}
+
+    def _require_proper_blocks(self, point: Point) -> None:
+        for name, block in self._improper_blocks(point).items():
+            where = "".join(f" where {x} is {np.round(point[x], 6)}" for x in sorted(self.conditional.numeric))
+            raise NotIntegrable(f"the posterior of {name} is improper{where}, and needs {block.needs()}")
 
     def _log_weight(self, x: np.ndarray) -> np.ndarray:
         """log p(integrated unknowns, data)."""
@@ -80,10 +83,8 @@ class Integrated:
 
     def _log_likelihood_at(self, part: Slice) -> Any:
         # A flat slope has no rows once its hinge lies beyond the data, and its integral is then infinite.
-        if self._may_lose_rank:
-            blocks = self.conditional.at({name: x[0] for name, x in part.posterior.fixed.items()}).posterior.block_of
-            if any(block.improper(name).any() for name, block in blocks.items()):
-                return np.inf
+        if self._may_lose_rank and self._improper_blocks({name: x[0] for name, x in part.posterior.fixed.items()}):
+            return np.inf
         return part.log_likelihood
 
     def improper(self, name: str) -> tuple[np.ndarray, str]:
@@ -119,9 +120,10 @@ class Integrated:
         self, grid: Grid, x: np.ndarray, make: Callable[[Posterior], Any], solved: Sequence[tuple[np.ndarray, Any]] = ()
     ) -> Any:
         """Distributions at the grid's points `x`, on a first axis. A node without mass borrows the densest one's."""
-        if (lacking := (_found(x, [points for points, _ in solved]) < 0) & (grid.weights > _NO_MASS)).any():
-            solved = [*solved, *self._solved(x[lacking], make)]
         source = _found(x, [points for points, _ in solved])
+        if (lacking := (source < 0) & (grid.weights > _NO_MASS)).any():
+            solved = [*solved, *self._solved(x[lacking], make)]
+            source = _found(x, [points for points, _ in solved])
         source[(source < 0) | (grid.weights <= _NO_MASS)] = source[grid.density.argmax()]
         return concatenate([part for _, part in solved]).map_parameters(lambda array: array[source])
 

@@ -19,7 +19,7 @@ from .seen import Seen
 from .unreduced import KeptRows
 
 _INEQUALITIES = ("greater", "greater_equal", "less", "less_equal")
-_COMPARISONS = (*_INEQUALITIES, "equal", "not_equal")
+_COMPARISONS = (*_INEQUALITIES, "equal", "not_equal", "sign")
 _ROUNDINGS = ("floor", "ceil", "trunc", "around", "RoundHalfAwayFromZero", "a cast to int", "a cast to uint")
 
 type Crossings = Iterator[tuple[np.ndarray, np.ndarray]]
@@ -43,10 +43,9 @@ def of_new_rows(problem: Problem, variable: Variable, inputs: Values, names: Seq
 
 def only_switches(seen: Seen, names: frozenset[str], free: Iterable[Variable]) -> list[tuple[Expression, Values]]:
     """The comparisons through which alone these unknowns reach the rest, with their inputs; or none if others do."""
-    kept = [x for x in seen if x.unknowns & names]
-    if not all(isinstance(x, KeptRows) for x in kept):
+    if any(x.unknowns & names for x in seen if not isinstance(x, KeptRows)):
         return []
-    uses = [(x.variable, rows.inputs) for x in kept if isinstance(x, KeptRows) for rows in x.batches]
+    uses = [(x.variable, rows.inputs) for x in seen if isinstance(x, KeptRows) for rows in x.batches]
     found = []
     for variable, inputs in uses + [(x, {}) for x in free]:
         pending, visited = list(variable.inputs), set()
@@ -54,7 +53,7 @@ def only_switches(seen: Seen, names: frozenset[str], free: Iterable[Variable]) -
             if (node := pending.pop()) in visited or not node.unknowns & names:
                 continue
             visited.add(node)
-            if _is(node, (*_COMPARISONS, "sign")) and node.unknowns <= names:
+            if _is(node, _COMPARISONS) and node.unknowns <= names:
                 found.append((node, inputs))
             elif node.kind == "unknown":
                 return []
@@ -66,7 +65,7 @@ def only_switches(seen: Seen, names: frozenset[str], free: Iterable[Variable]) -
 def _by_axis(problem: Problem, names: Sequence[str], crossings: list[Crossings]) -> list[np.ndarray]:
     pairs = [np.broadcast_arrays(*pair) for own in crossings for pair in own]
     columns, values = (np.concatenate([np.zeros(0), *(pair[side].ravel() for pair in pairs)]) for side in range(2))
-    axes = [column for name in names for column in problem.layout.columns(name).ravel()]
+    axes = problem.layout.joined_columns(names)
     return [np.unique(values[(columns == column) & np.isfinite(values)]) for column in axes]
 
 
@@ -84,7 +83,7 @@ def _crossings(problem: Problem, roots: Iterable[Expression], values: Values, st
         if (node := pending.pop()) in visited or not node.unknowns:
             continue
         visited.add(node)
-        if _is(node, (*_COMPARISONS, "sign")) and any(map(_varies, node.inputs)):
+        if _is(node, _COMPARISONS) and any(map(_varies, node.inputs)):
             try:
                 with np.errstate(all="ignore"):
                     yield from _of_comparison(node, interpret)
@@ -112,7 +111,7 @@ def _is(node: Expression, names: tuple[str, ...]) -> bool:
 def _varies(node: Expression) -> bool:
     """Whether it depends on an unknown other than through comparisons, whose own jumps are then its only ones."""
     return node.kind == "unknown" or (
-        bool(node.unknowns) and not _is(node, (*_COMPARISONS, "sign")) and any(map(_varies, node.operands))
+        bool(node.unknowns) and not _is(node, _COMPARISONS) and any(map(_varies, node.operands))
     )
 
 

@@ -25,8 +25,7 @@ class Nodes:
 
     def flat(self, point: Point) -> np.ndarray:
         layout = self.problem.layout
-        columns = np.concatenate([layout.columns(name).ravel() for name in self.names])
-        return layout.flatten({name: point[name] for name in self.names})[..., columns]
+        return layout.flatten({name: point[name] for name in self.names})[..., layout.joined_columns(self.names)]
 
     def log_prior(self, x: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -60,14 +59,14 @@ class Nodes:
         if not self._switches:
             return x
         axes = np.hstack([self.point(np.arange(x.shape[1]))[name].ravel() for name in self.conditional.numeric])
-        x = x.copy()
-        for node, setting in zip(x, self._settings(x.copy()), strict=True):
+        shared = x.copy()
+        for node, setting in zip(shared, self._settings(x), strict=True):
             if setting not in self._representatives:
                 # Alone, as it will be solved: at a tie, the last digit of a batch could set a switch the other way.
                 alone = np.hstack([np.ravel(each) for each in self._evaluated(node, frozenset())])
                 self._representatives.setdefault(_digest(alone), node[axes])
             node[axes] = self._representatives.get(setting, node[axes])
-        return x
+        return shared
 
     def _settings(self, x: np.ndarray) -> Iterator[bytes]:
         start, step = 0, 1

@@ -58,6 +58,10 @@ class Layout:
         start, space = self.starts[name], self.spaces[name]
         return np.arange(start, start + space.size).reshape(space.shape)
 
+    def joined_columns(self, names: Iterable[str]) -> np.ndarray:
+        """The columns of several unknowns, end to end."""
+        return np.concatenate([np.zeros(0, int), *(self.columns(name).ravel() for name in names)])
+
     def first_columns(self, name: str) -> np.ndarray:
         """The column of each element, or of the first element of each whole vector or matrix."""
         start, space = self.starts[name], self.spaces[name]

@@ -39,7 +39,7 @@ def _softplus(x: float) -> tuple[float, float]:
     """log(1 + eˣ) and its slope."""
     small = math.exp(-abs(x))
     total = 1 + small
-    # This is log1p(small) to its last digit or so, in half the time.
+    # This is log1p(small) to its last digit or so, through the cheaper log.
     log_total = math.log(total) + (small - (total - 1)) / total
     return max(x, 0.0) + log_total, (1.0 if x > 0 else small) / total
 

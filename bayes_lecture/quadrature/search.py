@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
+import scipy  # Its packages are slow to import, and load on first use.
 
 from .coordinates import Coordinates, Interval
 

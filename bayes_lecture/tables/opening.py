@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bayes_lecture.tables.files import open_file
@@ -20,9 +19,7 @@ def open_table(source: Any) -> Table:
     if single := _open_single(source):
         return Table(single, rest=tuple, is_stream=isinstance(source, str | os.PathLike))
     # These can be iterated, but give lines, values or column names, which would be taken for paths.
-    gives_no_tables = (
-        hasattr(type(source), "dtype") or isinstance(source, io.IOBase | bytes | np.ndarray) or is_partitioned(source)
-    )
+    gives_no_tables = hasattr(type(source), "dtype") or isinstance(source, io.IOBase | bytes) or is_partitioned(source)
     if gives_no_tables or not isinstance(source, Iterable):
         raise _not_a_table(source)
     return _open_several(source)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy
+import scipy  # Its packages are slow to import, and load on first use.
 
 from bayes_lecture.conjugate.distributions.record import Shape
 from bayes_lecture.conjugate.distributions.univariate import Univariate

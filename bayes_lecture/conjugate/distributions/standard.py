@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-import scipy
+import scipy  # Its packages are slow to import, and load on first use.
 from scipy import special
 
 from bayes_lecture.conjugate.distributions.base import Bounds

@@ -100,19 +100,18 @@ class Information:
         self.deficient[shape.component[independent <= RANK_TOLERANCE * shape.flat(own, shared)]] = True
         if shape.sizes.max(initial=0) > 2:
             self._keep_solvable(factors, corner)
-            root, coupling, last = self._inverted()
+            root, coupling, last = self.inverse
             of_shared = ((own[:, :, None] * coupling) ** 2).sum(axis=(0, 1)) + ((shared[:, None] * last) ** 2).sum(
                 axis=0
             )
             cancelled = shape.flat(np.linalg.norm(own[:, :, None] * root, axis=-2), np.sqrt(of_shared))
-            self.deficient[shape.component[cancelled * RANK_TOLERANCE >= 1]] = True
+            if (dependent := cancelled * RANK_TOLERANCE >= 1).any():
+                self.deficient[shape.component[dependent]] = True
+                del self.inverse  # R is about to change.
 
     @cached_property
     def inverse(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """R⁻¹, which has R's own three parts."""
-        return self._inverted()
-
-    def _inverted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         root = _solve_upper(self.root, np.eye(self.shape.width))
         corner = _solve_upper(self.corner, np.eye(len(self.shape.shared)))
         return root, -root @ self.coupling @ corner[..., None, :, :], corner

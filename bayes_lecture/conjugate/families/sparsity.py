@@ -34,7 +34,7 @@ class Sparsity:
 
     def __init__(self, layout: Layout, members: Sequence[str], scale: str | None, rows: Sequence[LinearRows]) -> None:
         self.layout, self.scale = layout, scale
-        self.columns = np.concatenate([np.zeros(0, int), *(layout.columns(name).ravel() for name in members)])
+        self.columns = layout.joined_columns(members)
         self.size = len(self.columns)
         self.element = np.full(layout.size, -1)
         self.element[self.columns] = np.arange(self.size)
