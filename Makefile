@@ -4,7 +4,7 @@ PYTHON ?= $(shell for candidate in python3.13 python3.12 python3.14 python3; do 
 	$$candidate -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null && echo $$candidate && break; done)
 BIN := .venv/bin
 
-.PHONY: demo test lint notebooks benchmark
+.PHONY: demo test audit lint notebooks benchmark
 
 demo: .venv/.with-base
 	$(BIN)/bayes-lecture check
@@ -12,6 +12,9 @@ demo: .venv/.with-base
 # One thread each, since the tests already run on every core.
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+
+audit: .venv/.with-test
+	OMP_NUM_THREADS=1 $(BIN)/python tests/audit.py
 
 lint: .venv/.with-test
 	$(BIN)/ruff check .
