@@ -143,7 +143,10 @@ class Trial:
                     continue
                 labels = draws[dim].values.tolist()
                 assert labels[: len(declared)] == declared, f"the draws have {labels}, and the model {declared}"
-                documented = sorted(labels) if declared == sorted(declared) else declared
+                stays_sorted = declared == sorted(declared)
+                if stays_sorted and self.recipe.trap:
+                    continue  # Where positions matter, sorting would change the model.
+                documented = sorted(labels) if stays_sorted else declared
                 for position, label in enumerate(documented):
                     by_position = np.take(exact[name].mean(), position, axis)
                     np.testing.assert_allclose(by_position, exact[name].sel(**{dim: label}).mean(), err_msg=name)
