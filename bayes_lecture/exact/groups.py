@@ -9,10 +9,10 @@ from .. import limits
 from ..columns import in_order, sort_order
 from ..conjugate.statistics import Growth
 from ..domains import BadValue
-from ..graph.expression import Expression
-from ..graph.rows import indexings, leaves_along
+from ..graph.expression import Values
+from .group_proof import CannotGrow, Grouping, prove_growth
 from .problem import Problem, as_index
-from .schema import Axis, expressions, schema_of
+from .schema import Axis
 from .seen import Seen
 
 # From this many text labels on, Arrow's lookup is several times faster than that of pandas.
@@ -129,17 +129,25 @@ def with_groups(seen: Seen, dim: str, labels: pd.Index) -> tuple[Seen, np.ndarra
     codes, new = labels[found < 0].factorize()
     found[found < 0] = len(present) + codes
     limits.require_within(f"groups in {dim}", len(present) + len(new), limits.MOST_GROUPS)
-    if obstacle := _obstacle(problem, dim):
-        raise ValueError(f"{new[:1].tolist()[0]!r} is not a label of {dim}, and cannot be added, because {obstacle}.")
+    try:
+        may_move = _may_move(problem, dim)
+    except CannotGrow as reason:
+        first = new[:1].tolist()[0]
+        raise ValueError(f"{first!r} is not a label of {dim}, and cannot be added, because {reason}.") from None
+
     declared = _declared(problem, dim)
     joined = present.append(new) if len(present) else new
-    # Sorted labels stay sorted, unless the model picks a group by its position.
-    stays_sorted = in_order(declared).equals(declared) and not _picks_by_position(problem, dim)
+    stays_sorted = may_move and in_order(declared).equals(declared)
     fixed = 0 if stays_sorted else len(declared)
     order = np.concatenate([np.arange(fixed), fixed + sort_order(joined[fixed:])])
-    moved = np.empty_like(order)
-    moved[order] = np.arange(len(order))
+    moved = _inverse(order)
     return _moved(seen, dim, joined[order], moved[: len(present)]), moved[found]
+
+
+def _may_move(problem: Problem, dim: str) -> bool:
+    if ("may move", dim) not in problem.memo:
+        problem.memo["may move", dim] = prove_growth(Grouping.of(problem, dim))
+    return problem.memo["may move", dim]
 
 
 def relabelled(seen: Seen, dim: str, labels: pd.Index) -> Seen:
@@ -153,68 +161,47 @@ def relabelled(seen: Seen, dim: str, labels: pd.Index) -> Seen:
     return _moved(seen, dim, labels, moved)
 
 
+def in_declared_order(problem: Problem, point: Values) -> tuple[Problem, Values]:
+    """A problem and draws of its unknowns, with the model's own groups back in their positions and new ones last.
+
+    PyMC reads draws by position, whatever their labels say.
+    """
+    for dim, labels in problem.coords.items():
+        if labels is problem.description.coords[dim]:
+            continue
+        present = problem.index(dim)
+        own = _find(_declared(problem, dim), among=present)
+        if np.array_equal(own, np.arange(len(own))):
+            continue
+        order = np.concatenate([own, np.delete(np.arange(len(present)), own)])
+        grown = Grouping.of(problem, dim).unknowns
+        point = {name: x[:, order] if name in grown else x for name, x in point.items()}
+        problem = _with_labels(problem, dim, present[order], _inverse(order))
+    return problem, point
+
+
+def _inverse(order: np.ndarray) -> np.ndarray:
+    """Where each element goes, when an array is put in this order."""
+    moved = np.empty_like(order)
+    moved[order] = np.arange(len(order))
+    return moved
+
+
 def _moved(seen: Seen, dim: str, labels: pd.Index, moved: np.ndarray) -> Seen:
     """What was group `i` becomes group `moved[i]` of `labels`."""
-    old = seen.problem
-    grown = _grown_unknowns(old, dim)
-    shapes = {name: (len(labels), *shape[1:]) if name in grown else shape for name, shape in old.shapes.items()}
-    data = old.data | {name: moved[old.data[name]] for name, axis in schema_of(old).indexes.items() if axis.dim == dim}
-    new = replace(old, shapes=shapes, coords=old.coords | {dim: labels}, data=data)
-    limits.require_within("unknown elements", new.layout.size, limits.MOST_NUMBERS)
-    new.memo.update({"schema": schema_of(old), ("declared", dim): _declared(old, dim)})
-    columns = [new.layout.columns(name)[moved if name in grown else ...].ravel() for name in shapes]
+    old, new = seen.problem, _with_labels(seen.problem, dim, labels, moved)
+    grown = Grouping.of(old, dim).unknowns
+    columns = [new.layout.columns(name)[moved if name in grown else ...].ravel() for name in new.shapes]
     return seen.grown(new, Growth(old.layout, new.layout, np.concatenate(columns)))
 
 
-def _grown_unknowns(problem: Problem, dim: str) -> set[str]:
-    return {name for name in problem.shapes if dim in problem.description.dims.get(name, ())}
-
-
-def _obstacle(problem: Problem, dim: str) -> str:
-    """Why the model does not say what the prior of a new group is, if it does not."""
-    description, grown = problem.description, _grown_unknowns(problem, dim)
-    for name in [*description.data, *description.observed]:
-        if dim in description.dims.get(name, ()):
-            return f"{name} has one value for each group"
-    for name in sorted(grown):
-        variable, ndim = description.unknowns[name], len(problem.shapes[name])
-        if variable.parents - grown:
-            return f"the groups of {name} share {min(variable.parents - grown)}"
-        if variable.parameters is None or ndim <= variable.event_ndim or dim in description.dims[name][1:]:
-            return f"{name} is not a set of independent groups along its first axis"
-        for parameter, event in zip(variable.parameters, variable.parameter_ndims, strict=True):
-            axis = parameter.ndim - event - (ndim - variable.event_ndim)
-            along = {leaf.name for leaf, _ in leaves_along(parameter, axis if axis >= 0 else None)}
-            if along != parameter.unknowns:
-                return f"the groups of {name} do not share one scalar prior"
-    for index, base, axis in indexings(expressions(problem)):
-        indexed = schema_of(problem).indexes.get(index.name)
-        if indexed and indexed.dim == dim and any(leaf.name not in grown for leaf, _ in leaves_along(base, axis)):
-            return f"{index.name} also picks from a known array"
-    if any(_has_group_constant(problem, node, grown) for root in expressions(problem) for node in root.walk()):
-        return "an expression holds a value for each of the present groups"
-    others = [name for name, x in description.unknowns.items() if name not in grown and x.parents & grown]
-    return f"{others[0]} depends on the groups" if others else ""
-
-
-def _has_group_constant(problem: Problem, node: Expression, grown: set[str]) -> bool:
-    """Whether the node pairs the groups, one by one, with the elements of a known array."""
-    if node.kind == "matmul":
-        left, right = node.inputs
-        paired = [[*leaves_along(left, left.ndim - 1), *leaves_along(right, right.ndim - 2)]]
-    else:
-        paired = [list(leaves_along(node, axis)) for axis in range(node.ndim) if node.kind == "elementwise"]
-    return any(
-        any(leaf.name in grown and axis == 0 for leaf, axis in leaves)
-        and any(problem.evaluate(leaf).shape[axis] != 1 for leaf, axis in leaves if leaf.name not in grown)
-        for leaves in paired
-    )
-
-
-def _picks_by_position(problem: Problem, dim: str) -> bool:
-    grown, indexes = _grown_unknowns(problem, dim), schema_of(problem).indexes
-    for node in {node for root in expressions(problem) for node in root.walk() if node.unknowns & grown}:
-        by_label = node.name == "indexing" and all(x.data and x.data <= indexes.keys() for x in node.inputs[1:])
-        if (node.kind == "gather" and not by_label) or node.kind in ("matmul", "join"):
-            return True
-    return any(index.kind != "data" and base.unknowns & grown for index, base, _ in indexings(expressions(problem)))
+def _with_labels(old: Problem, dim: str, labels: pd.Index, moved: np.ndarray) -> Problem:
+    grouping = Grouping.of(old, dim)
+    shapes = old.shapes | {name: (len(labels), *old.shapes[name][1:]) for name in grouping.unknowns}
+    data = old.data | {name: moved[old.data[name].astype(np.intp, copy=False)] for name in grouping.indexes}
+    new = replace(old, shapes=shapes, coords=old.coords | {dim: labels}, data=data)
+    limits.require_within("unknown elements", new.layout.size, limits.MOST_NUMBERS)
+    # These are facts about the model as it was written, which more groups do not change.
+    lasting = ["schema", *((fact, each) for fact in ("declared", "may move") for each in old.coords)]
+    new.memo.update({key: old.memo[key] for key in lasting if key in old.memo})
+    return new

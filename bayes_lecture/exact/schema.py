@@ -1,11 +1,13 @@
-"""What new rows have to supply, and which of their columns are labels."""
+"""What new rows have to supply, and which of their columns are labels. It is worked out once for a model."""
 
 from dataclasses import dataclass
 
+from ..conjugate import laws
+from ..graph.axes import Read, lookups, trace
 from ..graph.description import Variable
-from ..graph.expression import Evaluator, Expression
-from ..graph.rows import RowInputs, indexings, leaves_along, row_inputs
+from ..graph.expression import Expression
 from .problem import Problem, law_of
+from .row_proof import Row, RowProof, density_expressions, prior_readers
 
 
 @dataclass(frozen=True)
@@ -17,91 +19,172 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Needs:
-    """For one observed variable. `inputs` leaves out what only its `implied` parameters need.
+class Inputs:
+    """The `pm.Data` behind new rows: those that they must give `per_row`, and those `shared` by all rows.
 
-    `bare` are scalar `pm.Data` that are a whole parameter, and so can be given per row instead.
+    `obstacle` says why there can be no new rows, and is "" where the proof holds.
     """
 
-    inputs: RowInputs
-    to_predict: RowInputs
-    from_value: RowInputs
+    per_row: frozenset[str]
+    shared: frozenset[str]
+    obstacle: str
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What new rows of one observed variable need.
+
+    Attributes
+    ----------
+    inputs
+        To add rows whose values give the `implied` parameters, as counts give their total.
+    inputs_in_full
+        To add rows that state those parameters too.
+    to_predict
+        To predict rows, whose values are not given.
+    from_value
+        To compute the observed values, where the model observes an expression such as `log(x)`.
+    bare
+        Scalar `pm.Data` that are a whole parameter, and so may be given for each row instead.
+    own_unknowns
+        Why the rows' own unknowns allow no rows but the model's, or "".
+    by_position
+        Whether new values observe the elements of an unknown again, in their order.
+    built_in
+        The other observed variables whose values its parameters hold, where new rows cannot replace them.
+    outdated
+        The Deterministics that new rows would change.
+    ndim
+        The number of axes of the model's own values.
+    categories
+        The axis of the categories, for a Categorical.
+    """
+
+    inputs: Inputs
+    inputs_in_full: Inputs
+    to_predict: Inputs
+    from_value: Inputs
     implied: tuple[str, ...]
     bare: frozenset[str]
+    own_unknowns: str
+    by_position: bool
+    built_in: frozenset[str]
+    outdated: tuple[str, ...]
     ndim: int
     categories: Axis | None
 
 
 @dataclass(frozen=True)
 class Schema:
+    """`indexes` are the `pm.Data` that hold labels. `in_indexes` adds those from which an index is computed."""
+
     needs: dict[str, Needs]
     indexes: dict[str, Axis]
+    in_indexes: frozenset[str]
     in_priors: frozenset[str]
 
 
 def schema_of(problem: Problem) -> Schema:
     if "schema" not in problem.memo:
-        description = problem.description
-        priors = [
-            *(x.data for x in description.unknowns.values()),
-            *(x.data for x in description.potentials.values()),
-        ]
-        indexes = {}
-        for index, base, axis in indexings(expressions(problem)):
-            if index.kind == "data" and problem.data[index.name].dtype != bool:
-                indexes[index.name] = axis_of(problem, base, axis)
-        needs = {name: _needs(problem, variable) for name, variable in description.observed.items()}
-        problem.memo["schema"] = Schema(needs, indexes, frozenset[str]().union(*priors))
+        problem.memo["schema"] = _schema(problem)
     return problem.memo["schema"]
 
 
-def expressions(problem: Problem) -> list[Expression]:
-    """Every expression of the model."""
-    description = problem.description
-    found = [*description.deterministics.values(), *description.potentials.values()]
-    for variable in (description.unknowns | description.observed).values():
-        found += variable.inputs if variable.parameters is not None else [problem.log_density(variable.name)]
-    return found
-
-
 def axis_of(problem: Problem, expression: Expression, axis: int) -> Axis:
-    dims = [
-        (problem.description.dims.get(leaf.name) or (None,) * leaf.ndim)[own]
-        for leaf, own in leaves_along(expression, axis)
-    ]
-    return Axis(next(filter(None, dims), None), problem.evaluate(expression).shape[axis])
+    """An axis of an expression takes its dimension from the variables that run along it."""
+    declared = problem.description.dims
+    leaves = trace([(expression, axis)]).leaves
+    dims = [declared[leaf.name][own] for leaf, own in leaves if declared.get(leaf.name)]
+    return _one_axis(problem, dims, problem.evaluate(expression).shape[axis])
 
 
-def _needs(problem: Problem, variable: Variable) -> Needs:
-    law, evaluate = law_of(variable), Evaluator(problem.values)
-    y = evaluate(variable.value)
-    row_ndim = y.ndim - variable.event_ndim
-    rows = len(y) if row_ndim else 1
+def _one_axis(problem: Problem, dims: list[str | None], length: int) -> Axis:
+    """Where several dimensions claim an axis and their labels differ, only positions are certain."""
+    labelled = [dim for dim in dims if dim in problem.coords]
+    if all(problem.index(dim).equals(problem.index(labelled[0])) for dim in labelled[1:]):
+        return Axis(next(filter(None, labelled + dims), None), length)
+    return Axis(None, length)
 
-    def inputs(roots: list[tuple[Expression, int]]) -> RowInputs:
-        """Each root with its number of event axes. Its row axis is found from the right, as broadcasting does."""
-        axes = [(x, x.ndim - event - row_ndim) for x, event in roots]
-        found = row_inputs([(x, axis if row_ndim and axis >= 0 else None) for x, axis in axes], rows, evaluate)
-        found.per_row.discard(variable.name)
-        found.shared.discard(variable.name)
-        return found
 
-    if variable.parameters is None:
-        evaluate = Evaluator(problem.values | {variable.name: y})
-        every = [(problem.log_density(variable.name), 0)]
-    else:
-        every = list(zip(variable.parameters, variable.parameter_ndims, strict=True))
-    keys = list(law.parameters) if law else [""] * len(every)
-    implied = tuple(key for key in (law.implied if law else ()) if not every[keys.index(key)][0].unknowns)
-    nested = frozenset[str]().union(*(x.data for x, _ in every if x.kind != "data"))
-    bare = frozenset(x.name for x, _ in every if x.kind == "data" and x.ndim == 0) - nested
-    categorical = law is not None and law.name == "Categorical"
+def _schema(problem: Problem) -> Schema:
+    description = problem.description
+    priors = prior_readers(problem)
+    proofs = {name: RowProof(problem, variable) for name, variable in description.observed.items()}
+    needs = {}
+    for name, proof in proofs.items():
+        others = {f"every row of {key}": x.density.whole | x.value.whole for key, x in proofs.items() if key != name}
+        # A single observation is not lengthened, but repeated, which leaves the others as they were.
+        needs[name] = _needs(proof, priors | others if proof.row_ndim else priors)
+
+    expressions = [*description.deterministics.values(), *description.potentials.values()]
+    for variable in (description.unknowns | description.observed).values():
+        expressions += density_expressions(problem, variable)
+    picked_from: dict[str, list[Axis]] = {}
+    in_indexes: set[str] = set()
+    for index, (array, axis) in lookups(expressions):
+        in_indexes |= index.data
+        if index.kind == "data" and problem.data[index.name].dtype != bool:
+            picked_from.setdefault(index.name, []).append(axis_of(problem, array, axis))
+    indexes = {
+        name: _one_axis(problem, [axis.dim for axis in axes], min(axis.length for axis in axes))
+        for name, axes in picked_from.items()
+    }
+
+    read_by_priors = frozenset[Read]().union(*priors.values())
+    in_priors = frozenset(name for name in problem.data if Read(name, 0) in read_by_priors)
+    return Schema(needs, indexes, frozenset(in_indexes), in_priors)
+
+
+def _needs(proof: RowProof, readers: dict[str, frozenset[Read]]) -> Needs:
+    problem, variable = proof.problem, proof.variable
+
+    def inputs(row: Row, obstacle: str) -> Inputs:
+        return Inputs(row.inputs, row.shared.intersection(problem.data), obstacle)
+
+    def proved(row: Row, growing: frozenset[Read]) -> Inputs:
+        return inputs(row, proof.rows_stand_alone(row, growing) or proof.nothing_else_changes(growing, readers))
+
+    implied = _implied(variable)
+    value_inputs = frozenset(Read(name, 0) for name in proof.value.inputs)
     return Needs(
-        inputs=inputs([root for key, root in zip(keys, every, strict=True) if key not in implied]),
-        to_predict=inputs(every),
-        from_value=inputs([(variable.value, variable.event_ndim)]),
-        implied=implied,
-        bare=bare if row_ndim <= 1 else frozenset(),
-        ndim=y.ndim,
-        categories=axis_of(problem, every[0][0], every[0][0].ndim - 1) if categorical else None,
+        inputs=proved(proof.density_without(list(implied.values())), proof.growing),
+        inputs_in_full=proved(proof.density, proof.growing),
+        # With no inputs to give, a prediction repeats the model's own rows, and nothing grows.
+        to_predict=proved(proof.density, proof.growing_inputs if proof.density.inputs else frozenset()),
+        from_value=inputs(proof.value, proof.rows_stand_alone(proof.value, value_inputs)),
+        implied=tuple(implied),
+        bare=_bare(problem, variable) if proof.row_ndim <= 1 else frozenset(),
+        own_unknowns=proof.no_unknowns_of_their_own(),
+        by_position=bool(proof.density.fixed),
+        built_in=_built_in(problem, variable),
+        outdated=tuple(proof.outdated_deterministics()),
+        ndim=len(proof.shape),
+        categories=_categories(problem, variable),
     )
+
+
+def _implied(variable: Variable) -> dict[str, int]:
+    """The known parameters that follow from the observed values, each with its position."""
+    if (law := law_of(variable)) is None:
+        return {}
+    positions = {key: position for position, key in enumerate(law.parameters)}
+    return {key: positions[key] for key in law.implied if not variable.inputs[positions[key]].unknowns}
+
+
+def _bare(problem: Problem, variable: Variable) -> frozenset[str]:
+    parameters = density_expressions(problem, variable)
+    scalars = frozenset(x.name for x in parameters if x.kind == "data" and x.ndim == 0)
+    return scalars.difference(*(x.data for x in parameters if x.kind != "data"))
+
+
+def _built_in(problem: Problem, variable: Variable) -> frozenset[str]:
+    nodes = {node for parameter in variable.inputs for node in parameter.walk()}
+    observed = problem.description.observed.items()
+    return frozenset(name for name, other in observed if other.value.kind != "data" and other.value in nodes)
+
+
+def _categories(problem: Problem, variable: Variable) -> Axis | None:
+    if law_of(variable) is not laws.CATEGORICAL:
+        return None
+    [probabilities] = variable.inputs
+    return axis_of(problem, probabilities, probabilities.ndim - 1)

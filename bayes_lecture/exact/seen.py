@@ -8,7 +8,9 @@ import numpy as np
 
 from ..conjugate import laws
 from ..conjugate.statistics import Growth, Statistic
+from ..errors import NoExactSolution
 from ..graph.description import Variable
+from ..graph.sizes import declared_lengths
 from .contribute import observe
 from .fingerprint import Fingerprint, fingerprint, joined
 from .parameters import EVALUATION_ERRORS
@@ -32,11 +34,11 @@ class Seen:
 
     @classmethod
     def of_model(cls, problem: Problem) -> "Seen":
-        observed = problem.description.observed
-        return cls(
-            problem,
-            {name: tuple(observe(problem, observed[name], rows)) for name, rows in own_rows(problem).items()},
-        )
+        statistics = {}
+        for name, rows in own_rows(problem).items():
+            statistics[name] = tuple(observe(problem, problem.description.observed[name], rows))
+            _require_declared_shape(problem, name, rows.values.shape)
+        return cls(problem, statistics)
 
     @classmethod
     def of_rows(cls, problem: Problem, batch: Mapping[str, Rows], per_row: frozenset[str]) -> "Seen":
@@ -103,6 +105,18 @@ def own_rows(problem: Problem) -> dict[str, Rows]:
         except EVALUATION_ERRORS as error:
             raise ValueError(f"the observed values of {name} cannot be evaluated: {error}") from None
     return rows
+
+
+def _require_declared_shape(problem: Problem, name: str, shape: tuple[int, ...]) -> None:
+    """PyMC repeats a single value to fill the shape that a variable is declared with, and counts every copy."""
+    if 1 not in shape:
+        return
+    declared = tuple(int(problem.evaluate(length)) for length in declared_lengths(problem.description, name))
+    if any(given == 1 != length for given, length in zip(shape[::-1], declared[::-1], strict=False)):
+        raise NoExactSolution(
+            f"{name} is declared with shape {declared} but observes values of shape {shape}, which PyMC would repeat "
+            "to fill it. The nearest model that works observes each value as often as it is meant to count."
+        )
 
 
 def _first_rows(rows: Rows, per_row: frozenset[str]) -> Rows:

@@ -8,6 +8,7 @@ import xarray as xr
 
 from .. import limits
 from ..graph.expression import Evaluator
+from .groups import in_declared_order
 from .problem import Problem
 from .seen import Seen, own_rows
 
@@ -41,7 +42,7 @@ def draws_tree(
     sample_stats: Mapping[str, np.ndarray] | None = None,
 ) -> xr.DataTree:
     """`point` holds the unknowns, with one leading axis that runs over chains and then draws."""
-    problem = seen.problem
+    problem, point = in_declared_order(seen.problem, point)
     evaluate = Evaluator(problem.values | dict(point), frozenset(point))
     values = {}
     for name in names:

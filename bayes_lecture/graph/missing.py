@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.compile.ops import ViewOp
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
@@ -41,7 +42,10 @@ def imputed_variables(model: pm.Model) -> dict[str, Imputed]:
 
 
 def _present_mask(joined: TensorVariable, observed: TensorVariable) -> np.ndarray | None:
-    node = joined.owner.inputs[0].owner
+    node = joined.owner
+    # A Deterministic is a view of its expression, until the model is copied.
+    if isinstance(node.op, ViewOp):
+        node = node.inputs[0].owner
     if node is None or len(node.inputs) != 3 or node.inputs[1] is not observed:
         return None
     return getattr(node.inputs[2], "data", None)
