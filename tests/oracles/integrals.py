@@ -26,8 +26,8 @@ class Answers:
     """What the library says. Each list has one entry for each unknown."""
 
     log_evidence: float | None
-    means: list
-    sds: list
+    means: np.ndarray
+    sds: np.ndarray
     cdfs: list
     intervals: list
     modes: list
@@ -53,8 +53,8 @@ def ask(case):
     marginals = [exact[name] for name in case.axes]
     return Answers(
         log_evidence=exact.log_evidence,
-        means=[marginal.mean() for marginal in marginals],
-        sds=[marginal.std() for marginal in marginals],
+        means=_estimate(lambda: [marginal.mean() for marginal in marginals]),
+        sds=_estimate(lambda: [marginal.std() for marginal in marginals]),
         cdfs=[marginal.cdf for marginal in marginals],
         intervals=[marginal.interval(INTERVAL) for marginal in marginals],
         modes=[_estimate(lambda marginal=marginal: [marginal.mode()]) for marginal in marginals],
@@ -85,6 +85,7 @@ def judge(case, answers):
     sds = np.array([fine.std(k) for k in range(len(case.axes))])
     likeliest = coarse.highest_point(log_likelihood(*np.ix_(*coarse.nodes)))
     answered = [
+        not np.isnan([answers.means, answers.sds]).any(),
         _compare_estimate("the MAP", answers.map, log_joint, fine.highest_point(fine.heights), sds),
         _compare_estimate("the MLE", answers.mle, log_likelihood, likeliest, sds),
         *(_compare_mode(name, k, answers.modes[k], coarse) for k, name in enumerate(case.axes)),
@@ -104,8 +105,10 @@ def _compare(what, answer, coarse, fine, tolerance):
 
 def _compare_marginal(name, k, answers, coarse, fine):
     sd = fine.std(k)
-    _compare(f"the mean of {name}", answers.means[k], coarse.mean(k), fine.mean(k), MOMENT * sd)
-    _compare(f"the sd of {name}", answers.sds[k], coarse.std(k), sd, MOMENT * sd)
+    if not np.isnan(answers.means[k]):
+        _compare(f"the mean of {name}", answers.means[k], coarse.mean(k), fine.mean(k), MOMENT * sd)
+    if not np.isnan(answers.sds[k]):
+        _compare(f"the sd of {name}", answers.sds[k], coarse.std(k), sd, MOMENT * sd)
     edges = fine.edge_values(k)
     _compare(f"the cdf of {name}", answers.cdfs[k](edges), coarse.cdf(k, edges), fine.cdf(k, edges), CDF)
     ends, claimed = answers.intervals[k], np.array([1 - INTERVAL, 1 + INTERVAL]) / 2

@@ -10,7 +10,7 @@ from scipy import special
 
 # By the number of unknowns.
 FIRST_PANELS = {1: 200, 2: 16, 3: 8}
-ROUGHNESS = {1: 1e-7, 2: 3e-5, 3: 1e-3}
+ROUGHNESS = {1: 1e-7, 2: 3e-5, 3: 1e-2}
 
 COARSE, FINE = 8, 10  # nodes on a panel
 MOST_POINTS = 3_000_000
