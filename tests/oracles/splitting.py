@@ -20,7 +20,8 @@ from . import Outcome
 from .refusals import Refused, ask
 from .splitting_answers import TOLERANCE, Answer, assert_close, assert_same
 from .splitting_cases import FIXED_COORDS, Case, run
-from .splitting_routes import IN_MEMORY, STREAMED, as_file, as_table, fit
+from .splitting_lectures import LectureTrial
+from .splitting_routes import IN_MEMORY, STREAMED, as_file, as_table, fit, overwrite
 
 LEAST_SOLVED = 0.5
 
@@ -32,11 +33,11 @@ def examine(seed):
         dask.config.set(scheduler="synchronous"),
         warnings.catch_warnings(action="ignore"),
     ):
-        trial = Trial(Case(rng), Path(folder))
+        trial = LectureTrial(rng, Path(folder)) if seed % 7 == 6 else Trial(Case(rng), Path(folder))
         try:
             return trial.outcome()
         except Exception as fault:
-            fault.add_note(f"{trial.case}\nsteps: {', '.join(trial.steps)}")
+            fault.add_note(f"{trial}\nsteps: {', '.join(trial.steps)}")
             raise
 
 
@@ -45,6 +46,9 @@ class Trial:
         self.case, self.recipe, self.rng, self.folder = case, case.recipe, case.rng, folder
         self.steps = []
         self.may_refuse = bool(self.recipe.trap) or (case.has_new_groups and not self.recipe.takes_new_groups)
+
+    def __str__(self):
+        return str(self.case)
 
     def outcome(self):
         try:
@@ -225,10 +229,3 @@ class Trial:
             case.table.loc[case.own, case.columns_of[x.name]] = x.simulate(len(case.own))
         variables.write_bytes(pickle.dumps(case.own_variables()))
         return self.solved_anew(case.every_row())
-
-
-def overwrite(arrays):
-    """What a caller does with its arrays afterwards must not reach a solution."""
-    for x in arrays:
-        if isinstance(x, np.ndarray) and x.dtype.kind in "if":
-            x += 1

@@ -65,3 +65,10 @@ def fit(model, file, options, state=None):
     path = file.with_suffix(".json")
     path.write_text(out.getvalue())
     return path, json.loads(out.getvalue())
+
+
+def overwrite(arrays):
+    """What a caller does with its arrays afterwards must not reach a solution."""
+    for x in arrays:
+        if isinstance(x, np.ndarray) and x.dtype.kind in "if":
+            x += 1

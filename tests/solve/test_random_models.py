@@ -35,9 +35,13 @@ def closed_form(seed):
 
 @pytest.mark.parametrize("first", [1000, 1020])
 def test_sample_and_check_work_on_every_closed_form(first):
+    verdicts = Counter()
     for seed in range(first, first + 20):
         if (exact := closed_form(seed)) is not None:
             draws = bl.sample(exact, random_seed=seed, progressbar=False)
             report = bl.check(exact, draws, false_alarm_rate=1e-5)
             assert report.verdict != "fail", (seed, report.reasons)
             assert np.isfinite(report.p_value)
+            verdicts[report.verdict] += 1
+    # Neither refusing every model nor doubting every sample may pass.
+    assert verdicts["pass"] >= 8, verdicts
