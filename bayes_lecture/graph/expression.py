@@ -15,6 +15,7 @@ type Kind = Literal[
     "gather",  # picks elements of its first input: indexing, slicing, reshaping
     "broadcast",  # repeats its first input; the others only give the shape
     "join",
+    "choice",  # one of two whole arrays
     "shape",
     "sum",
     "matmul",
@@ -30,24 +31,30 @@ MIXED = -1
 """Marks an output axis along which an operation combines different positions of an input."""
 
 
+def _itself(value: Any) -> Any:
+    return value
+
+
 @dataclass(frozen=True, eq=False)
 class Expression:
     """One node of an expression tree.
 
     `name` is a leaf's variable or an operation's name. `follows[i][axis]` is the axis of input `i` that runs
     along that output axis, None where the input is the same all along it, or MIXED. A `vectorised` operation
-    accepts inputs with one extra leading axis. `value` is a constant's value; for indexing, it maps each input
-    that is an index to the axis that it picks from.
+    accepts inputs with one extra leading axis. `value` is a constant's value, which is read through `compute`; for
+    indexing, it maps each input that is an index to the axis that it picks from.
+    `stable` has the same value, by a formula that rounds less.
     """
 
     kind: Kind
     name: str
     ndim: int
-    compute: Callable[..., Any] = np.asarray
+    compute: Callable[..., Any] = _itself
     inputs: tuple["Expression", ...] = ()
     follows: tuple[tuple[int | None, ...], ...] = ()
     vectorised: bool = False
     value: Any = None
+    stable: "Expression | None" = None
     unknowns: frozenset[str] = field(init=False)
     data: frozenset[str] = field(init=False)
 
@@ -66,6 +73,10 @@ class Expression:
     def only_adds_leading_axes(self) -> bool:
         rank = self.inputs[0].ndim
         return self.follows[0] == (*(None,) * (self.ndim - rank), *range(rank))
+
+    def is_step(self, *names: str) -> bool:
+        """Whether it is one of these elementwise operations."""
+        return self.kind == "elementwise" and self.name in names
 
     def walk(self) -> Iterator["Expression"]:
         """Every node whose value matters, once."""
@@ -89,9 +100,11 @@ class Evaluator:
 
     def __call__(self, node: Expression) -> np.ndarray:
         if node.kind == "constant":
-            return node.value
+            return node.compute(node.value)
         if node.kind in ("data", "unknown"):
             return self.values[node.name]
+        if node.stable is not None:
+            return self(node.stable)
         if node not in self.results:
             arguments = [self(x) for x in node.inputs]
             flags = [bool(x.unknowns & self.batched) for x in node.inputs]

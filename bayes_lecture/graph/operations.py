@@ -9,16 +9,32 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from pytensor.graph.basic import Apply
+import pytensor
+from pytensor.compile.mode import Mode
+from pytensor.graph.basic import Apply, Variable
+from pytensor.graph.utils import MethodNotDefined
 from pytensor.tensor.subtensor import unflatten_index_variables
-from scipy import special
+from scipy import sparse, special
 
+from ..errors import NoExactSolution
 from .expression import MIXED
 
 type Follows = tuple[tuple[int | None, ...], ...]
 
+
+def clip(x: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    """Where the bounds cross, PyTensor tests the lower one first, and NumPy the upper."""
+    return np.where(x < lowest, lowest, np.where(x > highest, highest, x))
+
+
+def log1mexp(x: np.ndarray) -> np.ndarray:
+    """log(1 − exp(x)), by the formula that keeps its digits on each side of ½."""
+    return np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
+
+
 _WITHOUT_NUMPY_NAME: dict[str, Callable[..., Any]] = {
-    "clip": np.clip,
+    "clip": clip,
+    "log1mexp": log1mexp,
     "softplus": special.softplus,
     "identity": np.asarray,
 }
@@ -48,10 +64,6 @@ def _call(function: Callable[..., Any], arity: int, dtype: str, *arguments: np.n
             np.asarray(x, float if dtype.startswith("float") else np.result_type(x, dtype)) for x in arguments
         )
     return np.asarray(function(*arguments) if len(arguments) == arity else reduce(function, arguments))
-
-
-def log_sigmoid(sign: float, x: np.ndarray) -> np.ndarray:
-    return np.asarray(special.log_expit(sign * x))
 
 
 def transpose(order: tuple[int | None, ...], ndim: int, x: np.ndarray) -> np.ndarray:
@@ -137,17 +149,38 @@ def solve_triangular(lower: bool, b_ndim: int, a: np.ndarray, b: np.ndarray) -> 
     return solution[..., 0] if b_ndim == 1 else solution
 
 
+def choose[T](condition: np.ndarray, if_true: T, if_false: T) -> T:
+    return if_true if condition else if_false
+
+
 def perform(node: Apply, output: int, *arguments: np.ndarray) -> np.ndarray:
     """Any other op, through its own Python implementation."""
     # Without this, an elementwise op can reuse the ufunc and the types of an earlier node.
     node.op.prepare_node(node, None, None, "py")
+    inputs = [_in_type_of(variable, x, node) for variable, x in zip(node.inputs, arguments, strict=True)]
     storage: list[list[Any]] = [[None] for _ in node.outputs]
-    inputs = [
-        np.asarray(x, variable.dtype) if hasattr(variable, "dtype") else x
-        for x, variable in zip(arguments, node.inputs, strict=True)
-    ]
-    for x, cast, variable in zip(arguments, inputs, node.inputs, strict=True):
-        if getattr(variable, "dtype", "").startswith("int") and np.any(x != cast):
-            raise ValueError(f"{node.op} takes {variable.dtype} values, as the model's own data were")
-    node.op.perform(node, inputs, storage)
-    return storage[output][0]
+    try:
+        node.op.perform(node, inputs, storage)
+        result = storage[output][0]
+    except (NotImplementedError, MethodNotDefined):
+        result = _through_pytensor(node, output, inputs)
+    return result.toarray() if sparse.issparse(result) else result
+
+
+def _in_type_of(variable: Variable, x: Any, node: Apply) -> Any:
+    if not hasattr(variable, "dtype"):
+        return x
+    cast = np.asarray(x, variable.dtype)
+    if variable.dtype.startswith("int") and np.any(x != cast):
+        raise ValueError(f"{node.op} takes {variable.dtype} values, as the model's own data were")
+    return sparse.csr_matrix(cast).asformat(variable.type.format) if hasattr(variable.type, "format") else cast
+
+
+def _through_pytensor(node: Apply, output: int, inputs: list[Any]) -> Any:
+    """An op that has no `perform` may still know how to run inside a function."""
+    symbols = [variable.type() for variable in node.inputs]
+    try:
+        result = node.clone_with_new_inputs(symbols).outputs[output]
+        return pytensor.function(symbols, result, mode=Mode("py", None), on_unused_input="ignore")(*inputs)
+    except (NotImplementedError, MethodNotDefined):
+        raise NoExactSolution(f"The operation {node.op} has no Python implementation, so it cannot be read.") from None

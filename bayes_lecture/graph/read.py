@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pymc as pm
 from pymc.distributions.distribution import SymbolicRandomVariable
 from pytensor.graph.traversal import ancestors
@@ -13,6 +12,7 @@ from ..errors import NoExactSolution
 from .description import Description, Variable, placeholder
 from .expression import Evaluator, Expression
 from .missing import imputed_variables
+from .snapshot import Snapshot
 from .source import Source
 from .transforms import support
 from .translate import Translator
@@ -31,11 +31,12 @@ def describe(model: pm.Model | None) -> Description:
     free = {rv.name: rv for rv in model.free_RVs if rv not in marginalised}
     observed = {rv.name: (rv, model.rvs_to_values[rv]) for rv in model.observed_RVs if rv not in marginalised}
     observed |= {name: (x.whole, x.values) for name, x in imputed.items()}
-    data = {x.name: _snapshot(x) for x in model.data_vars}
+    snapshot = Snapshot(model)
+    data = snapshot.data()
 
-    leaves = {x: Expression("data", x.name, x.ndim) for x in model.data_vars}
+    leaves = {x: Expression("data", name, x.ndim) for name, x in snapshot.data_variables.items()}
     leaves |= {rv: Expression("unknown", name, rv.ndim) for name, rv in free.items()}
-    translate = Translator(leaves)
+    translate = Translator(leaves, snapshot)
     for rv, value in observed.values():
         # Wherever an observed variable is used, it stands for its data.
         translate.add_leaf(rv, translate(_before_cast(value)))
@@ -59,7 +60,7 @@ def describe(model: pm.Model | None) -> Description:
         data=data,
         dims=dict(model.named_vars_to_dims),
         coords={dim: labels for dim, labels in model.coords.items() if labels is not None},
-        source=Source(model, free, observed),
+        source=Source(model, free, observed, snapshot),
     )
     _refuse_randomness(description)
     return description
@@ -76,12 +77,6 @@ def _refuse_foreign(variable: TensorVariable) -> None:
             f"{variable.name} uses minibatches or total_size, which rescale its likelihood. The nearest model "
             "that works observes the data whole; exact.update() streams what does not fit in memory."
         )
-
-
-def _snapshot(data: TensorVariable) -> np.ndarray:
-    # No copy is needed: pm.set_data replaces the array and does not write into it.
-    value = data.get_value(borrow=True)
-    return np.ma.filled(value.astype(float), np.nan) if isinstance(value, np.ma.MaskedArray) else value
 
 
 def _before_cast(value: TensorVariable) -> TensorVariable:

@@ -16,6 +16,7 @@ from pytensor.tensor import TensorVariable
 
 from ..errors import NoExactSolution
 from .expression import Expression, Values
+from .snapshot import Snapshot
 from .translate import Translator
 
 type Variables = Mapping[str, TensorVariable]
@@ -25,14 +26,17 @@ class Source:
     """A model's variables as they stood when it was read. Later changes to the model do not reach them."""
 
     def __init__(
-        self, model: pm.Model, free: Variables, observed: Mapping[str, tuple[TensorVariable, TensorVariable]]
+        self,
+        model: pm.Model,
+        free: Variables,
+        observed: Mapping[str, tuple[TensorVariable, TensorVariable]],
+        snapshot: Snapshot,
     ) -> None:
         self.free, self.observed = free, observed
         self.potentials = {x.name: x for x in model.potentials}
-        self.data = {x.name: x for x in model.data_vars}
+        self.snapshot, self.data = snapshot, snapshot.data_variables
         self.transforms = {name: model.rvs_to_transforms.get(rv) for name, rv in free.items()}
         self.starts = {name: model.rvs_to_initial_values.get(rv) for name, rv in free.items()}
-        self.lengths = {x: x.get_value() for x in model.dim_lengths.values() if hasattr(x, "get_value")}
         self._expressions: dict[tuple[str, int, bool], Expression] = {}
 
     def log_density(self, name: str, ndim: int, resized: bool = False) -> Expression:
@@ -47,7 +51,7 @@ class Source:
             logp = self._logp(name, (unknowns | own)[name], unknowns, data, resized)
             leaves = {x: Expression("unknown", name, x.ndim) for name, x in unknowns.items()}
             leaves |= {x: Expression("data", name, x.ndim) for name, x in (data | own).items()}
-            self._expressions[key] = Translator(leaves)(logp)
+            self._expressions[key] = Translator(leaves, self.snapshot)(logp)
         return self._expressions[key]
 
     def log_joint_terms(
@@ -121,7 +125,7 @@ class Source:
 
     def _substitute(self, output: TensorVariable, unknowns: Variables, data: Variables) -> TensorVariable:
         """`output` in terms of the given unknowns and data; an observed variable stands for its values."""
-        known = {x: pt.constant(n, dtype=x.dtype) for x, n in self.lengths.items()}
+        known = self.snapshot.replacements()
         known |= {self.data[name]: x for name, x in data.items()}
         random = {self.free[name]: x for name, x in unknowns.items()} | dict(self.observed.values())
         random.pop(output, None)

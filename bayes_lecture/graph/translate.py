@@ -19,8 +19,10 @@ from scipy import special
 
 from . import operations
 from .expression import MIXED, Expression, Kind
+from .logarithms import with_stable_form
+from .snapshot import Snapshot
 
-_TRANSPARENT = {"ViewOp", "DeepCopyOp", "SpecifyShape", "ScalarFromTensor", "TensorFromScalar"}
+_TRANSPARENT = {"ViewOp", "DeepCopyOp", "SpecifyShape", "ScalarFromTensor", "TensorFromScalar", "DenseFromSparse"}
 _MATRIX_FUNCTIONS: dict[str, tuple[Kind, Callable[..., Any]]] = {
     "MatrixInverse": ("inverse", operations.inverse),
     "Cholesky": ("cholesky", operations.cholesky),
@@ -31,8 +33,8 @@ _MATRIX_FUNCTIONS: dict[str, tuple[Kind, Callable[..., Any]]] = {
 class Translator:
     """Translates variables once each, stopping at the `leaves` that stand for data and unknowns."""
 
-    def __init__(self, leaves: Mapping[Variable, Expression]) -> None:
-        self.leaves, self.done = dict(leaves), dict(leaves)
+    def __init__(self, leaves: Mapping[Variable, Expression], snapshot: Snapshot) -> None:
+        self.leaves, self.done, self.snapshot = dict(leaves), dict(leaves), snapshot
 
     def add_leaf(self, variable: Variable, expression: Expression) -> None:
         self.leaves[variable] = self.done[variable] = expression
@@ -45,8 +47,7 @@ class Translator:
     def _translate(self, variable: Variable) -> Expression:
         ndim = getattr(variable, "ndim", 0)
         if isinstance(variable, Constant | SharedVariable):
-            value = variable.data if isinstance(variable, Constant) else variable.get_value(borrow=True)
-            return Expression("constant", variable.name or "", ndim, value=value)
+            return self.snapshot.constant(variable)
         node = variable.owner
         if node is None:
             return Expression("random", f"the symbolic input {variable}", ndim)
@@ -54,7 +55,7 @@ class Translator:
             return self(node.inputs[0])
         inputs = tuple(self(x) for x in node.inputs)
         if isinstance(node.op, OpFromGraph) and not isinstance(node.op, SymbolicRandomVariable):
-            inner = Translator(dict(zip(node.op.inner_inputs, inputs, strict=True)))
+            inner = Translator(dict(zip(node.op.inner_inputs, inputs, strict=True)), self.snapshot)
             return inner(node.op.inner_outputs[variable.index])
         if (known := _known_operation(node, inputs)) is not None:
             return known
@@ -90,7 +91,7 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
         if name == "second":
             inputs = inputs[::-1]
             return made("broadcast", "broadcasting", operations.broadcast_like)
-        return _log_of_sigmoid(made("elementwise", name, function)) if function else None
+        return with_stable_form(made("elementwise", name, function)) if function else None
     if isinstance(op, CheckParameterValue):
         return made("other", "a parameter check", partial(operations.checked, ndim))
     if isinstance(op, CAReduce) and (spec := getattr(op, "nfunc_spec", None)):
@@ -102,9 +103,10 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
 
     core = op.core_op if isinstance(op, Blockwise) else op
     match _class_name(core):
-        case "Dot" if all(x.ndim == ndim >= 2 for x in inputs):
-            batch = range(ndim - 2)
-            return made("matmul", "@", np.matmul, ((*batch, ndim - 2, None), (*batch, None, ndim - 1)))
+        case "Dot" if sorted(x.ndim for x in inputs) == [1, 2]:
+            return _product_with_vector(*inputs)
+        case "Dot" | "StructuredDot" | "TrueDot" if all(x.ndim == ndim >= 2 for x in inputs):
+            return _product(*inputs)
         case "SolveTriangular" if not core.unit_diagonal:
             batch = range(ndim - core.b_ndim)
             compute = partial(operations.solve_triangular, core.lower, core.b_ndim)
@@ -116,7 +118,7 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
     match _class_name(op):
         case "DimShuffle":
             order = tuple(None if axis == "x" else axis for axis in op.new_order)
-            return made("transpose", "a transpose", partial(operations.transpose, order, inputs[0].ndim), (order,))
+            return _transposed(inputs[0], order)
         case "Subtensor" | "AdvancedSubtensor":
             compute = partial(operations.index, op.idx_list)
             axes = {entry + 1: axis for axis, entry in enumerate(op.idx_list) if not isinstance(entry, slice)}
@@ -126,6 +128,8 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
             return made(
                 "gather", "a diagonal", partial(np.diagonal, offset=op.offset, axis1=first, axis2=second), mixed
             )
+        case "IfElse" if len(node.outputs) == 1:
+            return replace(made("choice", "ifelse", operations.choose), vectorised=False)
         case "Reshape":
             return made("gather", "reshape", operations.reshape, mixed)
         case "Alloc":
@@ -145,31 +149,19 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
     return None
 
 
-def _log_of_sigmoid(node: Expression) -> Expression:
-    """log σ(x) and log(1 − σ(x)) as PyMC compiles them: written out, the second rounds to −∞ beyond x = 37."""
-    inner, sign = node.inputs[0], 1.0
-    if node.name == "log1p" and _is_step(inner, "negative"):
-        inner, sign = inner.inputs[0], -1.0
-    elif node.name == "log" and _is_step(inner, "subtract") and _is_one(inner.inputs[0]):
-        inner, sign = inner.inputs[1], -1.0
-    elif node.name != "log":
-        return node
-    if (log_odds := _before_sigmoid(inner)) is None:
-        return node
-    return replace(node, name="a log-sigmoid", compute=partial(operations.log_sigmoid, sign), inputs=(log_odds,))
+def _transposed(x: Expression, order: tuple[int | None, ...]) -> Expression:
+    compute = partial(operations.transpose, order, x.ndim)
+    return Expression("transpose", "a transpose", len(order), compute, (x,), (order,), vectorised=True)
 
 
-def _before_sigmoid(node: Expression) -> Expression | None:
-    """x, where the node is σ(x) with its elements picked or rearranged in any way."""
-    if node.kind not in ("transpose", "gather", "broadcast"):
-        return node.inputs[0] if _is_step(node, "expit") else None
-    inner = _before_sigmoid(node.inputs[0])
-    return inner and replace(node, inputs=(inner, *node.inputs[1:]))
+def _product(left: Expression, right: Expression) -> Expression:
+    *batch, row, column = range(left.ndim)
+    follows = (*batch, row, None), (*batch, None, column)
+    return Expression("matmul", "@", left.ndim, np.matmul, (left, right), follows, vectorised=True)
 
 
-def _is_step(node: Expression, name: str) -> bool:
-    return node.kind == "elementwise" and node.name == name
-
-
-def _is_one(node: Expression) -> bool:
-    return _is_one(node.inputs[0]) if node.kind == "transpose" else np.size(node.value) == 1 and node.value == 1
+def _product_with_vector(left: Expression, right: Expression) -> Expression:
+    """PyTensor turns the vector into a matrix itself, unless the other side is sparse."""
+    if right.ndim == 1:
+        return _transposed(_product(left, _transposed(right, (0, None))), (0,))
+    return _transposed(_product(_transposed(left, (None, 0)), right), (1,))

@@ -44,6 +44,8 @@ class Interpreter:
                 return _select(others, lambda *parts: np.where(first, *parts))
             case "elementwise" if node.name in _ELEMENTWISE:
                 return _ELEMENTWISE[node.name](*arguments)
+            case "choice" if not forms.is_link(first):
+                return node.compute(*arguments)
             case "transpose":
                 return forms.map_arrays(first, node.compute, node.compute(forms.blank(first)).shape)
             case "broadcast":

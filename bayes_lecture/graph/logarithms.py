@@ -1,0 +1,242 @@
+"""Logarithms of probabilities and rates, without forming the number itself.
+
+Written out, 1 − σ(z) rounds to zero beyond z = 37, and its logarithm is then −∞ where the density is not zero.
+So each logarithm is pushed down to the function that saturates, which has a log form of its own. Every rule here
+is a case of one question: what is log(a + b·x), for two known numbers a and b?
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+
+import numpy as np
+from scipy import special
+
+from .expression import Evaluator, Expression
+from .operations import log1mexp
+
+type Function = Callable[..., np.ndarray]
+
+_ROOT_2 = math.sqrt(2)
+
+
+def _log_of(function: Function) -> Function:
+    return lambda *arguments: np.log(function(*arguments))
+
+
+# Each function is low + (high − low)·F for a cdf F. The entries are low, high, log F and log(1 − F).
+_SATURATING: dict[str, tuple[float, float, Function, Function]] = {
+    "expit": (0, 1, special.log_expit, lambda z: special.log_expit(-z)),
+    "tanh": (-1, 1, lambda z: special.log_expit(2 * z), lambda z: special.log_expit(-2 * z)),
+    "erf": (-1, 1, lambda z: special.log_ndtr(_ROOT_2 * z), lambda z: special.log_ndtr(-_ROOT_2 * z)),
+    "erfc": (0, 2, lambda z: special.log_ndtr(-_ROOT_2 * z), lambda z: special.log_ndtr(_ROOT_2 * z)),
+    "gammainc": (0, 1, _log_of(special.gammainc), _log_of(special.gammaincc)),
+    "gammaincc": (0, 1, _log_of(special.gammaincc), _log_of(special.gammainc)),
+    "betainc": (0, 1, _log_of(special.betainc), _log_of(special.betaincc)),
+    "exp": (0, 1, np.asarray, log1mexp),
+    "expm1": (-1, 0, np.asarray, log1mexp),
+}
+_NEVER_NEGATIVE = ("exp", "expit", "erfc", "softplus", "gammainc", "gammaincc", "betainc")
+
+
+def with_stable_form(node: Expression) -> Expression:
+    """An elementwise node, with a `stable` twin if rounding could spoil it."""
+    if node.name in ("log", "log1p"):
+        stable = _log(node.inputs[0], a=float(node.name == "log1p"), b=1.0)
+    elif node.name == "log1mexp":
+        stable = _log_complement(node.inputs[0])
+    elif node.name == "true_divide" and node.inputs[0].is_step("exp"):
+        # Both sides of exp(z) / (1 + exp(z)) overflow.
+        stable = _as_sigmoid(node)
+    else:
+        return node
+    return replace(node, stable=stable)
+
+
+def _log(x: Expression, a: float, b: float) -> Expression | None:
+    """log(a + b·x), or None where the plain formula is as good."""
+    if not x.unknowns:
+        return None
+    if _picked_inputs(x):
+        return _inside(x, partial(_log, a=a, b=b), partial(_plain_log, a=a, b=b))
+    if x.kind != "elementwise":
+        return None
+    if x.name in _SATURATING:
+        return _log_of_saturating(x, a, b)
+    if (line := _as_line(x)) is not None:
+        inner, offset, slope = line
+        return _log(inner, a + b * offset, b * slope)
+    if (share := _as_sigmoid(x)) is not None:
+        return _log(share, a, b)
+    if a == 0 and b > 0 and (log_x := _log_of_parts(x)) is not None:
+        return _step(partial(np.add, math.log(b)), log_x)
+    # A product of probabilities has a logarithm that keeps its digits near 0, and so gives its complement.
+    if a == -b > 0 and (log_x := _log_of_parts(x)) is not None:
+        return _step(lambda value: math.log(a) + log1mexp(value), log_x)
+    return None
+
+
+def _log_of_saturating(x: Expression, a: float, b: float) -> Expression | None:
+    low, high, log_cdf, log_sf = _SATURATING[x.name]
+    at_low, at_high = a + b * low, a + b * high
+    if at_low == 0 < at_high:
+        return _step(lambda *z: math.log(at_high) + log_cdf(*z), *x.inputs)
+    if at_high == 0 < at_low:
+        return _step(lambda *z: math.log(at_low) + log_sf(*z), *x.inputs)
+    if x.name == "exp" and a > 0 and b > 0:
+        return _step(lambda z: np.logaddexp(math.log(a), math.log(b) + z), *x.inputs)
+    return None
+
+
+def _log_of_parts(x: Expression) -> Expression | None:
+    """log x from the logarithms of its factors or terms, where their signs allow it."""
+    if x.name == "power":
+        base, exponent = x.inputs
+        log_base = _log(base, 0, 1) if _is_never_negative(base) else None
+        return log_base and _step(_log_of_power, log_base, exponent)
+    combine: dict[str, Function] = {
+        "multiply": np.add,
+        "true_divide": np.subtract,
+        "add": np.logaddexp,
+        "subtract": _log_difference,
+    }
+    if x.name not in combine:
+        return None
+    # One factor of unknown sign does no harm: its logarithm is NaN just where the product's is.
+    of_unknown_sign = sum(not _is_never_negative(part) for part in x.inputs)
+    if of_unknown_sign > (x.name in ("multiply", "true_divide")):
+        return None
+    logs = [_log(part, 0, 1) for part in x.inputs]
+    if not any(logs):
+        return None
+    parts = (log or _plain_log(part, 0, 1) for log, part in zip(logs, x.inputs, strict=True))
+    return _step(lambda *values: reduce(combine[x.name], values), *parts)
+
+
+def _log_complement(log_p: Expression) -> Expression | None:
+    """log(1 − p) from an expression for log p, as PyMC gets a survival function from a log cdf."""
+    if _picked_inputs(log_p):
+        return _inside(log_p, _log_complement, partial(_step, log1mexp))
+    if log_p.is_step("log1mexp"):
+        return log_p.inputs[0]
+    return _log(log_p.inputs[0], 1, -1) if log_p.is_step("log") else None
+
+
+def _picked_inputs(x: Expression) -> range:
+    """The inputs from which a node takes each of its elements unchanged."""
+    if x.kind in ("transpose", "gather", "broadcast") or x.name == "a parameter check":
+        return range(1)
+    if x.kind == "join":
+        return range(len(x.inputs))
+    return range(1, 3) if x.is_step("where") else range(0)
+
+
+def _inside(
+    x: Expression, stable: Callable[[Expression], Expression | None], plain: Callable[[Expression], Expression]
+) -> Expression | None:
+    """A function of picked elements, applied before they are picked."""
+    found = {position: stable(x.inputs[position]) for position in _picked_inputs(x)}
+    if not any(found.values()):
+        return None
+    inputs = list(x.inputs)
+    for position, result in found.items():
+        inputs[position] = result or plain(inputs[position])
+    return replace(x, inputs=tuple(inputs))
+
+
+def _as_line(x: Expression) -> tuple[Expression, float, float] | None:
+    """x as offset + slope·inner, where the offset and the slope are plain numbers."""
+    numbers = [_number(part) for part in x.inputs]
+    if numbers.count(None) != 1:
+        return None
+    position = numbers.index(None)
+    inner, others = x.inputs[position], [number for number in numbers if number is not None]
+    match x.name:
+        case "identity" | "negative":
+            return inner, 0, 1 if x.name == "identity" else -1
+        case "add":
+            return inner, sum(others), 1
+        case "subtract":
+            return (inner, -others[0], 1) if position == 0 else (inner, others[0], -1)
+        case "multiply":
+            return inner, 0, math.prod(others)
+        case "true_divide" if position == 0 and others[0]:
+            return inner, 0, 1 / others[0]
+    return None
+
+
+def _as_sigmoid(x: Expression) -> Expression | None:
+    """u / (u + v) as σ(log u − log v). That covers 1 / (1 + exp(−z)), exp(z) / (1 + exp(z)) and Hill curves."""
+    one = Expression("constant", "", 0, value=np.ones(()))
+    if x.name == "true_divide":
+        u, total = x.inputs
+    elif x.name == "reciprocal" or (x.name == "power" and _number(x.inputs[1]) == -1):
+        u, total = one, x.inputs[0]
+    else:
+        return None
+    if not total.is_step("add") or len(total.inputs) != 2 or not all(map(_is_never_negative, total.inputs)):
+        return None
+    for own, v in (total.inputs, total.inputs[::-1]):
+        if _are_equal(u, own):
+            logs = (_log(part, 0, 1) or _plain_log(part, 0, 1) for part in (own, v))
+            return replace(_step(special.expit, _step(np.subtract, *logs)), name="expit")
+    return None
+
+
+def _is_never_negative(x: Expression) -> bool:
+    if x.kind == "constant":
+        return bool(np.all(np.asarray(x.value) >= 0))
+    if picked := _picked_inputs(x):
+        return all(_is_never_negative(x.inputs[position]) for position in picked)
+    if x.kind == "sum" or x.is_step("add", "multiply", "true_divide", "reciprocal"):
+        return all(map(_is_never_negative, x.inputs))
+    if x.is_step("power"):
+        return _is_never_negative(x.inputs[0])
+    if x.is_step("subtract"):
+        return _number(x.inputs[0]) == 1 and x.inputs[1].is_step("expit")
+    return x.is_step(*_NEVER_NEGATIVE)
+
+
+def _are_equal(x: Expression, y: Expression) -> bool:
+    """Whether two nodes are one formula, which a model may have written out twice."""
+    if x is y:
+        return True
+    if x.kind == y.kind == "constant":
+        return np.array_equal(x.value, y.value)
+    if (number := _number(x)) is not None:
+        return number == _number(y)
+    if x.kind not in ("elementwise", "transpose") or (x.kind, x.name, x.follows) != (y.kind, y.name, y.follows):
+        return False
+    return all(map(_are_equal, x.inputs, y.inputs))
+
+
+def _number(x: Expression) -> float | None:
+    """The value of a node that is made of scalar constants alone."""
+    if x.unknowns or x.data:
+        return None
+    scalar = all(node.inputs or (node.kind == "constant" and node.ndim == 0) for node in x.walk())
+    plain = all(node.kind in ("constant", "elementwise", "transpose") for node in x.walk())
+    return float(np.asarray(Evaluator({})(x)).item()) if scalar and plain else None
+
+
+def _plain_log(x: Expression, a: float, b: float) -> Expression:
+    return _step(lambda value: np.log1p(b * value) if a == 1 else np.log(a + b * value), x)
+
+
+def _log_of_power(log_base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
+    return np.where(exponent == 0, 0.0, exponent * log_base)
+
+
+def _log_difference(log_u: np.ndarray, log_v: np.ndarray) -> np.ndarray:
+    return np.where(log_v == -np.inf, log_u, log_u + log1mexp(log_v - log_u))
+
+
+def _step(function: Function, *inputs: Expression) -> Expression:
+    ndim = max(x.ndim for x in inputs)
+    follows = tuple(tuple(range(x.ndim)) for x in inputs)
+    return Expression("elementwise", "a log form", ndim, partial(_in_doubles, function), inputs, follows, True)
+
+
+def _in_doubles(function: Function, *arguments: np.ndarray) -> np.ndarray:
+    return np.asarray(function(*(np.asarray(x, float) for x in arguments)))
