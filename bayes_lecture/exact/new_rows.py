@@ -12,7 +12,6 @@ from ..graph.description import Variable
 from .keywords import column_labels, in_type_of_data, label_axis, read_keywords, resolve
 from .parameters import EVALUATION_ERRORS
 from .problem import Problem, law_of
-from .row_proof import is_plain
 from .schema import Inputs, Needs, schema_of
 from .seen import Seen
 from .unreduced import Rows
@@ -103,7 +102,7 @@ def _rows(problem: Problem, variable: Variable, arrays: Arrays) -> Rows:
         raise _refusal(name, obstacle)
 
     y = arrays[name] if name in arrays else _computed_values(problem, variable, needs, arrays)
-    y = _with_axis_of_rows(variable, y, needs.ndim)
+    y = _with_axis_of_rows(variable, needs, y)
     law = law_of(variable)
     if implied and law and law.support:
         # Otherwise a bad count would be reported as a bad total, which the user never gave.
@@ -133,9 +132,9 @@ def _computed_values(problem: Problem, variable: Variable, needs: Needs, arrays:
     return as_numbers(variable.name, values)
 
 
-def _with_axis_of_rows(variable: Variable, y: np.ndarray, own_ndim: int) -> np.ndarray:
+def _with_axis_of_rows(variable: Variable, needs: Needs, y: np.ndarray) -> np.ndarray:
     """A single row may leave out the axis of rows, and a model of one bare observation may take several."""
-    name = variable.name
+    name, own_ndim = variable.name, needs.ndim
     model_has_rows = own_ndim > variable.event_ndim
     if model_has_rows and y.ndim == own_ndim - 1:
         return y[None]
@@ -145,8 +144,7 @@ def _with_axis_of_rows(variable: Variable, y: np.ndarray, own_ndim: int) -> np.n
         return y
     if y.ndim != own_ndim:
         raise ValueError(f"{name} has shape {y.shape}, but the model's own values of it have {own_ndim} axes")
-    if not model_has_rows and variable.event_ndim and not is_plain(variable):
-        # The length of a time series is not fixed by its parameters, as that of an MvNormal is.
+    if needs.may_be_a_series:
         raise ValueError(
             f"the values of {name} are one joint observation, which new values could continue or repeat. To continue "
             f"it, solve a model of all the values. To repeat it independently, give them as one row: {name}=[values]"

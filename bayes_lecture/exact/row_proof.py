@@ -75,8 +75,7 @@ class RowProof:
         if not is_plain(variable):
             roots.append(self._root_of_log_density())
         if variable.parameters is None:
-            # A log density holds copies of other variables' observed values, which only these originals identify.
-            roots += [(x, None) for x in variable.inputs if x.kind not in ("data", "unknown")]
+            roots += [(x, None) for x in _observations_in(variable)]
         return self._row(roots)
 
     def _root(self, expression: Expression, event_ndim: int) -> Root:
@@ -169,21 +168,34 @@ class RowProof:
     def no_unknowns_of_their_own(self) -> str:
         """Condition 3.
 
-        Given `y ~ Normal(mu + u, 1)` with one `u` for each row, new values could have new `u` or the old ones, and
-        the graph cannot tell which. Only where nothing like `mu` is shared is there one useful reading, as in
-        `Binomial(n, p)` with one `p` for each arm: rows with unknowns of their own would teach nothing, so new values
-        observe the same arms again.
+        If `u` has one element for each row, new values could have new elements or the old ones, and the graph is the
+        same either way. One case is clear: the elements have names, such as the arms of a trial, and share no other
+        unknown. New elements would then teach nothing, so new values observe the named ones again.
         """
-        shapes = self.problem.shapes
-        own = {name for node in self.density.fixed for name in node.unknowns if shapes[name]}
-        shared = {name for parent in self.variable.parents for name in self.problem.ancestors(parent)} - own
-        if not own or not shared:
+        problem = self.problem
+        own = {name for node in self.density.fixed for name in node.unknowns if problem.shapes[name]}
+        involved = {name for parent in self.variable.parents for name in problem.ancestors(parent)}
+        if not own or (involved == own and all(map(self._has_named_elements, own))):
             return ""
         return (
             f"{min(own)} has one element for each row, and new rows could have new elements or the same ones. "
             f'To observe the same ones again, look them up by an index, as in {min(own)}[pm.Data("index", ...)]. '
             "For new ones, solve a model of all the rows"
         )
+
+    def _has_named_elements(self, unknown: str) -> bool:
+        """Numbers and dates may well count the rows, so only text is taken for names."""
+        dim, *_ = self.problem.description.dims.get(unknown) or (None,)
+        return dim in self.problem.coords and self.problem.index(dim).inferred_type == "string"
+
+    def may_be_a_series(self) -> bool:
+        """Whether the model's one observed vector could as well be rows that depend on each other.
+
+        A random walk is such a vector, and so is an MvNormal whose covariance is computed from a `pm.Data`.
+        """
+        variable = self.variable
+        has_inputs = any(self.problem.data[name].ndim for name in variable.data)
+        return not self.row_ndim and variable.event_ndim > 0 and (has_inputs or not is_plain(variable))
 
     def outdated_deterministics(self) -> Iterator[str]:
         """Those that more rows would change, such as a mean over the rows. One value for each row stays right."""
@@ -209,12 +221,17 @@ def density_expressions(problem: Problem, variable: Variable) -> tuple[Expressio
     return variable.inputs if is_plain(variable) else (problem.log_density(variable.name),)
 
 
+def _observations_in(variable: Variable) -> list[Expression]:
+    """A log density holds copies of other variables' observed values, which only these originals identify."""
+    return [x for x in variable.inputs if x.kind not in ("data", "unknown")]
+
+
 def prior_readers(problem: Problem) -> dict[str, frozenset[Read]]:
     """What each prior, each unknown's shape and each Potential reads."""
     description = problem.description
     parts: dict[str, Sequence[Expression]] = {}
     for name, variable in description.unknowns.items():
-        parts[f"the prior of {name}"] = [*variable.inputs, *density_expressions(problem, variable)]
+        parts[f"the prior of {name}"] = [*density_expressions(problem, variable), *_observations_in(variable)]
         parts[f"the shape of {name}"] = declared_lengths(description, name)
     for name, potential in description.potentials.items():
         parts[f"the Potential {name}"] = [potential]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..conjugate import laws
-from ..graph.axes import Read, lookups, trace
+from ..graph.axes import Along, Read, lookups, trace
 from ..graph.description import Variable
 from ..graph.expression import Expression
 from .problem import Problem, law_of
@@ -50,6 +50,8 @@ class Needs:
         Why the rows' own unknowns allow no rows but the model's, or "".
     by_position
         Whether new values observe the elements of an unknown again, in their order.
+    may_be_a_series
+        Whether new values could continue the model's one observed vector, as well as repeat it.
     built_in
         The other observed variables whose values its parameters hold, where new rows cannot replace them.
     outdated
@@ -68,6 +70,7 @@ class Needs:
     bare: frozenset[str]
     own_unknowns: str
     by_position: bool
+    may_be_a_series: bool
     built_in: frozenset[str]
     outdated: tuple[str, ...]
     ndim: int
@@ -76,12 +79,25 @@ class Needs:
 
 @dataclass(frozen=True)
 class Schema:
-    """`indexes` are the `pm.Data` that hold labels. `in_indexes` adds those from which an index is computed."""
+    """The needs of each observed variable, and the parts that the model's `pm.Data` play.
+
+    Attributes
+    ----------
+    indexes
+        Those that hold labels, each with the axis that it picks from.
+    in_indexes
+        All that any index is computed from.
+    in_priors
+        Those that a prior, an unknown's shape or a Potential reads.
+    whole_columns
+        Those that are as long as the rows, but are read whole. A table's column of that name cannot be taken in.
+    """
 
     needs: dict[str, Needs]
     indexes: dict[str, Axis]
     in_indexes: frozenset[str]
     in_priors: frozenset[str]
+    whole_columns: frozenset[str]
 
 
 def schema_of(problem: Problem) -> Schema:
@@ -119,20 +135,30 @@ def _schema(problem: Problem) -> Schema:
     expressions = [*description.deterministics.values(), *description.potentials.values()]
     for variable in (description.unknowns | description.observed).values():
         expressions += density_expressions(problem, variable)
-    picked_from: dict[str, list[Axis]] = {}
-    in_indexes: set[str] = set()
-    for index, (array, axis) in lookups(expressions):
-        in_indexes |= index.data
-        if index.kind == "data" and problem.data[index.name].dtype != bool:
-            picked_from.setdefault(index.name, []).append(axis_of(problem, array, axis))
-    indexes = {
-        name: _one_axis(problem, [axis.dim for axis in axes], min(axis.length for axis in axes))
-        for name, axes in picked_from.items()
-    }
+    found = list(lookups(expressions))
+    indexes = _indexes(problem, found)
+    in_indexes = frozenset[str]().union(*(index.data for index, _ in found))
 
     read_by_priors = frozenset[Read]().union(*priors.values())
     in_priors = frozenset(name for name in problem.data if Read(name, 0) in read_by_priors)
-    return Schema(needs, indexes, frozenset(in_indexes), in_priors)
+
+    # An array that an index picks from belongs to the groups, however many of those there are.
+    of_groups = frozenset[str]().union(*(array.data for _, (array, _) in found))
+    read_whole = in_priors.union(*(x.inputs_in_full.shared for x in needs.values())) - of_groups
+    row_counts = {proof.shape[:1] for proof in proofs.values() if proof.shape}
+    whole_columns = frozenset(name for name in read_whole if problem.data[name].shape[:1] in row_counts)
+    return Schema(needs, indexes, in_indexes, in_priors, whole_columns)
+
+
+def _indexes(problem: Problem, found: list[tuple[Expression, Along]]) -> dict[str, Axis]:
+    picked_from: dict[str, list[Axis]] = {}
+    for index, (array, axis) in found:
+        if index.kind == "data" and problem.data[index.name].dtype != bool:
+            picked_from.setdefault(index.name, []).append(axis_of(problem, array, axis))
+    return {
+        name: _one_axis(problem, [axis.dim for axis in axes], min(axis.length for axis in axes))
+        for name, axes in picked_from.items()
+    }
 
 
 def _needs(proof: RowProof, readers: dict[str, frozenset[Read]]) -> Needs:
@@ -156,6 +182,7 @@ def _needs(proof: RowProof, readers: dict[str, frozenset[Read]]) -> Needs:
         bare=_bare(problem, variable) if proof.row_ndim <= 1 else frozenset(),
         own_unknowns=proof.no_unknowns_of_their_own(),
         by_position=bool(proof.density.fixed),
+        may_be_a_series=proof.may_be_a_series(),
         built_in=_built_in(problem, variable),
         outdated=tuple(proof.outdated_deterministics()),
         ndim=len(proof.shape),

@@ -1,6 +1,6 @@
 """All that a solution remembers of its data."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -68,11 +68,7 @@ class Seen:
         """Both must have the same groups."""
         statistics = dict(self.statistics)
         for name, new in other.statistics.items():
-            old = statistics.get(name)
-            if old is not None and list(map(type, old)) != list(map(type, new)):
-                kept = next(x for x in old + new if isinstance(x, KeptRows))
-                raise ValueError(f"some rows of {name} have sufficient statistics and others do not: {kept.reason}")
-            statistics[name] = new if old is None else tuple(a.merge(b) for a, b in zip(old, new, strict=True))
+            statistics[name] = _merged(statistics.get(name, ()), new)
         later = joined(self.later, other.later), joined(self.later_trials, other.later_trials)
         return Seen(self.problem, statistics, other.latest or self.latest, *later, self.skipped + other.skipped)
 
@@ -92,6 +88,23 @@ class Seen:
         observed = self.problem.description.observed
         total = joined(later, *(of(observed[name], rows) for name, rows in own_rows(self.problem).items()))
         return {form: value for form, value in total.items() if value[0]}
+
+
+def _merged(old: tuple[Statistic, ...], new: tuple[Statistic, ...]) -> tuple[Statistic, ...]:
+    """Statistics of one form add up, and the others stand side by side, as those of two variables would.
+
+    The form can differ between batches: `exp(b * x)` is a power of `exp(b)` only while all rows have the same x.
+    """
+    by_form = {_form(statistic): statistic for statistic in old}
+    for statistic in new:
+        form = _form(statistic)
+        by_form[form] = by_form[form].merge(statistic) if form in by_form else statistic
+    return tuple(by_form.values())
+
+
+def _form(statistic: Statistic) -> Hashable:
+    """All that a statistic holds besides its sums: its kind, its unknowns, and how they enter the likelihood."""
+    return type(statistic), statistic.unknowns, getattr(statistic, "view", None), getattr(statistic, "factors", None)
 
 
 def own_rows(problem: Problem) -> dict[str, Rows]:

@@ -39,6 +39,7 @@ class Monomial:
     """coefficient × view(θ[columns]), element by element.
 
     A probability vector or a positive-definite matrix is held whole, by its first column.
+    `indexed_by` names the `pm.Data` that picked the columns.
     """
 
     layout: Layout
@@ -47,6 +48,7 @@ class Monomial:
     columns: np.ndarray
     coefficient: np.ndarray
     view: View = IDENTITY
+    indexed_by: frozenset[str] = frozenset()
 
     @property
     def whole_ndim(self) -> int:
@@ -215,7 +217,7 @@ def monomial(link: Link) -> Monomial:
 
 
 def add(a: Form, b: Form) -> Link:
-    if isinstance(a, Monomial) and isinstance(b, Monomial) and _alike(a, b) and a.view == b.view:
+    if isinstance(a, Monomial) and isinstance(b, Monomial) and _always_alike(a, b):
         return replace(broadcast(a, b.shape), coefficient=np.asarray(a.coefficient + b.coefficient))
     like: Any = a if is_link(a) else b
     x, y = broadcast(affine(a, like), b.shape), broadcast(affine(b, like), a.shape)
@@ -256,7 +258,14 @@ def multiply(a: Form, b: Form) -> Form:
 
 
 def _alike(a: Monomial, b: Monomial) -> bool:
-    return a.view.base == b.view.base and a.whole_ndim == b.whole_ndim == 0 and bool(np.all(a.columns == b.columns))
+    """Whether both are views of the same elements. With no rows, only the unknowns can tell."""
+    same_kind = a.view.base == b.view.base and a.whole_ndim == b.whole_ndim == 0
+    return same_kind and a.unknowns == b.unknowns and bool(np.all(a.columns == b.columns))
+
+
+def _always_alike(a: Monomial, b: Monomial) -> bool:
+    """The two indexes of `skill[home] - skill[away]` may agree in one batch of rows, and must not shape its form."""
+    return a.view == b.view and a.indexed_by == b.indexed_by and _alike(a, b)
 
 
 def _is_spread(link: Link) -> bool:

@@ -53,7 +53,7 @@ class Interpreter:
             case "gather" if any(forms.is_link(x) for x in others):
                 raise NotConjugate("an index")
             case "gather":
-                return forms.gather(first, lambda x: apply(node, [x, *others], [True] + [False] * len(others)))
+                return _gather(node, first, others)
             case "join":
                 return _select(arguments, node.compute)
             case "sum":
@@ -88,6 +88,13 @@ def _matrix_behind_factors(node: Expression) -> Expression | None:
     return left.inputs[0] if transposed and left.kind == "cholesky" else None
 
 
+def _gather(node: Expression, link: Link, indexes: Sequence[np.ndarray]) -> Link:
+    picked = forms.gather(link, lambda x: apply(node, [x, *indexes], [True] + [False] * len(indexes)))
+    if isinstance(picked, Monomial):
+        return replace(picked, indexed_by=picked.indexed_by.union(*(x.data for x in node.inputs[1:])))
+    return picked
+
+
 def _select(parts: Sequence[Any], arrange: Callable[..., np.ndarray]) -> Link:
     """A join or a switch: each element of the result is an element of one of the parts."""
     links = [x for x in parts if forms.is_link(x)]
@@ -103,7 +110,10 @@ def _select(parts: Sequence[Any], arrange: Callable[..., np.ndarray]) -> Link:
     slots = [forms.slots(x) for x in affines]
     if any(factor for part in slots for *_, factor in part):
         raise NotConjugate("a product of unknowns")
-    absent = (np.asarray(max(slots, key=len)[0][0].flat[0]), np.zeros(()))
+    # A part with fewer slots gets a weight of zero on a column that is in use, or on any if there are no rows.
+    in_use = max(slots, key=len)[0][0]
+    column = in_use.flat[0] if in_use.size else links[0].layout.starts[min(unknowns)]
+    absent = (np.asarray(column), np.zeros(()))
     terms = []
     for slot in range(max(map(len, slots))):
         picked = [part[slot] if slot < len(part) else absent for part in slots]

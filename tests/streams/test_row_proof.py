@@ -166,6 +166,14 @@ def test_separate_arms_are_observed_again():
         exact.update(y=[1], trials=[4])
 
 
+@pytest.mark.parametrize("shape", [{"shape": 2}, {"dims": "obs"}])
+def test_elements_without_names_are_not(shape):
+    with pm.Model(coords={"obs": [0, 1]}) as model:
+        pm.Binomial("y", 10, pm.Beta("p", 1, 1, **shape), observed=[3, 5])
+    with pytest.raises(ValueError, match="p has one element for each row"):
+        bl.solve(model).update(y=[1, 2])
+
+
 def test_the_number_of_columns_may_be_used_anywhere():
     columns = np.column_stack([X, X**2])
     with pm.Model() as model:
@@ -206,6 +214,17 @@ def test_new_values_of_a_time_series_could_continue_or_repeat_it():
         pm.GaussianRandomWalk("y", pm.Normal("drift"), 1, init_dist=pm.Normal.dist(), observed=Y[:3])
     with pytest.raises(ValueError, match="continue or repeat"):
         bl.solve(model).update(y=Y[3:])
+
+
+def test_so_could_those_of_a_gaussian_process():
+    with pm.Model() as model:
+        x = pm.Data("x", X[:3])
+        pm.MvNormal("y", pm.Normal("b") * x, pt.exp(-((x[:, None] - x) ** 2)), observed=Y[:3])
+    exact = bl.solve(model)
+    with pytest.raises(ValueError, match="continue or repeat"):
+        exact.update(y=Y[3:])
+    information = X[:3] @ np.linalg.solve(np.exp(-(np.subtract.outer(X[:3], X[:3]) ** 2)), X[:3])
+    assert exact.update(y=[Y[3:]])["b"].var() == pytest.approx(1 / (1 + 2 * information))
 
 
 @pytest.mark.parametrize("shape", [{"shape": 4}, {"dims": "obs"}])
