@@ -15,7 +15,7 @@ type Along = tuple[Expression, int]
 class Read(NamedTuple):
     """One axis of a leaf, whose length or elements have a say in some result.
 
-    `leaf` is the name of a `pm.Data`, an unknown or a dimension's length, and any other constant stands for itself.
+    `leaf` is the name of a `pm.Data`, an unknown or a dimension's length, and a nameless constant stands for itself.
     A scalar counts as having the one axis 0.
     """
 
@@ -24,8 +24,7 @@ class Read(NamedTuple):
 
     @classmethod
     def of(cls, leaf: Expression, axis: int) -> "Read":
-        is_dimension = leaf.name and leaf.ndim == 0
-        return cls(leaf.name if leaf.kind != "constant" or is_dimension else leaf, axis)
+        return cls(leaf.name or leaf, axis)
 
 
 @dataclass

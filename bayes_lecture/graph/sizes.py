@@ -19,6 +19,6 @@ def declared_lengths(description: Description, name: str) -> list[Expression]:
     described = description.unknowns | description.observed
     leaves = {x: Expression("data", key, x.ndim) for key, x in source.data.items()}
     leaves |= {x: described[key].value for key, x in variables.items()}
-    translate = Translator(leaves)
+    translate = Translator(leaves, source.snapshot)
     input_shapes = [tuple(x.shape) if isinstance(x, TensorVariable) else None for x in rv.owner.inputs]
     return [translate(length) for length in rv.owner.op.infer_shape(rv.owner, input_shapes)[rv.index]]
