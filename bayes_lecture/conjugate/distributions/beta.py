@@ -7,6 +7,7 @@ from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.continuous import Unimodal
 from bayes_lecture.conjugate.distributions.gamma import Gamma
 from bayes_lecture.conjugate.distributions.incomplete import beta_cdf, beta_isf, beta_ppf
+from bayes_lecture.conjugate.distributions.power_tails import PowerTail
 from bayes_lecture.conjugate.distributions.record import Shape, parametrised
 from bayes_lecture.conjugate.special import Values, digamma_difference, log_binomial, log_gamma_excess
 
@@ -47,6 +48,9 @@ class Beta(Unimodal):
 
     def _isf(self, q: Values) -> Values:
         return beta_isf(self.alpha, self.beta, q)
+
+    def _power_tails(self) -> list[PowerTail]:
+        return BetaPrime(self.alpha, self.beta)._power_tails()[:1]
 
     def _mean(self) -> Values:
         return self.alpha / (self.alpha + self.beta)
@@ -115,6 +119,11 @@ class BetaPrime(Unimodal):
 
     def _isf(self, q: Values) -> Values:
         return self.scale * beta_isf(self.alpha, self.beta, q) / beta_ppf(self.beta, self.alpha, q)
+
+    def _power_tails(self) -> list[PowerTail]:
+        log_beta = special.betaln(self.alpha, self.beta)
+        ends = (self.alpha, 1.0), (self.beta, -1.0)
+        return [PowerTail(-np.log(shape) - log_beta, shape, np.log(self.scale), power) for shape, power in ends]
 
     def _mean(self) -> Values:
         return self.scale * self.alpha / np.maximum(self.beta - 1, 0)

@@ -8,6 +8,12 @@ import numpy as np
 from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.integration import integrate
 from bayes_lecture.conjugate.distributions.peaks import find_mode, is_u_shaped, shortest_interval
+from bayes_lecture.conjugate.distributions.power_tails import (
+    PowerTail,
+    mend_log_density,
+    mend_probability,
+    mend_quantile,
+)
 from bayes_lecture.conjugate.distributions.univariate import Univariate
 from bayes_lecture.conjugate.special import Values
 
@@ -39,6 +45,42 @@ class Continuous(Univariate):
 
     def _expect(self, function: Callable[..., Values], *arguments: Values) -> Values:
         return integrate(self, function, *arguments)
+
+    def _power_tails(self) -> list[PowerTail]:
+        """The tails that fall as a power. They are consulted where a result has overflowed or underflowed."""
+        return []
+
+    def _log_density_anywhere(self, x: Values) -> Values:
+        log_density = super()._log_density_anywhere(x)
+        if np.isfinite(log_density).all():
+            return log_density
+        return mend_log_density(self._power_tails(), x, log_density)
+
+    def _cdf_anywhere(self, x: Values) -> Values:
+        return self._unsaturated_probability(x, super()._cdf_anywhere(x), below=True)
+
+    def _sf_anywhere(self, x: Values) -> Values:
+        return self._unsaturated_probability(x, super()._sf_anywhere(x), below=False)
+
+    def _ppf_anywhere(self, q: Values) -> Values:
+        return self._unsaturated_quantile(q, super()._ppf_anywhere(q), below=True)
+
+    def _isf_anywhere(self, q: Values) -> Values:
+        return self._unsaturated_quantile(q, super()._isf_anywhere(q), below=False)
+
+    def _interval(self, confidence: Values) -> Bounds:
+        (low, high), tail = super()._interval(confidence), (1 - confidence) / 2
+        return self._unsaturated_quantile(tail, low, below=True), self._unsaturated_quantile(tail, high, below=False)
+
+    def _unsaturated_probability(self, x: Values, probability: Values, below: bool) -> Values:
+        if ((probability == 0) | (probability == 1)).any():
+            return mend_probability(self._power_tails(), x, probability, below)
+        return probability
+
+    def _unsaturated_quantile(self, q: Values, x: Values, below: bool) -> Values:
+        if np.any((x == 0) | (x == np.inf)):
+            return mend_quantile(self._power_tails(), q, x, below)
+        return x
 
     # Closed forms that transforms of X use. None means that there is none, and they work numerically.
 

@@ -6,6 +6,7 @@ from scipy import special
 from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.continuous import Unimodal
 from bayes_lecture.conjugate.distributions.incomplete import gamma_cdf, gamma_isf, gamma_ppf, gamma_sf
+from bayes_lecture.conjugate.distributions.power_tails import PowerTail
 from bayes_lecture.conjugate.distributions.record import Shape, parametrised
 from bayes_lecture.conjugate.special import (
     Values,
@@ -43,6 +44,9 @@ class Gamma(Unimodal):
 
     def _isf(self, q: Values) -> Values:
         return gamma_isf(self.alpha, q) / self.beta
+
+    def _power_tails(self) -> list[PowerTail]:
+        return [PowerTail(-special.gammaln(self.alpha + 1), self.alpha, -np.log(self.beta), 1.0)]
 
     def _mean(self) -> Values:
         return self.alpha / self.beta
@@ -100,6 +104,9 @@ class InverseGamma(Unimodal):
 
     def _isf(self, q: Values) -> Values:
         return self.beta / gamma_ppf(self.alpha, q)
+
+    def _power_tails(self) -> list[PowerTail]:
+        return [PowerTail(-special.gammaln(self.alpha + 1), self.alpha, np.log(self.beta), -1.0)]
 
     def _mean(self) -> Values:
         return self.beta / np.maximum(self.alpha - 1, 0)

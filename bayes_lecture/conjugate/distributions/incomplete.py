@@ -66,6 +66,8 @@ def _beta_isf(a: Values, b: Values, q: Values) -> Values:
 
 def _mend_beta_quantile(a: Values, b: Values, below: Values, above: Values, x: Values) -> Values:
     """Check doubtful quantiles against the cdf, and find again those that fail."""
+    # SciPy stops at the least normal float, however far below it the quantile lies.
+    x = np.where(x <= np.finfo(float).tiny, 0.0, x)
     doubtful = (a + b > _LARGE_TOTAL) | np.isnan(x)
     if not doubtful.any():
         return x

@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import special
 
+from bayes_lecture.conjugate.distributions.beta import BetaPrime
 from bayes_lecture.conjugate.distributions.bulk import in_bulk
 from bayes_lecture.conjugate.distributions.continuous import Symmetric
+from bayes_lecture.conjugate.distributions.power_tails import PowerTail, mend_log_density, mend_probability
 from bayes_lecture.conjugate.distributions.record import Shape, parametrised
 from bayes_lecture.conjugate.special import LOG_TWO_PI, Values, digamma_difference, log_gamma_excess
 
@@ -67,19 +69,52 @@ class StudentT(Symmetric):
     _heavy_tailed = True
 
     def _log_density(self, x: Values) -> Values:
-        return student_log_density(self.nu, ((x - self.mu) / self.sigma) ** 2, 1) - np.log(self.sigma)
+        log_density = student_log_density(self.nu, ((x - self.mu) / self.sigma) ** 2, 1) - np.log(self.sigma)
+        if np.isfinite(log_density).all():
+            return log_density
+        return mend_log_density([self._tail], abs(x - self.mu), log_density)
 
     def _cdf(self, x: Values) -> Values:
-        return _student_cdf(self.nu, (x - self.mu) / self.sigma)
+        return self._mass_below(x - self.mu)
 
     def _sf(self, x: Values) -> Values:
-        return _student_cdf(self.nu, (self.mu - x) / self.sigma)
+        return self._mass_below(self.mu - x)
 
     def _ppf(self, q: Values) -> Values:
-        return self.mu + self.sigma * in_bulk(special.stdtrit, self.nu, q)
+        return self.mu + self._offset_at(q)
 
     def _isf(self, q: Values) -> Values:
-        return self.mu - self.sigma * in_bulk(special.stdtrit, self.nu, q)
+        return self.mu - self._offset_at(q)
+
+    @property
+    def _tail(self) -> PowerTail:
+        """Either tail, in the distance from `mu`. Its small quantity is nu / t²."""
+        log_constant = -np.log(self.nu) - special.betaln(self.nu / 2, 0.5)
+        return PowerTail(log_constant, self.nu / 2, np.log(self.sigma) + np.log(self.nu) / 2, -2.0)
+
+    def _mass_below(self, offset: Values) -> Values:
+        t = offset / self.sigma
+        mass = in_bulk(special.stdtr, self.nu, t)
+        # SciPy squares t, which overflows.
+        if not np.any(overflows := abs(t) > 1e150):
+            return mass
+        beyond = mend_probability([self._tail], abs(offset), 0.0, below=False)
+        return np.where(overflows, np.where(t < 0, beyond, 1 - beyond), mass)
+
+    def _offset_at(self, q: Values) -> Values:
+        t = in_bulk(special.stdtrit, self.nu, q)
+        # Far out, SciPy's quantile stalls near 1e153, loses its digits or changes its sign.
+        if not np.any(doubtful := (q < 1e-100) | ~(abs(t) < 1e50)):
+            return self.sigma * t
+        beyond, tail = np.minimum(q, 1 - q), self._tail
+        log_s = (np.log(beyond) - tail.log_constant) / tail.shape
+        # The tail is a Beta's in nu / (nu + t²), and a power once that is lost beside 1.
+        distance = np.where(
+            log_s < -40,
+            np.exp(tail.log_scale - log_s / 2),
+            self.sigma * np.sqrt(self.nu * BetaPrime(0.5, self.nu / 2)._isf(2 * beyond)),
+        )
+        return np.where(doubtful, np.sign(q - 0.5) * distance, self.sigma * t)
 
     def _mean(self) -> Values:
         # Both tails diverge, so the mean is undefined rather than infinite.
@@ -93,13 +128,3 @@ class StudentT(Symmetric):
 
     def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
         return self.mu + self.sigma * rng.standard_t(self.nu, size)
-
-
-def _student_cdf(nu: Values, t: Values) -> Values:
-    """SciPy squares t, which overflows. That far out, the tail is exactly a power."""
-    inside = np.clip(t, -1e150, 1e150)
-    cdf = in_bulk(special.stdtr, nu, inside)
-    if not np.any(abs(t) > 1e150):
-        return cdf
-    shrink = (inside / t) ** nu
-    return np.where(t < -1e150, cdf * shrink, np.where(t > 1e150, 1 - (1 - cdf) * shrink, cdf))

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.continuous import Unimodal
+from bayes_lecture.conjugate.distributions.power_tails import PowerTail
 from bayes_lecture.conjugate.distributions.record import Shape, parametrised
 from bayes_lecture.conjugate.special import Values
 
@@ -38,6 +39,9 @@ class Pareto(Unimodal):
 
     def _isf(self, q: Values) -> Values:
         return self.m * q ** (-1 / self.alpha)
+
+    def _power_tails(self) -> list[PowerTail]:
+        return [PowerTail(0.0, self.alpha, np.log(self.m), -1.0)]
 
     def _mean(self) -> Values:
         return self.m * self.alpha / np.maximum(self.alpha - 1, 0)
@@ -101,6 +105,9 @@ class UniformPareto(Unimodal):
     def _isf(self, q: Values) -> Values:
         share_of_tail = q * (self.alpha + 1)
         return np.where(share_of_tail < 1, self._bound._isf(share_of_tail), (1 - q) / self._height)
+
+    def _power_tails(self) -> list[PowerTail]:
+        return [PowerTail(-np.log1p(self.alpha), self.alpha, np.log(self.m), -1.0)]
 
     def _mean(self) -> Values:
         return self._bound._mean() / 2

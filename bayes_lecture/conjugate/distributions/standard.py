@@ -9,6 +9,7 @@ from scipy import special
 from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.continuous import Symmetric, Unimodal
 from bayes_lecture.conjugate.distributions.gamma import Gamma
+from bayes_lecture.conjugate.distributions.power_tails import PowerTail
 from bayes_lecture.conjugate.distributions.record import Shape, parametrised
 from bayes_lecture.conjugate.special import Values
 
@@ -147,6 +148,10 @@ class HalfNormal(FromSciPy):
     def _scipy(self) -> tuple[Any, ...]:
         return scipy.stats.halfnorm, 0, self.sigma
 
+    def _ppf(self, q: Values) -> Values:
+        # SciPy goes through (1 + q) / 2, which leaves nothing of a small q.
+        return self.sigma * np.sqrt(2) * special.erfinv(q)
+
     def _power_moment(self, k: Values) -> tuple[Values, Values]:
         return self.sigma, Gamma(0.5, 0.5)._power_moment(k / 2)[1]
 
@@ -165,6 +170,9 @@ class HalfCauchy(FromSciPy):
 
     def _scipy(self) -> tuple[Any, ...]:
         return scipy.stats.halfcauchy, 0, self.beta
+
+    def _power_tails(self) -> list[PowerTail]:
+        return [PowerTail(np.log(2 / np.pi), 1.0, np.log(self.beta), -1.0)]
 
     def _mode(self) -> Values:
         return 0 * self.beta

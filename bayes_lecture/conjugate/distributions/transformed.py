@@ -4,6 +4,7 @@ import numpy as np
 
 from bayes_lecture.conjugate.distributions.base import Bounds
 from bayes_lecture.conjugate.distributions.continuous import Continuous
+from bayes_lecture.conjugate.distributions.power_tails import PowerTail
 from bayes_lecture.conjugate.distributions.record import Shape, parametrised
 from bayes_lecture.conjugate.special import Values
 from bayes_lecture.errors import NoExactSolution
@@ -153,6 +154,11 @@ class Power(Transformed):
     @property
     def _increasing(self) -> Values:
         return self.exponent > 0
+
+    def _power_tails(self) -> list[PowerTail]:
+        log_coefficient, k = np.log(self.coefficient), self.exponent
+        tails = self.base._power_tails()
+        return [x._replace(log_scale=log_coefficient + k * x.log_scale, power=x.power / k) for x in tails]
 
     def _mean(self) -> Values:
         moment = self.base._power_moment(self.exponent)
