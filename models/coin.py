@@ -23,7 +23,7 @@ from ._inputs import Groups, column, per_row
 def model(data: Any, alpha: Any = 1, beta: Any = 1, trials: Any = None, *, by: Any = None) -> pm.Model:
     """`data` are 0s and 1s, or numbers of successes out of `trials`. `by` gives each group its own θ."""
     y = column(data, BINARY if trials is None else COUNT)
-    groups = Groups.of(by, len(y))
+    groups = Groups.of(by, len(y), data=data, trials=trials)
     alpha, beta = groups.prior("alpha", alpha, POSITIVE), groups.prior("beta", beta, POSITIVE)
     if trials is not None:
         trials = per_row("trials", trials, len(y), COUNT)

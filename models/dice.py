@@ -10,6 +10,7 @@ The default, every αₖ = 1, is flat. Name all the `categories` if some might n
 prior.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,12 @@ import pymc as pm
 from bayes_lecture import limits
 from bayes_lecture.domains import POSITIVE, require
 
-from ._inputs import Groups, sorted_labels
+from ._inputs import Groups, require_one_reading, sorted_labels
 
 
 def model(data: Any, alpha: Any = 1, categories: Any = None, *, by: Any = None) -> pm.Model:
     """`data` hold one label a row; a string is read letter by letter. `categories` default to those seen, sorted."""
-    y, labels = sorted_labels("y", list(data) if isinstance(data, str) else data)
+    y, labels, rival_order = sorted_labels("y", list(data) if isinstance(data, str) else data)
     if categories is None and isinstance(getattr(data, "dtype", None), pd.CategoricalDtype):
         categories = data.dtype.categories
     if categories is not None:
@@ -36,10 +37,12 @@ def model(data: Any, alpha: Any = 1, categories: Any = None, *, by: Any = None) 
         y = positions[y]
     if len(labels) < 2:
         raise ValueError(f"a die needs at least 2 categories, but has {labels.tolist()}. Name them with categories=.")
-    groups = Groups.of(by, len(y))
+    groups = Groups.of(by, len(y), data=data)
     limits.require_within("categories", len(labels), limits.MOST_CATEGORIES)
     limits.require_within("groups × categories", groups.count * len(labels), limits.MOST_NUMBERS)
-    alpha = groups.prior("alpha", alpha, POSITIVE, (labels,))
+    given, alpha = alpha, groups.prior("alpha", alpha, POSITIVE, (labels,))
+    if categories is None and not isinstance(given, Mapping):
+        require_one_reading("alpha", given, alpha, -1, rival_order)
 
     with pm.Model(coords=groups.coords | {"category": labels.tolist()}, model=None) as dice:
         theta = pm.Dirichlet("theta", alpha, dims=groups.dims("category"))

@@ -27,7 +27,7 @@ from ._inputs import Groups, column
 def model(data: Any, mu0: Any = 0, kappa0: Any = 0, alpha0: Any = 0, beta0: Any = 0, *, by: Any = None) -> pm.Model:
     """The unknowns are `mu` and `variance`; `sigma` and `precision` follow from the variance."""
     y = column(data)
-    groups = Groups.of(by, len(y))
+    groups = Groups.of(by, len(y), data=data)
     flat, jeffreys = not np.any(kappa0), not np.any(alpha0) and not np.any(beta0)
     if flat and np.any(mu0):
         raise ValueError("mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth.")

@@ -21,12 +21,14 @@ from bayes_lecture.domains import POSITIVE
 from ._inputs import Groups, column, per_row
 
 
-def model(data: Any, sigma: Any, mu0: Any = 0, sigma0: Any = math.inf, *, by: Any = None) -> pm.Model:
-    """`sigma` is the standard deviation of every row, or of each."""
+def model(data: Any, sigma: Any, mu0: Any = 0, sigma0: Any = None, *, by: Any = None) -> pm.Model:
+    """`sigma` is the standard deviation of every row, or of each. Without `sigma0`, the prior is flat."""
     y = column(data)
-    groups = Groups.of(by, len(y))
+    groups = Groups.of(by, len(y), data=data, sigma=sigma)
     sigma, mu0 = per_row("sigma", sigma, len(y), POSITIVE), groups.prior("mu0", mu0)
-    flat = np.all(np.asarray(sigma0) == math.inf)
+    if sigma0 is None and np.any(mu0):
+        raise ValueError("mu0 has no effect while the prior is flat. Give sigma0, the prior's standard deviation.")
+    flat = sigma0 is None or np.all(np.asarray(sigma0) == math.inf)
     if not flat:
         sigma0 = groups.prior("sigma0", sigma0, POSITIVE)
 

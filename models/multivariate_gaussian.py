@@ -11,6 +11,7 @@ S = Σ (y − ȳ)(y − ȳ)ᵀ. The MLE of Σ is S/N, which has no inverse when 
 which has no evidence and needs D + 1 rows.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def model(data: Any, mu0: Any = 0, kappa0: Any = 0, nu0: Any = None, V0: Any = N
     y = checked("y", data)
     if y.ndim != 2 or not y.shape[1]:
         raise ValueError(f"y must have a row for each observation and a column for each dimension, not shape {y.shape}")
-    groups, size = Groups.of(by, len(y)), y.shape[1]
+    groups, size = Groups.of(by, len(y), data=data), y.shape[1]
     limits.require_within("dimensions", size, limits.MOST_DIMENSIONS)
     limits.require_within("groups × dimensions²", groups.count * size**2, limits.MOST_NUMBERS // 10)
     features = column_names(data, size)
@@ -43,7 +44,11 @@ def model(data: Any, mu0: Any = 0, kappa0: Any = 0, nu0: Any = None, V0: Any = N
             raise ValueError("give both nu0 and V0, or neither")
         nu0 = groups.prior("nu0", nu0)
         require("nu0", f"more than {size - 1}, one less than the dimension", nu0, np.asarray(nu0 > size - 1))
-        V0 = groups.prior("V0", V0 if np.ndim(V0) else checked("V0", V0) * np.eye(size), axes=(features, features))
+        if not np.ndim(V0) and not isinstance(V0, Mapping):
+            V0 = checked("V0", V0) * np.eye(size)
+        elif isinstance(V0, Mapping) and not all(np.ndim(x) == 2 for x in V0.values()):
+            raise ValueError("V0 must map each group to a matrix")
+        V0 = groups.prior("V0", V0, axes=(features, features))
         POSITIVE_DEFINITE.require("V0", V0)
 
     vector, matrix = groups.dims("feature"), groups.dims("feature", "other_feature")

@@ -22,7 +22,7 @@ from ._inputs import Groups, column
 def model(data: Any, alpha: Any = 0, m: Any = 0, *, by: Any = None) -> pm.Model:
     """`data` are values from 0 up to the unknown bound θ."""
     y = column(data, NON_NEGATIVE)
-    groups = Groups.of(by, len(y))
+    groups = Groups.of(by, len(y), data=data)
     jeffreys = not np.any(alpha) and not np.any(m)
     if not jeffreys:
         alpha, m = groups.prior("alpha", alpha, POSITIVE), groups.prior("m", m, POSITIVE)

@@ -27,7 +27,7 @@ def model(counts: Any, alpha: Any = 1, *, by: Any = None) -> pm.Model:
     y = np.atleast_2d(checked("y", counts, COUNT))
     if y.ndim != 2 or y.shape[1] < 2:
         raise ValueError("y must have a row for each document, and a column for each of 2 or more words")
-    groups = Groups.of(by, len(y))
+    groups = Groups.of(by, len(y), counts=counts)
     limits.require_within("groups × words", groups.count * y.shape[1], limits.MOST_NUMBERS)
     words = column_names(counts, y.shape[1])
     alpha = groups.prior("alpha", alpha, POSITIVE, (words,))
