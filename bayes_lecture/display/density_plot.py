@@ -27,6 +27,8 @@ def draw_density(ax: Axes, subject: Subject, element: Element) -> None:
         before = Curve.of(prior, view)
         ax.plot(before.x, before.y, ":", color=GREY, linewidth=2, label="prior")
         top = max(top, min(before.peak, 2 * top))
+    elif subject.why_not_apart:
+        remarks = [f"Only the posterior is drawn: {subject.why_not_apart}.", *remarks]
     elif subject.has_improper_prior:
         remarks = ["The prior is improper, and is not drawn.", *remarks]
     if (likelihood := subject.likelihood(element, curve.x)) is not None:

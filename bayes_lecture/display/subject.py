@@ -28,11 +28,18 @@ class Subject:
 
     @cached_property
     def prior(self) -> Any:
-        """None where it is improper or has no exact form."""
+        """None where it is improper, has no exact form, or cannot be told from the likelihood."""
+        if self.why_not_apart:
+            return None
         try:
             return self.exact.prior.get(self.name)
         except (ImproperPosterior, NoExactSolution):
             return None
+
+    @property
+    def why_not_apart(self) -> str:
+        """Why the prior and the likelihood cannot be drawn apart. Empty if they can."""
+        return self.exact.mle.why_ruled_out(self.name)
 
     @property
     def has_improper_prior(self) -> bool:
@@ -60,7 +67,7 @@ class Subject:
 
     def likelihood(self, element: Element, x: np.ndarray) -> np.ndarray | None:
         """An element's likelihood at `x` as a share of its maximum, if it has one of its own."""
-        if not self.has_own_likelihood or self.exact._problem.layout.size > _LARGEST_MODEL:
+        if self.why_not_apart or not self.has_own_likelihood or self.exact._problem.layout.size > _LARGEST_MODEL:
             return None
         # The other elements only add a constant, wherever they are held, so long as their rows are possible there.
         mle = self.estimates["MLE"]

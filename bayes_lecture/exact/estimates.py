@@ -3,20 +3,35 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..conjugate.families import inverse_key
 from ..errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
 from ..graph.expression import Evaluator
+from .potentials import unclear_potentials
 from .problem import Problem
 
-WHY_NO_MLE = (
+
+class WhyNot(NamedTuple):
+    """Why an estimate is NaN: the `usual` reason, and the unknowns that a model rules out, each with its own."""
+
+    usual: str
+    ruled_out: Callable[[Problem], dict[str, str]] = lambda problem: {}
+
+
+def _without_a_clear_likelihood(problem: Problem) -> dict[str, str]:
+    reason = "the Potential {} may be part of the prior or of the likelihood"
+    return {unknown: reason.format(name) for unknown, name in unclear_potentials(problem).items()}
+
+
+WHY_NO_MLE = WhyNot(
     "the likelihood has no single maximum there. It has no rows, too few to tell the unknowns apart, "
-    "or no spread from which to estimate a precision"
+    "or no spread from which to estimate a precision",
+    _without_a_clear_likelihood,
 )
-WHY_NO_MAP = (
+WHY_NO_MAP = WhyNot(
     "the posterior has no single highest point. It is flat, has several peaks, is still improper, "
     "or grows without bound, as a centred hierarchy's does when its spread shrinks"
 )
@@ -57,7 +72,9 @@ class ByName[T](Mapping[str, T]):
 class Estimates(ByName[Any]):
     """A point estimate of every unknown, and every Deterministic evaluated there."""
 
-    def __init__(self, problem: Problem, find: Callable[[], dict[str, np.ndarray]], title: str, why_not: str) -> None:
+    def __init__(
+        self, problem: Problem, find: Callable[[], dict[str, np.ndarray]], title: str, why_not: WhyNot
+    ) -> None:
         super().__init__([*problem.shapes, *problem.description.deterministics], self._explained)
         self._problem, self._find, self._title, self._why_not = problem, find, title, why_not
 
@@ -65,8 +82,22 @@ class Estimates(ByName[Any]):
     def _point(self) -> dict[str, np.ndarray]:
         return {name: np.asarray(value) for name, value in self._find().items()}
 
+    @cached_property
+    def _ruled_out(self) -> dict[str, str]:
+        return self._why_not.ruled_out(self._problem)
+
+    def why_ruled_out(self, name: str) -> str:
+        """Why the model, whatever its data, leaves a variable without this estimate. Empty if it does not."""
+        expression = self._problem.description.deterministics.get(name)
+        sources = [name] if expression is None else sorted(expression.unknowns)
+        return next((self._ruled_out[x] for x in sources if x in self._ruled_out), "")
+
     def silently(self, name: str) -> Any:
         """The estimate, with no warning where it is NaN."""
+        if self.why_ruled_out(name):
+            expression = self._problem.description.deterministics.get(name)
+            shape = self._problem.shapes[name] if expression is None else self._problem.evaluate(expression).shape
+            return np.full(shape, np.nan)[()]
         if name in self._point:
             return self._point[name].copy()[()]
         expression = self._problem.description.deterministics[name]
@@ -81,7 +112,7 @@ class Estimates(ByName[Any]):
         if (undefined := np.isnan(value)).any():
             where = self._problem.labels(name, np.shape(value)).some(undefined)
             warnings.warn(
-                f"The {self._title} of {where} is NaN: {self._why_not}.",
+                f"The {self._title} of {where} is NaN: {self.why_ruled_out(name) or self._why_not.usual}.",
                 UndefinedEstimateWarning,
                 stacklevel=3,
             )

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 MOST_CONTENDERS = 5_000
 MOST_DEPENDENT = 100_000
 _TAIL = 1e-13
+_BEYOND_FLOATS = "These posteriors lie closer to the end of their range than floating point can rank."
+# Rounding may settle this share of the draws, which is below the error of drawing.
+_MOST_ROUNDED = 1e-3
 
 
 def rank(exact: "Solution", name: str, random_seed: Any) -> pd.DataFrame:
@@ -31,10 +34,7 @@ def rank(exact: "Solution", name: str, random_seed: Any) -> pd.DataFrame:
     if are_independent(exact._answer, name):
         probability, loss = by_quadrature(exact[name])
     else:
-        count = draws_needed(problem.layout.size, exact.method)
-        draws = exact.draw(count, 1, random_seed, name)["posterior"].dataset[name].values[0]
-        probability, loss = by_drawing(draws.reshape(count, -1))
-        error = {"probability_mcse": np.sqrt(probability * (1 - probability) / count)}
+        probability, loss, error["probability_mcse"] = by_drawing(_draws_to_rank(exact, name, random_seed))
     table = pd.DataFrame({"probability_best": probability, "expected_loss": loss} | error)
     if len(labels.dims) > 1:
         return table.set_axis(labels.elements())
@@ -83,7 +83,7 @@ def by_quadrature(marginal: Any) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(x := np.concatenate([x, middles[splittable]]))
         x, logs = x[order], np.concatenate([logs, log_cdfs(middles[splittable])], axis=1)[:, order]
     if coarse.any() or total[0] > -16 or total[-1] < -1e-7:
-        raise NoExactSolution("These posteriors lie closer to the end of their range than floating point can rank.")
+        raise NoExactSolution(_BEYOND_FLOATS)
 
     between = log_cdfs(middles)
     halves = _shares(logs[:, :-1], between) + _shares(between, logs[:, 1:])
@@ -109,7 +109,32 @@ def draws_needed(elements: int, method: str) -> int:
     return int(np.clip(25_000_000 // elements, 500, 200_000) // (1 if method == "conjugate" else 4))
 
 
-def by_drawing(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The same from exact draws, as (draw, element), for elements that depend on each other."""
-    wins = np.bincount(draws.argmax(axis=1), minlength=draws.shape[1])
-    return wins / len(draws), (draws.max(axis=1, keepdims=True) - draws).mean(axis=0)
+def _draws_to_rank(exact: "Solution", name: str, random_seed: Any) -> np.ndarray:
+    """Exact draws as (draw, element), once it is clear that their order means something."""
+    problem = exact._problem
+    count = draws_needed(problem.layout.size, exact.method)
+    expression = problem.description.deterministics.get(name)
+    sources = {name} if expression is None else expression.unknowns
+    posterior = exact.draw(count, 1, random_seed, sorted({name, *sources}))["posterior"].dataset
+    draws = posterior[name].to_numpy().reshape(count, -1).astype(float, copy=False)
+    if undefined := np.count_nonzero(np.isnan(draws).any(axis=1)):
+        raise ValueError(f"{name} cannot be ranked, since it is NaN in {undefined:,} of {count:,} exact draws")
+
+    # A tie is real in maximum(x, 0). Between draws that have rounded to the end of their range, it is not.
+    tied = np.count_nonzero(draws == draws.max(axis=1, keepdims=True), axis=1) > 1
+    for source in sources:
+        space, x = problem.layout.spaces[source], posterior[source].to_numpy().reshape(count, -1)[tied]
+        at_an_end = np.count_nonzero((x <= space.lower) | (x >= space.upper), axis=1)
+        if np.count_nonzero(at_an_end > 1) > _MOST_ROUNDED * count:
+            raise NoExactSolution(_BEYOND_FLOATS)
+    return draws
+
+
+def by_drawing(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same from draws, with each probability's standard error. Elements that tie for the largest share the win."""
+    largest = draws.max(axis=1, keepdims=True)
+    is_largest = draws == largest
+    share = 1 / np.count_nonzero(is_largest, axis=1)
+    probability, square = np.stack([share, share**2]) @ is_largest / len(draws)
+    error = np.sqrt(np.maximum(square - probability**2, 0) / len(draws))
+    return probability, (largest - draws).mean(axis=0), error

@@ -24,7 +24,8 @@ def summarise(
     if kind not in ("eti", "hdi"):
         raise ValueError(f"ci_kind must be 'eti' or 'hdi', but is {kind!r}")
     names = default_names(exact) if var_names is None else [var_names] if isinstance(var_names, str) else var_names
-    bounds = [f"{kind}{round(100 * prob, 6):g}_{end}" for end in ("lb", "ub")]
+    # ArviZ cuts the fraction off, so that its 97.5% interval is eti97.
+    bounds = [f"{kind}{int(prob * 100)}_{end}" for end in ("lb", "ub")]
     tables = [_rows(exact, name, prob, kind, bounds) for name in names]
     table = pd.concat(tables) if tables else pd.DataFrame(columns=["mean", "sd", *bounds, "mle", "map", "note"])
     return table if (table["note"] != "").any() else table.drop(columns="note")
@@ -61,6 +62,8 @@ def _rows(exact: "Solution", name: str, prob: float, kind: str, bounds: list[str
     improper = np.zeros(len(columns["mean"]), bool) if marginal.improper is None else marginal.improper.ravel()
     no_mle, no_map = np.isnan(columns["mle"]), np.isnan(columns["map"])
     notes = ["", "no single MLE", "no single MAP", "no single MLE or MAP", f"improper: {marginal.reason}"]
+    if reason := exact.mle.why_ruled_out(name):
+        notes[1], notes[3] = f"no MLE: {reason}", f"no single MAP, and no MLE: {reason}"
     note = pd.Index(notes).take(np.where(improper, 4, no_mle + 2 * no_map))
     return pd.DataFrame(columns | {"note": note}, index=marginal.labels.elements())
 

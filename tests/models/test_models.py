@@ -212,6 +212,13 @@ def test_summary_follows_arviz():
         assert exact.summary().loc["theta", ["hdi50_lb", "hdi50_ub"]].tolist() == list(exact["theta"].hdi(0.5))
 
 
+@pytest.mark.parametrize("prob", [0.975, 0.999, 0.58])
+def test_summarys_intervals_have_arvizs_names(prob):
+    exact = bl.solve(coin.example())
+    theirs = az.summary(exact.draw(50, random_seed=0), ci_prob=prob, kind="stats")
+    assert list(exact.summary(ci_prob=prob))[:4] == list(theirs)
+
+
 @pytest.mark.parametrize(
     ("pair", "message"),
     [

@@ -78,3 +78,29 @@ def test_groups_with_a_shared_mean_are_not_taken_as_independent():
         pm.Normal("theta", pm.Normal("mu", 0, 10) + np.array([1.0, 0.0]), 1, dims="g")
     best = bl.solve(model).rank("theta").loc["a"]
     assert best["probability_best"] == pytest.approx(stats.norm.cdf(0.5**0.5), abs=4 * best["probability_mcse"])
+
+
+def arms(of_p, alpha=2, beta=10):
+    with pm.Model() as model:
+        pm.Deterministic("gain", of_p(pm.Beta("p", alpha, beta, shape=2)))
+    return bl.solve(model)
+
+
+@pytest.mark.parametrize("of_p", [lambda p: pm.math.maximum(p - 0.4, 0), lambda p: p > 0.2, lambda p: 0 * p])
+def test_equal_arms_share_their_ties(of_p):
+    assert arms(of_p).rank("gain")["probability_best"].tolist() == pytest.approx([0.5, 0.5], abs=0.004)
+
+
+def test_unequal_arms_share_only_their_ties():
+    first, second = stats.beta([2, 5], 10).sf(0.3)
+    table = arms(lambda p: p > 0.3, alpha=[2, 5]).rank("gain")
+    expected = first * (1 - second) + (first * second + (1 - first) * (1 - second)) / 2
+    assert abs(table["probability_best"][0] - expected) < 4 * table["probability_mcse"][0] < 0.004
+    assert table["expected_loss"][0] == pytest.approx(second * (1 - first), abs=0.005)
+
+
+def test_an_order_that_means_nothing_is_refused():
+    with pytest.raises(ValueError, match="gain cannot be ranked, since it is NaN"):
+        arms(lambda p: pm.math.sqrt(p - 0.1)).rank("gain")
+    with pytest.raises(bl.NoExactSolution, match="floating point"):
+        arms(lambda p: 2 * p, alpha=[0.001, 0.002]).rank("gain")

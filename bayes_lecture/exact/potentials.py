@@ -1,0 +1,36 @@
+"""Whether a Potential is part of the prior or of the likelihood. PyMC does not say, and only the MLE depends on it."""
+
+from ..graph.expression import Expression
+from ..links import forms
+from ..links.forms import NotConjugate
+from .problem import Problem
+
+
+def unclear_potentials(problem: Problem) -> dict[str, str]:
+    """The unknowns whose likelihood is in doubt, each with the Potential that puts it there."""
+    description = problem.description
+    ties = [x.parents for x in description.observed.values()]
+    unclear: dict[str, str] = {}
+    for name, expression in description.potentials.items():
+        if expression.unknowns and not _is_jeffreys_prior(problem, expression):
+            unclear |= dict.fromkeys(_tied_to(expression.unknowns, ties), name)
+    return unclear
+
+
+def _is_jeffreys_prior(problem: Problem, expression: Expression) -> bool:
+    """c * log(v) or c * logdet(v), where v has no other prior and c is no `pm.Data`."""
+    if not expression.unknowns <= set(problem.flat_unknowns):
+        return False
+    if any(node.kind == "data" for node in expression.walk()):
+        return False
+    try:
+        link = forms.affine(problem.interpreter()(expression))
+    except NotConjugate:
+        return False
+    return not any(term.function == "value" or term.factor for term in link.terms)
+
+
+def _tied_to(unknowns: frozenset[str], ties: list[frozenset[str]]) -> frozenset[str]:
+    """Unknowns that share an observed variable are estimated together, so a doubt about one reaches them all."""
+    reached = unknowns.union(*(tie for tie in ties if tie & unknowns))
+    return unknowns if reached == unknowns else _tied_to(reached, ties)
