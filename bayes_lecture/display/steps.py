@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from .typeset import to_latex
+from .typeset import to_ascii, to_latex
 
 # Encloses a name inside a sentence. No name can hold it, since `named` takes it out.
 _FENCE = "\0"
@@ -24,7 +24,11 @@ class Step:
     equations: tuple[str, ...] = ()
 
     def text(self) -> str:
-        lines = [f"{self.title}. {self.sentence.replace(_FENCE, '')}", *(f"    {_plain(x)}" for x in self.equations)]
+        parts = self.sentence.split(_FENCE)
+        sentence = "".join(part if odd % 2 else to_ascii(part) for odd, part in enumerate(parts))
+        # Spelt out, a symbol may be the unknown's own name.
+        sentence = re.sub(r"^Write (\w+) for \1\. ", "", sentence)
+        lines = [f"{self.title}. {sentence}", *(f"    {_plain(x)}" for x in self.equations)]
         return "\n".join(lines)
 
     def markdown(self) -> str:
@@ -35,7 +39,7 @@ class Step:
 
 
 def _plain(equation: str) -> str:
-    return re.sub(r"\^\((\w+)\)", r"^\1", equation).replace("; ", ",   ")
+    return to_ascii(re.sub(r"\^\((\w+)\)", r"^\1", equation).replace("; ", ",   "))
 
 
 def _code(name: str) -> str:

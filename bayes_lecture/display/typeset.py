@@ -1,4 +1,4 @@
-"""Equations are written once, as plain Unicode, and turned into LaTeX here."""
+"""Equations are written once, as plain Unicode, and turned into LaTeX or ASCII here."""
 
 import re
 
@@ -29,7 +29,42 @@ _SYMBOLS = {
     "…": r"\dots ",
     ";": r",\qquad ",
 }
+# Printed text is ASCII, which every terminal and file can hold.
+_LETTERS = {
+    "α": "alpha",
+    "β": "beta",
+    "η": "eta",
+    "θ": "theta",
+    "κ": "kappa",
+    "μ": "mu",
+    "ν": "nu",
+    "σ": "sigma",
+    "φ": "phi",
+    "Λ": "Lambda",
+    "ȳ": "ybar",
+}
+_SIGNS = {
+    "₀": "0",
+    "ₖ": "_k",
+    "²": "^2",
+    "ᵀ": "'",
+    "⁻": "^-",
+    "¹": "1",
+    "−": "-",
+    "×": "*",
+    "∝": "is proportional to",
+    "∏": "product of",
+    "∫": "integral of",
+    "≥": ">=",
+    "…": "...",
+}
 _TERM = r"\([^()]*\)|[^\s(),;]+"
+
+
+def to_ascii(text: str) -> str:
+    # A letter that is spelt out needs a space from the factor before it, as in Xβ.
+    text = re.sub(f"(?<=[A-Z])(?=[{''.join(_LETTERS)}])", " ", text)
+    return text.translate(str.maketrans(_LETTERS | _SIGNS))
 
 
 def to_latex(equation: str) -> str:

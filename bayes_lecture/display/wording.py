@@ -31,7 +31,7 @@ def numbers(values: Any) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{100 * share:.4g}%"
+    return f"{100 * share:.10g}%"
 
 
 def counted(count: float, noun: str) -> str:

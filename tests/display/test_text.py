@@ -22,6 +22,8 @@ def test_every_solution_prints_and_explains_itself(case):
         assert name in exact._repr_html_()
         assert name in exact._marginal(name)._repr_html_()
         assert name in str(exact.explain())
+    for printed in (exact, exact.explain(), exact.prior, exact.mle, exact.map):
+        assert str(printed).isascii()
     for equation in re.findall(r"^\$(.*)\$$", exact.explain()._repr_markdown_(), re.MULTILINE):
         assert equation.isascii()
         assert equation.count("{") == equation.count("}")
@@ -35,12 +37,12 @@ def test_every_solution_prints_and_explains_itself(case):
         ("die", "Dirichlet([3, 4, 2, 2, 4, 11])"),
         ("counts", "Gamma(3 + 6, 5 + 3) = Gamma(9, 8)"),
         ("bound", "Pareto(2 + 6, 8.6) = Pareto(8, 8.6)"),
-        ("mean and variance", "(1 × 1.9 + 9 × 1.804) / 10 = 1.814"),
-        ("mean and variance", "0.5 + (10 − 1) / 2 = 5"),
+        ("mean and variance", "(1 * 1.9 + 9 * 1.804) / 10 = 1.814"),
+        ("mean and variance", "0.5 + (10 - 1) / 2 = 5"),
         ("improper group", "mu[b], one of 2 groups"),
         ("no data yet", "needs at least 1 row"),
-        ("bivariate", "3.5 + 13 − 1 = 15.5"),
-        ("regression", "Λ = [[20.01, 40], [40, 109.5]]"),
+        ("bivariate", "3.5 + 13 - 1 = 15.5"),
+        ("regression", "Lambda = [[20.01, 40], [40, 109.5]]"),
         ("eight schools", "No closed form covers tau"),
     ],
 )
@@ -50,7 +52,11 @@ def test_the_derivation_has_this_models_numbers(case, line):
 
 def test_the_derivation_uses_the_prior_of_the_group_that_it_names():
     exact = bl.solve(gaussian_mean.model([1, 3, 9], sigma=2, mu0=[-4, 7], sigma0=[0.5, 1], by=["a", "a", "b"]))
-    assert "(4 × -4 + 0.5 × 2) / 4.5 = -3.333" in str(exact.explain())
+    assert "(4 * -4 + 0.5 * 2) / 4.5 = -3.333" in str(exact.explain())
+
+
+def test_a_label_is_printed_as_it_is_written():
+    assert "theta[α×β]" in str(bl.solve(coin.model([1], by=["α×β"])).explain())
 
 
 def test_quadrature_is_named_with_its_error():

@@ -20,4 +20,4 @@ def predict(posterior: Posterior, p: Link) -> Distribution:
     return Bernoulli(beta.alpha / (beta.alpha + beta.beta))
 
 
-PAIR = Pair(laws.BERNOULLI, ("p",), "a Beta prior on p or on 1 − p", contribute, predict)
+PAIR = Pair(laws.BERNOULLI, ("p",), "a Beta prior on p or on 1 - p", contribute, predict)

@@ -20,4 +20,4 @@ def predict(posterior: Posterior, n: np.ndarray, p: Link) -> Distribution:
     return BetaBinomial(n, beta.alpha, beta.beta)
 
 
-PAIR = Pair(laws.BINOMIAL, ("p",), "a Beta prior on p or on 1 − p", contribute, predict)
+PAIR = Pair(laws.BINOMIAL, ("p",), "a Beta prior on p or on 1 - p", contribute, predict)

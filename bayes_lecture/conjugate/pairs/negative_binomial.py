@@ -20,4 +20,4 @@ def predict(posterior: Posterior, n: np.ndarray, p: Link) -> Distribution:
     return BetaNegativeBinomial(n, beta.alpha, beta.beta)
 
 
-PAIR = Pair(laws.NEGATIVE_BINOMIAL, ("p",), "a Beta prior on p or on 1 − p, with n known", contribute, predict)
+PAIR = Pair(laws.NEGATIVE_BINOMIAL, ("p",), "a Beta prior on p or on 1 - p, with n known", contribute, predict)
