@@ -11,10 +11,10 @@ from scipy import special
 from .. import domains
 from ..columns import as_numbers
 from ..conjugate import laws
+from .atoms import UnknownAtoms, atoms_of
 from .fingerprint import Fingerprint
 from .problem import law_of
 from .schema import axis_of
-from .seen import Seen
 from .solution import Solution, solve
 
 
@@ -44,7 +44,7 @@ def compare(
                 f"and {name!r} observes {difference}"
             )
     # A model with no trials or no labels agrees with two others that differ, so every pair is held together.
-    meanings = {name: _meaning(exact._seen) for name, exact in solutions.items()}
+    meanings = {name: _meaning(name, exact) for name, exact in solutions.items()}
     for a, b in combinations(meanings, 2):
         if difference := _difference(meanings[a], meanings[b]):
             raise ValueError(f"{a!r} and {b!r} do not observe the same events: {difference}")
@@ -62,7 +62,7 @@ def compare(
 class _Meaning(NamedTuple):
     categories: list[Any]
     trials: Fingerprint
-    has_atoms: bool
+    atoms: Fingerprint
 
 
 def _difference(a: _Meaning, b: _Meaning) -> str:
@@ -71,19 +71,28 @@ def _difference(a: _Meaning, b: _Meaning) -> str:
         return "their categories differ, or come in another order"
     if a.trials and b.trials and a.trials != b.trials:
         return "their numbers of trials differ"
-    if a.has_atoms != b.has_atoms:
+    if a.atoms != b.atoms:
         return "one has a probability where the other has a density, as at a censoring bound"
     return ""
 
 
-def _meaning(seen: Seen) -> _Meaning:
-    problem, categories = seen.problem, []
-    observed = problem.description.observed.values()
-    for variable in observed:
+def _meaning(name: str, exact: Solution) -> _Meaning:
+    seen, problem, categories = exact._seen, exact._problem, []
+    for variable in problem.description.observed.values():
         if law_of(variable) in (laws.CATEGORICAL, laws.MULTINOMIAL):
             dim = axis_of(problem, variable.inputs[-1], variable.inputs[-1].ndim - 1).dim
             categories += list(problem.coords.get(dim or "", ()))
-    atoms = any(not x.discrete and x.distribution.lstrip("_") in ("Censored", "Hurdle") for x in observed)
+
+    def some_point() -> dict[str, np.ndarray]:
+        return {key: x[0] for key, x in exact._answer.draw(1, np.random.default_rng(0)).items()}
+
+    try:
+        atoms = atoms_of(seen, some_point)
+    except UnknownAtoms as reason:
+        raise ValueError(
+            f"it is not clear where {name!r} has a probability and where a density: {reason}. If you know that the "
+            "models agree on this, subtract their log_evidence."
+        ) from None
     return _Meaning(categories, seen.trials, atoms)
 
 

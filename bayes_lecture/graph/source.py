@@ -15,7 +15,9 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorVariable
 
 from ..errors import NoExactSolution
+from . import atoms
 from .expression import Expression, Values
+from .precision import right_mv_normal
 from .snapshot import Snapshot
 from .translate import Translator
 
@@ -45,14 +47,43 @@ class Source:
         It is `resized` if it will be given another shape than it has in the model.
         """
         if (key := (name, ndim, resized)) not in self._expressions:
-            unknowns = {name: rv.type() for name, rv in self.free.items()}
-            data = {name: x.type() for name, x in self.data.items()}
-            own = {} if name in self.free else {name: pt.tensor(dtype=self._rv(name).dtype, shape=(None,) * ndim)}
-            logp = self._logp(name, (unknowns | own)[name], unknowns, data, resized)
-            leaves = {x: Expression("unknown", name, x.ndim) for name, x in unknowns.items()}
-            leaves |= {x: Expression("data", name, x.ndim) for name, x in (data | own).items()}
-            self._expressions[key] = Translator(leaves, self.snapshot)(logp)
+            value, unknowns, data, translate = self._stand_ins(name, ndim)
+            self._expressions[key] = translate(self._logp(name, value, unknowns, data, resized))
         return self._expressions[key]
+
+    def log_jacobian(self, name: str) -> Expression | None:
+        """What PyMC's transform of an unknown adds to the log density that its samplers see, if it has one."""
+        if (transform := self.transforms[name]) is None:
+            return None
+        _, unknowns, data, translate = self._stand_ins(name, self.free[name].ndim, any_length=True)
+        inputs = self._substitute(self.free[name], unknowns, data).owner.inputs
+        return translate(transform.log_jac_det(transform.forward(unknowns[name], *inputs), *inputs))
+
+    @property
+    def is_single_precision(self) -> bool:
+        """Whether PyMC computes this model's log density in float32."""
+        return "float32" in (pytensor.config.floatX, *(rv.dtype for rv in self.free.values()))
+
+    def is_pymcs_own(self, name: str) -> bool:
+        """Whether no part of a variable's log density is a user's."""
+        return atoms.is_pymcs_own(self._rv(name))
+
+    def on_an_atom(self, name: str, ndim: int) -> list[Expression]:
+        """Conditions on the data leaf `name`, under each of which it has a probability instead of a density."""
+        value, unknowns, data, translate = self._stand_ins(name, ndim)
+        conditions = atoms.on_an_atom(self._rv(name), value)
+        return [translate(self._substitute(x, unknowns, data)) for x in conditions]
+
+    def _stand_ins(
+        self, name: str, ndim: int, any_length: bool = False
+    ) -> tuple[TensorVariable, Variables, Variables, Translator]:
+        """Inputs for the value of `name`, the unknowns and the data, and a translator that has them as its leaves."""
+        unknowns = {key: _of_any_length(rv) if any_length else rv.type() for key, rv in self.free.items()}
+        data = {key: x.type() for key, x in self.data.items()}
+        own = {} if name in self.free else {name: pt.tensor(dtype=self._rv(name).dtype, shape=(None,) * ndim)}
+        leaves = {x: Expression("unknown", key, x.ndim) for key, x in unknowns.items()}
+        leaves |= {x: Expression("data", key, x.ndim) for key, x in (data | own).items()}
+        return (unknowns | own)[name], unknowns, data, Translator(leaves, self.snapshot)
 
     def log_joint_terms(
         self, data: Values, observations: Values, resized: Collection[str]
@@ -72,9 +103,10 @@ class Source:
         )
 
         def at(point: Values) -> dict[str, np.ndarray]:
+            values = [np.asarray(point[name], x.dtype) for name, x in unknowns.items()]
             try:
                 with np.errstate(all="ignore"):
-                    return dict(zip(terms, function(*(np.asarray(point[name]) for name in unknowns)), strict=True))
+                    return dict(zip(terms, function(*values), strict=True))
             except ParameterValueError:
                 return dict.fromkeys(terms, np.array(-np.inf))
 
@@ -142,7 +174,8 @@ class Source:
             if resized:
                 # PyMC broadcasts a log density to the size that the variable was declared with.
                 rv = change_dist_size(rv, tuple(value.shape)[: value.ndim - (rv.owner.op.ndim_supp or 0)])
-            return pm.logp(rv, value, warn_rvs=False)
+            with right_mv_normal():
+                return pm.logp(rv, value, warn_rvs=False)
         except (NotImplementedError, AttributeError, TypeError, RuntimeError):
             at = " at another number of rows" if resized else ""
             raise NoExactSolution(f"PyMC cannot derive the log density of {name}{at}.") from None
