@@ -15,7 +15,6 @@ _STATISTICS = (
     "diverging",
     "energy",
     "energy_error",
-    "logp",
     "depth",
     "maxdepth_reached",
     "n_steps",

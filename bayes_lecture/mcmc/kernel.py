@@ -1,14 +1,16 @@
 """A `Target`'s log density and gradient, as the C functions that nutpie calls.
 
-Every conjugate model has this one form, so it is compiled once for all of them, and cached on disk.
+Every conjugate model has this one form, so it is compiled once for all of them, and cached on disk if it can be.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
+from numba.core.ccallback import CFunc
 
 from ..conjugate.target import Target
 from .coordinates import coordinates_for
@@ -34,6 +36,18 @@ def pack(target: Target) -> np.ndarray:
     )
 
 
+def _c_function(*arguments: types.Type) -> Callable[[Callable[..., int]], CFunc]:
+    def compiled(function: Callable[..., int]) -> CFunc:
+        signature = types.int64(*arguments)
+        try:
+            return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+        except (RuntimeError, OSError):
+            # numba raises where no folder is writable, or the disk is full.
+            return numba.cfunc(signature, error_model="numpy")(function)
+
+    return compiled
+
+
 @numba.njit(inline="always")
 def _softplus(x: float) -> tuple[float, float]:
     """log(1 + eˣ) and its slope."""
@@ -56,7 +70,7 @@ def _unwarp(packed: Any, own: int, p: float) -> tuple[float, float, float]:
     return u - left * below + right * above, slope, (right - left) * rising * falling
 
 
-@numba.cfunc(types.int64(types.uint64, _NUMBERS, _NUMBERS, _NUMBERS, _NUMBERS), cache=True, error_model="numpy")
+@_c_function(types.uint64, _NUMBERS, _NUMBERS, _NUMBERS, _NUMBERS)
 def log_density(dimension: Any, position: Any, gradient: Any, result: Any, packed: Any) -> int:
     size, rows, entries = int(dimension), int(packed[0]), int(packed[1])
     offsets = _HEADER + _FIELDS * size
@@ -96,7 +110,7 @@ def log_density(dimension: Any, position: Any, gradient: Any, result: Any, packe
     return 0 if math.isfinite(total) else _NOT_FINITE
 
 
-@numba.cfunc(types.int64(types.uint64, types.uint64, _NUMBERS, _NUMBERS, _NUMBERS), cache=True)
+@_c_function(types.uint64, types.uint64, _NUMBERS, _NUMBERS, _NUMBERS)
 def record(dimension: Any, recorded: Any, position: Any, out: Any, packed: Any) -> int:
     """What is kept of a draw: the target's own coordinates u."""
     for i in range(int(dimension)):

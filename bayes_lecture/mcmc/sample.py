@@ -1,6 +1,7 @@
 """`bl.sample`."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,22 @@ import pymc as pm
 import xarray as xr
 
 from ..conjugate.target import product
+from ..domains import BadValue
 from ..errors import NoExactSolution
 from ..exact import trees
 from ..exact.closed_form import ClosedForm
 from ..exact.seen import Seen
 from ..exact.solution import Solution, read
-from ..links.forms import NotConjugate
-from .as_written import sample_model, sample_solution
-from .collapsed import run_nuts
+from .as_written import sample_model
+from .imputation import with_missing_values
+from .log_density import log_density_on_demand
+from .rebuilt import sample_solution
+from .start import Point
 
 # The collapsed target is already centred and scaled, which leaves little but the step size to tune.
 _TUNE = 300
 _TARGET_ACCEPT = 0.9
+_CHAINS = 4
 
 
 def sample(
@@ -27,7 +32,7 @@ def sample(
     draws: int = 1000,
     *,
     tune: int | None = None,
-    chains: int = 4,
+    chains: int | None = _CHAINS,
     cores: int | None = None,
     random_seed: Any = None,
     progressbar: bool = True,
@@ -43,52 +48,106 @@ def sample(
     model when `collapse` is false or one of `pm.sample`'s other arguments is given.
     """
     _require_settings(draws, tune, chains, cores, target_accept)
-    seen, exact = _read(model)
+    if chains is None:
+        chains = max(cores or _CHAINS, 2)
+    chosen = None if var_names is None else [var_names] if isinstance(var_names, str) else list(var_names)
+    source = _model_or_solution(model)
+    seen, exact, obstacle = _read(source)
     if exact is not None:
         exact._require_proper()
-    if seen is not None and not seen.problem.shapes:
-        raise ValueError("the model has no unknowns to sample")
     rng = np.random.default_rng(random_seed)
     seed = int(rng.integers(2**32))
 
-    if exact is not None and isinstance(exact._answer, ClosedForm) and collapse and not kwargs:
-        names = trees.names_to_keep(exact._problem, var_names, draws * chains)
-        target = product([block.target() for block in exact._answer.posterior.blocks])
-        tune, target_accept = _TUNE if tune is None else tune, target_accept or _TARGET_ACCEPT
-        point, stats = run_nuts(
-            target, draws, chains, seed, progressbar, tune=tune, cores=cores, target_accept=target_accept
-        )
-        attrs = {"inference_library": "nutpie", "tuning_steps": tune, "collapsed": 1}
-        return trees.draws_tree(exact._seen, point, (chains, draws), names, attrs, stats)
+    if collapse and not kwargs and exact is not None and _collapses(source, exact, chosen):
+        settings = {"cores": cores, "target_accept": target_accept or _TARGET_ACCEPT}
+        tree = _sample_collapsed(exact, draws, chains, seed, progressbar, chosen, tune, **settings)
+        return with_missing_values(source, tree, rng) if isinstance(source, pm.Model) and chosen is None else tree
+
+    def exact_draw() -> Point | None:
+        solved = exact or _integrated(seen)
+        return None if solved is None else {name: x[0] for name, x in solved._answer.draw(1, rng).items()}
 
     kwargs |= {"draws": draws, "tune": tune, "chains": chains, "cores": cores, "progressbar": progressbar}
     kwargs |= {"random_seed": random_seed if isinstance(random_seed, int) else seed}
     kwargs |= {} if target_accept is None else {"target_accept": target_accept}
-    start = None if exact is None else {name: x[0] for name, x in exact._answer.draw(1, rng).items()}
-    if isinstance(model, Solution):
-        names = trees.names_to_keep(model._problem, var_names, draws * chains)
-        return sample_solution(model._seen, start, names, **kwargs)
-    chosen = None if var_names is None else [var_names] if isinstance(var_names, str) else list(var_names)
-    return sample_model(pm.modelcontext(model).root, start, var_names=chosen, **kwargs)
+    if isinstance(source, Solution):
+        names = trees.names_to_keep(source._problem, chosen, draws * chains)
+        return sample_solution(source._seen, exact_draw, names, **kwargs)
+    try:
+        return sample_model(source, exact_draw, var_names=chosen, **kwargs)
+    except Exception as error:
+        # PyMC cannot sample it either, and the solver names the cause more plainly.
+        if isinstance(obstacle, ValueError):
+            raise obstacle from error
+        raise
 
 
 def _require_settings(
-    draws: int, tune: int | None, chains: int, cores: int | None, target_accept: float | None
+    draws: int, tune: int | None, chains: int | None, cores: int | None, target_accept: float | None
 ) -> None:
-    """nutpie waits for ever on no cores, and panics without tuning."""
-    optional = {name: count for name, count in {"tune": tune, "cores": cores}.items() if count is not None}
-    trees.require_counts(draws=draws, chains=chains, **optional)
+    """nutpie waits for ever on no cores."""
+    optional = {"tune": None if tune == 0 else tune, "chains": chains, "cores": cores}
+    trees.require_counts(draws=draws, **{name: count for name, count in optional.items() if count is not None})
     if target_accept is not None and not 0 < target_accept < 1:
         raise ValueError(f"target_accept must be between 0 and 1, but is {target_accept!r}")
 
 
-def _read(model: pm.Model | Solution | None) -> tuple[Seen | None, Solution | None]:
-    """As much as can be understood without integrating. Reading also validates data and hyperparameters."""
-    if isinstance(model, Solution):
-        return model._seen, model
+def _model_or_solution(model: pm.Model | Solution | None) -> pm.Model | Solution:
+    if not isinstance(model, pm.Model | Solution | None):
+        raise TypeError(f"expected a pm.Model, but got {type(model).__name__}")
+    source = model if isinstance(model, Solution) else pm.modelcontext(model).root
+    if not (list(source) if isinstance(source, Solution) else source.free_RVs):
+        raise ValueError("the model has no unknowns to sample")
+    return source
+
+
+def _read(source: pm.Model | Solution) -> tuple[Seen | None, Solution | None, Exception | None]:
+    """As much as can be understood without integrating, and what stood in the way. Invalid values raise."""
+    if isinstance(source, Solution):
+        return source._seen, source, None
     seen = None
     try:
-        seen = read(model)
-        return seen, Solution(seen, ClosedForm(seen))
-    except (NoExactSolution, NotConjugate):
-        return seen, None
+        seen = read(source)
+        return seen, Solution(seen, ClosedForm(seen)), None
+    except BadValue:
+        raise
+    except Exception as obstacle:
+        # Whatever else keeps the solver from a model, PyMC may still be able to sample it.
+        return seen, None, obstacle
+
+
+def _integrated(seen: Seen | None) -> Solution | None:
+    with suppress(NoExactSolution, ValueError):
+        return None if seen is None else Solution(seen)
+    return None
+
+
+def _collapses(source: pm.Model | Solution, exact: Solution, chosen: list[str] | None) -> bool:
+    """Whether the collapsed sampler can give what is asked for. Only PyMC has an imputed variable whole."""
+    known = {*exact, *exact._problem.description.deterministics}
+    only_pymcs = set() if isinstance(source, Solution) else {x.name for x in source.unobserved_RVs} - known
+    return exact.method == "conjugate" and bool(list(exact)) and only_pymcs.isdisjoint(chosen or ())
+
+
+def _sample_collapsed(
+    exact: Solution,
+    draws: int,
+    chains: int,
+    seed: int,
+    progressbar: bool,
+    chosen: list[str] | None,
+    tune: int | None,
+    **settings: float | None,
+) -> xr.DataTree:
+    from .collapsed import run_nuts  # Importing this compiles the kernel, or loads it.
+
+    answer = exact._answer
+    assert isinstance(answer, ClosedForm)
+    names = trees.names_to_keep(exact._problem, chosen, draws * chains)
+    target = product([block.target() for block in answer.posterior.blocks])
+    # nutpie panics without tuning, so pm.sample too gives it one step.
+    tune = _TUNE if tune is None else max(tune, 1)
+    point, stats = run_nuts(target, draws, chains, seed, progressbar, tune=tune, **settings)
+    logp: Any = log_density_on_demand(answer, point, (chains, draws))
+    attrs = {"inference_library": "nutpie", "tuning_steps": tune, "collapsed": 1}
+    return trees.draws_tree(exact._seen, point, (chains, draws), names, attrs, stats | {"logp": logp})

@@ -124,7 +124,9 @@ def test_a_density_that_is_all_rounding_is_refused():
             bl.sample()
 
 
-@pytest.mark.parametrize("argument", [{"draws": 0}, {"chains": 1.5}, {"tune": 0}, {"target_accept": 1.5}, {"cores": 0}])
+@pytest.mark.parametrize(
+    "argument", [{"draws": 0}, {"chains": 1.5}, {"tune": -1}, {"target_accept": 1.5}, {"cores": 0}]
+)
 def test_bad_arguments_are_named(argument):
     with pytest.raises(ValueError, match=next(iter(argument))):
         bl.sample(coin.example(), **argument)

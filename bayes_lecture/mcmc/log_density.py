@@ -1,0 +1,54 @@
+"""The model's log density at the collapsed sampler's draws, as `pm.sample` records it."""
+
+from functools import cached_property
+
+import numpy as np
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from ..exact.closed_form import ClosedForm
+from ..graph.expression import Values
+
+_NUMBERS_AT_ONCE = 2**20
+
+
+def log_density_on_demand(answer: ClosedForm, point: Values, shape: tuple[int, int]) -> indexing.LazilyIndexedArray:
+    """An array that xarray computes when it is first read, since that can take longer than the sampling did."""
+    return indexing.LazilyIndexedArray(_LogDensity(answer, point, shape))
+
+
+class _LogDensity(BackendArray):
+    def __init__(self, answer: ClosedForm, point: Values, shape: tuple[int, int]) -> None:
+        self.answer, self.point, self.shape, self.dtype = answer, point, shape, np.dtype(float)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        step = max(_NUMBERS_AT_ONCE // self.answer.seen.problem.layout.size, 1)
+        starts = range(0, self.shape[0] * self.shape[1], step)
+        parts = ({name: x[start : start + step] for name, x in self.point.items()} for start in starts)
+        return np.concatenate([_log_density(self.answer, part) for part in parts]).reshape(self.shape)
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        return indexing.explicit_indexing_adapter(
+            key, self.shape, indexing.IndexingSupport.BASIC, self.values.__getitem__
+        )
+
+    def __deepcopy__(self, memo: object) -> "_LogDensity":
+        return self
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
+        # A pickle holds the numbers, and not the model behind them.
+        return indexing.NumpyIndexingAdapter, (self.values,)
+
+
+def _log_density(answer: ClosedForm, draws: Values) -> np.ndarray:
+    """Prior × likelihood × the Jacobians of PyMC's own transforms, along a leading axis of draws."""
+    problem = answer.seen.problem
+    priors = [prior for block in answer.posterior.blocks for prior in block.parts.priors.values()]
+    with np.errstate(all="ignore"):
+        total = answer.conditional.log_prior({}) + sum(prior.log_density(draws) for prior in priors)
+        total = total + sum(statistic.log_likelihood(draws) for statistic in answer.seen)
+        for name, x in draws.items():
+            if (jacobian := problem.description.source.log_jacobian(name)) is not None and jacobian.unknowns:
+                total = total + problem.evaluate(jacobian, draws, frozenset(draws)).reshape(len(x), -1).sum(axis=1)
+    return total

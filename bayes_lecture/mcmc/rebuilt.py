@@ -1,0 +1,111 @@
+"""`pm.sample` for a solution, on a model built again around its statistics."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import xarray as xr
+
+from .. import limits
+from ..exact import trees
+from ..exact.seen import Seen, own_rows
+from ..exact.unreduced import KeptRows
+from .as_written import sample_model
+from .start import Point
+
+
+def sample_solution(
+    seen: Seen, fallback_start: Callable[[], Point | None], names: list[str], **settings: Any
+) -> xr.DataTree:
+    """The rebuilt model has no labels, Deterministics or observed variables, so the draws get those afterwards."""
+    options = dict(settings.pop("idata_kwargs", None) or {})
+    observed = _for_log_likelihood(seen, options.pop("log_likelihood", False), settings["draws"] * settings["chains"])
+    tree = sample_model(_model_of(seen), fallback_start, idata_kwargs=options, **settings)
+    if not isinstance(tree, xr.DataTree):
+        return tree
+
+    result = _labelled(seen, tree["posterior"].to_dataset(), names)
+    for group in tree.children.keys() - result.children.keys() - {"observed_data", "constant_data"}:
+        own = tree[group].to_dataset()
+        is_warmup = group == "warmup_posterior"
+        result[group] = _labelled(seen, own, names)["posterior"] if is_warmup else _with_models_dims(seen, own)
+    if observed:
+        result["log_likelihood"] = _log_likelihood(seen, tree["posterior"].to_dataset(), observed)
+    return result
+
+
+def _point(seen: Seen, draws: xr.Dataset) -> dict[str, np.ndarray]:
+    return {name: draws[name].to_numpy().reshape(-1, *shape) for name, shape in seen.problem.shapes.items()}
+
+
+def _labelled(seen: Seen, draws: xr.Dataset, names: list[str]) -> xr.DataTree:
+    shape, attrs = (draws.sizes["chain"], draws.sizes["draw"]), {str(key): x for key, x in draws.attrs.items()}
+    tree = trees.draws_tree(seen, _point(seen, draws), shape, names, attrs)
+    # These are the transformed variables, if they were asked for.
+    for name in draws.data_vars.keys() - seen.problem.shapes.keys():
+        tree["posterior"][str(name)] = draws[name]
+    return tree
+
+
+def _with_models_dims(seen: Seen, group: xr.Dataset) -> xr.Dataset:
+    """A group whose arrays by the name of an unknown, such as its log prior, have that unknown's labels."""
+    variables = {}
+    for name, x in group.data_vars.items():
+        variables[name] = _by_draw(seen, str(name), x.to_numpy()) if name in seen.problem.shapes else x
+    return xr.Dataset(variables, attrs=group.attrs)
+
+
+def _by_draw(seen: Seen, name: str, values: np.ndarray) -> xr.DataArray:
+    labels = seen.problem.labels(name, values.shape[2:])
+    coords = [*map(np.arange, values.shape[:2]), *labels.coords]
+    return xr.DataArray(values, list(zip(("chain", "draw", *labels.dims), coords, strict=True)))
+
+
+def _for_log_likelihood(seen: Seen, wanted: bool | Iterable[str], count: int) -> list[str]:
+    """The observed variables whose pointwise log likelihood is wanted, once it is clear that it can be had."""
+    if not wanted:
+        return []
+    if seen.later:
+        raise ValueError("there is no pointwise log_likelihood after update, which does not keep its rows")
+    rows = own_rows(seen.problem)
+    names = list(rows if wanted is True else wanted)
+    if unknown := [name for name in names if name not in rows]:
+        raise ValueError(f"{unknown[0]!r} is not one of the observed variables: {', '.join(rows)}")
+    size = sum(rows[name].values.size for name in names)
+    limits.require_within("numbers in the log likelihood", count * size, limits.MOST_NUMBERS, "Ask for fewer draws.")
+    return names
+
+
+def _log_likelihood(seen: Seen, draws: xr.Dataset, names: list[str]) -> xr.Dataset:
+    problem, point, rows = seen.problem, _point(seen, draws), own_rows(seen.problem)
+    lead, variables = (draws.sizes["chain"], draws.sizes["draw"]), {}
+    for name in names:
+        y, expression = rows[name].values, problem.log_density(name)
+        terms = problem.evaluate(expression, point | {name: np.nan_to_num(y, nan=1)}, frozenset(point))
+        terms = terms if expression.unknowns else np.broadcast_to(terms, (lead[0] * lead[1], *terms.shape))
+        missing = np.isnan(y).any(axis=tuple(range(terms.ndim - 1, y.ndim)))
+        if missing.any():
+            # As PyMC does, only the rows that are present are given.
+            name, terms = f"{name}_observed", terms[:, ~missing]
+        variables[name] = _by_draw(seen, name, terms.reshape(lead + terms.shape[1:]))
+    return xr.Dataset(variables, attrs={"sample_dims": ["chain", "draw"]})
+
+
+def _model_of(seen: Seen) -> pm.Model:
+    """The priors as written, times the likelihood of all the data that a solution has seen."""
+    problem = seen.problem
+    if any(problem.is_resized(name, shape) for name, shape in problem.shapes.items()):
+        raise ValueError("this solution has groups that its model lacks, so there is no model as written to sample")
+    batches = [
+        (x.variable.name, problem.data | dict(rows.inputs), rows.values, x.is_resized(rows))
+        for x in seen
+        if isinstance(x, KeptRows)
+        for rows in x.batches
+    ]
+    return problem.description.source.with_likelihood(
+        problem.data,
+        lambda point: sum(x.log_kernel(point, pt) for x in seen if not isinstance(x, KeptRows)),
+        batches,
+    )
