@@ -15,6 +15,7 @@ from .check import CAREFUL_STEPS, checkable
 from .draws import read_draws
 from .examination import Examination
 from .identity import verify
+from .interrupts import stopping_on_interrupt
 from .pooling import Calibration
 from .report import Report
 from .simulation import Data, observing, simulations
@@ -52,7 +53,8 @@ def calibrate(
     quiet = not progressbar or not (console.is_terminal or console.is_jupyter)
     data_sets = simulations(exact, replications, rng)
     for data, solved in track(data_sets, "Calibrating", replications, console=console, transient=True, disable=quiet):
-        draws = read_draws(draws_at(data, solved, int(rng.integers(2**31))), solved._problem)
+        with stopping_on_interrupt():
+            draws = read_draws(draws_at(data, solved, int(rng.integers(2**31))), solved._problem)
         calibration.add(Examination(solved, draws, false_alarm_rate, rng))
 
     verdict, p_value, reasons = calibration.conclusion()

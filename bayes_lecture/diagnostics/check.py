@@ -10,7 +10,9 @@ from ..mcmc.sample import sample
 from .contrasts import TRUSTED_ESS
 from .draws import read_draws
 from .examination import Examination
+from .figures import percent, rounded
 from .identity import verify
+from .interrupts import stopping_on_interrupt
 from .report import Report
 
 # When `check` samples by itself, it aims to catch a mean off by this many sds nine times in ten, and so 0.05 sd
@@ -61,8 +63,8 @@ def _reasons(examination: Examination) -> list[str]:
         return examination.faults + examination.doubts
     shift, spread = examination.contrasts.smallest_errors(examination.level)
     reasons = [
-        f"The draws match the exact posterior. A mean off by {shift:.2g} sd, or an sd off by "
-        f"{100 * spread:.2g}%, would have been caught nine times in ten."
+        f"The draws match the exact posterior. A mean off by {rounded(shift)} sd, or an sd off by "
+        f"{percent(spread)}, would have been caught nine times in ten."
     ]
     if count := examination.draws.divergences:
         reasons.append(f"{count:,} of the transitions diverged, too few to matter here.")
@@ -75,7 +77,8 @@ def _sample_enough(model: Any, exact: Solution, level: float, rng: np.random.Gen
 
     def run(draws: int) -> Examination:
         source, steps = (exact, None) if exact.method == "conjugate" else (model, CAREFUL_STEPS)
-        tree = sample(source, draws, random_seed=rng, progressbar=False, target_accept=steps, var_names=list(exact))
+        with stopping_on_interrupt():
+            tree = sample(source, draws, random_seed=rng, progressbar=False, target_accept=steps, var_names=list(exact))
         return Examination(exact, read_draws(tree, exact._problem), level, rng)
 
     draws = min(_FIRST_DRAWS, most)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .contrasts import TAIL
+from .figures import percent
 
 if TYPE_CHECKING:
     from .examination import Examination
@@ -40,22 +41,27 @@ def doubts_about(examination: "Examination", uniforms: "Uniforms") -> list[str]:
 
 
 def _poor_mixing(examination: "Examination") -> Iterator[str]:
-    names, r_hat, ess = examination.names, examination.r_hat, np.nan_to_num(examination.ess, nan=1.0)
+    names, r_hat, ess = examination.names, examination.r_hat, np.nan_to_num(examination.ess, nan=1.0).round()
     if examination.stuck.any():
         yield f"A chain never moves in {names[examination.stuck.argmax()]}. Check its start and its step size."
         return
     if np.any(r_hat > MOST_R_HAT):
         worst = int(np.nanargmax(r_hat))
         yield (
-            f"The chains disagree about {names[worst]} (R-hat {r_hat[worst]:.2f}). "
+            f"The chains disagree about {names[worst]} (R-hat {r_hat[worst]:#.3g}). "
             "Tune and sample for longer, or reparametrise."
         )
     if ess.min() < LEAST_ESS:
         yield (
-            f"{names[ess.argmin()]} has an ESS of only {int(ess.min())}, and a verdict needs {LEAST_ESS}. "
-            f"Draw about {np.ceil(1.5 * LEAST_ESS / ess.min()):.0f} times as many."
+            f"{names[ess.argmin()]} has an ESS of only {ess.min():.0f}, and a pass needs {LEAST_ESS}."
+            # More draws would not mend a fault.
+            + (
+                ""
+                if examination.faults
+                else f" Draw about {np.ceil(1.5 * LEAST_ESS / max(ess.min(), 1)):.0f} times as many."
+            )
         )
-    elif examination.independent_draws.min() < LEAST_ESS:
+    elif examination.independent_draws.min().round() < LEAST_ESS:
         yield (
             f"The chains move together in {names[examination.independent_draws.argmin()]}, so its ESS is "
             "overstated. Give each chain its own seed, drop the warm-up, or sample for longer."
@@ -77,11 +83,13 @@ def _unexplored_tail(examination: "Examination", uniforms: "Uniforms") -> Iterat
     chance = gaps.size * (1 - gaps) ** tries
     side, column = np.unravel_index(chance.argmin(), chance.shape)
     if chance[side, column] < _GAP_LEVEL:
-        yield (
-            f"No draw of {examination.names[uniforms.element[column]]} reaches the "
-            f"{'highest' if side else 'lowest'} {100 * gaps[side, column]:.2g}% of its posterior. "
-            "Sample for longer, or reparametrise."
+        gap, name = float(gaps[side, column]), examination.names[uniforms.element[column]]
+        part = (
+            f"{'upper' if side else 'lower'} half"
+            if gap >= 0.5
+            else f"{'highest' if side else 'lowest'} {percent(gap)}"
         )
+        yield f"No draw of {name} reaches the {part} of its posterior. Sample for longer, or reparametrise."
 
 
 def _thin_tail(examination: "Examination", uniforms: "Uniforms") -> Iterator[str]:
@@ -92,6 +100,7 @@ def _thin_tail(examination: "Examination", uniforms: "Uniforms") -> Iterator[str
     if np.any(shares < TAIL / 2):
         side, column = np.unravel_index(shares.argmin(), shares.shape)
         yield (
-            f"{examination.names[uniforms.element[slow[column]]]} mixes slowly, and only {shares.min():.1%} of its "
-            f"draws lie in its {'highest' if side else 'lowest'} {TAIL:.0%}. Sample for longer, or reparametrise."
+            f"{examination.names[uniforms.element[slow[column]]]} mixes slowly, and only {percent(shares.min())} "
+            f"of its draws lie in its {'highest' if side else 'lowest'} {TAIL:.0%}. "
+            "Sample for longer, or reparametrise."
         )

@@ -43,6 +43,7 @@ def read_draws(source: Any, problem: Problem) -> Draws:
         source = _load(source)
     divergences = None
     if isinstance(source, xr.DataTree):
+        _require_finished(source)
         if "sample_stats" in source.children and "diverging" in source["sample_stats"]:
             divergences = int(source["sample_stats"]["diverging"].sum())
         source = (source["posterior"] if "posterior" in source.children else source).to_dataset()
@@ -54,6 +55,18 @@ def read_draws(source: Any, problem: Problem) -> Draws:
     if len(sizes := {x.shape[:2] for x in values.values()}) > 1:
         raise ValueError(f"the variables have different numbers of chains and draws: {sorted(sizes)}")
     return Draws(values, any(map(_was_single, values.values())), divergences)
+
+
+def _require_finished(tree: xr.DataTree) -> None:
+    """After an interrupt, nutpie pads the chains that are behind with NaN, in their statistics too."""
+    if "sample_stats" not in tree.children or not {"step_size", "n_steps"} <= set(tree["sample_stats"].data_vars):
+        return
+    padding = tree["sample_stats"]["step_size"].isnull() & (tree["sample_stats"]["n_steps"] == 0)
+    if padding.any():
+        raise ValueError(
+            f"the sampler was interrupted, and {int(padding.sum()):,} of the {padding.size:,} draws were never made. "
+            "Sample again, or keep the draws that every chain has."
+        )
 
 
 def _load(path: str | os.PathLike) -> xr.DataTree:

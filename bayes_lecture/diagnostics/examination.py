@@ -8,14 +8,16 @@ import pandas as pd
 from arviz_stats.base import array_stats
 
 from ..errors import NoExactSolution, UndefinedEstimateWarning
+from ..exact.integrated import Integrated
 from ..exact.solution import Solution
 from .contrasts import Contrasts, Finding
 from .doubts import LEAST_DRAWS_PER_CHAIN, LEAST_ESS, MOST_R_HAT, doubts_about, too_few_draws
 from .draws import Draws
 from .impossible import impossible_values
+from .missed_mass import missed_mass
 from .mixing import crowding, ess_and_r_hat
 from .uniforms import Uniforms, to_uniforms
-from .wording import explain, profile
+from .wording import Sizes, explain, profile
 
 
 class Examination:
@@ -46,8 +48,30 @@ class Examination:
         self.findings = self.contrasts.findings(level)
         self.p_value = self.findings[0].p_value
         if self.p_value < level:
-            self.faults = explain(self.findings, uniforms, self.names, lambda x: profile(uniforms.values[x]))
+            self.faults = explain(self.findings, uniforms, self.names, self._profile, self._as_tabled)
         self.doubts = doubts_about(self, uniforms)
+        if self.verdict != "pass" and isinstance(exact._answer, Integrated):
+            self._withdraw_if(missed_mass(exact._answer, draws))
+
+    def _withdraw_if(self, suspicion: str | None) -> None:
+        """Tests against a posterior that is itself wrong say nothing about the draws."""
+        if suspicion is not None:
+            self.uniforms = self.contrasts = None
+            self.findings, self.faults, self.doubts, self.p_value = [], [], [suspicion], np.nan
+
+    def _profile(self, columns: np.ndarray) -> np.ndarray:
+        assert self.uniforms is not None
+        return profile(self.uniforms.values[columns])
+
+    def _as_tabled(self, element: int) -> Sizes:
+        """An element's error as the table's means and sds show it."""
+        (exact_mean, exact_sd), x = self._moments[:, element], self.values[element]
+        with np.errstate(all="ignore"):
+            return Sizes((x.mean() - exact_mean) / exact_sd, x.std(ddof=1) / exact_sd)
+
+    @cached_property
+    def _moments(self) -> np.ndarray:
+        return np.concatenate([self._exact_moments(name) for name in self.exact], axis=1)
 
     @cached_property
     def stuck(self) -> np.ndarray:
@@ -67,7 +91,7 @@ class Examination:
         return "fail" if self.faults else "inconclusive" if self.doubts else "pass"
 
     def table(self) -> pd.DataFrame:
-        exact_mean, exact_sd = np.concatenate([self._exact_moments(name) for name in self.exact], axis=1)
+        exact_mean, exact_sd = self._moments
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             mean, sd = self.values.mean(axis=(1, 2)), self.values.std(axis=(1, 2), ddof=1)
             mcse = array_stats.mcse(self.values, method="mean") if self.testable else np.nan
@@ -96,7 +120,7 @@ class Examination:
     def _verdicts(self) -> np.ndarray:
         if self.uniforms is None:
             return np.full(len(self.names), self.verdict, object)
-        unsure = (self.r_hat > MOST_R_HAT) | (self.independent_draws < LEAST_ESS)
+        unsure = (self.r_hat > MOST_R_HAT) | (self.independent_draws.round() < LEAST_ESS)
         unsure[self.uniforms.element[self.uniforms.blurred]] = True
         # A doubt that belongs to no element, such as divergences, falls on them all.
         unsure |= bool(self.doubts) and not unsure.any()

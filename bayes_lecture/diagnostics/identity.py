@@ -77,12 +77,13 @@ def verify(exact: Solution, rng: np.random.Generator) -> Identity:
 def _points(exact: Solution, rng: np.random.Generator) -> list[dict[str, np.ndarray]]:
     """Posterior draws, moved off any edge that they have underflowed to."""
     draws, points = exact._answer.draw(_POINTS, rng), []
+    far, below_one = (1e15, 1 - 1e-4) if exact._problem.description.source.is_single_precision else (1e50, 1 - 1e-15)
     for name, space in exact._problem.layout.spaces.items():
-        x = np.nan_to_num(draws[name], posinf=1e50, neginf=-1e50)
+        x = np.nan_to_num(draws[name], posinf=far, neginf=-far)
         if space.simplex:
-            x = np.maximum(x, 1e-50)
+            x = np.maximum(x, 1 / far)
         elif space.lower == 0:
-            x = np.clip(x, 1e-50, 1 - 1e-15 if space.upper == 1 else 1e50)
+            x = np.clip(x, 1 / far, below_one if space.upper == 1 else far)
         draws[name] = x
     for i in range(_POINTS):
         point = {name: x[i, ...] for name, x in draws.items()}
@@ -130,4 +131,4 @@ def _precision(problem: Problem) -> float:
     narrow = any(
         getattr(x, "dtype", None) in (np.float16, np.float32, np.int8, np.uint8, np.int16, np.uint16) for x in arrays
     )
-    return float(np.finfo(np.float32 if narrow else np.float64).eps)
+    return float(np.finfo(np.float32 if narrow or description.source.is_single_precision else np.float64).eps)

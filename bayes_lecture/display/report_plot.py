@@ -140,5 +140,5 @@ def _draw_gap(ax: Axes, examination: Any, row: int, findings: list["Finding"]) -
     chance = max(special.ndtr(-examination.contrasts.critical_z(level, ess)) / LOOKS, 1e-15)
     low, high = (stats.binom.ppf(p, ess, _QUANTILES) / ess - _QUANTILES for p in (chance, 1 - chance))
     name = examination.names[row] + " given the others" * bool(uniforms.conditional[column])
-    draw_ecdf(ax, name, _QUANTILES, gap, low, high, f"chance at ESS {ess:,}")
+    draw_ecdf(ax, name, _QUANTILES, gap, low, high, "range of chance")
     return bool(np.all((low <= gap) & (gap <= high)))

@@ -11,6 +11,7 @@ from mcmc.family_models import FAMILIES, line
 from scipy import signal, special
 
 import bayes_lecture as bl
+from bayes_lecture.diagnostics.figures import percent, rounded
 from bayes_lecture.diagnostics.mixing import ess_and_r_hat
 from bayes_lecture.models import coin, dice, multivariate_gaussian, uniform
 
@@ -224,3 +225,34 @@ def test_ess_and_r_hat_are_arvizs(length):
     ess, r_hat = ess_and_r_hat(values)
     np.testing.assert_allclose(ess, array_stats.ess(values, method="bulk"))
     np.testing.assert_allclose(r_hat, array_stats.rhat(values))
+
+
+def test_a_sentence_gives_the_size_that_the_table_shows():
+    report = bl.check(standard_normal(), {"x": 5 * normals()})
+    assert number_in(report, r"([\d.]+) times as wide") == pytest.approx(report.table["sampled_sd"]["x"], abs=0.05)
+
+
+def test_a_funnels_missing_neck_is_told_in_quantiles_and_with_the_tables_ess():
+    with pm.Model():
+        pm.Exponential("tau", 1)
+        exact = bl.solve()
+    u = special.ndtr(normals(rho=0.88))
+    u = np.where(u < 0.15, 0.15 + u / 2, u)
+    report = bl.check(exact, {"tau": -np.log1p(-u)})
+    assert report.table["sampled_sd"]["tau"] == pytest.approx(1, abs=0.1)
+    assert report.verdict == "fail"
+    assert "0% of the draws lie" in report.reasons[0]
+    assert "narrow" not in report.reasons[0]
+    assert report.reasons[1] == f"tau has an ESS of only {report.table['ess_bulk']['tau']:.0f}, and a pass needs 400."
+
+
+def test_a_tiny_fault_has_its_digits():
+    report = bl.check(standard_normal(400), {"x": 1.004 * normals(400, rho=0, draws=2000)})
+    assert number_in(report, r"is ([\d.]+)% too wide") == pytest.approx(0.4, abs=0.1)
+
+
+def test_figures_make_sense_at_any_size():
+    shares = [0, 4e-7, 0.004, 0.16, 0.9996, 1, 1.5]
+    assert [percent(x) for x in shares] == ["0%", "0.00004%", "0.4%", "16%", "99.96%", "100%", "150%"]
+    assert [rounded(x) for x in (1234, 0.5, 3e40)] == ["1200", "0.5", "3e+40"]
+    assert "reaches the lower half" in " ".join(bl.check(standard_normal(), {"x": normals() + 100}).reasons)
