@@ -1,6 +1,7 @@
 """A solution as tables: its estimates under ArviZ's column names, and its statistics."""
 
 import warnings
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -74,6 +75,9 @@ def labelled_statistics(seen: Seen) -> dict[str, dict[str, Any]]:
         described[observed] = {}
         for key, (values, unknown) in (item for statistic in statistics for item in statistic.describe().items()):
             title = key if len(statistics) == 1 else f"{key} of {unknown}"
+            # After an update, two statistics may be of the same unknown.
+            numbered = chain([title], (f"{title} ({number})" for number in count(2)))
+            title = next(x for x in numbered if x not in described[observed])
             described[observed][title] = _labelled(seen.problem, title, values, unknown)
     return described
 
