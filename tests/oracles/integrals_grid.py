@@ -140,7 +140,7 @@ class Grid:
         """Those around a node that stands so far above its neighbours that a peak between them could matter."""
         profile = self._along(k, self.heights + sum(np.ix_(*self.log_slopes))).max(axis=1)
         far_left, left, middle, right, far_right = sliding_window_view(np.pad(profile, 2, mode="edge"), 5).T
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", over="ignore"):
             drop = middle - np.maximum(far_left, far_right)
             is_sharp = (middle >= np.maximum(left, right)) & np.isfinite(drop) & (drop > 3)
             matters = middle + 10 * drop > profile.max() - 30
