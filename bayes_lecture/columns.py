@@ -22,7 +22,12 @@ def as_numbers(subject: str, values: Any, keep_integers: bool = False) -> np.nda
         for index, value in np.ndenumerate(array := np.asarray(values, dtype=object)):
             if isinstance(value, str | bytes | complex) or not hasattr(value, "__float__"):
                 raise BadValue(subject, "a number", value, index)
-    numbers = array if keep_integers and array.dtype == np.int64 else array.astype(float, copy=False)
+    try:
+        numbers = array if keep_integers and array.dtype == np.int64 else array.astype(float, copy=False)
+    except OverflowError:
+        raise ValueError(f"{subject} holds a number that is too large for floating point") from None
+    except (TypeError, ValueError):
+        raise ValueError(f"{subject} must be plain numbers, but is a {type(values).__name__}") from None
     if not domains.all_finite(numbers):
         domains.require(subject, "a finite number (leave out rows that are missing)", numbers, np.isfinite(numbers))
     return numbers
@@ -30,6 +35,20 @@ def as_numbers(subject: str, values: Any, keep_integers: bool = False) -> np.nda
 
 def as_labels(subject: str, values: Any) -> tuple[np.ndarray, pd.Index]:
     """The labels that occur, and each value's position among them."""
+    try:
+        codes, labels = _factorised(values)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{subject} must hold one label for each row, such as text, a number or a date, "
+            f"and this {type(values).__name__} does not"
+        ) from None
+    if codes.size and codes.min() < 0:
+        raise BadValue(subject, "a label (leave out rows that are missing)", None, (int(codes.argmin()),))
+    return codes, labels
+
+
+def _factorised(values: Any) -> tuple[np.ndarray, pd.Index]:
+    """A missing value has the code −1."""
     shape: tuple[int, ...] = (-1,)
     if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
         categorical = pd.Categorical(values)
@@ -44,8 +63,6 @@ def as_labels(subject: str, values: Any) -> tuple[np.ndarray, pd.Index]:
             shape, values = values.shape, pd.Series(values.ravel(), copy=False).infer_objects()
         signed = isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values)
         labels, codes = distinct(values.to_numpy()) if signed else pd.factorize(values)[::-1]
-    if codes.size and codes.min() < 0:
-        raise BadValue(subject, "a label (leave out rows that are missing)", None, (int(codes.argmin()),))
     return codes.reshape(shape), pd.Index(labels, tupleize_cols=False)
 
 

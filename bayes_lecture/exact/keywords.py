@@ -9,7 +9,7 @@ import pandas as pd
 from .. import domains
 from ..columns import as_labels, as_numbers
 from ..conjugate import laws
-from . import groups
+from . import groups, labelling
 from .problem import Problem, law_of
 from .schema import Axis, axis_of, schema_of
 from .seen import Seen
@@ -40,7 +40,7 @@ def read_keywords(seen: Seen, keywords: Mapping[str, object]) -> Given:
 
         codes, labels = as_labels(keyword, values)
         by_dim = keyword in (axis.dim, "by") or _has_numbered_categories(problem, axis)
-        labels = groups.own_labels(problem, axis, keyword, codes, labels, by_dim)
+        labels = labelling.own_labels(problem, axis, keyword, codes, labels, by_dim)
         if name in schema.indexes and axis.dim in problem.coords:
             grown, found = groups.with_groups(seen, axis.dim, labels)
             if grown is not seen and axis.dim in labelled_dims:
@@ -48,7 +48,7 @@ def read_keywords(seen: Seen, keywords: Mapping[str, object]) -> Given:
                 return read_keywords(grown, keywords)
             seen, arrays[name] = grown, found[codes]
         else:
-            arrays[name] = groups.positions(problem, axis, keyword, codes, labels)
+            arrays[name] = labelling.positions(problem, axis, keyword, codes, labels)
         labelled_dims.add(axis.dim)
     return Given(seen, arrays)
 
@@ -109,7 +109,7 @@ def _fits_an_integer(numbers: np.ndarray) -> np.ndarray:
 def _has_numbered_categories(problem: Problem, axis: Axis) -> bool:
     """A dimension named `category` says that a die's faces are its labels, and not its positions."""
     numbered = axis.dim == "category" and axis.dim in problem.coords
-    return numbered and groups.are_numbers(problem.index("category"))
+    return numbered and labelling.are_numbers(problem.index("category"))
 
 
 def _numbers(problem: Problem, name: str, keyword: str, values: object) -> np.ndarray:

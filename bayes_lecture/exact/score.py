@@ -1,5 +1,7 @@
 """The joint log predictive density of held-out rows."""
 
+import math
+
 from ..errors import ImproperPosterior
 from .choice import Answer
 from .closed_form import ClosedForm
@@ -12,6 +14,13 @@ _LARGE_EVIDENCE = 1e6
 def log_score(before: Answer, after: Answer, new: Seen) -> float:
     """log p(new rows | earlier rows), from the answers without and with them."""
     _require_proper_where_touched(before, new)
+    score = _difference(before, after, new)
+    if math.isnan(score):
+        raise ValueError("these rows cannot be scored: their squares or sums are too large for floating point")
+    return score
+
+
+def _difference(before: Answer, after: Answer, new: Seen) -> float:
     if abs(before.log_normaliser) < _LARGE_EVIDENCE or not isinstance(after, ClosedForm):
         return after.log_normaliser - before.log_normaliser
     # By Bayes' rule again, in terms that are small however large the evidence has grown.
