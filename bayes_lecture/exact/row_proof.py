@@ -169,13 +169,13 @@ class RowProof:
         """Condition 3.
 
         If `u` has one element for each row, new values could have new elements or the old ones, and the graph is the
-        same either way. One case is clear: the elements have names, such as the arms of a trial, and share no other
-        unknown. New elements would then teach nothing, so new values observe the named ones again.
+        same either way. One case is clear: the elements are separate experiments, such as the arms of a trial, and
+        share no other unknown. New elements would then teach nothing, so new values observe the old ones again.
         """
         problem = self.problem
         own = {name for node in self.density.fixed for name in node.unknowns if problem.shapes[name]}
         involved = {name for parent in self.variable.parents for name in problem.ancestors(parent)}
-        if not own or (involved == own and all(map(self._has_named_elements, own))):
+        if not own or (involved == own and all(map(self._are_experiments, own))):
             return ""
         return (
             f"{min(own)} has one element for each row, and new rows could have new elements or the same ones. "
@@ -183,10 +183,15 @@ class RowProof:
             "For new ones, solve a model of all the rows"
         )
 
-    def _has_named_elements(self, unknown: str) -> bool:
-        """Numbers and dates may well count the rows, so only text is taken for names."""
-        dim, *_ = self.problem.description.dims.get(unknown) or (None,)
-        return dim in self.problem.coords and self.problem.index(dim).inferred_type == "string"
+    def _are_experiments(self, unknown: str) -> bool:
+        """Whether nothing suggests that an unknown's elements belong to the rows."""
+        problem = self.problem
+        dim, *_ = problem.description.dims.get(unknown) or (None,)
+        if dim in problem.coords:
+            # Numbers and dates may well count the rows, so only text is taken for names.
+            return problem.index(dim).inferred_type == "string"
+        length = declared_lengths(problem.description, unknown)[0]
+        return dim is None and not length.data and not self.density.inputs
 
     def may_be_a_series(self) -> bool:
         """Whether the model's one observed vector could as well be rows that depend on each other.

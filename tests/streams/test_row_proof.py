@@ -167,11 +167,17 @@ def test_separate_arms_are_observed_again():
 
 
 @pytest.mark.parametrize("shape", [{"shape": 2}, {"dims": "obs"}])
-def test_elements_without_names_are_not(shape):
+def test_elements_without_names_take_no_new_inputs(shape):
     with pm.Model(coords={"obs": [0, 1]}) as model:
-        pm.Binomial("y", 10, pm.Beta("p", 1, 1, **shape), observed=[3, 5])
+        pm.Binomial("y", pm.Data("trials", [10, 20]), pm.Beta("p", 1, 1, **shape), observed=[3, 5])
     with pytest.raises(ValueError, match="p has one element for each row"):
-        bl.solve(model).update(y=[1, 2])
+        bl.solve(model).update(y=[1, 2], trials=[4, 4])
+
+
+def test_a_fixed_number_of_separate_coins_is_tossed_again():
+    with pm.Model() as model:
+        pm.Binomial("y", 10, pm.Beta("p", 1, 1, shape=2), observed=[3, 5])
+    assert list(bl.solve(model).update(y=[1, 2])["p"].alpha) == [5, 8]
 
 
 def test_the_number_of_columns_may_be_used_anywhere():
