@@ -7,11 +7,12 @@ from pathlib import Path
 from ..models import NAMES
 
 _MODEL = f"a .py file with a module-level `model`, or one of: {', '.join(NAMES)}"
+_JSON = "print JSON in place of the table"
 _STATUS = "exit status: 0 done or pass, 1 fail, 2 bad input, 3 inconclusive"
 _FIT_EXAMPLES = f"""examples:
   bayes-lecture fit coin trial.csv --column cured --by arm
-  bayes-lecture fit coin monday.csv --column won --json > monday.json
-  bayes-lecture fit coin tuesday.csv --prior-from monday.json
+  bayes-lecture fit coin trial.xlsx --column cured --by arm --csv > results.csv
+  bayes-lecture fit coin today.csv --column won --state so-far.json
   bayes-lecture fit gaussian_mean flows.csv --column volume --prior sigma=170
 
 {_STATUS}"""
@@ -29,6 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="hold MCMC draws against the exact posterior", epilog=_STATUS)
     check.add_argument("models", nargs="*", metavar="MODEL", help=f"{_MODEL} (default: all of these)")
     check.add_argument("--draws", type=Path, metavar="FILE", help="check the draws in this netCDF file")
+    check.add_argument("--json", action="store_true", help=_JSON)
     _add_shared_options(check)
 
     fit = commands.add_parser(
@@ -39,12 +41,13 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_fit_options(fit)
     _add_shared_options(fit)
+    _add_reading_options(fit)
     return parser
 
 
 def _add_fit_options(fit: argparse.ArgumentParser) -> None:
     fit.add_argument("model", metavar="MODEL", help=_MODEL)
-    fit.add_argument("file", metavar="FILE", help="CSV, TSV or Parquet; - is standard input")
+    fit.add_argument("file", metavar="FILE", help="delimited text, Excel, Parquet or JSON lines; - is standard input")
     fit.add_argument(
         "--column",
         action="append",
@@ -55,8 +58,7 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
     fit.add_argument("--by", action="append", default=[], metavar="COLUMN", help="fit each group; can be repeated")
     fit.add_argument("--trials", metavar="COLUMN", help="coin: the totals, where --column counts successes")
     fit.add_argument("--success", metavar="LABEL", help="coin: the outcome that counts as success")
-    start = fit.add_mutually_exclusive_group()
-    start.add_argument(
+    fit.add_argument(
         "--prior",
         action="extend",
         nargs="+",
@@ -64,13 +66,42 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="the lecture model's arguments, as in alpha=2 beta=2",
     )
-    start.add_argument("--prior-from", type=Path, metavar="FILE", help="continue from an earlier --json")
+    start = fit.add_mutually_exclusive_group()
+    start.add_argument("--state", type=Path, metavar="FILE", help="continue from FILE if it exists, and replace it")
+    start.add_argument("--prior-from", type=Path, metavar="FILE", help="continue from FILE, and leave it as it is")
+    fit.add_argument("--allow-repeat", action="store_true", help="count a file again that an earlier fit has counted")
     fit.add_argument("--ci-prob", type=_probability, metavar="P", help="of the interval (default: ArviZ's)")
     fit.add_argument("--check", action="store_true", help="also sample the posterior, and check the draws")
+    output = fit.add_mutually_exclusive_group()
+    output.add_argument("--json", action="store_true", help=_JSON)
+    output.add_argument("--csv", action="store_true", help="print CSV, with a row for each group and element")
+
+
+def _add_reading_options(fit: argparse.ArgumentParser) -> None:
+    reading = fit.add_argument_group("reading FILE", "An error names the option that a file needs.")
+    reading.add_argument("--sheet", metavar="NAME", help="of a workbook that has several")
+    reading.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+    reading.add_argument("--delimiter", type=_delimiter, metavar="CHARACTER", help="one character, tab or space")
+    reading.add_argument("--decimal", type=_decimal_mark, metavar="MARK", help="point or comma")
+    reading.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the first line names the columns; without names they are column1, column2 and so on",
+    )
+    reading.add_argument("--missing", action="append", default=[], metavar="LABEL", help="a label that means a gap")
+    reading.add_argument("--keep-totals", action="store_true", help="rows marked Total or All are data")
+    similar = reading.add_mutually_exclusive_group()
+    for choice, effect in (("merge", "as one"), ("keep", "apart")):
+        similar.add_argument(
+            f"--{choice}-labels",
+            action="store_const",
+            const=choice,
+            dest="similar_labels",
+            help=f"count labels such as Lyon and lyon {effect}",
+        )
 
 
 def _add_shared_options(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--json", action="store_true", help="print JSON in place of the table")
     command.add_argument("--plot", type=_image_path, metavar="FILE", help="save a .png, .svg or .pdf figure")
     command.add_argument("--seed", type=_seed, default=0, help="for the sampler (default: %(default)s)")
     command.add_argument(
@@ -89,6 +120,28 @@ def _probability(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1")
+
+
+def _encoding(text: str) -> str:
+    try:
+        "a".encode(text)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not an encoding, as cp1252 and utf-16 are") from None
+    return text
+
+
+def _delimiter(text: str) -> str:
+    character = {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character that can separate cells, nor tab or space")
+    return character
+
+
+def _decimal_mark(text: str) -> str:
+    mark = {"point": ".", "comma": ","}.get(text, text)
+    if mark not in (".", ","):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither point nor comma")
+    return mark
 
 
 def _seed(text: str) -> int:

@@ -8,15 +8,18 @@ import pandas as pd
 
 from ..exact import groups
 from ..exact.problem import Problem
-from ..exact.schema import schema_of
 from ..exact.seen import Seen
 from . import stored_statistics
-from .recipe import Recipe
-from .state import State
+from .fitted import Fitted, group_dims
+from .model_numbers import model_digests
+from .state import CountedFile, State
 
 
-def state_of(recipe: Recipe, seen: Seen) -> State:
-    problem = seen.problem
+def state_of(fitted: Fitted, files: list[CountedFile]) -> State:
+    recipe, seen, problem = fitted.recipe, fitted.seen, fitted.seen.problem
+    is_from_file = recipe.source_sha256 is not None
+    if is_from_file:
+        _require_restorable(seen)
     return State(
         recipe,
         list(problem.shapes),
@@ -27,7 +30,20 @@ def state_of(recipe: Recipe, seen: Seen) -> State:
             for (discrete, shape), (count, digest) in seen.later.items()
         ],
         seen.skipped,
+        files,
+        model_digests(problem) if is_from_file else None,
+        fitted.rows.tolist() if is_from_file else None,
     )
+
+
+def _require_restorable(seen: Seen) -> None:
+    """Only numbers are stored, and the model's own rows must later give them their form."""
+    for name, own in Seen.of_model(seen.problem).statistics.items():
+        if len(seen.statistics[name]) != len(own):
+            raise ValueError(
+                f"The table's rows of {name} reduce to other statistics than the model's own rows do, "
+                "so this fit cannot be stored. Leave out --json and --state."
+            )
 
 
 def restored(state: State, seen: Seen) -> Seen:
@@ -63,11 +79,6 @@ def _with_new_categories(state: State, record: dict[str, Any], problem: Problem)
         counts[..., present.get_indexer(state.labels[dim])] = before
         record = record | {"counts": counts}
     return record
-
-
-def group_dims(problem: Problem) -> set[str]:
-    """The dimensions whose labels come from a column of the table."""
-    return {axis.dim for axis in schema_of(problem).indexes.values() if axis.dim in problem.coords}
 
 
 def json_labels(labels: pd.Index) -> list[Any]:

@@ -22,7 +22,7 @@ def empty_model(recipe: Recipe, elements: list[str]) -> "pm.Model":
     _require_known(recipe, list(inspect.signature(build).parameters.values())[1:])
     options = {name: _numbers(name, text) for name, text in recipe.prior.items() if name != "categories"}
     if recipe.model == "dice":
-        if np.ndim(options.get("alpha", 1)) and not named_categories(recipe):
+        if np.ndim(options.get("alpha", 1)) and not recipe.named_categories:
             raise ValueError("An alpha for each category needs their order: --prior categories=a,b,c.")
         if len(elements) < 2:
             raise ValueError(f"A die needs 2 categories, but has {elements}. Name them: --prior categories=a,b,c.")
@@ -31,10 +31,6 @@ def empty_model(recipe: Recipe, elements: list[str]) -> "pm.Model":
         options["trials"] = []
     no_rows = pd.DataFrame(np.empty((0, len(elements))), columns=elements) if recipe.model in VECTOR_MODELS else []
     return build(no_rows, **options, by=[] if recipe.by else None)
-
-
-def named_categories(recipe: Recipe) -> list[str]:
-    return [label.strip() for label in recipe.prior.get("categories", "").split(",") if label.strip()]
 
 
 def _require_known(recipe: Recipe, parameters: list[inspect.Parameter]) -> None:

@@ -1,19 +1,18 @@
-"""The output of `fit --json`, written a group at a time so that a million fit in memory."""
+"""The output of `fit --json` and the file of `--state`, made a group at a time so that a million fit in memory."""
 
 import json
 import math
 import re
-import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 import pandas as pd
 
-from .continuation import json_labels, state_of
-from .garbage import uncollected
+from .continuation import json_labels
 from .results import Results
-from .state import FORMAT, VERSION
+from .state import FORMAT, VERSION, State
 
 if TYPE_CHECKING:
     from ..diagnostics.report import Report
@@ -21,17 +20,15 @@ if TYPE_CHECKING:
 _GROUPS_AT_ONCE = 10_000
 
 
-@uncollected()
-def print_json(results: Results, report: "Report | None") -> None:
-    # Whatever can fail is done before the first byte is written.
-    head, columns = _head(results, report), _columns(results)
-    state = state_of(results.recipe, results.seen).to_json()
-    sys.stdout.write("{\n" + "".join(f'  "{key}": {json.dumps(x)},\n' for key, x in head.items()) + '  "groups": [')
+def json_pieces(results: Results, report: "Report | None", state: State) -> Iterator[str]:
+    # Whatever can fail is done before the first piece is given.
+    head, columns, stored = _head(results, report), _columns(results), state.to_json()
+    yield "{\n" + "".join(f'  "{key}": {json.dumps(x)},\n' for key, x in head.items()) + '  "groups": ['
     for start in range(0, len(results), _GROUPS_AT_ONCE):
         records = _records(columns, slice(start, min(start + _GROUPS_AT_ONCE, len(results))))
         lines = _in_ascii(msgspec.json.Encoder().encode_lines(records).decode().rstrip())
-        sys.stdout.write((",\n    " if start else "\n    ") + lines.replace("\n", ",\n    "))
-    sys.stdout.write(f'\n  ],\n  "state": {state}\n}}\n')
+        yield (",\n    " if start else "\n    ") + lines.replace("\n", ",\n    ")
+    yield f'\n  ],\n  "state": {stored}\n}}\n'
 
 
 def _in_ascii(text: str) -> str:

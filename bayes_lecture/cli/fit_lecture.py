@@ -9,13 +9,14 @@ import pandas as pd
 
 from .. import limits
 from ..exact import groups
-from ..exact.seen import Seen
 from ..exact.solution import read
-from ..exact.streams import Columns, add_batches
+from ..exact.streams import add_batches
+from ..exact.table_columns import Columns
 from ..tables import Batch
 from . import label_text
 from .continuation import restored
-from .empty_models import empty_model, named_categories
+from .empty_models import empty_model
+from .fitted import Fitted, observation_count, rows_of
 from .lecture_table import LectureTable
 from .recipe import VECTOR_MODELS, Recipe
 from .state import State
@@ -23,16 +24,16 @@ from .state import State
 _KEPT_BYTES = 2**25  # Of a die's batches, to spare a second pass.
 
 
-def fit_lecture(recipe: Recipe, table: LectureTable, earlier: State | None) -> tuple[Recipe, Seen, Seen]:
-    """The recipe with what the table settled filled in, all the rows so far, and the file's rows alone."""
+def fit_lecture(recipe: Recipe, table: LectureTable, earlier: State | None) -> Fitted:
     values, by, outcomes, batches = table.values, recipe.by, table.outcomes, table.batches
     if recipe.model != "word_counts":
         recipe = replace(recipe, columns=values)
 
     # The number of labels along the model's vector is part of the prior, so they come before any row.
     elements = values
-    if recipe.model == "dice" and not (elements := named_categories(recipe)):
+    if recipe.model == "dice" and not (elements := recipe.named_categories):
         elements, batches = _categories(table, earlier)
+        table.spellings[values[0]].refuse_look_alikes(pd.Index(elements))
     if recipe.model == "word_counts" and earlier:
         elements = list(dict.fromkeys(earlier.labels["word"] + values))
     seen = read(empty_model(recipe, elements))
@@ -49,18 +50,18 @@ def fit_lecture(recipe: Recipe, table: LectureTable, earlier: State | None) -> t
     if by:
         columns["group"] = by[0]
         batches = map(partial(_as_one_label, by), batches)
-    if recipe.model == "dice":
-        batches = map(partial(_as_one_label, values), batches)
     if recipe.model == "word_counts":
         batches = map(partial(_with_every_word, elements), batches)
 
     before, new = add_batches(seen, batches, columns, {})
     seen = before.merge(new)
     if by and len(labelled := seen.problem.index("group")):
+        for column, labels in zip(by, label_text.split(labelled, len(by)), strict=True):
+            table.spellings[column].refuse_look_alikes(labels if len(by) == 1 else labels.unique())
         seen = groups.relabelled(seen, "group", label_text.in_natural_order(labelled, len(by)))
     if outcomes:
         recipe = replace(recipe, success=outcomes.success, failure=outcomes.failure)
-    return recipe, seen, new
+    return Fitted(recipe, seen, rows_of(seen), observation_count(new), new.skipped, table.remark)
 
 
 def _categories(table: LectureTable, earlier: State | None) -> tuple[list[str], Iterable[Batch]]:
@@ -68,7 +69,7 @@ def _categories(table: LectureTable, earlier: State | None) -> tuple[list[str], 
     [column], found = table.values, set(earlier.labels["category"] if earlier else [])
     kept, size = [], 0
     for batch in table.batches:
-        found.update(label_text.joined([batch.columns[column]]).categories.tolist())
+        found.update(pd.Categorical(batch.columns[column]).categories.tolist())
         limits.require_within(f"categories in column {column!r}", len(found), limits.MOST_CATEGORIES)
         if (size := size + batch.nbytes) <= _KEPT_BYTES:
             kept.append(batch)

@@ -1,26 +1,24 @@
 """The output of `fit` for people: what was read, the estimates by group, and which group is best."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice, product
 
 from rich.console import Console
 
-from ..exact.seen import Seen
-from . import label_text, terminal
+from . import terminal
+from .fitted import Fitted
 from .results import ESTIMATES, Ranking, Results
 from .terminal import counted, number, plain
 
 MOST_LINES = 500
 _MOST_NAMED = 3
-_MOST_TYPED = 100_000  # More labels than this are made by a program.
 
 
-def print_results(results: Results, new: Seen) -> None:
+def print_results(results: Results, fitted: Fitted) -> None:
     # A pipe gets one line for each estimate, however long, so that it can be searched.
     console = terminal.console(piped_width=10_000)
-    for sentence in _what_was_read(results, new):
+    for sentence in what_was_read(results, fitted):
         console.print(plain(sentence))
     console.print()
     _print_estimates(console, results)
@@ -29,28 +27,18 @@ def print_results(results: Results, new: Seen) -> None:
         _print_ranking(console, results, results.ranking)
 
 
-def warn_of_look_alikes(results: Results) -> None:
-    """Alleles A and a do differ, so such labels are kept apart, and the user is told."""
-    elements = (x for name in results.marginals for x in results.element_labels(name).values())
-    typed = [x for x in results.labels.values() if len(x) <= _MOST_TYPED]
-    typed += [x.tolist() for x in elements if len(x) <= _MOST_TYPED]
-    if found := [spellings for labels in typed for spellings in label_text.look_alikes(list(map(str, labels)))]:
-        sets = list(dict.fromkeys(" and ".join(map(repr, spellings)) for spellings in found))
-        more = f"; and {counted(len(sets) - _MOST_NAMED, 'more set')}" if len(sets) > _MOST_NAMED else ""
-        warning = "bayes-lecture: warning: labels that differ only in case, spacing or a full stop are counted apart"
-        print(plain(f"{warning}: {'; '.join(sets[:_MOST_NAMED])}{more}."), file=sys.stderr)
-
-
-def _what_was_read(results: Results, new: Seen) -> Iterator[str]:
+def what_was_read(results: Results, fitted: Fitted) -> Iterator[str]:
     recipe, total = results.recipe, int(results.rows.sum())
-    added = sum(count for count, _ in new.later.values())
+    added = fitted.added
     groups = f" in {counted(len(results), 'group')}" if results.dim else ""
     yield f"{recipe.model}: {counted(total, 'row')}{groups}."
+    if fitted.remark:
+        yield fitted.remark
     if total != added:
         origin = "the model's own data or an earlier fit" if recipe.source_sha256 else "the earlier fit"
         yield f"From this table: {added:,}. From {origin}: {total - added:,}."
-    if new.skipped:
-        yield f"Skipped {counted(new.skipped, 'row')} with a missing cell."
+    if fitted.skipped:
+        yield f"Skipped {counted(fitted.skipped, 'row')} with a missing cell."
     if recipe.success is not None:
         failure = "" if recipe.failure is None else f", and {recipe.failure!r} as failure"
         yield f"Counted {recipe.success!r} as success{failure}."
@@ -74,7 +62,7 @@ def _print_estimates(console: Console, results: Results) -> None:
     titles = ["rows", "MLE", "MAP", "mean", "sd", f"{percent} from", "to"]
     console.print(terminal.table([*results.labels, ""], titles, rows))
     if hidden := sum(summary["mean"].size for summary in summaries.values()) - len(rows):
-        console.print(plain(f"... and {counted(hidden, 'more line')}. --json has them all."))
+        console.print(plain(f"... and {counted(hidden, 'more line')}. --csv and --json have them all."))
     for note, subjects in noted.items():
         distinct = list(dict.fromkeys(subjects))
         more = f" and {len(distinct) - _MOST_NAMED:,} more" if len(distinct) > _MOST_NAMED else ""

@@ -3,48 +3,89 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ..tables import Batch, OutcomeReader, Table, open_table, read_ahead, tallied, with_tallies_joined
+import pandas as pd
+
+from ..tables import (
+    Batch,
+    File,
+    OutcomeReader,
+    Reading,
+    Spellings,
+    Table,
+    is_unnamed,
+    open_table,
+    read_ahead,
+    tallied,
+    with_tallies_joined,
+)
+from . import label_text
 from .recipe import VECTOR_MODELS, Recipe
+from .state import State
 
 _WAITING_BYTES = 2**25
 
 
 @dataclass(frozen=True)
 class LectureTable:
-    """`batches` are being read already. `again` starts another pass."""
+    """`batches` are being read already. `again` starts another pass. Labels that are not outcomes come as text."""
 
     values: list[str]
     outcomes: OutcomeReader | None
+    spellings: dict[str, Spellings]
+    remark: str
     batches: Iterable[Batch]
     again: Callable[[], Iterator[Batch]]
 
 
 @contextmanager
-def lecture_table(recipe: Recipe, file: str, progress: Callable[[int], None]) -> Iterator[LectureTable]:
-    table = open_table(file)
-    values, by = _value_columns(recipe, table), recipe.by
-    trials = [] if recipe.trials is None else [recipe.trials]
-    _require_distinct([table.require(name) for name in values + trials + by])
+def lecture_table(
+    recipe: Recipe, file: File, reading: Reading, earlier: State | None, progress: Callable[[int], None]
+) -> Iterator[LectureTable]:
+    by, trials = recipe.by, [] if recipe.trials is None else [recipe.trials]
+    table = open_table(file, replace(reading, wanted=(*recipe.columns, *trials, *by)))
+    values = _value_columns(recipe, table)
+    _require_distinct([table.names.require(name) for name in values + trials + by])
     outcomes = _outcome_reader(recipe, values[0])
     as_labels = outcomes is not None or recipe.model == "dice"
     numbers, labels = ([], values + by) if as_labels else (values + trials, by)
 
+    known = _known_labels(recipe, values[0], earlier)
+    spellings = {column: Spellings(column, own, reading) for column, own in known.items()}
+    na_is_label = [column for column, own in known.items() if column in by or "NA" in own]
+
     def read() -> Iterator[Batch]:
-        return map(tallied, table.batches(numbers, labels, progress))
+        for batch in table.batches(numbers, labels, progress, na_is_label):
+            for column in spellings.values():
+                batch = column.respelled(batch)
+            yield tallied(batch)
+
+    def again() -> Iterator[Batch]:
+        return with_tallies_joined(read())
 
     with read_ahead(read(), _WAITING_BYTES) as batches:
-        yield LectureTable(values, outcomes, with_tallies_joined(batches), lambda: with_tallies_joined(read()))
+        yield LectureTable(values, outcomes, spellings, table.remark, with_tallies_joined(batches), again)
+
+
+def _known_labels(recipe: Recipe, values: str, earlier: State | None) -> dict[str, pd.Index]:
+    """For each column of groups or categories, the labels that it has before the table is read."""
+    stored = earlier.labels if earlier else {}
+    known = dict.fromkeys(recipe.by, pd.Index([]))
+    if stored.get("group"):
+        known = dict(zip(recipe.by, label_text.split(pd.Index(stored["group"]), len(recipe.by)), strict=True))
+    if recipe.model == "dice":
+        known[values] = pd.Index(recipe.named_categories or stored.get("category", []))
+    return known
 
 
 def _value_columns(recipe: Recipe, table: Table) -> list[str]:
     columns = recipe.columns
     if not columns:
-        taken = {table.require(name) for name in (*recipe.by, recipe.trials) if name is not None}
-        columns = [name for name in table.columns if name not in taken]
+        taken = {table.names.require(name) for name in (*recipe.by, recipe.trials) if name is not None}
+        columns = [name for name in table.columns if name not in taken and not is_unnamed(name)]
         if not columns or (len(columns) > 1 and recipe.model != "word_counts"):
-            raise ValueError(f"Name the observed values with --column. The columns are: {table.listed()}.")
+            raise ValueError(f"Name the observed values with --column. The columns are: {table.names.listed()}")
     if len(columns) > 1 and recipe.model not in VECTOR_MODELS:
         raise ValueError(f"{recipe.model} takes one --column. Several are for {' and '.join(VECTOR_MODELS)}.")
     return columns

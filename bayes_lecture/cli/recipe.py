@@ -35,6 +35,10 @@ class Recipe:
         prior = _settings(options.prior)
         return cls(model, digest, options.column, options.by, options.trials, prior, options.success)
 
+    @property
+    def named_categories(self) -> list[str]:
+        return [label.strip() for label in self.prior.get("categories", "").split(",") if label.strip()]
+
     def continuing(self, earlier: Self) -> Self:
         """The earlier recipe. An option may be left out or repeated, but a change would pool unlike things."""
         if self.source_sha256 and earlier.source_sha256:
@@ -45,6 +49,9 @@ class Recipe:
         _require_same("--by", self.by, earlier.by)
         _require_same("--trials", _listed(self.trials), _listed(earlier.trials))
         _require_same("--success", _listed(self.success), _listed(earlier.success))
+        if self.prior and self.prior != earlier.prior:
+            before = " ".join(f"{name}={value}" for name, value in earlier.prior.items())
+            raise ValueError(f"The earlier fit had {f'--prior {before}' if before else 'no --prior'}, which must stay.")
         if self.model == "word_counts":
             # Each day may bring words of its own.
             return replace(earlier, columns=self.columns or earlier.columns)

@@ -1,4 +1,4 @@
-"""A solution arranged by group, for the table and the JSON alike."""
+"""A solution arranged by group, for the table, the CSV and the JSON alike."""
 
 import math
 from dataclasses import dataclass
@@ -11,12 +11,11 @@ from arviz_base import rcParams
 
 from .. import limits
 from ..errors import NoExactSolution
-from ..exact.seen import Seen
 from ..exact.solution import Solution
 from ..exact.summary import default_names
 from . import label_text
-from .continuation import group_dims, json_labels
-from .recipe import Recipe
+from .continuation import json_labels
+from .fitted import Fitted, group_dim
 
 MOST_RANKED = 12
 MOST_REPORTED = limits.MOST_NUMBERS // 10  # Each element has a name, six estimates and its parameters.
@@ -35,12 +34,10 @@ class Ranking:
 class Results:
     """Every array has a first axis of groups. A model without groups has one, with no labels."""
 
-    def __init__(self, recipe: Recipe, seen: Seen, ci_prob: float | None) -> None:
-        self.recipe, self.seen, self.exact = recipe, seen, Solution(seen)
+    def __init__(self, fitted: Fitted, ci_prob: float | None) -> None:
+        self.recipe, self.seen, self.rows = fitted.recipe, fitted.seen, fitted.rows
+        self.exact, self.dim = Solution(fitted.seen), group_dim(fitted.seen.problem)
         self.ci_prob, self.ci_kind = ci_prob or rcParams["stats.ci_prob"], rcParams["stats.ci_kind"]
-        problem = seen.problem
-        first_dims = {(problem.description.dims.get(name) or (None,))[0] for name in problem.shapes}
-        self.dim = first_dims.pop() if len(first_dims) == 1 and first_dims <= group_dims(problem) else None
         marginals = {name: self.exact._marginal(name) for name in default_names(self.exact)}
         self.marginals = {name: x for name, x in marginals.items() if not self.dim or x.dims[:1] == (self.dim,)}
         estimates = sum(math.prod(x.shape) for x in self.marginals.values())
@@ -57,15 +54,7 @@ class Results:
         labels, by = self.seen.problem.index(self.dim), self.recipe.by
         if self.recipe.source_sha256:
             return {self.dim: json_labels(labels)}
-        return dict(zip(by, label_text.split(labels, len(by)), strict=True))
-
-    @cached_property
-    def rows(self) -> np.ndarray:
-        if self.dim is None:
-            return np.array([row_count(self.seen)])
-        # Each statistic is asked about one of its unknowns, so that no row is counted twice.
-        behind = (x.rows_behind(min(x.unknowns)) for x in self.seen if x.unknowns)
-        return sum((x.reshape(len(self), -1).max(axis=1) for x in behind), np.zeros(len(self))).astype(int)
+        return {column: own.tolist() for column, own in zip(by, label_text.split(labels, len(by)), strict=True)}
 
     def by_group(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(values) if self.dim else np.asarray(values)[None]
@@ -93,8 +82,3 @@ class Results:
             return Ranking(name, self.exact.rank(name))
         except (ValueError, NoExactSolution) as obstacle:
             return Ranking(name, None, str(obstacle))
-
-
-def row_count(seen: Seen) -> int:
-    """The model's own observations, and those added since."""
-    return sum(count for count, _ in seen.fingerprint.values())

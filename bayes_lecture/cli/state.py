@@ -1,11 +1,11 @@
-"""All that `--prior-from` needs: the recipe, the labels and the sufficient statistics.
+"""All that a continued fit needs: the recipe, the labels and the sufficient statistics.
 
 The prior is kept apart from the statistics, so a group that is still improper continues like any other.
 """
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
@@ -17,9 +17,19 @@ from .recipe import Recipe
 FORMAT, VERSION = "bayes-lecture fit", 1
 
 
+class CountedFile(TypedDict):
+    name: str
+    sheet: str | None
+    bytes: int
+    sha256: str
+
+
 @dataclass(frozen=True)
 class State:
-    """The fields are the stored format. `unknowns` are in the order that numbers the statistics' cells."""
+    """The fields are the stored format. `unknowns` are in the order that numbers the statistics' cells.
+
+    A file may lack those that have a default. `model_digests` and `rows` are kept for a user's own model.
+    """
 
     recipe: Recipe
     unknowns: list[str]
@@ -27,6 +37,9 @@ class State:
     statistics: dict[str, list[dict[str, Any]]]
     observations: list[dict[str, Any]]
     skipped_rows: float
+    files: list[CountedFile] = field(default_factory=list)
+    model_digests: dict[str, str] | None = None
+    rows: list[float] | None = None
 
     def to_json(self) -> str:
         text = json.dumps(vars(self) | {"recipe": asdict(self.recipe)}, allow_nan=False)
@@ -36,8 +49,13 @@ class State:
     @classmethod
     @uncollected()
     def load(cls, path: Path) -> Self:
+        if not (content := path.read_bytes()):
+            raise ValueError(
+                f"{path} is empty. A shell empties the file after > before anything can read it: "
+                "to continue a fit and save it under the same name, use --state alone."
+            )
         try:
-            document = _parsed(path.read_bytes())
+            document = _parsed(content)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{path} is not the whole output of `fit --json`: {error}.") from None
         if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -47,7 +65,14 @@ class State:
         fields = document.get("state")
         if not isinstance(fields, dict) or fields.pop("sha256", None) != _checksum(json.dumps(fields)):
             raise ValueError(f"{path} is damaged or was edited: its state does not match its checksum.")
-        return cls(Recipe(**fields.pop("recipe")), **fields)
+        return cls(_migrated(Recipe(**fields.pop("recipe"))), **fields)
+
+
+def _migrated(recipe: Recipe) -> Recipe:
+    """A stored mu0 without a sigma0 was fitted under a flat prior, which must now be asked for."""
+    if recipe.model == "gaussian_mean" and "mu0" in recipe.prior:
+        return replace(recipe, prior={"sigma0": "inf"} | recipe.prior)
+    return recipe
 
 
 class _Needed(TypedDict):

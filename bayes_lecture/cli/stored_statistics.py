@@ -31,6 +31,8 @@ KINDS: dict[str, tuple[type[Statistic], dict[str, str]]] = {
 
 def stored(statistic: Statistic) -> dict[str, Any]:
     [(kind, fields)] = [(kind, fields) for kind, (cls, fields) in KINDS.items() if type(statistic) is cls]
+    if isinstance(statistic, LinearRows | Scatter):
+        statistic = replace(statistic, moments=statistic.moments.centred())
     values = {key: attrgetter(path)(statistic) for key, path in fields.items()}
     # Adding zero makes every number a float, and never −0, which some JSON tools would rewrite.
     return {"kind": kind} | {key: x if x is None else np.add(x, 0.0).tolist() for key, x in values.items()}

@@ -4,25 +4,33 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..domains import BadValue
-from ..tables import Batch, Table, is_partitioned, open_table, reduce_partitions
+from ..tables import DEFAULT_READING, Batch, Reading, is_partitioned, open_table, reduce_partitions
 from . import groups
-from .new_rows import add_rows, column_labels, label_axis, resolve
+from .keywords import label_axis, resolve
+from .new_rows import add_rows
 from .problem import Problem, law_of
 from .schema import schema_of
 from .seen import Seen
+from .table_columns import Columns, column_kinds, label_columns, likely_columns, match_columns, names_of
 
-type Columns = dict[str, str | list[str]]
-"""For each keyword of `update`, the column that holds it, or the columns that make up its matrix."""
+type Counted = Callable[[Seen, int], None]
+"""Is told of each run of rows that observe the same variables: their statistics, and how many they are."""
 
 
 def add_table(
-    seen: Seen, source: Any, keywords: Mapping[str, Any], progress: Callable[[int], None] | None = None
+    seen: Seen,
+    source: Any,
+    keywords: Mapping[str, Any],
+    progress: Callable[[int], None] | None = None,
+    reading: Reading = DEFAULT_READING,
+    counted: Counted | None = None,
 ) -> tuple[Seen, Seen]:
     """The earlier data with any new groups added, and the table's rows alone.
 
@@ -35,36 +43,91 @@ def add_table(
             source, partial(_reduce_partition, start, keywords), partial(_merge_partitions, start)
         )
         return _aligned(seen, state.restored(start))
-    table = open_table(source)
-    if table.is_stream:
-        _require_statistics(seen)
     renamed = {
         key: x
         for key, x in keywords.items()
         if isinstance(x, str) or (isinstance(x, list) and x and isinstance(x[0], str))
     }
     shared = {key: x for key, x in keywords.items() if key not in renamed}
+    table = open_table(source, replace(reading, wanted=likely_columns(seen.problem, renamed)))
+    if table.is_stream:
+        _require_statistics(seen)
     columns = match_columns(seen.problem, table, renamed, shared)
     numbers, labels = column_kinds(seen.problem, columns)
-    return add_batches(seen, table.batches(numbers, labels, progress), columns, shared)
+    from_file = list(label_columns(seen.problem, table, columns))
+
+    na_is_label = {column.name for column in from_file if column.has_na_as_label}
+    batches = table.batches(numbers, labels, progress, na_is_label, with_gaps=True)
+    for column in from_file:
+        batches = map(column.respelled, batches)
+
+    def on_rows(rows: Seen, count: int) -> None:
+        # A model can have statistics for its own rows, and none for others.
+        if table.is_stream:
+            _require_statistics(rows)
+        if counted:
+            counted(rows, count)
+
+    earlier, new = add_batches(seen, batches, columns, shared, on_rows)
+    for column in from_file:
+        if column.is_text:
+            column.spellings.refuse_look_alikes(new.problem.index(column.dim))
+    return earlier, new
 
 
-def add_batches(seen: Seen, batches: Iterable[Batch], columns: Columns, shared: Mapping[str, Any]) -> tuple[Seen, Seen]:
-    new = seen.emptied()
+def add_batches(
+    seen: Seen, batches: Iterable[Batch], columns: Columns, shared: Mapping[str, Any], counted: Counted | None = None
+) -> tuple[Seen, Seen]:
+    """A missing cell removes only the observations that need it. A row that is left with none is skipped."""
+    new, needs = seen.emptied(), _keywords_by_variable(seen.problem, [*columns, *shared])
     for batch in batches:
-        new = replace(new, skipped=new.skipped + batch.skipped)
-        if not len(batch):
-            continue
-        keywords = {key: _values(seen.problem, key, names, batch) for key, names in columns.items()}
-        try:
-            new, rows = add_rows(new, {**keywords, **shared})
-        except BadValue as error:
-            raise _in_table(error, batch, columns, seen.problem) from None
-        if batch.repeats is not None:
-            # By now every distinct row is validated, and has its group.
-            rows = replace(_repeated(new, keywords, shared, batch.repeats), latest=rows.latest)
-        new = new.merge(rows)
+        skipped = len(batch) + batch.skipped
+        for keys, part in _by_what_is_observed(batch, columns, needs):
+            if len(part) < len(batch):
+                _require_no_positions(new.problem, keys)
+            own_columns = {key: names for key, names in columns.items() if key in keys}
+            new, rows = _add_batch(new, part, own_columns, {key: x for key, x in shared.items() if key in keys})
+            new, skipped = new.merge(rows), skipped - len(part)
+            if counted:
+                counted(rows, len(part))
+        new = replace(new, skipped=new.skipped + skipped)
     return _aligned(seen, new)
+
+
+def _keywords_by_variable(problem: Problem, keywords: list[str]) -> list[set[str]]:
+    """For each observed variable that the keywords give rows of, those that it needs."""
+    names = {key: resolve(problem, key) for key in keywords}
+    given, needs = set(names.values()), []
+    for name, variable in problem.description.observed.items():
+        if name in given or (variable.value.data and variable.value.data <= given):
+            behind = {name, *variable.value.data, *variable.data}
+            needs.append({key for key in keywords if names[key] in behind})
+    # A keyword that no variable claims goes with them all, for `add_rows` to use or refuse.
+    unclaimed = set(keywords).difference(*needs)
+    return [keys | unclaimed for keys in needs] or [unclaimed]
+
+
+def _by_what_is_observed(batch: Batch, columns: Columns, needs: list[set[str]]) -> Iterator[tuple[set[str], Batch]]:
+    """The rows that observe the same variables, with the keywords of those variables."""
+    is_observed = np.array([~batch.has_gap(names_of({x: columns[x] for x in keys & columns.keys()})) for keys in needs])
+    waiting = is_observed.any(axis=0)
+    while waiting.any():
+        pattern = is_observed[:, waiting.argmax()]
+        is_alike = (is_observed == pattern[:, None]).all(axis=0)
+        yield set[str]().union(*compress(needs, pattern)), batch.where(is_alike)
+        waiting &= ~is_alike
+
+
+def _add_batch(seen: Seen, batch: Batch, columns: Columns, shared: Mapping[str, Any]) -> tuple[Seen, Seen]:
+    keywords = {key: _values(seen.problem, key, names, batch) for key, names in columns.items()}
+    try:
+        grown, rows = add_rows(seen, {**keywords, **shared})
+    except BadValue as error:
+        raise _in_table(error, batch, columns, seen.problem) from None
+    if batch.repeats is not None:
+        # By now every distinct row is validated, and has its group.
+        rows = replace(_repeated(grown, keywords, shared, batch.repeats), latest=rows.latest)
+    return grown, rows
 
 
 def _repeated(seen: Seen, columns: Mapping[str, Any], shared: Mapping[str, Any], repeats: np.ndarray) -> Seen:
@@ -103,57 +166,6 @@ def _shape_of_one_row(problem: Problem, name: str) -> tuple[int, ...]:
     return problem.memo["row shape", name]
 
 
-def match_columns(problem: Problem, table: Table, renamed: Columns, shared: Iterable[str] = ()) -> Columns:
-    """A column for each observed variable and per-row input: the one named for it, or else of its own name."""
-    schema, columns = schema_of(problem), dict(renamed)
-    taken = {resolve(problem, key) for key in (*renamed, *shared)}
-
-    def found(name: str) -> bool:
-        if name in taken:
-            return True
-        axis, labels = label_axis(problem, name), column_labels(problem, name)
-        keys = [name, name.rpartition("::")[2], *([axis.dim] if axis and axis.dim else [])]
-        key = next((key for key in keys if table.find(key)), None)
-        # A column x is part of a matrix X that has the label x, and only an exact name says otherwise.
-        if key not in table.columns and labels is not None and all(table.find(str(label)) for label in labels):
-            columns[name] = [table.require(str(label)) for label in labels]
-        elif key:
-            columns[key] = table.require(key)
-        else:
-            return False
-        taken.add(name)
-        return True
-
-    def require(name: str, of: str) -> None:
-        if not found(name):
-            raise ValueError(
-                f'the table has no column for {of}; name one with {name}="column". Its columns are: {table.listed()}'
-            )
-
-    for name, needs in schema.needs.items():
-        variable = problem.description.observed[name]
-        behind = variable.value.data
-        if not ((behind and behind <= taken) or found(name) or (behind and all(map(found, sorted(behind))))):
-            # A lone observed hyperparameter has no rows to continue.
-            if needs.ndim == variable.event_ndim and len(schema.needs) > 1:
-                continue
-            require(name, name)
-        for key in sorted(needs.inputs.per_row - behind):
-            require(key, f"{key}, which {name} needs")
-        for key in sorted(x for x in needs.inputs.shared - schema.in_priors if not problem.data[x].ndim):
-            found(key)
-    return columns
-
-
-def column_kinds(problem: Problem, columns: Columns) -> tuple[list[str], list[str]]:
-    """The columns to read as numbers, and those to read as labels."""
-    numbers, labels = dict[str, None](), dict[str, None]()
-    for key, names in columns.items():
-        kind = numbers if label_axis(problem, resolve(problem, key)) is None else labels
-        kind.update(dict.fromkeys([names] if isinstance(names, str) else names))
-    return list(numbers), list(labels)
-
-
 def _in_table(error: BadValue, batch: Batch, columns: Columns, problem: Problem) -> ValueError:
     """The error with the table's own column and row."""
     row = batch.rows[error.index[0] if error.index else 0]
@@ -182,6 +194,17 @@ def _require_statistics(seen: Seen) -> None:
             "this model has no sufficient statistics, so it must keep every row and cannot take a stream. "
             "Pass the rows as one dataframe."
         )
+
+
+def _require_no_positions(problem: Problem, keywords: Iterable[str]) -> None:
+    """Leaving out a row would shift the rows below it."""
+    given = {resolve(problem, key) for key in keywords}
+    for name, needs in schema_of(problem).needs.items():
+        if needs.by_position and given & {name, *problem.description.observed[name].value.data}:
+            raise ValueError(
+                f"the rows of {name} are matched to the elements of an unknown by position, so none can have a "
+                "missing cell. Look the elements up by an index."
+            )
 
 
 def _aligned(a: Seen, b: Seen) -> tuple[Seen, Seen]:
@@ -213,7 +236,9 @@ class _Travelling:
 
 
 def _reduce_partition(start: Seen, keywords: Mapping[str, Any], partition: pd.DataFrame) -> _Travelling:
-    return _Travelling.of(add_table(start, partition, keywords)[1], start)
+    rows = add_table(start, partition, keywords)[1]
+    _require_statistics(rows)
+    return _Travelling.of(rows, start)
 
 
 def _merge_partitions(start: Seen, a: _Travelling, b: _Travelling) -> _Travelling:

@@ -39,13 +39,16 @@ def decoded(values: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _computable(kind: pa.DataType) -> pa.DataType:
-    return {pa.string_view(): pa.large_string(), pa.null(): pa.float64()}.get(kind, kind)
+    swaps = [(pa.string_view(), pa.large_string()), (pa.null(), pa.float64()), (pa.float16(), pa.float32())]
+    return next((plain for odd, plain in swaps if kind == odd), kind)
 
 
-def holds_any(text: pa.ChunkedArray, characters: str) -> bool:
-    """Whether any of these ASCII characters occurs. Far faster than a search cell by cell."""
+def holds_any(text: pa.ChunkedArray, *pieces: str) -> bool:
+    """False only if no cell holds any of these. It searches the cells end to end, which is far faster than singly."""
+    sought = [piece.encode() for piece in pieces]
     stored = (_joined(chunk) for chunk in text.chunks if len(chunk))
-    return any(character in data for data in stored for character in characters.encode())
+    # One byte is found many times faster than a word, so a word's bytes are looked for first.
+    return any(all(byte in data for byte in piece) and piece in data for data in stored for piece in sought)
 
 
 def _joined(text: pa.StringArray) -> bytes:

@@ -1,119 +1,118 @@
-"""Delimited text, streamed by Arrow with every cell left as text."""
+"""Delimited text, streamed with every cell left as text."""
 
 import csv
-import io
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import batched, islice
-from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from bayes_lecture.tables.cells import holds_any
-from bayes_lecture.tables.layout import SAMPLE_LINES, find_layout, is_blank
-from bayes_lecture.tables.source import Source
+from bayes_lecture.tables.dialect import NO_DELIMITER, Dialect, find_dialect
+from bayes_lecture.tables.files import File
+from bayes_lecture.tables.grid import Grid, without_blank_rows
+from bayes_lecture.tables.header import SAMPLE_LINES, find_header, is_blank
+from bayes_lecture.tables.options import Reading, needs_option
 
 BLOCK_BYTES = 2**18  # Arrow reads some dozens of blocks ahead.
-LAST_ROWS = 1000  # A closing Total that also occurs among these is a label like any other.
 BLOCKS_AT_ONCE = 8  # Each call into Arrow may have to wait for the interpreter on its way back.
 
 
-class DelimitedFile(Source):
-    delimiter: str
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
+class DelimitedFile(Grid):
+    def __init__(self, file: File, reading: Reading) -> None:
+        self._file, self._encoding = file, reading.encoding or "utf-8"
         with self._lines() as lines:
             sample = list(islice(lines, SAMPLE_LINES))
-        layout = find_layout(sample)
-        self.columns, self.delimiter = layout.columns, layout.delimiter
-        self._header_line = layout.header_line
-        self._has_rows = len(sample) > layout.header_line or len(sample) == SAMPLE_LINES
+            if "\0" in sample[0]:
+                raise UnicodeError  # UTF-16 without its mark is valid UTF-8, with a NUL beside each letter.
+            self._dialect = find_dialect(sample, reading)
+            header = find_header(self._dialect.sample(sample), reading)
+            if len(header.names) == 1 and not reading.delimiter:
+                self._dialect = Dialect(NO_DELIMITER)
+                header = find_header(self._dialect.sample(sample), reading)
+        super().__init__(header, reading)
+        # Semicolons come from the locales that write a thousand as "1.000".
+        self.doubts_points = self._dialect.delimiter == ";"
         # A block must hold the longest row, and a table of word counts has very long ones.
         self._block_bytes = max(BLOCK_BYTES, 8 * max(map(len, sample)))
-        if layout.has_title:
-            self.header_note = f" (from line {layout.header_line}; the lines above were taken as a title)"
 
-    def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[pa.Table]:
-        wanted = {*numbers, *labels}
-        positions = [position for position, name in enumerate(self.columns) if name in wanted]
-        is_checked = False
-        last_rows = None
-        try:
-            for block in self._blocks():
-                # Arrow lets an unclosed quote swallow the rows below it. The sign is a line break in a cell.
-                if not is_checked and any(holds_any(column, "\r\n") for column in block.columns):
-                    self._check_line_by_line()
-                    is_checked = True
-                if rows := _without_blank_rows(block):
-                    last_rows = rows if last_rows is None else pa.concat_tables([last_rows[-LAST_ROWS:], rows])
-                    yield rows.select(positions)
-        except pa.ArrowInvalid:
-            self._check_line_by_line()
-            raise
-        if last_rows:
-            _refuse_totals(last_rows[-LAST_ROWS:])
+    def blocks(self, numbers: Sequence[str]) -> Iterator[pa.Table]:
+        """Arrow reads as far as it can be trusted. Python's slower reader then reads on, or names the faulty row."""
+        rows_read = 0
+        if not self._dialect.padded:
+            try:
+                for block in self._arrow_blocks():
+                    # Arrow lets an unclosed quote swallow the rows below it, and can drop half of a quoted CRLF.
+                    if any(holds_any(column, "\r", "\n") for column in block.columns):
+                        break
+                    rows_read += len(block := without_blank_rows(block))
+                    yield block
+                else:
+                    return
+            except (pa.ArrowInvalid, UnicodeError):
+                pass
+        yield from self._in_blocks(islice(self._checked_rows(), rows_read, None))
 
-    def _blocks(self) -> Iterator[pa.Table]:
-        if not self._has_rows:
-            return
-        with pyarrow.csv.open_csv(
-            self._path,
-            pyarrow.csv.ReadOptions(
-                column_names=self.columns, skip_rows=self._header_line, block_size=self._block_bytes
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.delimiter,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: "skip" if is_blank(row.text.split(self.delimiter)) else "error",
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.columns, pa.string())),
-        ) as reader:
+    def _arrow_blocks(self) -> Iterator[pa.Table]:
+        delimiter = self._dialect.delimiter
+        reading = pyarrow.csv.ReadOptions(
+            column_names=self.columns,
+            skip_rows=self.header.lines_above,
+            block_size=self._block_bytes,
+            encoding=self._encoding,
+        )
+        parsing = pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "skip" if is_blank(row.text.split(delimiter)) else "error",
+        )
+        as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.columns, pa.string()))
+        with self._file.open() as stream, pyarrow.csv.open_csv(stream, reading, parsing, as_text) as reader:
             yield from map(pa.Table.from_batches, batched(reader, BLOCKS_AT_ONCE))
 
-    def _check_line_by_line(self) -> None:
-        """Name the first malformed row, if there is one. Slow, so it runs only on suspicion."""
+    def _checked_rows(self) -> Iterator[list[str]]:
+        above, width = self.header.lines_above, len(self.columns)
+        row, line = 1, above + 1
         with self._lines() as lines:
-            reader = csv.reader(islice(lines, self._header_line, None), delimiter=self.delimiter, strict=True)
-            row, line = 1, self._header_line + 1
             try:
-                for cells in reader:
-                    if not is_blank(cells):
-                        if len(cells) != len(self.columns):
-                            raise ValueError(
-                                f"Row {row} (line {line}) has {len(cells)} cells, but the header has "
-                                f"{len(self.columns)}: {self.delimiter.join(cells)[:200]!r}."
-                            )
-                        row += 1
-                    line = self._header_line + reader.line_num + 1
+                for last_line, cells in self._dialect.rows(islice(lines, above, None), strict=True):
+                    if len(cells) != width:
+                        if cells != self.columns[1:]:  # R's short header, where two of its files were joined.
+                            raise self._ragged(row, above + last_line, cells)
+                        cells = self.columns
+                    yield cells
+                    row, line = row + 1, above + last_line + 1
             except csv.Error as error:
                 raise ValueError(f"Row {row} (line {line}) has an unclosed or stray quote: {error}.") from None
+
+    def _ragged(self, row: int, line: int, cells: list[str]) -> ValueError:
+        text = self._dialect.delimiter.join(cells)[:200]
+        return ValueError(
+            f"Row {row} (line {line}) has {len(cells)} cells, but the header has {len(self.columns)}: {text!r}."
+        )
+
+    def _in_blocks(self, rows: Iterator[list[str]]) -> Iterator[pa.Table]:
+        while True:
+            held, size = [], 0
+            for cells in rows:
+                held.append(cells)
+                size += len(cells) + sum(map(len, cells))
+                if size > self._block_bytes:
+                    break
+            if not held:
+                return
+            yield pa.table([pa.array(column, pa.string()) for column in zip(*held, strict=True)], names=self.columns)
 
     @contextmanager
     def _lines(self) -> Iterator[Iterator[str]]:
         try:
-            with io.TextIOWrapper(pa.input_stream(self._path), encoding="utf-8-sig") as lines:
+            with self._file.lines(self._encoding) as lines:
                 yield lines
-        except UnicodeDecodeError:
-            raise ValueError("The file is neither UTF-8 text nor Parquet. Save it as CSV in UTF-8.") from None
-
-
-def _without_blank_rows(block: pa.Table) -> pa.Table:
-    all_blank = pa.scalar(True)
-    for column in block.columns:
-        all_blank = pc.and_(all_blank, pc.or_(pc.equal(column, ""), pc.ascii_is_space(column)))
-        if not pc.any(all_blank).as_py():
-            return block
-    return block.filter(pc.invert(all_blank))
-
-
-def _refuse_totals(last_rows: pa.Table) -> None:
-    """A spreadsheet's closing row of sums would count everything twice."""
-    for column in last_rows.columns:
-        cell = column[-1].as_py()
-        is_total = re.fullmatch(r"((grand )?totals?|sum):?", cell.strip().casefold())
-        if is_total and pc.index(column, cell).as_py() == len(column) - 1:
-            raise ValueError(f"The last row is marked {cell!r}. Delete it, or move it up if it is not a total.")
+        except UnicodeError:
+            raise needs_option(
+                f"The file is not {self._encoding.upper()} text. Name its encoding with --encoding: "
+                "Windows and Excel often write cp1252 or utf-16."
+            ) from None
+        except csv.Error as error:
+            raise ValueError(f"The file has an unclosed quote or a huge cell: {error}.") from None

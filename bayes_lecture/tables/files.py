@@ -1,58 +1,74 @@
-"""Paths and standard input, as Parquet or as delimited text."""
+"""A path, a pipe or standard input, as bytes that can be read more than once."""
 
+import io
+import lzma
 import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import pyarrow as pa
 
-from bayes_lecture.tables.delimited import DelimitedFile
-from bayes_lecture.tables.source import Source
-
-PARQUET_SIGNATURE = b"PAR1"
+BYTE_ORDER_MARK = "\ufeff"
+ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
 
-class ParquetFile(Source):
-    def __init__(self, path: Path) -> None:
-        from pyarrow import parquet  # Text files need not pay for this import.
+class File:
+    """A file or a folder. The end of its name says how it is compressed."""
 
-        self._path = path
-        self.columns = parquet.read_schema(path).names
+    def __init__(self, name: str) -> None:
+        self.path = Path(name).expanduser().absolute()
+        if name == "-":
+            self._copy(sys.stdin.buffer)
+        elif not self.path.is_dir():
+            with self.path.open("rb") as stream:
+                if not stream.seekable():
+                    self._copy(stream)
 
-    def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[pa.Table]:
-        from pyarrow import parquet
-
-        # Without a buffer size, or with read-ahead, memory grows with the size of the file's row groups.
-        with parquet.ParquetFile(self._path, buffer_size=2**20, pre_buffer=False) as file:
-            for piece in file.iter_batches(columns=list({*numbers, *labels})):
-                yield pa.Table.from_batches([piece])
-
-
-def open_file(name: str) -> Source:
-    if name == "-":
-        return _open_copy(sys.stdin.buffer)
-    path = Path(name).expanduser().absolute()
-    with path.open("rb") as file:
-        if not file.seekable():
-            return _open_copy(file)
-        is_parquet = file.read(len(PARQUET_SIGNATURE)) == PARQUET_SIGNATURE
-    return ParquetFile(path) if is_parquet else DelimitedFile(path)
-
-
-def _open_copy(pipe: BinaryIO) -> Source:
-    """A pipe goes to disk first: Parquet is read from its end, and the head of a text is read twice."""
-    with tempfile.NamedTemporaryFile(delete=False) as copy:
-        remove = Path(copy.name).unlink
-        try:
+    def _copy(self, pipe: IO[bytes]) -> None:
+        """A pipe goes to disk first: Parquet is read from its end, and the head of a text is read twice."""
+        with tempfile.NamedTemporaryFile(delete=False) as copy:
+            self.path = Path(copy.name)
+            weakref.finalize(self, self.path.unlink)
             shutil.copyfileobj(pipe, copy)
-            copy.close()
-            source = open_file(copy.name)
-        except BaseException:
-            remove()
-            raise
-    weakref.finalize(source, remove)
-    return source
+
+    @property
+    def is_compressed(self) -> bool:
+        return self.path.suffix.lower() in (*ARROW_CODECS, ".xz", ".zip")
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The content, decompressed."""
+        suffix = self.path.suffix.lower()
+        if suffix == ".zip":
+            with zipfile.ZipFile(self.path) as archive, archive.open(_only_member(archive)) as stream:
+                yield stream
+        elif suffix == ".xz":
+            with lzma.open(self.path) as stream:
+                yield stream
+        else:
+            # Not closed here, since Arrow may still be reading ahead. It closes with its last user.
+            yield pa.input_stream(self.path, compression=ARROW_CODECS.get(suffix))
+
+    @contextmanager
+    def lines(self, encoding: str) -> Iterator[Iterator[str]]:
+        """The content as text, with its own line ends and without a byte-order mark."""
+        with self.open() as stream, io.TextIOWrapper(stream, encoding, newline="") as text:
+            yield chain([text.readline().removeprefix(BYTE_ORDER_MARK)], text)
+
+
+def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    # macOS adds hidden files of its own to an archive.
+    members = [x for x in archive.infolist() if not x.is_dir() and not Path(x.filename).name.startswith(".")]
+    if len(members) != 1:
+        names = ", ".join(repr(x.filename) for x in members[:10])
+        raise ValueError(f"The archive must hold one file, but holds {len(members)}: {names}. Unpack the one to read.")
+    if members[0].flag_bits & 1:
+        raise ValueError("The archive has a password. Unpack it first.")
+    return members[0]

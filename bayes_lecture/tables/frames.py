@@ -50,12 +50,13 @@ class ArrowStream(Source):
         self._exporter = exporter
         self._unread = pa.RecordBatchReader.from_stream(exporter)
         self.columns = self._unread.schema.names
+        # Only what has a length holds its rows. A reader would pass for an empty table the second time.
+        self.is_repeatable = isinstance(exporter, Sized)
 
     def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[pa.Table]:
         reader, self._unread = self._unread, None
         if reader is None:
-            # Only what has a length holds its rows. A reader would now pass for an empty table.
-            if not isinstance(self._exporter, Sized):
+            if not self.is_repeatable:
                 raise already_read()
             reader = pa.RecordBatchReader.from_stream(self._exporter)
         return _selected(reader, [*numbers, *labels])

@@ -15,8 +15,8 @@ LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 class NumberReader:
     """Reads one column of one source, and holds its batches to one notation and one list length."""
 
-    def __init__(self, delimiter: str | None) -> None:
-        self._parser = NumberParser(delimiter)
+    def __init__(self, parser: NumberParser) -> None:
+        self._parser = parser
         self._list_length: int | None = None
 
     def read(self, cells: Cells) -> np.ndarray:
@@ -25,9 +25,6 @@ class NumberReader:
         numbers = self._scalars(replace(cells, values=decoded(cells.values)))
         cells.refuse(np.isinf(numbers), "is not a finite number")
         return numbers
-
-    def finish(self) -> None:
-        self._parser.finish()
 
     def _scalars(self, cells: Cells) -> np.ndarray:
         values = cells.values

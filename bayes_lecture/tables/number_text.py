@@ -1,5 +1,7 @@
 """Numbers as people write them."""
 
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from decimal import Decimal
 
 import numpy as np
@@ -7,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_lecture.tables.cells import Cells, holds_any
+from bayes_lecture.tables.options import needs_option
 
 LARGEST_EXACT_INTEGER = 2**53
 INEXACT_INTEGER = "is an integer beyond 2^53, which a float cannot hold exactly"
@@ -15,60 +18,82 @@ INEXACT_INTEGER = "is an integer beyond 2^53, which a float cannot hold exactly"
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", r"\n", "."]
 WORDS = {"true": "1", "false": "0"} | dict.fromkeys(MISSING)
 
-NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$"
-COULD_BE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+ASK_FOR_MARK = "Name the decimal mark with --decimal point or --decimal comma."
 MARK_NAMES = {".": "point", ",": "comma"}
+OTHER_MARK = {".": ",", ",": "."}
+SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 
 
 class NumberParser:
-    """Parses one column, with a decimal point or a decimal comma but never both.
+    """Parses one column, which keeps to one decimal `mark`. The other mark, or a space, may set off thousands.
 
-    "1,234" is read as a decimal, on trust: by the end, some value such as "0,5" must have shown that the
-    comma is no thousands separator. Deciding at the end keeps the answer independent of the batch size.
+    The mark is settled by the first cell that can be read in only one way, however far down the `whole_column`
+    it is. Failing that, 1.234 is a decimal unless `doubts_points`, and 1,234 is an error.
     """
 
-    def __init__(self, delimiter: str | None) -> None:
-        # Semicolons come from the locales that write a thousand as "1.000".
-        self._unproven_marks = {",", "."} if delimiter == ";" else {","}
-        self._mark: str | None = None
-        self._doubt: ValueError | None = None
+    def __init__(
+        self, mark: str | None, doubts_points: bool, whole_column: Callable[[], Iterable[pa.ChunkedArray]]
+    ) -> None:
+        self._mark = mark
+        self._doubts_points = doubts_points
+        self._whole_column = whole_column
 
     def parse(self, cells: Cells) -> np.ndarray:
-        text = cells.values
-        try:
+        if self._mark is None and holds_any(cells.values, ".", ","):
+            self._mark = self._settled_mark(cells)
+        text, numbers = cells.values, None
+        if self._mark != ",":
+            with suppress(pa.ArrowInvalid):
+                numbers = text.cast(pa.float64()).to_numpy()
+        if numbers is None:
+            text = self._in_plain_notation(cells)
             numbers = text.cast(pa.float64()).to_numpy()
-        except pa.ArrowInvalid:
-            text = _tidied(text)
-            cells.refuse(
-                _flags(pc.invert(pc.match_substring_regex(text, NUMBER))),
-                "is not a number (digits and one decimal mark, with no units or thousands separators)",
-            )
-            numbers = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
-        self._note_marks(cells, text)
         _refuse_rounded(cells, text, numbers)
         return numbers
 
-    def finish(self) -> None:
-        if self._doubt and self._mark in self._unproven_marks:
-            raise self._doubt
+    def _settled_mark(self, cells: Cells) -> str | None:
+        if mark := _proven_mark(cells.values[:100]) or _proven_mark(cells.values):
+            return mark
+        text = _tidied(cells.values)
+        is_open = _fits(text, ".") & _flags(pc.match_substring_regex(text, "[.,]"))
+        if not is_open.any():
+            return None
+        if not self._doubts_points and not holds_any(text, ","):
+            return "."
+        if mark := next(filter(None, map(_proven_mark, self._whole_column())), None):
+            return mark
+        reason = "is ambiguous: its mark may set off decimals or thousands, and no other row settles it"
+        raise needs_option(f"{cells.error(int(is_open.argmax()), reason)} {ASK_FOR_MARK}")
 
-    def _note_marks(self, cells: Cells, text: pa.ChunkedArray) -> None:
-        for mark, name in MARK_NAMES.items():
-            if (mark == self._mark and mark not in self._unproven_marks) or not holds_any(text, mark):
-                continue
-            has_mark = _flags(pc.match_substring(text, mark))
-            if self._mark not in (None, mark):
-                cells.refuse(has_mark, f"has a {name}, but other rows have a {MARK_NAMES[self._mark]}")
-            self._mark = mark
-            if mark not in self._unproven_marks:
-                continue
-            if (has_mark & ~_flags(pc.match_substring_regex(text, COULD_BE_THOUSANDS))).any():
-                self._unproven_marks.remove(mark)
-            self._doubt = self._doubt or cells.error(
-                int(has_mark.argmax()),
-                f"is ambiguous: the {name} may mark decimals or thousands, and no other row settles it. "
-                "Save the file comma-separated, with decimal points and no thousands separators",
-            )
+    def _in_plain_notation(self, cells: Cells) -> pa.ChunkedArray:
+        mark, text = self._mark or ".", _tidied(cells.values)
+        is_bad = _flags(text.is_valid()) & ~_fits(text, mark)
+        if is_bad.any():
+            first = int(is_bad.argmax())
+            if not _fits(text[first : first + 1], OTHER_MARK[mark]).all():
+                raise cells.error(first, "is not a number (digits and their marks, with no units)")
+            error = cells.error(first, f"does not fit a column that is read with a decimal {MARK_NAMES[mark]}")
+            raise needs_option(f"{error} {ASK_FOR_MARK}")
+        for separator in OTHER_MARK[mark] + SPACERS:
+            if holds_any(text, separator):
+                text = pc.replace_substring(text, separator, "")
+        return pc.replace_substring(text, ",", ".")
+
+
+def _fits(text: pa.ChunkedArray, mark: str) -> np.ndarray:
+    """Which cells are numbers, if this is the decimal mark."""
+    in_thousands = rf"[1-9]\d{{0,2}}([{OTHER_MARK[mark]}{SPACERS}]\d{{3}})+([{mark}]\d*)?"
+    plain = rf"(\d+[{mark}]?\d*|[{mark}]\d+)(e[+-]?\d+)?"
+    return _flags(pc.match_substring_regex(text, rf"^[+-]?({plain}|{in_thousands})$"))
+
+
+def _proven_mark(text: pa.ChunkedArray) -> str | None:
+    text = _tidied(text)
+    with_point, with_comma = _fits(text, "."), _fits(text, ",")
+    is_proof = with_point != with_comma
+    if not is_proof.any():
+        return None
+    return "." if with_point[is_proof.argmax()] else ","
 
 
 def _tidied(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -85,7 +110,7 @@ def _refuse_rounded(cells: Cells, text: pa.ChunkedArray, numbers: np.ndarray) ->
             if abs(Decimal(text[position].as_py())) > LARGEST_EXACT_INTEGER:
                 raise cells.error(int(position), INEXACT_INTEGER)
     is_zero = numbers == 0
-    if is_zero.any() and holds_any(text, "eE"):
+    if is_zero.any() and holds_any(text, "e", "E"):
         has_nonzero_digit = _flags(pc.match_substring_regex(text, r"^[^eE]*[1-9]"))
         cells.refuse(is_zero & has_nonzero_digit, "is too close to zero for a float")
 

@@ -26,6 +26,12 @@ ASK_FOR_SUCCESS = "Name the label that counts as success with --success"
 OTHER_MODELS = "Counts of successes need --trials, and more than two outcomes need the dice model"
 
 
+def are_outcomes(labels: Iterable[str]) -> bool:
+    """Whether these all belong to one known pair."""
+    keys = set(map(_key, labels))
+    return any(keys <= set(pair) for pair in KNOWN_PAIRS)
+
+
 class OutcomeReader:
     """Turns a label column into zeros and ones, ignoring letter case.
 
@@ -95,8 +101,7 @@ class OutcomeReader:
         found = f"Column {self.column!r} holds only {' and '.join(map(repr, self._seen))}"
         if self.success is None:
             raise ValueError(f"{found}, which may be true or tails. {ASK_FOR_SUCCESS}.")
-        keys.add(_key(self.success))
-        if any(keys <= set(pair) for pair in KNOWN_PAIRS):
+        if are_outcomes([*keys, self.success]):
             return
         # A misspelt success label would make every row a failure, and alleles A and a every row a success.
         if self.failure is not None:

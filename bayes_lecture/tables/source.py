@@ -1,16 +1,34 @@
 """What every kind of file or frame offers to a `Table`."""
 
+import lzma
+import zipfile
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import pyarrow as pa
 
 
 class Source(ABC):
     columns: list[str]
-    delimiter: str | None = None  # Only text has one; the cells of other sources are typed.
-    header_note: str = ""  # Where the names came from, if that may surprise.
+    is_file = False
+    is_text = False  # Every cell is text, as someone may have typed it. The cells of other sources are typed.
+    is_repeatable = True
+    doubts_points = False  # Whether the text "1.234" may well be a thousand.
+    remark = ""  # Where the columns' names came from, if that may surprise.
 
     @abstractmethod
     def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[pa.Table]:
         """Every data row in order, in pieces of any size that hold at least the named columns."""
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Whatever a library raises on a damaged file or an odd type becomes a ValueError."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
+        raise ValueError(f"The table is damaged, or in a form that cannot be read: {error}") from None

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from bayes_lecture import limits
+from bayes_lecture.cli import main
 
 TRIAL = "arm,cured\nA,Yes\nA,no\nB,YES\nB,yes\nB,\nA,yes\n"
 
@@ -170,8 +171,57 @@ def test_json_is_ascii_whatever_the_labels(run, save):
 
 @pytest.mark.parametrize("twin", ["shop a", "Shop A.", "Shop  A", "\N{FULLWIDTH LATIN CAPITAL LETTER S}hop A"])
 @pytest.mark.parametrize("options", [["coin", "--by", "g", "--column", "y"], ["dice", "--column", "g"]])
-def test_labels_that_may_be_one_are_named(run, save, twin, options):
-    outcome = run("fit", options[0], save(f"g,y\nShop A,1\n{twin},0\nShop B,1\n"), *options[1:], "--json")
-    assert outcome.json["rows"] == 3
-    assert all(x in outcome.err for x in ("counted apart", "'Shop A'", repr(twin)))
-    assert not run("fit", options[0], save("g,y\nShop A,1\nShop B,1\n"), *options[1:]).err
+def test_labels_that_may_be_one_need_a_choice(fit, refusal, save, twin, options):
+    arguments = options[0], save(f"g,y\nShop A,1\n{twin},0\nShop B,1\n"), *options[1:]
+    assert all(x in refusal("fit", *arguments) for x in ("'Shop A'", repr(twin), "--merge-labels", "--keep-labels"))
+    for choice, expected in (("--merge-labels", {"Shop A", "Shop B"}), ("--keep-labels", {"Shop A", twin, "Shop B"})):
+        document = fit(*arguments, choice)
+        [labels] = document["state"]["labels"].values()
+        assert (document["rows"], set(labels)) == (3, expected)
+
+
+def test_one_number_in_two_spellings_needs_a_choice(fit, refusal, save):
+    assert "'1' and '1.0'" in refusal("fit", "coin", save("g,y\n1,1\n1.0,0\n"), "--by", "g")
+    assert len(fit("coin", save("g,y\n1,1\n01,0\n-1,0\n10,1\n"), "--by", "g")["groups"]) == 4
+
+
+def test_merging_holds_across_batches_and_columns(fit, save, monkeypatch):
+    monkeypatch.setattr("bayes_lecture.tables.table.BATCH_ROWS", 1)
+    monkeypatch.setattr("bayes_lecture.tables.table.ROWS_PER_LABEL", 1)
+    path = save("g,h,y\nLyon,1,1\nlyon,1.0,1\nLyon.,2,0\n")
+    found = by_label(fit("coin", path, "--by", "g", "--by", "h", "--merge-labels"))
+    assert found == {("Lyon", "1"): {"alpha": 3, "beta": 1}, ("Lyon", "2"): {"alpha": 1, "beta": 2}}
+
+
+def test_na_is_a_group_unless_it_is_declared_missing(fit, save):
+    path = save("g,y\nNA,1\nZA,0\nZA,NA\n")
+    assert list(by_label(fit("coin", path, "--by", "g"))) == [("NA",), ("ZA",)]
+    assert fit("coin", path, "--by", "g", "--missing", "NA")["skipped_rows"] == 2
+    assert fit("dice", path, "--column", "g", "--prior", "categories=NA,ZA")["rows"] == 3
+
+
+@pytest.mark.parametrize("text", [",cat,dog\n0,1,0\n1,0,3\n", '"cat" "dog"\n"1" 1 0\n"2" 0 3\n'])
+def test_an_index_is_not_a_word(fit, save, text):
+    assert by_label(fit("word_counts", save(text))) == {(): {"a": [2, 4]}}
+
+
+def test_a_file_without_a_header_says_so(run, save):
+    out = run("fit", "gaussian", save("9.5\n1.2\n1.4\n1.1")).out
+    assert "4 rows" in out
+    assert "no header" in out
+
+
+def test_the_options_of_reading_reach_the_reader(fit, tmp_path):
+    (path := tmp_path / "odd.txt").write_bytes("Total é:1,500\n".encode("cp1252"))
+    options = "--encoding cp1252 --delimiter : --decimal comma --no-header --keep-totals --by column1"
+    assert by_label(fit("uniform", path, *options.split())) == {("Total é",): {"alpha": 1, "m": 1.5}}
+
+
+def test_a_stream_in_cp1252_can_print_any_label(save, monkeypatch):
+    streams = [io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True) for _ in range(2)]
+    path = save("θ,y\n東京,1\né,0\n")
+    for stream, options in zip(streams, (["--check"], ["--csv"]), strict=True):
+        monkeypatch.setattr(sys, "stdout", stream)
+        assert main(["fit", "coin", str(path), "--by", "θ", *options]) == 0
+    assert all(x in streams[0].buffer.getvalue().decode("cp1252") for x in ("é", r"\u6771"))
+    assert "東京" in streams[1].buffer.getvalue().decode("utf-8")

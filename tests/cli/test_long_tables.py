@@ -64,7 +64,7 @@ def test_a_closed_pipe_is_not_a_failed_check(save, options):
 
 
 def test_a_closed_form_imports_only_what_it_uses(save):
-    unused = {"scipy.optimize", "scipy.integrate", "scipy.stats", "duckdb", "matplotlib", "numba"}
+    unused = {"scipy.optimize", "scipy.integrate", "scipy.stats", "fastexcel", "matplotlib", "numba"}
     script = f"""
 import sys
 from bayes_lecture.cli import fit, main

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -58,3 +60,51 @@ def test_a_changed_file_cannot_continue(fit, refusal, save):
 
 def test_a_missing_column_is_named(refusal, save):
     assert "'trt', 'n'" in refusal("fit", save(RATES, "rates.py"), save("trt,n\na,3\n"))
+
+
+LOADS = """
+import json, pathlib, numpy as np, pymc as pm
+given = json.loads(pathlib.Path(__file__).with_name("given.json").read_text())
+with pm.Model(coords={"site": given["sites"]}) as model:
+    rate = pm.Gamma("rate", given["alpha"], 1, dims="site")
+    pm.Poisson("y", given["hours"] * rate[pm.Data("index", [0] * len(given["y"]))], observed=given["y"])
+"""
+GIVEN = {"sites": ["b"], "alpha": 2, "hours": 3, "y": [5]}
+STORED = Path(__file__).parent / "format_1"
+
+
+@pytest.mark.parametrize("change", [{"y": [5, 1]}, {"y": [6]}, {"alpha": 3}, {"hours": 4}, {"sites": ["a"]}], ids=str)
+def test_a_file_that_loads_other_numbers_cannot_continue(fit, refusal, save, change):
+    model, _ = save(LOADS, "loads.py"), save(GIVEN, "given.json")
+    monday = save(fit(model, save("site,y\nc,3\n")), "monday.json")
+    save(GIVEN | change, "given.json")
+    assert "other rows or hyperparameters" in refusal("fit", model, save("site,y\nc,4\n"), "--prior-from", monday)
+
+
+@pytest.mark.parametrize("stored", ["own_model.json", "own_model_with_digests.json"])
+def test_a_stored_fit_of_an_own_model_still_continues(fit, refusal, save, stored):
+    """The stored files are of LOADS with GIVEN, and a count of 3 at site c. Never write them again."""
+    arguments = save(LOADS, "loads.py"), save("site,y\nc,4\n"), "--prior-from", STORED / stored
+    save(GIVEN, "given.json")
+    groups = [(x["rows"], x["posterior"]["rate"]) for x in fit(*arguments)["groups"]]
+    assert groups == [(1, {"alpha": 7, "beta": 4}), (2, {"alpha": 9, "beta": 7})]
+    save(GIVEN | {"y": [5, 1]}, "given.json")
+    assert "other rows" in refusal("fit", *arguments)
+
+
+SALES = """
+import numpy as np, pymc as pm
+with pm.Model(coords={"arm": []}) as model:
+    i = pm.Data("i", np.zeros(0, int))
+    pm.Bernoulli("conv", pm.Beta("p", 1, 1, dims="arm")[i], observed=np.zeros(0))
+    pm.LogNormal("rev", pm.Normal("mu", dims="arm")[pm.Data("j", np.zeros(0, int))], 1, observed=np.zeros(0))
+"""
+
+
+def test_a_row_counts_once_however_many_variables_it_observes(fit, save, tmp_path):
+    arguments = "--by", "i=arm", "--by", "j=arm", "--state", tmp_path / "state.json"
+    fit(save(SALES, "sales.py"), save("arm,conv,rev\nb,0,\nb,1,20\nb,,5\nb,,\n"), *arguments)
+    document = fit(save(SALES, "sales.py"), save("arm,conv,rev\na,1,3\nb,0,\n"), *arguments)
+    assert (document["rows"], document["skipped_rows"]) == (5, 1)
+    groups = [(x["rows"], x["posterior"]["p"]) for x in document["groups"]]
+    assert groups == [(1, {"alpha": 2, "beta": 1}), (4, {"alpha": 2, "beta": 3})]

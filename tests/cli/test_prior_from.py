@@ -98,7 +98,7 @@ def test_a_file_survives_other_json_tools(fit, save, tmp_path):
     monday = fit("coin", save("y\n1\n"))
     rewritten = json.dumps(monday, sort_keys=True, indent=1).replace(".0,", ",").replace(".0\n", "\n")
     (tmp_path / "monday.json").write_text(rewritten, encoding="utf-16")
-    assert fit("coin", save("y\n1\n"), "--prior-from", tmp_path / "monday.json")["rows"] == 2
+    assert fit("coin", save("y\n0\n"), "--prior-from", tmp_path / "monday.json")["rows"] == 2
 
 
 @pytest.mark.parametrize(
@@ -129,3 +129,61 @@ def test_a_damaged_file_is_refused(refusal, save, change, message):
 def test_another_kind_of_fit_is_refused(refusal, save, arguments):
     model, *options = arguments
     assert "earlier fit" in refusal("fit", model, save(TUESDAY), *options, "--prior-from", STORED / "coin.json")
+
+
+def test_the_state_holds_no_row(fit, save):
+    rows = MONDAY[MONDAY["g"] > 8]
+    for name in ("gaussian", "multivariate_gaussian"):
+        model, *options = FITS[name]
+        [record] = fit(model, save(rows), "--by", "g", *options)["state"]["statistics"]["y"]
+        assert not np.isin(record["origin"], rows[["far", "x"]]).any()
+
+
+@pytest.fixture
+def parquet(tmp_path):
+    def parquet(name, **columns):
+        pd.DataFrame(columns).to_parquet(tmp_path / name)
+        return tmp_path / name
+
+    return parquet
+
+
+TIMES = pd.to_datetime(["2024-01-02 03:04:05.500"])
+ONE_LABEL = {
+    "nanoseconds, then microseconds": (TIMES.as_unit("ns"), TIMES.as_unit("us")),
+    "a day, then text": (TIMES.normalize(), "2024-01-02"),
+    "a time, then text": (TIMES.tz_localize("UTC"), "2024-01-02T03:04:05.500+00:00"),
+    "an integer, then text": ([1], "1.0"),
+    "text, then an integer": ("1.0", [1]),
+    "a boolean, then text": ([True], "TRUE"),
+}
+OWN_COIN = """
+import numpy as np, pymc as pm
+with pm.Model(coords={"g": []}) as model:
+    pm.Bernoulli("y", pm.Beta("p", 1, 1, dims="g")[pm.Data("i", np.zeros(0, int))], observed=np.zeros(0))
+"""
+
+
+@pytest.mark.parametrize("is_own", [False, True], ids=["lecture", "own model"])
+@pytest.mark.parametrize("days", ONE_LABEL.values(), ids=ONE_LABEL)
+def test_one_label_in_two_types_is_one_group(fit, save, parquet, tmp_path, days, is_own):
+    model = save(OWN_COIN, "coin.py") if is_own else "coin"
+    for y, label in enumerate(days):
+        table = save(f"g,y\n{label},{y}\n") if isinstance(label, str) else parquet("day.parquet", g=label, y=[y])
+        document = fit(model, table, "--by", "g", "--state", tmp_path / "state.json")
+    assert [x["rows"] for x in document["groups"]] == [2]
+
+
+def test_labels_of_format_1_find_their_groups(fit, refusal, save, parquet):
+    """One stored file has a success at TIMES, in nanoseconds. The other has one each for Lyon and lyon."""
+    table = parquet("day.parquet", g=TIMES.as_unit("us"), y=[0])
+    assert [x["rows"] for x in fit("coin", table, "--prior-from", STORED / "times.json")["groups"]] == [2]
+    twins = "--prior-from", STORED / "twins.json"
+    assert [x["rows"] for x in fit("coin", save("g,y\nlyon,0\n"), *twins)["groups"]] == [1, 2]
+    assert "--merge-labels" in refusal("fit", "coin", save("g,y\nLYON,0\n"), *twins)
+
+
+def test_a_stored_mu0_without_sigma0_keeps_its_flat_prior(fit, save):
+    """The stored file is of the value 1, with sigma=1 and mu0=50."""
+    [group] = fit("gaussian_mean", save("y\n3\n"), "--prior-from", STORED / "lone_mu0.json")["groups"]
+    assert group["posterior"]["mu"]["mu"] == pytest.approx(2)

@@ -1,5 +1,8 @@
 """However the rows arrive, the answer is that of `solve` on all of them."""
 
+import uuid
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -183,3 +186,58 @@ def test_many_text_labels_find_their_groups():
 def test_a_short_column_is_not_taken_for_one_vector():
     with pytest.raises(ValueError, match="each row of y has 2 numbers"):
         bl.solve(word_counts.model({"a": 1, "b": 2})).update({"y": [3, 4]})
+
+
+def test_a_gap_removes_only_the_observations_that_need_it():
+    def build(conv, rev, hours):
+        with pm.Model() as model:
+            pm.Bernoulli("conv", pm.Beta("p", 1, 1), observed=conv)
+            pm.LogNormal("rev", pm.Normal("mu") * pm.Data("hours", hours), 1, observed=rev)
+        return bl.solve(model)
+
+    table = {"conv": [0, 0, 0, 1, None, None], "rev": [None, None, 7, 20, 5, None], "hours": [1, None, None, 2, 3, 4]}
+    exact = build(*[np.zeros(0)] * 3).update(table)
+    assert (exact["p"].alpha, exact["p"].beta, exact.skipped_rows) == (2, 4, 1)
+    assert_same(exact, build([0, 0, 0, 1], [20.0, 5], [2.0, 3]))
+
+
+ODD_LABELS = {
+    "cut": pd.cut([1, 9, 2], [0, 5, 10]),
+    "intervals": pd.IntervalIndex.from_tuples([(0, 5), (5, 10), (0, 5)]),
+    "periods": pd.to_datetime(["2024-01-05", "2024-02-05", "2024-01-09"]).to_period("M"),
+    "UUIDs": [uuid.UUID(int=x) for x in (1, 2, 1)],
+    "float16": np.array([0.5, 1.5, 0.5], np.float16),
+    "days": [date(2024, 1, x) for x in (1, 2, 1)],
+}
+
+
+@pytest.mark.parametrize("kind", ODD_LABELS)
+def test_labels_of_any_type_make_groups(kind, tmp_path):
+    table = pd.DataFrame({"group": ODD_LABELS[kind], "y": [1, 0, 1]})
+    exact = bl.solve(coin.model([], by=[])).update(table)
+    assert list(exact["theta"].coords["group"]) == list(table["group"][:2])
+    assert exact.update(written(table.to_csv, tmp_path / "t.csv"))["theta"].alpha.tolist() == [5, 1]
+    if kind != "cut":  # pandas cannot write it.
+        assert exact.update(written(table.to_parquet, tmp_path / "t.parquet"))["theta"].alpha.tolist() == [5, 1]
+
+
+def test_a_doubt_about_a_file_is_settled_by_passing_a_frame(tmp_path):
+    table, start = pd.DataFrame({"group": ["Lyon", "lyon", "NA"], "y": 1}), bl.solve(coin.model([], by=[]))
+    with pytest.raises(ValueError, match=r"(?s)'Lyon' and 'lyon'.*pandas"):
+        start.update(written(table.to_csv, tmp_path / "t.csv"))
+    assert start.update(table).update(tmp_path / "t.csv")["theta"].alpha.tolist() == [3, 3, 3]
+
+
+def test_rows_that_are_matched_by_position_can_have_no_gap():
+    with pm.Model(coords={"arm": ["a", "b"]}) as model:
+        pm.Binomial("y", 5, pm.Beta("p", 1, 1, dims="arm"), observed=[1, 2])
+    assert bl.solve(model).update({"y": [3, 0]})["p"].alpha.tolist() == [5, 3]
+    with pytest.raises(ValueError, match="by position"):
+        bl.solve(model).update({"y": [None, 3, 0]})
+
+
+def test_a_column_that_the_prior_reads_whole_is_not_ignored():
+    with pm.Model() as model:
+        pm.Bernoulli("y", pm.Beta("p", 2 + pm.Data("x", [1.0, 3]).sum(), 2), observed=[1, 0])
+    with pytest.raises(ValueError, match="all of it at once"):
+        bl.solve(model).update({"y": [1], "x": [9.0]})

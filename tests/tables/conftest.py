@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bayes_lecture.tables import open_table
+from bayes_lecture.tables import Reading, open_table
 
 
 @pytest.fixture
@@ -18,8 +18,9 @@ def save(tmp_path):
 def read():
     """All batches of a source as lists, with the count of skipped rows if there are any."""
 
-    def read(source, numbers=(), labels=()):
-        batches = list(open_table(source).batches(numbers, labels))
+    def read(source, numbers=(), labels=(), **options):
+        reading = Reading(wanted=(*numbers, *labels), **options)
+        batches = list(open_table(source, reading).batches(numbers, labels))
         columns = {
             name: [value for batch in batches for value in np.asarray(batch.columns[name]).tolist()]
             for name in (*numbers, *labels)

@@ -17,7 +17,7 @@ def column_of(*cells, delimiter="\t"):
 
 @pytest.mark.parametrize(
     "cell",
-    ["oops", "inf", "-1e999", "1e-999", "9007199254740993", "1_000", "0x10", "5%", "1,234.5", "1 000", "-"],
+    ["oops", "inf", "-1e999", "1e-999", "9007199254740993", "1_000", "0x10", "5%", "1,23.5", "1 00", "-"],
 )
 def test_a_bad_number_is_named(cell, save, read):
     with pytest.raises(ValueError, match=re.escape(f"Column 'x', row 3: {cell!r}")):
@@ -36,10 +36,14 @@ def test_spellings_of_numbers(save, read):
         (["0,125", "1,234"], "\t", [0.125, 1.234]),
         (["1.234", "2.5"], ";", [1.234, 2.5]),
         (["1.234", "7"], ",", [1.234, 7]),
+        (["12,426", "776", "1,158,000"], "\t", [12426, 776, 1158000]),
+        (["1,234", "2.5", "-1,234.5"], "\t", [1234, 2.5, -1234.5]),
+        (["1.234", "NA", "1.234,5"], ";", [1234, 1234.5]),
+        (["1 234,5", "1\N{NARROW NO-BREAK SPACE}000", "1'000"], ";", [1234.5, 1000, 1000]),
     ],
 )
 def test_any_row_can_settle_the_decimal_mark(cells, delimiter, expected, save, read):
-    assert read(save(column_of(*cells, delimiter=delimiter)), ["x"]) == {"x": expected}
+    assert read(save(column_of(*cells, delimiter=delimiter)), ["x"])["x"] == expected
 
 
 @pytest.mark.parametrize(
@@ -47,13 +51,18 @@ def test_any_row_can_settle_the_decimal_mark(cells, delimiter, expected, save, r
     [
         (["987", "1,234"], "\t", "row 2: '1,234' is ambiguous"),
         (["987", "1.234"], ";", "row 2: '1.234' is ambiguous"),
-        (["2.5", "1,234"], "\t", "row 2: '1,234' has a comma, but other rows have a point"),
-        (["2,5", "1.234"], ";", "but other rows have"),
+        (["2.5", "1,25"], "\t", "row 2: '1,25' does not fit a column that is read with a decimal point"),
+        (["2,5", "1.25"], ";", "row 2: '1.25' does not fit"),
     ],
 )
 def test_possible_thousands_are_refused(cells, delimiter, problem, save, read):
-    with pytest.raises(ValueError, match=problem):
+    with pytest.raises(ValueError, match=rf"(?s){problem}.*--decimal.*pandas"):
         read(save(column_of(*cells, delimiter=delimiter)), ["x"])
+
+
+@pytest.mark.parametrize(("mark", "expected"), [(".", 1234), (",", 1.234)])
+def test_a_named_decimal_mark_settles_it(mark, expected, save, read):
+    assert read(save(column_of("1,234")), ["x"], decimal=mark) == {"x": [expected]}
 
 
 def test_missing_cells_are_skipped_and_counted(save, read):

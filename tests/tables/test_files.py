@@ -1,6 +1,9 @@
+import bz2
 import gzip
 import io
+import lzma
 import sys
+import zipfile
 
 import pandas as pd
 import pytest
@@ -29,6 +32,22 @@ SAVED_AS = {
     "spaces and case": " G , X \n a , 1.5\nb , 2 \nc,3.25\n",
     "index column": ",g,x\n0,a,1.5\n1,b,2\n2,c,3.25\n",
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "spaces": CLEAN.replace(",", " "),
+    "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
+    "aligned": "  g     x\n  a   1.5 \n  b     2\n\n  c  3.25\n",
+    "spaces and quotes": '"g" "x" "a note"\n"a" 1.5 "u v"\n"b" 2 ""\n"c" 3.25 w\n',
+    "a space before quotes": '"x", "g"\n1.5, "a"\n2, "b"\n3.25, "c"\n',
+    "write.table": '"g" "x"\n"1" "a" 1.5\n"2" "b" 2\n"3" "c" 3.25\n',
+    "write.table with semicolons": '"g";"x"\n"1";"a";1,5\n"2";"b";2\n"3";"c";3,25\n',
+    "write.table with named rows": '"g","x"\n"u","a",1.5\n"v","b",2\n"w","c",3.25\n',
+    "write.table without quotes": "g\tx\n1\ta\t1.5\n2\tb\t2\n3\tc\t3.25\n",
+    "write.table twice": '"g" "x"\n"1" "a" 1.5\n"2" "b" 2\n"g" "x"\n"1" "c" 3.25\n',
+    "delimiters after the rows only": "g,x\na,1.5,\nb,2,\nc,3.25,\n",
+    "title as wide as the table": "Results, final\n" + CLEAN,
+    "joined": "g,x\na,1.5\ng,x\nb,2\n\ufeffg,x\nc,3.25\n",
+    "a long cell": f"g,x,note\na,1.5,{'z' * 140_000}\nb,2,\nc,3.25,\n",
+    "a long cell far down": "g,x,note\na,1.5,\n" + "\n" * 300 + f"b,2,{'z' * 2_000_000}\nc,3.25,\n",
+    "JSON lines": '{"g": "a", "x": 1.5, "z": 1}\n\n{"x": 2, "g": "b", "z": "?"}\n{"g": "c", "x": 3.25}',
     "line break in a cell": 'g,x,note\na,1.5,"one,\ntwo, ""three"", four"\nb,2,\nc,3.25,\n',
 }
 
@@ -38,7 +57,9 @@ def test_a_file_gives_the_clean_result_however_it_was_saved(text, save, read):
     assert read(save(text), ["x"], ["g"]) == EXPECTED
 
 
-@pytest.mark.parametrize("text", ["x\n1.5\n\n2.5\n", "x\n1,5\n2,5\n", 'x\n"1,5"\n"2,5"'])
+@pytest.mark.parametrize(
+    "text", ["x\n1.5\n\n2.5\n", "Waits\n\nx\n1.5\n2.5\n", "sep=,\nx\n1.5\n2.5\n", "x\n1,5\n2,5\n", 'x\n"1,5"\n"2,5"']
+)
 def test_single_column(text, save, read):
     assert read(save(text), ["x"]) == {"x": [1.5, 2.5]}
 
@@ -87,10 +108,15 @@ def test_a_bad_value_many_blocks_down_is_named(save, read):
     [
         ("", "empty"),
         (" \n\n", "empty"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
-        (("g,x\n" + "a,1\n" * 5000 + "é,1\n").encode("latin-1"), "UTF-8"),
+        (CLEAN.encode("utf-16"), "--encoding"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        (("g,x\n" + "a,1\n" * 5000 + "é,1\n").encode("latin-1"), "--encoding"),
+        ('[{"x": 1}]', "one object on each line"),
+        ('{"x": NaN}', "not JSON"),
+        (b"PAR1 and no more", "damaged"),
+        (b"PK\x03\x04 and no more", "damaged"),
     ],
-    ids=["empty", "blank", "UTF-16", "late Latin-1"],
+    ids=["empty", "blank", "UTF-16", "unmarked", "late Latin-1", "JSON array", "NaN", "Parquet", "workbook"],
 )
 def test_unreadable_files_say_why(content, problem, save, read):
     with pytest.raises(ValueError, match=problem):
@@ -103,11 +129,55 @@ def test_paths_and_names_are_taken_literally(save, read):
     assert read(path, ['x"; --', "*"]) == {'x"; --': [1], "*": [2]}
 
 
-def test_gzip_is_read_and_a_truncated_one_refused(save, read):
-    assert read(save(gzip.compress(CLEAN.encode()), "a.csv.gz"), ["x"], ["g"]) == EXPECTED
-    cut = gzip.compress(("x\n" + "\n".join(map(str, range(50_000)))).encode())[:-1000]
-    with pytest.raises(OSError, match="Truncated"):
-        read(save(cut, "cut.csv.gz"), ["x"])
+def zipped(content, names=("a.csv", "__MACOSX/._a.csv")):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+PACKERS = {"gz": gzip.compress, "GZ": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zip": zipped}
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_a_compressed_file_is_read_and_a_truncated_one_refused(suffix, save, read):
+    for text in (CLEAN, SAVED_AS["JSON lines"], SAVED_AS["aligned"]):
+        assert read(save(PACKERS[suffix](text.encode()), f"a.{suffix}"), ["x"], ["g"]) == EXPECTED
+    cut = PACKERS[suffix](("x\n" + "\n".join(map(str, range(50_000)))).encode())[:-1000]
+    with pytest.raises((OSError, ValueError), match=r"Truncated|damaged"):
+        read(save(cut, f"cut.{suffix}"), ["x"])
+
+
+def test_an_archive_of_several_files_is_refused(save, read):
+    with pytest.raises(ValueError, match=r"holds 2: 'a\.csv', 'b\.csv'"):
+        read(save(zipped(CLEAN, ["a.csv", "b.csv"]), "both.zip"), ["x"])
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-8-sig"])
+def test_a_named_encoding_is_read(encoding, save, read):
+    path = save(("é;x\r\n" + "€;1\r\n" * 300).encode(encoding))
+    assert read(path, ["x"], ["é"], encoding=encoding) == {"x": [1] * 300, "é": ["€"] * 300}
+
+
+def test_a_quoted_crlf_survives_the_edge_of_a_block(save, read):
+    labels = read(save("g,y\r\n" + '"a\r\nb",1\r\n' * 200_000), labels=["g"])["g"]
+    assert (len(labels), set(labels)) == (200_000, {"a\r\nb"})
+
+
+def test_no_row_is_lost_or_repeated_where_the_slower_reader_takes_over(save, read, monkeypatch):
+    monkeypatch.setattr("bayes_lecture.tables.delimited.BLOCK_BYTES", 100)
+    rows = [f"{x},\n" + {0: ",\n", 1: " \n", 2: "x,note\n"}.get(x % 50, "") for x in range(2000)]
+    rows[1500] = '1500,"a\nb"\n'
+    assert read(save("x,note\n" + "".join(rows)), ["x"]) == {"x": list(range(2000))}
+
+
+def test_a_folder_of_parquet_gives_its_partitions_as_columns(tmp_path, read):
+    pd.DataFrame({"x": [1.5, 2, 3, 4], "g": ["007", "7", "a/b", None]}).to_parquet(tmp_path, partition_cols=["g"])
+    (tmp_path / "_SUCCESS").touch()
+    assert read(tmp_path, ["x"], ["g"]) == {"x": [1.5, 2, 3], "g": ["007", "7", "a/b"], "skipped": 1}
+    pd.DataFrame({"z": [1]}).to_parquet(tmp_path / "g=7" / "odd.parquet")
+    with pytest.raises(ValueError, match=r"odd\.parquet has no column 'x'"):
+        read(tmp_path, ["x"])
 
 
 @pytest.mark.parametrize("content", [CLEAN.encode(), pd.DataFrame(EXPECTED).to_parquet()], ids=["text", "Parquet"])
@@ -120,20 +190,38 @@ def test_standard_input_leaves_no_copy_behind(content, read, monkeypatch, tmp_pa
 
 def test_finding_columns(save):
     table = open_table(save("y,Y,Mass,n,n\n1,2,3,4,5\n"))
-    assert [table.find(name) for name in ("y", "Y", " mass", "z")] == ["y", "Y", "Mass", None]
+    assert [table.names.find(name) for name in ("y", "Y", " mass", "z")] == ["y", "Y", "Mass", None]
     for name in ("n", " y"):
         with pytest.raises(ValueError, match="ambiguous"):
-            table.find(name)
+            table.names.find(name)
     with pytest.raises(ValueError, match=r"no column 'z'\. The columns are: 'y', 'Y', 'Mass'"):
-        table.require("z")
+        table.names.require("z")
 
 
-def test_a_closing_row_of_totals_is_refused(save, read):
-    with pytest.raises(ValueError, match="last row is marked 'Total'"):
-        read(save(CLEAN + "Total,6.75\n\n"), ["x"])
-    with pytest.raises(ValueError, match="last row is marked 'Total'"):
-        read(save("g,x\n" + ("a,1\n" * 1000 + "Total,1000\n") * 2), ["x"])
-    assert read(save("g,x\ntotal,1\npartial,2\ntotal,3\n"), ["x"]) == {"x": [1, 2, 3]}
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        (CLEAN + "Total,6.75\n\n", "Row 4 is marked 'Total'"),
+        (CLEAN + "All,6.75\n", "Row 4 is marked 'All'"),
+        ("g,x\na,3\na,4\nTotal,7\nb,1\nTotal,1\n", "Row 3 is marked 'Total'"),
+        ("g,x\na,3\na,4\na Total,7\nb,1\n", "Row 3 is marked 'a Total'"),
+        ("year,g,x\n2024,TOTAL,7\n2024,a,3\n2024,b,4\n", "Row 1 is marked 'TOTAL'"),
+    ],
+)
+def test_a_row_of_totals_is_refused_unless_it_is_data(text, row, save, read):
+    with pytest.raises(ValueError, match=f"{row}.*--keep-totals"):
+        read(save(text), ["x"])
+    assert len(read(save(text), ["x"], keep_totals=True)["x"]) == len(text.strip().splitlines()) - 1
+
+
+def test_words_like_total_can_be_labels(save, read):
+    assert read(save("g,x\nAll,1\nTotality,2\nAll,3\n"), ["x"]) == {"x": [1, 2, 3]}
+    assert read(save("word\nthe\ntotal\nsum\n"), labels=["word"]) == {"word": ["the", "total", "sum"]}
+
+
+def test_a_header_that_comes_again_in_another_order_is_refused(save, read):
+    with pytest.raises(ValueError, match="another order"):
+        read(save("g,h\na,b\nh,g\nb,a\n"), labels=["g", "h"])
 
 
 def test_a_header_cell_may_span_lines(save, read):

@@ -68,5 +68,5 @@ def test_refusals(source, problem, read):
 
 
 def test_importing_loads_no_heavy_or_optional_library():
-    script = "import sys, bayes_lecture.tables; assert not {'duckdb', 'polars', 'dask', 'pymc'} & set(sys.modules)"
+    script = "import sys, bayes_lecture.tables; assert not {'fastexcel', 'polars', 'dask', 'pymc'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

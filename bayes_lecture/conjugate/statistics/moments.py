@@ -19,7 +19,7 @@ _SIDE = 512
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """For each cell: one of its rows as the `origin`, and the triangular `factor` of weight × [1, row − origin].
+    """For each cell: an `origin` among its rows, and the triangular `factor` of weight × [1, row − origin].
 
     The factor's first row holds the total weight and the mean; the rest is the root of the centred scatter.
     """
@@ -79,6 +79,12 @@ class Moments:
         filled = np.flatnonzero(columns.any(axis=0))
         pooled = triangularise(columns.take(filled, axis=1), cells[filled // width], count)
         return Moments(np.bincount(cells, self.count, count), origin, _embedded(pooled, used, width))
+
+    def centred(self) -> "Moments":
+        """The same moments about the mean, which gives away no row. The factor keeps the mean's last digits."""
+        mean, factor = self.mean, self.factor.copy()
+        factor[:, 0, 1:] -= factor[:, :1, 0] * (mean - self.origin)
+        return Moments(self.count, mean, factor)
 
     @property
     def weight(self) -> np.ndarray:

@@ -1,0 +1,77 @@
+"""The output of `fit --csv`: a row for each group and element, which a spreadsheet can open."""
+
+import math
+from collections.abc import Iterable
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ..tables import as_text
+from .results import ESTIMATES, Results
+
+_ROWS_AT_ONCE = 100_000
+_RANK = ("probability_best", "expected_loss")
+
+
+def results_table(results: Results) -> pa.Table:
+    """A column for each label of a group, `variable`, a column for each of its dimensions, and then the estimates."""
+    dims = list(dict.fromkeys(dim for name in results.marginals for dim in results.element_labels(name)))
+    parts = [_of_variable(results, name, dims) for name in results.marginals]
+    titles = _distinct_titles([*results.labels, *dims], taken=["variable", "rows", *ESTIMATES, *_RANK, "note"])
+    by, own = titles[: len(results.labels)], titles[len(results.labels) :]
+    names = [*by, "variable", *own, "rows", *ESTIMATES, *(_RANK if _ranks(results) is not None else ()), "note"]
+    table = pa.concat_tables(pa.table(columns, names=_as_inert_text(names).to_pylist()) for _, columns in parts)
+    return table.take(np.argsort(np.concatenate([group for group, _ in parts]), kind="stable"))
+
+
+def write_csv(table: pa.Table, stream: BinaryIO) -> None:
+    """In UTF-8, whatever the terminal's encoding."""
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        text, options = pa.BufferOutputStream(), pyarrow.csv.WriteOptions(include_header=start == 0)
+        pyarrow.csv.write_csv(table[start : start + _ROWS_AT_ONCE], text, options)
+        stream.write(text.getvalue())
+
+
+def _of_variable(results: Results, name: str, dims: list[str]) -> tuple[np.ndarray, list[pa.Array]]:
+    """The group of each of a variable's rows, and their columns."""
+    summary, own = results.summary(name), results.element_labels(name)
+    shape = (len(results), *map(len, own.values()))
+    group, *positions = np.unravel_index(np.arange(math.prod(shape)), shape)
+    elements = {dim: _as_inert_text(own[dim]).take(at) for dim, at in zip(own, positions, strict=True)}
+
+    columns = [_as_inert_text(labels).take(group) for labels in results.labels.values()]
+    columns.append(_as_inert_text([name]).take(np.zeros_like(group)))
+    columns += [elements.get(dim, pa.nulls(len(group), pa.string())) for dim in dims]
+    columns.append(pa.array(results.rows[group]))
+    columns += [pa.array(summary[key].ravel().astype(float), from_pandas=True) for key in ESTIMATES]
+    if (ranks := _ranks(results)) is not None and results.ranking:
+        is_other = np.full(len(group), name != results.ranking.variable)
+        columns += [pa.array(ranks[key].to_numpy()[group], mask=is_other) for key in _RANK]
+    columns.append(_as_inert_text(summary["note"].ravel()))
+    return group, columns
+
+
+def _ranks(results: Results) -> pd.DataFrame | None:
+    return results.ranking.table if results.ranking else None
+
+
+def _as_inert_text(labels: Iterable[object]) -> pa.Array:
+    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first. −3 is no formula."""
+    text = as_text(pd.Index(labels))
+    is_formula = pc.match_substring_regex(text, r"^(\s*[-+=@＝＋－＠]|[\t\r\n])")
+    is_number = pc.match_substring_regex(text, r"^-\d+(\.\d+)?$")
+    return pc.if_else(pc.and_not(is_formula, is_number), pc.binary_join_element_wise("'", text, ""), text)
+
+
+def _distinct_titles(titles: list[str], taken: list[str]) -> list[str]:
+    """A column of labels that is named like another column, as `mean` would be, gets an underscore."""
+    distinct: list[str] = []
+    for title in titles:
+        while title in taken or title in distinct:
+            title += "_"
+        distinct.append(title)
+    return distinct
