@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pymc as pm
 import xarray as xr
+from pymc.distributions.shape_utils import change_dist_size
 from pymc.sampling.forward import vectorize_over_posterior
 
 from .. import limits
@@ -29,7 +30,13 @@ def with_missing_values(model: pm.Model, tree: xr.DataTree, rng: np.random.Gener
     parts = []
     for draws in np.array_split(np.arange(posterior.sizes["draw"]), max(math.ceil(numbers / _NUMBERS_AT_ONCE), 1)):
         given_draws = vectorize_over_posterior(missing, posterior.isel(draw=draws), unknowns)
-        parts.append(pm.draw(given_draws, random_seed=rng, mode="FAST_COMPILE"))
+        # A variable that depends on no unknown comes back as it was.
+        size = (posterior.sizes["chain"], len(draws))
+        batched = [
+            change_dist_size(x, size, expand=True) if x.ndim == rv.ndim else x
+            for rv, x in zip(missing, given_draws, strict=True)
+        ]
+        parts.append(pm.draw(batched, random_seed=rng, mode="FAST_COMPILE"))
     for rv, values in zip(missing, zip(*parts, strict=True), strict=True):
         dims = [f"{rv.name}_dim_{axis}" for axis in range(rv.ndim)]
         posterior[rv.name] = ("chain", "draw", *dims), np.concatenate(values, axis=1)

@@ -9,7 +9,7 @@ import pymc as pm
 import xarray as xr
 
 from ..conjugate.target import product
-from ..domains import BadValue
+from ..domains import POSITIVE, BadValue
 from ..errors import NoExactSolution
 from ..exact import trees
 from ..exact.closed_form import ClosedForm
@@ -109,11 +109,17 @@ def _read(source: pm.Model | Solution) -> tuple[Seen | None, Solution | None, Ex
     try:
         seen = read(source)
         return seen, Solution(seen, ClosedForm(seen)), None
-    except BadValue:
-        raise
     except Exception as obstacle:
+        if isinstance(obstacle, BadValue) and not _is_an_edge(obstacle):
+            # PyMC would take some of these without a word, as it takes 0.9 for 0.
+            raise
         # Whatever else keeps the solver from a model, PyMC may still be able to sample it.
         return seen, None, obstacle
+
+
+def _is_an_edge(bad: BadValue) -> bool:
+    """A 0 that should be positive can still have a density in PyMC, as under a Gamma of shape 1."""
+    return bad.requirement == POSITIVE.requirement and bad.value == 0
 
 
 def _integrated(seen: Seen | None) -> Solution | None:

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 import pymc as pm
 from pymc.initial_point import make_initial_point_fn
+from pymc.logprob.utils import ParameterValueError
 from pytensor.compile.mode import Mode
 
 type Point = Mapping[str, np.ndarray]
@@ -62,8 +63,12 @@ class _Starts:
         )
 
     def without_density(self, point: Point) -> list[str]:
-        with np.errstate(all="ignore"):
-            terms = self._terms(point)
+        try:
+            with np.errstate(all="ignore"):
+                terms = self._terms(point)
+        except (ParameterValueError, np.linalg.LinAlgError) as requirement:
+            # In a compiled sampler, these are a log density of −∞.
+            return [f"the model ({requirement})"]
         return [x.name for x, term in zip(self.variables, terms, strict=True) if not np.isfinite(term).all()]
 
     def possible_jittered(self, tries: int) -> Iterator[Point]:

@@ -41,6 +41,23 @@ def test_a_start_is_found_above_the_data(handed_over, largest):
     assert np.isfinite(bl.sample(model)[1])
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda: pm.Normal("y", 0, pm.Normal("s"), observed=[1.0]),
+        lambda: pm.Normal("y", 0, pm.Normal("s", 0.1), observed=[1.0]),
+        lambda: pm.Gamma("y", 1, pm.HalfNormal("s"), observed=[0, 1.0]),
+    ],
+)
+def test_a_parameter_or_a_value_at_the_edge_of_its_range_is_no_obstacle(handed_over, body):
+    assert np.isfinite(bl.sample(build(body))[1])
+
+
+def test_a_fraction_that_pymc_would_cut_off_is_still_refused(handed_over):
+    with pytest.raises(ValueError, match="0 or 1"):
+        bl.sample(build(lambda: pm.Bernoulli("y", pm.Beta("p", 1, 1), observed=pm.Data("x", [0.9]))))
+
+
 def test_many_cliffs_are_not_jittered_over(handed_over):
     settings, logp = bl.sample(uniform.model(np.full(4000, 9.0), by=np.arange(4000) % 40), collapse=False)
     assert np.isfinite(logp)
@@ -115,6 +132,14 @@ def test_missing_values_are_drawn_for_pymcs_log_likelihood():
     pm.compute_log_likelihood(tree, model=model, progressbar=False, compile_kwargs={"mode": "FAST_COMPILE"})
     expected = stats.norm.logpdf([1, 3], tree["posterior"]["mu"].values[..., None], 2)
     np.testing.assert_allclose(tree["log_likelihood"]["y_observed"], expected)
+
+
+@pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")
+def test_so_are_those_that_depend_on_no_unknown():
+    model = build(lambda: (pm.Beta("p", 1, 1), pm.Normal("y", observed=[1, np.nan])))
+    assert (
+        stats.kstest(bl.sample(model, random_seed=0)["posterior"]["y_unobserved"].values.ravel(), "norm").pvalue > 1e-3
+    )
 
 
 def test_a_solution_keeps_the_groups_that_were_asked_for():
