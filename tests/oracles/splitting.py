@@ -180,6 +180,8 @@ class Trial:
         row = rows[[position]]
         if self.recipe.trap in ("observed across rows", "observed twice over", "correlated rows"):
             return  # A row of the table is not one value of such a variable.
+        if self.recipe.trap == "observed as an input":
+            return  # One variable cannot be rebuilt with more rows than the other.
         if self.recipe.trap:
             rows_of = {x.name: case.own for x in self.recipe.observations} | {observation.name: np.r_[case.own, row]}
             right = self.solved_anew(rows_of).log_evidence - evidence

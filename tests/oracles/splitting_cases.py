@@ -30,7 +30,7 @@ class Case:
     def _sizes(self):
         """Parts as long as the model's own rows are common, since a shape that happens to fit hides a mistake."""
         # In a graph, a plain array of one row is a constant that holds for every row.
-        fewest = {None: 0, "plain array": 2, "unknown for each row": 2}.get(self.recipe.trap, 1)
+        fewest = {None: 0, "plain array": 2, "unknown for each row": 2, "gap in own rows": 2}.get(self.recipe.trap, 1)
         own = int(self.rng.integers(fewest, 5))
         later = [self.recipe.pick(own or 2, own or 3, 1, 4, 6) for _ in range(self.recipe.pick(1, 2, 2, 3))]
         return [own, *later]
@@ -42,7 +42,8 @@ class Case:
     def _labels(self, dim, count):
         unseen = [label for label in LABELS[dim] if label not in self.declared[dim]]
         # Where positions matter, two new groups would have no one right order.
-        new = unseen[: self.recipe.pick(0, 1, 1) if self.recipe.trap else self.recipe.pick(0, 1, 3)]
+        how_many = (0, 1, 1) if self.recipe.trap else (0, 1, 3) if self.recipe.takes_new_groups else (0, 0, 0, 1)
+        new = unseen[: self.recipe.pick(*how_many)]
         own = self.rng.choice(self.declared[dim], len(self.own))
         return [*own.tolist(), *self.rng.choice(self.declared[dim] + new * 2, count - len(own)).tolist()]
 
@@ -110,7 +111,7 @@ class Case:
         return any(self.new_labels(dim, self.every_row()) for dim in LABELS)
 
     def _arrays(self, names, rows, coords):
-        arrays = {"plain": self.plain[rows]}
+        arrays = {"id": rows.copy(), "plain": self.plain[rows]}
         for name in names:
             arrays[name] = self.values(name, rows)
             if name in DIM_OF:

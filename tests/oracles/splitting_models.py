@@ -127,6 +127,8 @@ class Recipe:
         "observed across rows",
         "observed twice over",
         "deterministic by position",
+        "gap in own rows",
+        "observed as an input",
     )
 
     def __init__(self, rng):
@@ -142,6 +144,9 @@ class Recipe:
         self._unset_trap = self.trap
 
         self.pick(*self._blocks_for_trap())()
+        if self.springs("observed as an input"):
+            given = self.pick("model['y0']", "pt.roll(model['y0'], 1)", "model['y0'].mean()")
+            self.observe("Normal", f"{self.declare('Normal')} * {given}, 2", self.reals())
         assert self._unset_trap is None, self.trap
         if rng.random() < 0.3 and self.has_statistics:
             self.pick(self.probabilities, self.rates, self.regression, self.categories)()
@@ -149,6 +154,8 @@ class Recipe:
     def _blocks_for_trap(self):
         if self.trap in ("correlated rows", "observed across rows", "deterministic by position"):
             return [self.regression]
+        if self.trap == "observed as an input":
+            return [self.gaussians, self.bounds]
         if self.trap in ("rows in a potential", "observed twice over"):
             return [self.rates]
         if self.trap in ("unknown for each row", "pick by position", "rows in a prior", "groups in a prior"):
@@ -249,6 +256,8 @@ class Recipe:
         if self.springs("observed across rows"):
             self._statements.append(f"values = {held}")
             observed = self.pick("values - values.mean()", "pt.cumsum(values)", "values / values.shape[0]")
+        if self.springs("gap in own rows"):
+            observed = f"np.where(rows['id'] == 0, np.nan, {values})"
         if self.springs("observed twice over"):
             observed = f"{values}[:, None], shape=(len({values}), 3)"
             arguments = f"pt.atleast_1d({arguments})[:, None]"
@@ -301,7 +310,7 @@ class Recipe:
                 ("Pareto", f"{rate}, 0.5", self.positives()),
                 ("Normal", f"x, tau={rate}", self.reals()),
             ]
-            self.observe(*self.pick(*options[: 2 if self._unset_trap else None]))
+            self.observe(*self.pick(*options[: 2 if self.trap == "observed twice over" else None]))
 
     def bounds(self):
         upper = f"{self.unknown('Pareto', self.number())} * {self.positive()}"
@@ -358,7 +367,7 @@ class Recipe:
             self.observe("MvNormal", f"{mu} + x, {sd}**2 * ({cov})", self.reals())
             return
         law, simulate = self.pick(("Normal", self.reals()), ("Normal", self.reals()), ("LogNormal", self.positives()))
-        law = "Normal" if self._unset_trap else law
+        law = "Normal" if self.trap == "observed across rows" else law
         self.observe(law, f"{mu}, {sd} * {self.positive()}", simulate)
 
     def gaussians(self):
