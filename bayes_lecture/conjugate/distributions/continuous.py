@@ -73,12 +73,12 @@ class Continuous(Univariate):
         return self._unsaturated_quantile(tail, low, below=True), self._unsaturated_quantile(tail, high, below=False)
 
     def _unsaturated_probability(self, x: Values, probability: Values, below: bool) -> Values:
-        if ((probability == 0) | (probability == 1)).any():
+        if np.count_nonzero((probability == 0) | (probability == 1)):
             return mend_probability(self._power_tails(), x, probability, below)
         return probability
 
     def _unsaturated_quantile(self, q: Values, x: Values, below: bool) -> Values:
-        if np.any((x == 0) | (x == np.inf)):
+        if np.count_nonzero((x == 0) | (x == np.inf)):
             return mend_quantile(self._power_tails(), q, x, below)
         return x
 

@@ -12,6 +12,7 @@ _LARGE_SHAPE = 1e5
 # Above this sum of shapes, SciPy's Beta quantiles lose digits, and a few are plainly wrong: for
 # Beta(1000, 2.6e10) the whole of the probability lies below its 3% quantile.
 _LARGE_TOTAL = 5e3
+_LEAST_NORMAL = np.finfo(float).tiny
 
 
 def gamma_cdf(a: Values, x: Values) -> Values:
@@ -67,7 +68,7 @@ def _beta_isf(a: Values, b: Values, q: Values) -> Values:
 def _mend_beta_quantile(a: Values, b: Values, below: Values, above: Values, x: Values) -> Values:
     """Check doubtful quantiles against the cdf, and find again those that fail."""
     # SciPy stops at the least normal float, however far below it the quantile lies.
-    x = np.where(x <= np.finfo(float).tiny, 0.0, x)
+    x = x * (x > _LEAST_NORMAL)
     doubtful = (a + b > _LARGE_TOTAL) | np.isnan(x)
     if not doubtful.any():
         return x

@@ -104,7 +104,7 @@ class StudentT(Symmetric):
     def _offset_at(self, q: Values) -> Values:
         t = in_bulk(special.stdtrit, self.nu, q)
         # Far out, SciPy's quantile stalls near 1e153, loses its digits or changes its sign.
-        if not np.any(doubtful := (q < 1e-100) | ~(abs(t) < 1e50)):
+        if not np.count_nonzero(doubtful := (q < 1e-100) | ~(abs(t) < 1e50)):
             return self.sigma * t
         beyond, tail = np.minimum(q, 1 - q), self._tail
         log_s = (np.log(beyond) - tail.log_constant) / tail.shape
