@@ -13,12 +13,13 @@ from bayes_lecture.models import coin
 FAR = 40.0
 
 
-def two_modes(weight, size):
+def two_modes(weight, size, log_evidence):
     """A prior and so a posterior with a share `weight` of its mass far away, and right draws from it."""
     rng = np.random.default_rng(0)
     x = rng.normal(size=(4, 1000)) + FAR * (rng.random((4, 1000)) < weight)
     with pm.Model() as model:
         own = pm.NormalMixture("x", [1 - weight, weight], [0, FAR], 1)
+        pm.Exponential("scales the evidence", np.exp(log_evidence), observed=0.0)
         if size == 2:
             pm.Laplace("z", own, 0.5)
     return model, {"x": x} | ({"z": rng.laplace(x, 0.5)} if size == 2 else {})
@@ -45,7 +46,7 @@ def solved_without_the_far_mode(model, monkeypatch):
 
 @pytest.mark.parametrize(("weight", "size"), [(1 - 1e-12, 1), (0.5, 1), (0.05, 1), (0.3, 2)])
 def test_draws_that_find_what_the_integral_missed_are_not_blamed(monkeypatch, weight, size):
-    model, draws = two_modes(weight, size)
+    model, draws = two_modes(weight, size, -300)
     report = bl.check(solved_without_the_far_mode(model, monkeypatch), draws)
     assert report.verdict == "inconclusive"
     assert "the integral missed, near x" in report.reasons[0]
@@ -55,7 +56,7 @@ def test_draws_that_find_what_the_integral_missed_are_not_blamed(monkeypatch, we
 
 @pytest.mark.parametrize("fault", [lambda x: x + 20, lambda x: x / 1000, lambda x: x % 7, lambda x: x + FAR * (x < 0)])
 def test_wrong_draws_against_a_right_integral_still_fail(fault):
-    model, draws = two_modes(0.3, 1)
+    model, draws = two_modes(0.3, 1, 300)
     assert bl.check(model, draws)
     assert bl.check(model, {"x": fault(draws["x"])}).verdict == "fail"
 
