@@ -10,6 +10,7 @@ from .. import limits
 from ..conjugate.families import GaussianBlock
 from ..conjugate.families.base import SingleBlock
 from ..errors import NoExactSolution
+from . import trees
 from .choice import Answer
 from .closed_form import ClosedForm
 
@@ -115,15 +116,20 @@ def _draws_to_rank(exact: "Solution", name: str, random_seed: Any) -> np.ndarray
     count = draws_needed(problem.layout.size, exact.method)
     expression = problem.description.deterministics.get(name)
     sources = {name} if expression is None else expression.unknowns
-    posterior = exact.draw(count, 1, random_seed, sorted({name, *sources}))["posterior"].dataset
-    draws = posterior[name].to_numpy().reshape(count, -1).astype(float, copy=False)
+    trees.names_to_keep(problem, name, count)  # Refuses draws that would not fit in memory.
+    # `draw` would put new groups last, where `exact[name]` and the table have them sorted.
+    point = exact._answer.draw(count, np.random.default_rng(random_seed))
+    values = point[name] if expression is None else problem.evaluate(expression, point, frozenset(point))
+    if not sources:
+        values = np.broadcast_to(values, (count, *values.shape))
+    draws = values.reshape(count, -1).astype(float, copy=False)
     if undefined := np.count_nonzero(np.isnan(draws).any(axis=1)):
         raise ValueError(f"{name} cannot be ranked, since it is NaN in {undefined:,} of {count:,} exact draws")
 
     # A tie is real in maximum(x, 0). Between draws that have rounded to the end of their range, it is not.
     tied = np.count_nonzero(draws == draws.max(axis=1, keepdims=True), axis=1) > 1
     for source in sources:
-        space, x = problem.layout.spaces[source], posterior[source].to_numpy().reshape(count, -1)[tied]
+        space, x = problem.layout.spaces[source], point[source].reshape(count, -1)[tied]
         at_an_end = np.count_nonzero((x <= space.lower) | (x >= space.upper), axis=1)
         if np.count_nonzero(at_an_end > 1) > _MOST_ROUNDED * count:
             raise NoExactSolution(_BEYOND_FLOATS)

@@ -104,3 +104,12 @@ def test_an_order_that_means_nothing_is_refused():
         arms(lambda p: pm.math.sqrt(p - 0.1)).rank("gain")
     with pytest.raises(bl.NoExactSolution, match="floating point"):
         arms(lambda p: 2 * p, alpha=[0.001, 0.002]).rank("gain")
+
+
+def test_a_new_group_is_ranked_under_its_own_label():
+    with pm.Model(coords={"arm": ["B", "C"]}):
+        p = pm.Beta("p", 1, 1, dims="arm")
+        pm.Deterministic("log", pm.math.log(p), dims="arm")
+        pm.Bernoulli("y", p[pm.Data("g", [0] * 9 + [1] * 9)], observed=[0] * 18)
+        exact = bl.solve().update(y=[1] * 20, g=["A"] * 20)
+    assert exact.rank("log")["probability_best"]["A"] > 0.999
