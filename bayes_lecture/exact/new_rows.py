@@ -140,11 +140,10 @@ def _with_axis_of_rows(variable: Variable, needs: Needs, y: np.ndarray) -> np.nd
         return y[None]
     if y.shape == (0,) and own_ndim > 1:
         raise ValueError(f"{name} has no rows, so give it the shape of its columns: (0, ...)")
-    if not model_has_rows and y.ndim == own_ndim + 1:
-        return y
-    if y.ndim != own_ndim:
+    if y.ndim != own_ndim and (model_has_rows or y.ndim != own_ndim + 1):
         raise ValueError(f"{name} has shape {y.shape}, but the model's own values of it have {own_ndim} axes")
-    if needs.may_be_a_series:
+    # Several series of length one are just how a table's column arrives, so they do not say "repeat" either.
+    if needs.may_be_a_series and (y.ndim == own_ndim or y.shape[-1] == 1):
         raise ValueError(
             f"the values of {name} are one joint observation, which new values could continue or repeat. To continue "
             f"it, solve a model of all the values. To repeat it independently, give them as one row: {name}=[values]"

@@ -142,8 +142,8 @@ def _schema(problem: Problem) -> Schema:
     read_by_priors = frozenset[Read]().union(*priors.values())
     in_priors = frozenset(name for name in problem.data if Read(name, 0) in read_by_priors)
 
-    # An array that an index picks from belongs to the groups, however many of those there are.
-    of_groups = frozenset[str]().union(*(array.data for _, (array, _) in found))
+    # An array that rows pick from by an index belongs to the groups, however many of those there are.
+    of_groups = frozenset[str]().union(*(array.data for index, (array, _) in found if index.data))
     read_whole = in_priors.union(*(x.inputs_in_full.shared for x in needs.values())) - of_groups
     row_counts = {proof.shape[:1] for proof in proofs.values() if proof.shape}
     whole_columns = frozenset(name for name in read_whole if problem.data[name].shape[:1] in row_counts)

@@ -233,6 +233,21 @@ def test_so_could_those_of_a_gaussian_process():
     assert exact.update(y=[Y[3:]])["b"].var() == pytest.approx(1 / (1 + 2 * information))
 
 
+def test_a_column_that_only_a_prior_reads_is_not_passed_over():
+    with pm.Model() as model:
+        pm.Bernoulli("y", pm.Beta("p", 2 + pm.Data("x", X[:2]).std(), 2), observed=[0, 1])
+    with pytest.raises(ValueError, match=r"column '?x"):
+        bl.solve(model).update({"y": [1, 1], "x": X[2:4]})
+
+
+def test_a_column_does_not_repeat_a_series_of_one_value():
+    with pm.Model() as model:
+        x = pm.Data("x", X[:1])
+        pm.MvNormal("y", pm.Normal("b") * x, pt.exp(-((x[:, None] - x) ** 2)), observed=Y[:1])
+    with pytest.raises(ValueError, match="continue or repeat"):
+        bl.solve(model).update({"y": Y[1:]})
+
+
 @pytest.mark.parametrize("shape", [{"shape": 4}, {"dims": "obs"}])
 def test_one_value_that_pymc_would_repeat(shape):
     with pm.Model(coords={"obs": range(4)}) as model:
