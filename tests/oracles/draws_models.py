@@ -276,5 +276,5 @@ EASY_FOR_NUTS = (probabilities, rates, categories, regression, unknown_noise, on
 
 def generate(rng, tame):
     """`tame` asks for a posterior without the funnels, edges and long tails that would bias NUTS."""
-    families = EASY_FOR_NUTS if tame else INTEGRALS if rng.random() < 0.15 else CLOSED_FORMS
+    families = EASY_FOR_NUTS if tame else INTEGRALS if rng.random() < 0.1 else CLOSED_FORMS
     return pick(rng, *families)(rng, tame)
