@@ -144,7 +144,9 @@ def _schema(problem: Problem) -> Schema:
 
     # An array that rows pick from by an index belongs to the groups, however many of those there are.
     of_groups = frozenset[str]().union(*(array.data for index, (array, _) in found if index.data))
-    read_whole = in_priors.union(*(x.inputs_in_full.shared for x in needs.values())) - of_groups
+    # A variable that fails the proof is refused for that, which says more.
+    shared = (x.inputs_in_full.shared for x in needs.values() if not x.inputs.obstacle)
+    read_whole = in_priors.union(*shared) - of_groups
     row_counts = {proof.shape[:1] for proof in proofs.values() if proof.shape}
     whole_columns = frozenset(name for name in read_whole if problem.data[name].shape[:1] in row_counts)
     return Schema(needs, indexes, in_indexes, in_priors, whole_columns)
