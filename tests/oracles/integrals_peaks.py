@@ -29,7 +29,7 @@ def assert_highest(what, estimate, log_density, rival, sds, rounds=12):
     height = log_density(*estimate[:, None])[0]
     for start in (estimate, rival):
         point, top = climb(log_density, start, sds, rounds)
-        is_as_high = height >= top - NATS - 1e-14 * abs(top)
+        is_as_high = np.isclose(height, top, rtol=1e-14, atol=NATS) or height > top
         is_near = np.all(np.abs(point - estimate) <= SDS * sds)
         assert is_as_high or is_near, f"{what} is {estimate}, but {point} is higher by {top - height:.3g} nats"
 
