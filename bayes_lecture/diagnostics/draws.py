@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..exact.groups import in_declared_order
 from ..exact.problem import Problem
 from ..labels import Labels
 
@@ -82,6 +83,7 @@ def _variable(source: Mapping[Any, Any], name: str, problem: Problem) -> np.ndar
         present = ", ".join(map(str, source)) or "nothing"
         raise ValueError(f"the draws have no variable {name}. They have: {present}")
     labels, given = problem.labels(name), source[name]
+    _require_one_order(given, labels, problem)
     array = np.asarray(_by_label(given, labels, problem) if isinstance(given, xr.DataArray) else given)
     if array.ndim < 2 or array.shape[2:] != labels.shape or array.dtype.kind not in "fiu":
         wanted = ", ".join(map(str, ("chain", "draw", *labels.shape)))
@@ -91,6 +93,18 @@ def _variable(source: Mapping[Any, Any], name: str, problem: Problem) -> np.ndar
             f"but are {array.dtype} of shape {array.shape}{hint}"
         )
     return array.astype(float, copy=False)
+
+
+def _require_one_order(given: object, labels: Labels, problem: Problem) -> None:
+    """After `update`, a marginal has its groups sorted, and `draw` has the new ones last."""
+    as_drawn = in_declared_order(problem, {})[0].labels(labels.name)
+    for dim, own, other in zip(labels.dims, labels.coords, as_drawn.coords, strict=True):
+        is_labelled = isinstance(given, xr.DataArray) and dim in given.indexes
+        if own is not other and not is_labelled and not np.array_equal(own, other):
+            raise ValueError(
+                f"the draws of {labels.name} have no labels for {dim}, whose order could be {own[:8].tolist()} or "
+                f"{other[:8].tolist()}. Give them as a DataArray with that dimension's labels."
+            )
 
 
 def _was_single(values: np.ndarray) -> bool:

@@ -7,6 +7,7 @@ import pytest
 import xarray as xr
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin
 
 
 def three_coins(labels):
@@ -97,3 +98,12 @@ def test_other_bad_arguments():
         bl.check(EXACT, THETA)
     with pytest.raises(ValueError, match="false_alarm_rate"):
         bl.check(EXACT, TREE, false_alarm_rate=5)
+
+
+def test_bare_draws_are_refused_where_new_groups_leave_two_orders():
+    exact = bl.solve(coin.model([1, 1, 0], by=list("BBC"))).update(y=[0, 0], by=["A", "A"])
+    tree = exact.draw(random_seed=0)
+    assert bl.check(exact, tree)
+    assert bl.check(exact, bl.sample(exact, random_seed=0))
+    with pytest.raises(ValueError, match="no labels for group"):
+        bl.check(exact, {"theta": tree["posterior"]["theta"].values})
