@@ -44,7 +44,8 @@ def lecture_table(
     recipe: Recipe, file: File, reading: Reading, earlier: State | None, progress: Callable[[int], None]
 ) -> Iterator[LectureTable]:
     by, trials = recipe.by, [] if recipe.trials is None else [recipe.trials]
-    table = open_table(file, replace(reading, wanted=(*recipe.columns, *trials, *by)))
+    stated = (*recipe.named_categories, *filter(None, [recipe.success, recipe.failure]))
+    table = open_table(file, replace(reading, wanted=(*recipe.columns, *trials, *by), known_labels=stated))
     values = _value_columns(recipe, table)
     _require_distinct([table.names.require(name) for name in values + trials + by])
     outcomes = _outcome_reader(recipe, values[0])

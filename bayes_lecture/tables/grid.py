@@ -3,8 +3,10 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,7 +18,7 @@ from bayes_lecture.tables.source import Source
 
 TOTAL = r"(?i)^\s*(grand |sub[- ]?)?totals?:?\s*$"
 TOTAL_OF_A_GROUP = r"(?i)^\s*(sub[- ]?)?totals?\b|\b(sub)?totals?:?\s*$"  # "Lyon Total", in a column of labels.
-# These words are ordinary labels too, so they mark only a last row, and only if the rows before it lack them.
+# These words are ordinary labels too, so they mark only a last row, if it stands alone or adds up.
 CLOSING_SUMMARY = r"(?i)(all|overall|sum|mean|average|summe|gesamt|gesamtergebnis|somme|totale|totaal):?"
 LAST_ROWS = 1000
 
@@ -48,8 +50,8 @@ class Grid(Source):
 
     def _without_headers(self, block: pa.Table) -> pa.Table:
         """Files that were joined end to end have a header each."""
-        names, longest = self.columns, max(self.columns, key=len)
-        if self.header.again == "value" or not any(holds_any(column, longest) for column in block.columns):
+        names = self.columns
+        if self.header.again == "value" or not all(holds_any(block.column(end), *names) for end in (0, len(names) - 1)):
             return block
         padding = " " + BYTE_ORDER_MARK
         known, all_names = pa.array(names), pa.scalar(True)
@@ -61,7 +63,7 @@ class Grid(Source):
         for position in pc.indices_nonzero(all_names).to_pylist():
             cells = [column[position].as_py().strip(padding) for column in block.columns]
             if cells == names and self.header.again == "doubt":
-                raise doubt_about(longest)
+                raise doubt_about(names[0])
             if cells != names and sorted(cells) == sorted(names):
                 raise ValueError(f"The header comes again with its columns in another order: {cells}.")
             is_data[position] = cells != names
@@ -90,8 +92,17 @@ def _refuse_closing_summary(last_rows: pa.Table, rows: int) -> None:
     last = len(last_rows) - 1
     for column in last_rows.columns:
         cell = column[last].as_py()
-        if last and re.fullmatch(CLOSING_SUMMARY, cell.strip()) and pc.index(column, cell).as_py() == last:
-            _refuse_summary(last_rows, last, cell, rows)
+        if last and re.fullmatch(CLOSING_SUMMARY, cell.strip()):
+            marked = np.flatnonzero(pc.equal(column, cell).to_numpy())
+            if len(marked) == 1 or any(_are_subtotals(other, marked) for other in last_rows.columns):
+                _refuse_summary(last_rows, last, cell, rows)
+
+
+def _are_subtotals(column: pa.ChunkedArray, marked: np.ndarray) -> bool:
+    """Whether each marked row but the first holds the sum of those since the one before."""
+    numbers = pd.to_numeric(column.to_numpy(), errors="coerce")
+    sums = [numbers[start + 1 : end].sum() for start, end in pairwise(marked)]
+    return any(sums) and np.allclose(sums, numbers[marked[1:]])
 
 
 def _refuse_summary(block: pa.Table, position: int, mark: str, row: int) -> None:

@@ -114,21 +114,27 @@ def _is_data(first: list[str], below: list[list[str]], wanted: set[str]) -> bool
 
 
 def _of_one_column(name: str, line: int, values: list[str], remark: str, reading: Reading) -> Header:
-    """With one column, only its kind tells a name from a label."""
+    """With one column, a name is told from a label only by its kind, or by the user."""
     others = [value for value in values if value != name]
+    is_asked_for = _holds_any([name], set(map(loosely, reading.wanted)))
     if are_outcomes([name, *others]) and name in values:
-        if not reading.header and not _holds_any([name], set(map(loosely, reading.wanted))):
+        if not reading.header and not is_asked_for:
             raise needs_option(f"The first line, {name!r}, may be a name or an outcome. Pass --header or --no-header.")
         return Header([name], line, remark, "value")
+
     are_letters = bool(others) and all(len(value) == 1 for value in others)
+    is_like_a_value = name in reading.known_labels or (are_letters and len(name) <= 2 and name not in ("x", "y"))
     stands_out = _are_numbers(others) or (bool(others) and are_outcomes(others)) or (are_letters and len(name) > 2)
-    if reading.header or stands_out:
-        return Header([name], line, remark)
-    if not _holds_any([name], set(map(loosely, reading.wanted))):
-        if are_letters and name not in ("x", "y"):
-            raise doubt_about(name)
-        remark = remark or f"Took the first line, {name!r}, as the column's name."
-    return Header([name], line, remark, "doubt")
+    # A column of two outcomes is often named after one of them: cured or died.
+    is_rare = len(name) > 1 and len(set(others)) > 1 and len(others) >= 2 * values.count(name)
+    if reading.header or (name not in reading.known_labels and (stands_out or (is_asked_for and is_rare))):
+        skipped = f"Skipped the name {name!r} where it comes again." if name in values else ""
+        return Header([name], line, f"{remark} {skipped}".strip())
+    if is_asked_for:
+        return Header([name], line, remark, "value" if name in reading.known_labels else "doubt")
+    if is_like_a_value:
+        raise doubt_about(name)
+    return Header([name], line, remark or f"Took the first line, {name!r}, as the column's name.", "doubt")
 
 
 def _below(rows: Rows, line: int) -> list[list[str]]:

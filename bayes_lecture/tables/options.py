@@ -8,8 +8,8 @@ from typing import Literal
 class Reading:
     """How to read a file. None leaves a question to the file, and then any doubt is an error.
 
-    `wanted` are the names of the columns that the caller will look for, which help to find the header.
-    `missing` are labels that stand for a missing cell, besides the usual ones.
+    `missing` are labels that stand for a missing cell, besides the usual ones. The names of the `wanted` columns,
+    and the `known_labels` that their cells may hold, help to tell a header from a row.
     """
 
     encoding: str | None = None
@@ -21,6 +21,7 @@ class Reading:
     similar_labels: Literal["merge", "keep"] | None = None
     missing: tuple[str, ...] = ()
     wanted: tuple[str, ...] = ()
+    known_labels: tuple[str, ...] = ()
 
 
 DEFAULT_READING = Reading()

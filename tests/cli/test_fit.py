@@ -148,6 +148,8 @@ def test_limits_are_refused(refusal, save, monkeypatch, limit, model):
         ("coin", "k,n\n1,2\n,2\n5,3\n", ["--trials", "n"], "Column 'k', row 3: 5"),
         ("coin", "k,n\n1,2\n1,2.5\n", ["--trials", "n"], "Column 'n', row 2: 2.5"),
         ("dice", "y\na\n", [], "categories="),
+        ("dice", "green\nred\n", ["--prior", "categories=red,green"], "--no-header"),
+        ("coin", "lived\ndied\n", ["--success", "lived"], "--no-header"),
         ("dice", "y\na\nb\n", ["--prior", "alpha=1,2"], "order"),
         ("dice", "y\na\nc\n", ["--prior", "categories=a,b"], "Column 'y', row 2: 'c'"),
         ("dice", "y\n1\n0\n", ["--prior", "categories=a,b"], "Column 'y', row 1: '1'"),

@@ -204,6 +204,7 @@ def test_finding_columns(save):
         (CLEAN + "Total,6.75\n\n", "Row 4 is marked 'Total'"),
         (CLEAN + "All,6.75\n", "Row 4 is marked 'All'"),
         ("g,x\na,3\na,4\nTotal,7\nb,1\nTotal,1\n", "Row 3 is marked 'Total'"),
+        ("g,x\na,3\na,4\nAll,7\nb,1\nAll,1\n", "Row 5 is marked 'All'"),
         ("g,x\na,3\na,4\na Total,7\nb,1\n", "Row 3 is marked 'a Total'"),
         ("year,g,x\n2024,TOTAL,7\n2024,a,3\n2024,b,4\n", "Row 1 is marked 'TOTAL'"),
     ],

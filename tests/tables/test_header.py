@@ -26,6 +26,8 @@ def columns(path, **options):
         ("a\nb\na\nc\n", {"header": True}, {"a": "b c"}),
         ("face\n1\n2\nface\n3\n", {}, {"face": "1 2 3"}),
         ("face\na\nb\nface\na\n", {}, {"face": "a b a"}),
+        ("face\nred\nblue\nface\nred\n", {"wanted": ("face",)}, {"face": "red blue red"}),
+        ("cured\ncured\ndied\n", {"wanted": ("cured",), "known_labels": ("cured",)}, {"cured": "cured died"}),
         ("y\ny\nn\n", {"wanted": ("y",)}, {"y": "y n"}),
         ("2019,2020\n1,2\n", {"wanted": ("2020",)}, {"2019": "1", "2020": "2"}),
         ("cat,42\n1,2\n", {}, {"cat": "1", "42": "2"}),
