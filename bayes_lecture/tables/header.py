@@ -4,6 +4,7 @@ import re
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from bayes_lecture.tables.names import loosely
@@ -41,12 +42,12 @@ def find_header(rows: Rows, reading: Reading) -> Header:
         raise ValueError("The file is empty.")
     wanted = set(map(loosely, reading.wanted))
     if reading.header is False:
-        return _without_names(rows)
+        return _without_names(rows, "")
     line = _first_line(rows, wanted)
     names = [cell.strip() for cell in rows[line]]
     below = _below(rows, line)
     if not reading.header and _is_data(names, below, wanted):
-        return _without_names(rows)
+        return _without_names(rows, "Found no header, so the first line is data. If it is names, pass --header.")
     remark = f"Took line {line} as the header, and the lines above it as a title." if line > min(rows) else ""
     if len(names) > 1:
         return Header(names, line, remark)
@@ -63,13 +64,13 @@ def doubt_about(name: str) -> ValueError:
     )
 
 
-def _without_names(rows: Rows) -> Header:
+def _without_names(rows: Rows, remark: str) -> Header:
     """Only a line of words that is shorter than the rest is a title. Any other may be a row with gaps."""
     width = statistics.median_high(map(len, rows.values()))
     first = next(line for line, cells in rows.items() if len(cells) >= width or any(map(is_number, cells)))
     title = [line for line in rows if line < first]
     names = [f"column{position}" for position in range(1, width + 1)]
-    return Header(names, max(title, default=0), f"There is no header: the data begin on line {first}.", "value")
+    return Header(names, max(title, default=0), remark, "value")
 
 
 def _first_line(rows: Rows, wanted: set[str]) -> int:
@@ -105,12 +106,19 @@ def _is_data(first: list[str], below: list[list[str]], wanted: set[str]) -> bool
     # pandas numbers the columns that have no names, and leaves the corner above its index empty.
     if first == ["", *positions[: len(first) - 1]]:
         return False
-    is_numbering = first == positions[:-1] and (len(first) > 1 or not any(x.isdecimal() for x in _column(below, 0)))
-    if is_numbering and below and not any(name.startswith("column") for name in wanted):
+    asks_by_position = any(name.startswith("column") for name in wanted)
+    if below and not asks_by_position and _may_number_columns(first, below):
         raise needs_option(
             f"The first line, {', '.join(first)}, may number the columns or be a row. Pass --header or --no-header."
         )
     return any(map(is_number, first))
+
+
+def _may_number_columns(first: list[str], below: list[list[str]]) -> bool:
+    """0, 1, 2 or a run of years; or a lone 0 above values of which none is whole."""
+    if len(first) == 1:
+        return first == ["0"] and not any(cell.isdecimal() for cell in _column(below, 0))
+    return all(cell.isdecimal() for cell in first) and all(int(b) == int(a) + 1 for a, b in pairwise(first))
 
 
 def _of_one_column(name: str, line: int, values: list[str], remark: str, reading: Reading) -> Header:

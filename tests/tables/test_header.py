@@ -55,6 +55,7 @@ def test_every_row_is_kept_and_no_name_is_counted(text, options, expected, save)
         ("red\n" + "blue\n" * 500 + "red\n", "--no-header"),
         ("0\n9.5\n1.2\n", "--no-header"),
         ("0,1,2\n5,6,7\n", "--no-header"),
+        ("2019,2020\n5,6\n", "--no-header"),
         ("Survey\n\nface\nred\nblue\n", "--column"),
     ],
     ids=lambda x: x[:12],
