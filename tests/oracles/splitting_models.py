@@ -19,9 +19,10 @@ import numpy as np
 DIM_OF = {"g": "arm", "rival": "arm", "h": "site"}
 INPUTS = ("x", "w", "n", "flag", "X", *DIM_OF)
 
+CONSTANT = "pt.as_tensor(1.5)"
 # Positive numbers that each row computes from itself alone.
 ROW_BY_ROW = (
-    "pt.as_tensor(1.5)",
+    CONSTANT,
     "w",
     "w",
     "2 * w",
@@ -223,6 +224,9 @@ class Recipe:
                 return f"({self.pick(*pieces)})"
         if self.springs("plain array"):
             return "rows['plain']"
+        if self.trap == "unknown for each row":
+            # With no input for each row, the manual reads a fixed number of unknowns as separate experiments.
+            return f"({self.pick(*(x for x in ROW_BY_ROW if x != CONSTANT))})"
         return f"({self.pick(*ROW_BY_ROW)})"
 
     def unknown(self, law, second, sums=False):
@@ -283,7 +287,7 @@ class Recipe:
     def probabilities(self):
         theta = self.unknown("Beta", self.number())
         for _ in range(self.how_many()):
-            switched = self._unset_trap or self.rng.random() < 0.2
+            switched = self.trap or self.rng.random() < 0.2
             p = f"pt.where({self.positive()} > 1.2, {theta}, 1 - {theta})" if switched else theta
             self.observe(
                 *self.pick(
