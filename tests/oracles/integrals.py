@@ -86,8 +86,8 @@ def judge(case, answers):
     likeliest = coarse.highest_point(log_likelihood(*np.ix_(*coarse.nodes)))
     answered = [
         not np.isnan([answers.means, answers.sds]).any(),
-        _compare_estimate("the MAP", answers.map, log_joint, fine.highest_point(fine.heights), sds),
-        _compare_estimate("the MLE", answers.mle, log_likelihood, likeliest, sds),
+        _compare_estimate("the MAP", answers.map, log_joint, fine.highest_point(fine.heights), sds, case),
+        _compare_estimate("the MLE", answers.mle, log_likelihood, likeliest, sds, case),
         *(_compare_mode(name, k, answers.modes[k], coarse) for k, name in enumerate(case.axes)),
     ]
     return Outcome.SOLVED if all(answered) else Outcome.REFUSED
@@ -115,12 +115,18 @@ def _compare_marginal(name, k, answers, coarse, fine):
     _compare(f"the mass below an end of {name}'s interval", claimed, coarse.cdf(k, ends), fine.cdf(k, ends), CDF)
 
 
-def _compare_estimate(what, estimate, log_density, rival, sds):
+def _compare_estimate(what, estimate, log_density, rival, sds, case):
     """False if the library declined to give an estimate that seems to exist."""
     if np.isnan(estimate).any():
         return not has_clear_peak(log_density, rival, sds)
     assert_highest(what, estimate, log_density, rival, sds)
-    assert not is_level(log_density, estimate, sds), f"{what} is {estimate}, but is not unique"
+
+    def within_supports(*point):
+        # Beyond them PyMC's likelihood may mean nothing: censored rows are certain under a negative rate.
+        inside = [(axis.lower <= x) & (x <= axis.upper) for axis, x in zip(case.axes.values(), point, strict=True)]
+        return np.where(np.all(inside, axis=0), log_density(*point), -np.inf)
+
+    assert not is_level(within_supports, estimate, sds), f"{what} is {estimate}, but is not unique"
     return True
 
 
