@@ -11,7 +11,7 @@ import bayes_lecture as bl
 
 from . import Outcome
 from .draws_bounds import Judge
-from .draws_models import generate
+from .draws_models import generate, pick
 from .refusals import Refused, ask
 
 LEAST_SOLVED = 0.9
@@ -75,7 +75,8 @@ class Trial:
         if self.case.simulate:
             predictive = ask(self.exact.predictive, "y", **self.case.inputs)
             self.check_distribution("the predictive", predictive, self.case.simulate(by_position))
-        for name in self.case.ranked:
+        if self.case.ranked:
+            name = pick(self.rng, *self.case.ranked)  # Only one, since a ranking takes as long as all the rest.
             self.check_ranking(name, marginals.get(name), by_label[name].values)
 
     def check_distribution(self, name, distribution, sample):

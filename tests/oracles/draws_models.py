@@ -188,8 +188,7 @@ def linear(rng, noise, spread, tame=False):
         return np.exp(y) if on_logs else y
 
     is_conjugate = "integrated" not in (noise, spread)
-    ranked = ["level", *derived] if is_conjugate else [pick(rng, "level", *derived)]
-    return Case(model, inputs, simulate, derived, ranked, is_conjugate=is_conjugate)
+    return Case(model, inputs, simulate, derived, ["level", *derived], is_conjugate=is_conjugate)
 
 
 def regression(rng, tame):
