@@ -62,7 +62,7 @@ def _without_density(answer: Integrated, draws: Draws) -> list[str]:
     # Near overflow or underflow, a density of zero is only rounding.
     ordinary = extremes[np.all((np.abs(extremes) > 1e-30) & (np.abs(extremes) < 1e30), axis=1)]
     with np.errstate(all="ignore"):
-        if len(ordinary) and (empty := ordinary[answer.integral.log_density(ordinary) == -np.inf]).size:
+        if len(ordinary) and (empty := ordinary[answer.integral.integrand.log_density(ordinary) == -np.inf]).size:
             point = ", ".join(f"{value:.6g}" for value in empty[0])
             return [f"A draw of {' and '.join(answer.integrated)} is outside its support, at {point}."]
     return []

@@ -20,7 +20,6 @@ from .unreduced import KeptRows
 
 # The size of the largest array that one batch of nodes makes.
 _NUMBERS_AT_ONCE = 2**20
-_FIRST_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ class Conditional:
                 continue
             priors[name], allowed = read_prior(problem, variable, exponent, nodes)
             valid = valid & allowed
-            if variable.parents and not batch:
+            if variable.parents and priors[name].distribution is not None and not batch:
                 priors[name] = priors[name].at_first_node()
         statistics = self.statistics + [
             statistic
@@ -111,7 +110,8 @@ class Conditional:
         """The posterior at all `nodes`, in pieces of bounded memory. Nodes with invalid parameters may be left out."""
         for left in self._sharing_numbers(nodes):
             while len(left):
-                part, left = np.split(left, [self._step or _FIRST_BATCH])
+                # One node is measured before a batch of them is sized.
+                part, left = np.split(left, [self._step or 1])
                 try:
                     with np.errstate(all="ignore"):
                         solved = self.at({name: x[part] for name, x in nodes.items()}, part.shape)

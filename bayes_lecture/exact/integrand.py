@@ -8,7 +8,9 @@ from ..graph.description import placeholder
 from ..links.forms import NotConjugate
 from ..quadrature.coordinates import Interval
 from ..quadrature.grid import Unresolved
-from ..quadrature.integral import Integral, NoDensity
+from ..quadrature.integral import Integral, Integrand, NoDensity
+from ..quadrature.search import Clues
+from .formula import Formula
 from .problem import Problem, distribution_name
 from .seen import Seen, own_rows
 
@@ -19,7 +21,7 @@ class NotIntegrable(NotConjugate):
     """The posterior itself is the trouble, so no other choice of integrated unknowns will help."""
 
 
-def landmarks(seen: Seen, names: Sequence[str]) -> np.ndarray:
+def notable_numbers(seen: Seen, names: Sequence[str]) -> np.ndarray:
     """Values near which a narrow peak may hide: the data, their centres, and the numbers in the priors."""
     problem = seen.problem
     nodes = [node for name in names for node in problem.log_density(name).walk()]
@@ -44,7 +46,7 @@ def require_countable_peaks(problem: Problem, names: frozenset[str]) -> None:
             )
 
 
-def require_density(problem: Problem, name: str, marks: np.ndarray) -> None:
+def require_density(problem: Problem, name: str, numbers: np.ndarray) -> None:
     """A prior that is built from others may have point masses, or be improper, and its log density does not say."""
     variable = problem.description.unknowns[name]
     if (
@@ -58,10 +60,12 @@ def require_density(problem: Problem, name: str, marks: np.ndarray) -> None:
         terms = problem.evaluate(problem.log_density(name), point, frozenset([name]))
         return np.broadcast_to(terms, (len(x), *terms.shape[1:])).reshape(len(x), -1).sum(axis=1)
 
+    formula = Formula.of_prior(problem, name, others)
+    prior = Integrand(
+        log_density, tuple(intervals_of(problem, name)), Clues(numbers, formula.ingredients), formula.explains
+    )
     try:
-        whole = (
-            abs(Integral(log_density, tuple(intervals_of(problem, name)), marks, proper=False).grid.log_total) < 1e-6
-        )
+        whole = abs(Integral(prior).grid.log_total) < 1e-6
     except (Unresolved, NoDensity):
         whole = False
     if not whole or variable.op == "CensoredRV":

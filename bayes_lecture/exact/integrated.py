@@ -13,9 +13,11 @@ from ..conjugate.statistics.base import Point
 from ..links.forms import Link
 from ..quadrature import distributions
 from ..quadrature.grid import Grid, Unresolved
-from ..quadrature.integral import Integral, NoDensity
+from ..quadrature.integral import Integral, Integrand, NoDensity
+from ..quadrature.search import Clues
 from . import integrand, integrated_estimates, jumps
 from .conditional import Conditional, Slice
+from .formula import Formula
 from .integrand import NotIntegrable, intervals_of, typical_value
 from .nodes import Nodes, log_product
 
@@ -42,24 +44,50 @@ class Integrated:
         integrand.require_countable_peaks(self.problem, conditional.fixed)
         steps = jumps.of_model(self.seen, self.integrated)
         self.between_jumps = [((x[1:] + x[:-1]) / 2)[:: len(x) // _MOST_STEPS + 1] for x in steps]
-        self.landmarks = np.concatenate([integrand.landmarks(self.seen, self.integrated), *self.between_jumps])
+        self.jumps, self.formula = steps, Formula.of_model(self.seen, self.integrated)
+        self.numbers = np.concatenate([integrand.notable_numbers(self.seen, self.integrated), *self.between_jumps])
         for name in self.integrated:
-            integrand.require_density(self.problem, name, self.landmarks)
+            integrand.require_density(self.problem, name, self.numbers)
         try:
-            self.integral = Integral(
-                self._log_weight, self.intervals, self.landmarks, self.problem.has_proper_prior, steps
-            )
+            self.integral = Integral(self._integrand())
         except Unresolved as reason:
             self._require_proper_blocks({name: typical_value(self.problem, name) for name in self.integrated})
             raise NotIntegrable(str(reason)) from None
         except NoDensity:
             self._require_proper_blocks({name: typical_value(self.problem, name) for name in self.integrated})
+            zero = f"the model's density is zero at every value of {' and '.join(self.integrated)} that was tried"
+            if self.formula.ties_axes:
+                raise NotIntegrable(f"{zero}: the data leave them no region, or one too small to find") from None
             raise ValueError(
-                f"the model's density is zero at every value of {' and '.join(self.integrated)} that was tried: a "
-                "hyperparameter is invalid, or the data lie outside their distribution's support"
+                f"{zero}: a hyperparameter is invalid, or the data lie outside their distribution's support"
             ) from None
         self._require_proper_blocks(self.nodes.point(self.integral.grid.x[self.integral.grid.density.argmax()]))
         self.log_normaliser, self.error = self.integral.grid.log_total, self.integral.error
+
+    def _integrand(self) -> Integrand:
+        problem = self.problem
+        flat = set(problem.flat_unknowns).union(*(x.unknowns for x in problem.description.potentials.values()))
+        return Integrand(
+            self._log_weight,
+            self.intervals,
+            Clues(self.numbers, self.formula.ingredients),
+            self.explains,
+            self._log_likelihood,
+            self.jumps,
+            problem.has_proper_prior,
+            tuple(axis for axis, name in enumerate(self.axis_names) if name in flat),
+        )
+
+    @property
+    def axis_names(self) -> list[str]:
+        return [name for name in self.integrated for _ in range(self.problem.layout.spaces[name].size)]
+
+    def explains(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """Whether the model itself makes the density zero between each pair of points."""
+        passed = [
+            np.searchsorted(x, inside[:, i]) != np.searchsorted(x, outside[:, i]) for i, x in enumerate(self.jumps)
+        ]
+        return np.any(passed, axis=0) | self.formula.explains(inside, outside)
 
     def _improper_blocks(self, point: Point) -> dict[str, Block]:
         with np.errstate(all="ignore"):

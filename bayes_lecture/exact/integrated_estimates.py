@@ -8,6 +8,7 @@ import numpy as np
 from ..domains import BadValue
 from ..quadrature.coordinates import Interval, positions
 from ..quadrature.optimum import UNBOUNDED, maximise
+from ..quadrature.search import Clues
 from .conditional import Slice
 from .nodes import log_product
 
@@ -26,7 +27,8 @@ def mode(answer: "Integrated") -> dict[str, np.ndarray]:
     x = maximise(
         lambda x: log_product(answer.nodes.log_prior(x), given(x)),
         answer.intervals,
-        answer.landmarks,
+        answer.integral.integrand.clues,
+        answer.explains,
         _peaks(answer),
         _trail(answer),
     )
@@ -34,7 +36,7 @@ def mode(answer: "Integrated") -> dict[str, np.ndarray]:
 
 
 def _peaks(answer: "Integrated") -> np.ndarray:
-    return np.array([peak.u for peak in answer.integral.peaks])
+    return np.array([peak.u for peak in answer.integral.all_peaks])
 
 
 def _trail(answer: "Integrated") -> np.ndarray:
@@ -62,17 +64,25 @@ def mle(answer: "Integrated") -> dict[str, np.ndarray]:
 
     highest = answer.nodes.function(log_likelihood)
 
-    def profile(some: np.ndarray) -> np.ndarray:
+    def filled(some: np.ndarray) -> np.ndarray:
+        """Points on every axis, from those on the axes that the likelihood involves."""
         x = np.tile(start, (len(some), 1))
         x[:, axes] = some
-        return highest(x)
+        return x
 
+    def profile(some: np.ndarray) -> np.ndarray:
+        return highest(filled(some))
+
+    def explains(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        return answer.explains(filled(inside), filled(outside))
+
+    clues = Clues(answer.numbers, lambda some: answer.formula.ingredients(filled(some)))
     x = start.copy()
     if axes.any():
         intervals = tuple(interval for interval, counts in zip(answer.intervals, axes, strict=True) if counts)
         found = _rest_has_an_mle(answer, start)
         x[axes] = (
-            maximise(profile, intervals, answer.landmarks, _peaks(answer)[:, axes], _trail(answer)[:, axes])
+            maximise(profile, intervals, clues, explains, _peaks(answer)[:, axes], _trail(answer)[:, axes])
             if found
             else np.nan
         )

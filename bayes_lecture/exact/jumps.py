@@ -13,13 +13,13 @@ from ..graph.expression import Expression, Values
 from ..links import forms
 from ..links.forms import Monomial, NotConjugate
 from ..links.interpret import Interpreter
+from .formula import INEQUALITIES
 from .integrand import NotIntegrable
 from .problem import Problem
 from .seen import Seen
 from .unreduced import KeptRows
 
-_INEQUALITIES = ("greater", "greater_equal", "less", "less_equal")
-_COMPARISONS = (*_INEQUALITIES, "equal", "not_equal", "sign")
+_COMPARISONS = (*INEQUALITIES, "equal", "not_equal", "sign")
 _ROUNDINGS = ("floor", "ceil", "trunc", "around", "RoundHalfAwayFromZero", "a cast to int", "a cast to uint")
 
 type Crossings = Iterator[tuple[np.ndarray, np.ndarray]]
@@ -89,7 +89,7 @@ def _crossings(problem: Problem, roots: Iterable[Expression], values: Values, st
                     yield from _of_comparison(node, interpret)
                 continue
             except NotConjugate:
-                if strict and node.name in _INEQUALITIES and np.size(interpret.evaluate(node)) > 1:
+                if strict and node.name in INEQUALITIES and np.size(interpret.evaluate(node)) > 1:
                     raise _unreadable(node) from None
         elif strict and _is(node, (*_ROUNDINGS, "floor_divide")) and _varies(node):
             raise _unreadable(node)

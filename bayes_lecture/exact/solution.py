@@ -19,7 +19,8 @@ from . import ranking, trees
 from .choice import Answer, answer
 from .derived import marginal_of
 from .estimates import WHY_NO_MAP, WHY_NO_MLE, ByName, Estimates
-from .new_rows import add_rows, inputs_to_predict, resolve
+from .keywords import resolve
+from .new_rows import add_rows, inputs_to_predict, require_current
 from .prediction import predictive
 from .priors import plain_prior, validate_hyperparameters
 from .problem import Problem
@@ -59,6 +60,7 @@ class Solution:
     _answer: Answer
 
     def __init__(self, seen: Seen, solved: Answer | None = None) -> None:
+        require_current(seen)
         self.__dict__.update(_seen=seen, _answer=solved or answer(seen))
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -12,7 +12,7 @@ from ..conjugate.statistics import Growth, Statistic
 from ..conjugate.statistics.base import Described, Point
 from ..errors import NoExactSolution
 from ..graph.description import Variable
-from ..graph.expression import Evaluator
+from ..graph.expression import Evaluator, Expression
 from .parameters import EVALUATION_ERRORS, plugged_in
 from .problem import Problem, law_of
 
@@ -88,7 +88,7 @@ class KeptRows(Statistic):
         batched = frozenset(x for x in self.unknowns if np.ndim(point[x]) > len(shapes[x]))
         for rows in self.batches:
             missing = np.isnan(rows.values)
-            values = {**rows.inputs, **point, self.variable.name: np.where(missing, 1, rows.values)}
+            values = {**self.values_for(rows), **point}
             try:
                 terms = self._terms(rows, Evaluator(self.problem.values | values, batched))
             except EVALUATION_ERRORS as error:
@@ -99,17 +99,29 @@ class KeptRows(Statistic):
             total = total + terms.sum(axis=tuple(range(lead, terms.ndim)))
         return total
 
-    def _terms(self, rows: Rows, evaluate: Evaluator) -> np.ndarray:
-        variable, y = self.variable, evaluate.values[self.variable.name]
-        # PyMC's density needs the totals that these rows imply, and loses a NegativeBinomial's digits at large alpha.
-        if rows.implied or law_of(variable) is laws.NEGATIVE_BINOMIAL:
-            given = {key: laws.LAWS[variable.op].implied[key](y) for key in rows.implied}
-            distribution, valid = plugged_in(variable, evaluate, y.ndim - variable.event_ndim, given)
-            return np.where(valid, distribution.log_density(y), -np.inf)
-        expression = self.problem.description.source.log_density(variable.name, y.ndim, self.is_resized(rows))
+    def values_for(self, rows: Rows) -> dict[str, np.ndarray]:
+        """What the log density of these rows needs. A harmless value stands in for each missing one."""
+        y, missing = rows.values, np.isnan(rows.values)
+        return {**rows.inputs, self.variable.name: np.where(missing, 1, y) if missing.any() else y}
+
+    def uses_pymc(self, rows: Rows) -> bool:
+        """PyMC's density needs the totals that rows imply, and loses a NegativeBinomial's digits at large alpha."""
+        return not rows.implied and law_of(self.variable) is not laws.NEGATIVE_BINOMIAL
+
+    def log_density(self, rows: Rows) -> Expression:
+        name = self.variable.name
+        expression = self.problem.description.source.log_density(name, rows.values.ndim, self.is_resized(rows))
         if expression.unknowns != self.unknowns or any(node.kind == "random" for node in expression.walk()):
-            raise NoExactSolution(f"the log density of {variable.name} is not a plain function of its parameters.")
-        return evaluate(expression)
+            raise NoExactSolution(f"the log density of {name} is not a plain function of its parameters.")
+        return expression
+
+    def _terms(self, rows: Rows, evaluate: Evaluator) -> np.ndarray:
+        if self.uses_pymc(rows):
+            return evaluate(self.log_density(rows))
+        variable, y = self.variable, evaluate.values[self.variable.name]
+        given = {key: laws.LAWS[variable.op].implied[key](y) for key in rows.implied}
+        distribution, valid = plugged_in(variable, evaluate, y.ndim - variable.event_ndim, given)
+        return np.where(valid, distribution.log_density(y), -np.inf)
 
     def log_kernel(self, point: Point, xp: ModuleType) -> Any:
         raise NotImplementedError("kept rows join a PyMC model as rows")

@@ -70,10 +70,10 @@ def _log(x: Expression, a: float, b: float) -> Expression | None:
     if (share := _as_sigmoid(x)) is not None:
         return _log(share, a, b)
     if a == 0 and b > 0 and (log_x := _log_of_parts(x)) is not None:
-        return _step(partial(np.add, math.log(b)), log_x)
+        return _times(b, log_x)
     # A product of probabilities has a logarithm that keeps its digits near 0, and so gives its complement.
     if a == -b > 0 and (log_x := _log_of_parts(x)) is not None:
-        return _step(lambda value: math.log(a) + log1mexp(value), log_x)
+        return _times(a, _step(log1mexp, log_x))
     return None
 
 
@@ -81,9 +81,9 @@ def _log_of_saturating(x: Expression, a: float, b: float) -> Expression | None:
     low, high, log_cdf, log_sf = _SATURATING[x.name]
     at_low, at_high = a + b * low, a + b * high
     if at_low == 0 < at_high:
-        return _step(lambda *z: math.log(at_high) + log_cdf(*z), *x.inputs)
+        return _times(at_high, _step(log_cdf, *x.inputs))
     if at_high == 0 < at_low:
-        return _step(lambda *z: math.log(at_low) + log_sf(*z), *x.inputs)
+        return _times(at_low, _step(log_sf, *x.inputs))
     if x.name == "exp" and a > 0 and b > 0:
         return _step(lambda z: np.logaddexp(math.log(a), math.log(b) + z), *x.inputs)
     return None
@@ -222,6 +222,11 @@ def _number(x: Expression) -> float | None:
 
 def _plain_log(x: Expression, a: float, b: float) -> Expression:
     return _step(lambda value: np.log1p(b * value) if a == 1 else np.log(a + b * value), x)
+
+
+def _times(factor: float, log_x: Expression) -> Expression:
+    """log(factor·x)."""
+    return log_x if factor == 1 else _step(partial(np.add, math.log(factor)), log_x)
 
 
 def _log_of_power(log_base: np.ndarray, exponent: np.ndarray) -> np.ndarray:

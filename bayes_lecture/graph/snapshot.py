@@ -67,7 +67,9 @@ class Snapshot:
             _unchanged(digest, self._values[variable])
         data = set(self.data_variables.values())
         return {
-            variable: pt.constant(value) if _is_dense(variable) else variable.type.make_constant(value)
+            variable: pt.constant(value, name=variable.name)
+            if _is_dense(variable)
+            else variable.type.make_constant(value)
             for variable, value in self._values.items()
             if variable not in data and (isinstance(variable, SharedVariable) or _differs(variable.data, value))
         }

@@ -14,7 +14,8 @@ from numpy.polynomial import legendre
 from scipy import special
 
 from .coordinates import Coordinates, values
-from .search import Height, Peak
+from .lines import Height
+from .peaks import Peak
 
 DEGREE = 12
 NODES = np.concatenate([[-1], special.roots_jacobi(DEGREE - 1, 1, 1)[0], [1]])
@@ -200,28 +201,6 @@ class Grid:
             if pieces:
                 return self._with(np.concatenate(pieces), without=chosen)
         return None
-
-    def overlooked(self, peaks: list[Peak]) -> np.ndarray:
-        """Errors for boxes that hold a point much denser than any of their own nodes.
-
-        The witnesses are the peaks, and in two dimensions the densest node on each face of each box: a thin ridge
-        that leaves one box has to enter the next.
-        """
-        points = self.coordinates.t(np.array([peak.u for peak in peaks]))
-        stretch = self.coordinates.log_stretch(points)
-        logs = np.array([peak.height for peak in peaks]) + stretch.sum(axis=-1)
-        sizes = np.array([peak.width for peak in peaks]) / np.exp(stretch)
-        for axis, end in itertools.product(range(2), (0, -1)) if self.ndim == 2 else ():
-            face, index = np.take(self.logs, end, axis + 1), np.arange(len(self.logs))
-            points = np.concatenate([points, np.take(self.t, end, axis + 1)[index, face.argmax(axis=1)]])
-            logs, sizes = np.concatenate([logs, face.max(axis=1)]), np.concatenate([sizes, self.halves])
-        masses = np.exp(np.minimum(logs - self.log_total, 300)) * sizes.prod(axis=1)
-        points, logs, sizes, masses = (x[masses > TOLERANCE / 100] for x in (points, logs, sizes, masses))
-        inside = (np.abs(points[:, None] - self.boxes.mean(axis=-1)) <= self.halves * (1 + 1e-9)).all(axis=-1)
-        witness, box = np.nonzero(inside & (self.logs.reshape(len(self.logs), -1).max(axis=1) < logs[:, None] - 3))
-        errors = np.zeros((len(self.boxes), self.ndim))
-        np.maximum.at(errors, (box, (self.halves[box] / sizes[witness]).argmax(axis=1)), masses[witness])
-        return errors
 
     def refined(
         self, integrands: Callable[["Grid"], np.ndarray], more_errors: Callable[["Grid"], np.ndarray]

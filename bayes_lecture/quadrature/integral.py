@@ -3,88 +3,117 @@
 import itertools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from . import interpolant
+from . import cliffs, impropriety, interpolant
 from .coordinates import Interval, positions, values
 from .grid import TOLERANCE, Grid, Unresolved
 from .interpolant import Line
-from .search import Height, Peak, coordinates_around, find_peaks
+from .peaks import Peak, coordinates_around
+from .search import Clues, Search
+from .witnesses import overlooked
+
+type LogDensity = Callable[[np.ndarray], np.ndarray]
+"""Of points (point, axis) on the unknowns' own scale."""
 
 # A peak whose mass is this far below the largest, in logs, cannot matter.
 _NEGLIGIBLE = 30.0
 # Past this, adding a log density to a logarithm that cancels it leaves only rounding error.
 _MOST_TILT = 1e9
+_IMPROPER = "the posterior is improper, or has mass further into an edge or a tail than floating point can hold"
 
 
 class NoDensity(Exception):
     """The density is zero wherever it was tried."""
 
 
-class Integral:
-    """`log_density` takes points (point, axis) on the unknowns' own scale. `proper` promises a proper prior.
+@dataclass(frozen=True, eq=False)
+class Integrand:
+    """A density, and all that is known about it before it is integrated.
 
-    `jumps` are, for each axis, the values at which the density may be discontinuous.
+    `jumps` are, for each axis, the values at which it may be discontinuous. `proper` promises a proper prior, and
+    `flat_axes` are those whose own prior may not be.
     """
 
-    def __init__(
-        self,
-        log_density: Callable[[np.ndarray], np.ndarray],
-        intervals: tuple[Interval, ...],
-        landmarks: np.ndarray,
-        proper: bool,
-        jumps: Sequence[np.ndarray] = (),
-    ) -> None:
-        self.log_density, self.intervals, self.proper = log_density, intervals, proper
-        self.jumps = jumps if any(map(len, jumps)) else ()
-        peaks = find_peaks(self.height, intervals, landmarks)
-        if not peaks:
+    log_density: LogDensity
+    intervals: tuple[Interval, ...]
+    clues: Clues
+    explains: cliffs.Explains
+    log_likelihood: LogDensity | None = None
+    jumps: Sequence[np.ndarray] = ()
+    proper: bool = True
+    flat_axes: tuple[int, ...] = ()
+
+
+class Integral:
+    def __init__(self, integrand: Integrand) -> None:
+        self.integrand, self.intervals = integrand, integrand.intervals
+        self.jumps = integrand.jumps if any(map(len, integrand.jumps)) else ()
+        likelihood = integrand.log_likelihood and partial(height_of, integrand.log_likelihood, self.intervals)
+        search = Search(self.height, self.intervals, integrand.clues).run(likelihood=likelihood)
+        if not search.peaks:
             raise NoDensity
-        self.landmarks, self.peaks = landmarks, [x for x in peaks if x.log_mass >= peaks[0].log_mass - _NEGLIGIBLE]
-        self.grid = self._integrate(self.height, intervals, self.peaks)
+        self.all_peaks = search.peaks
+        self.peaks = [x for x in search.peaks if x.log_mass >= search.peaks[0].log_mass - _NEGLIGIBLE]
+        known = [*search.visited, *((peak.u[None], np.array([peak.height])) for peak in self.peaks)]
+        self._witnesses, self._heights = map(np.concatenate, zip(*known, strict=True))
+
+        self._require_no_rounding(cliffs.near_peak(self.height, self.peaks[0]))
+        self._require_falling_tails()
+        self.grid = self._integrate(slice(None))
+        self._require_no_rounding(cliffs.on_grid(self.grid))
         ones = np.ones((self.grid.logs.size, 1))
         self.error = float(self.grid.box_errors(ones).sum() + self.grid.beyond(ones).sum())
         self.lines = [Line(self.grid, 0)]
-        if len(intervals) == 2:
-            self.lines.append(Line(self._swapped, 0) if self.grid.coordinates.slope else Line(self.grid, 1))
+        if len(self.intervals) == 2:
+            self.lines.append(Line(self._swapped(), 0) if self.grid.coordinates.slope else Line(self.grid, 1))
 
     def height(self, u: np.ndarray) -> np.ndarray:
-        return height_of(self.log_density, self.intervals, u) + sum(
-            x.log_slope(u[:, i]) for i, x in enumerate(self.intervals)
-        )
+        slopes = sum(interval.log_slope(u[:, axis]) for axis, interval in enumerate(self.intervals))
+        return height_of(self.integrand.log_density, self.intervals, u) + slopes
 
-    def _swapped_height(self, u: np.ndarray) -> np.ndarray:
-        return self.height(u[:, ::-1])
+    def _require_no_rounding(self, pairs: tuple[np.ndarray, np.ndarray]) -> None:
+        for x in cliffs.unexplained(self.height, self.intervals, self.peaks[0], pairs, self.integrand.explains)[:1]:
+            raise Unresolved(
+                f"the density drops to zero at {' and '.join(f'{value:.6g}' for value in x)}, where no support ends. "
+                "Something has overflowed there, or a probability has rounded to 0 or 1: write it on the log scale, "
+                "as logit_p does"
+            )
 
-    def _integrate(self, height: Height, intervals: tuple[Interval, ...], peaks: list[Peak]) -> Grid:
-        improper = Unresolved(
-            "the posterior is improper, or has mass further into an edge or a tail than floating point can hold"
-        )
-        if any(
-            not interval.reach[0] + 1 < u < interval.reach[1] - 1
-            for interval, u in zip(intervals, peaks[0].u, strict=True)
-        ):
-            raise improper
-        if not self.proper and _levels_off(height, peaks):
-            raise improper
+    def _require_falling_tails(self) -> None:
+        peak, integrand = self.peaks[0], self.integrand
+        for interval, u in zip(self.intervals, peak.u, strict=True):
+            if not interval.reach[0] + 1 < u < interval.reach[1] - 1:
+                raise Unresolved(_IMPROPER)
+        if not integrand.proper and impropriety.levels_off(self.height, self.peaks):
+            raise Unresolved(_IMPROPER)
+        for axis in integrand.flat_axes if len(self.intervals) == 2 else ():
+            if impropriety.has_endless_ridge(self.height, self.intervals, peak, axis):
+                raise Unresolved(_IMPROPER)
+
+    def _integrate(self, order: slice) -> Grid:
+        """The grid, with the axes in this order."""
+
+        def height(u: np.ndarray) -> np.ndarray:
+            return self.height(u[:, order])
+
+        peaks = [Peak(peak.u[order], peak.height, peak.width[order]) for peak in self.peaks]
         # A shear would slant the jumps across the boxes.
-        coordinates = coordinates_around(height, intervals, peaks[0], may_shear=not self.jumps)
+        coordinates = coordinates_around(height, self.intervals[order], peaks[0], may_shear=not self.jumps)
         grid = Grid.covering(height, coordinates, peaks).with_jumps(self.jumps)
-        # A tail that levels off is improper however low it lies, and only an improper prior allows one.
-        if not self.proper and np.any(grid.tails(np.ones((grid.logs.size, 1)))[1] < 1e-2):
-            raise improper
-        grid = grid.refined(_first_two_powers, lambda grid: grid.overlooked(peaks))
+        if not self.integrand.proper and np.any(grid.tails(np.ones((grid.logs.size, 1)))[1] < 1e-2):
+            raise Unresolved(_IMPROPER)
+        grid = grid.refined(_first_two_powers, partial(overlooked, u=self._witnesses[:, order], heights=self._heights))
         if grid.beyond(np.ones((grid.logs.size, 1))).sum() > 2 * TOLERANCE:
-            raise improper
+            raise Unresolved(_IMPROPER)
         return grid
 
-    @cached_property
     def _swapped(self) -> Grid:
         """A sheared grid gives only its first marginal. The other order gives the second, and checks the first."""
-        peaks = [Peak(peak.u[::-1], peak.height, peak.width[::-1]) for peak in self.peaks]
-        grid = self._integrate(self._swapped_height, self.intervals[::-1], peaks)
+        grid = self._integrate(slice(None, None, -1))
         if abs(grid.log_total - self.grid.log_total) > 5 * TOLERANCE:
             raise Unresolved("the two orders of integration disagree")
         return grid
@@ -106,10 +135,10 @@ class Integral:
 
             def tilted(x: np.ndarray) -> np.ndarray:
                 tilt = log_function(x)
-                return np.where(np.abs(tilt) < _MOST_TILT, self.log_density(x) + tilt, -np.inf)
+                return np.where(np.abs(tilt) < _MOST_TILT, self.integrand.log_density(x) + tilt, -np.inf)
 
             with suppress(Unresolved):
-                own = Integral(tilted, self.intervals, self.landmarks, True, self.jumps)
+                own = Integral(replace(self.integrand, log_density=tilted, proper=True, flat_axes=()))
                 result = own.grid.log_total - grid.log_total - shift
         return result + shift if np.all(last < result + np.log(TOLERANCE)) else np.nan
 
@@ -153,17 +182,6 @@ def height_of(
         with np.errstate(all="ignore"):
             heights[inside] = function(values(intervals, u[inside]))
     return np.where(heights < np.inf, heights, -np.inf)
-
-
-@np.errstate(invalid="ignore")
-def _levels_off(height: Height, peaks: list[Peak]) -> bool:
-    """Whether the density is level anywhere beyond its bulk, before overflow can cut that tail short."""
-    distances = np.outer([-1, 1], 8 * 2 ** np.arange(0, 20, 0.5))
-    bulk = np.max([np.abs(peak.u - peaks[0].u) + peak.width for peak in peaks], axis=0)
-    points = peaks[0].u + distances[..., None] * np.diag(bulk)[:, None, None, :]
-    heights = height(points.reshape(-1, len(bulk))).reshape(points.shape[:-1])
-    level = (np.abs(np.diff(heights)) < 1e-4) & (np.abs(heights[..., 1:]) < 1e9)
-    return bool(np.any(level[..., 1:] & level[..., :-1]))
 
 
 def _first_two_powers(grid: Grid) -> np.ndarray:

@@ -28,6 +28,17 @@ def _within(boxes: np.ndarray, t: np.ndarray) -> np.ndarray:
     return (2 * t - boxes[..., 0] - boxes[..., 1]) / (boxes[..., 1] - boxes[..., 0])
 
 
+def density_in(grid: Grid, box: np.ndarray, t: np.ndarray) -> np.ndarray:
+    """The value of each box's polynomial at a point of its own."""
+    return _polynomial(_coefficients(grid)[box], _within(grid.boxes[box], t))
+
+
+def _polynomial(coefficients: np.ndarray, z: np.ndarray) -> np.ndarray:
+    if z.shape[1] == 2:
+        coefficients = (coefficients @ _basis(z[:, 1])[..., None])[..., 0]
+    return np.vecdot(coefficients, _basis(z[:, 0]))
+
+
 class Line:
     """The marginal distribution of one axis, as one polynomial between each pair of `edges`."""
 
@@ -119,7 +130,6 @@ def draw(grid: Grid, count: int, rng: np.random.Generator) -> np.ndarray:
     while (missing := count - sum(map(len, accepted))) > 0:
         box = rng.choice(len(chances), min(4 * missing + 64, 2**15), p=chances / chances.sum())
         z = rng.uniform(-1, 1, (len(box), grid.ndim))
-        along = coefficients[box] if grid.ndim == 1 else (coefficients[box] @ _basis(z[:, 1])[..., None])[..., 0]
-        kept = rng.random(len(box)) * ceilings[box] < np.vecdot(along, _basis(z[:, 0]))
+        kept = rng.random(len(box)) * ceilings[box] < _polynomial(coefficients[box], z)
         accepted.append((grid.boxes[box].mean(axis=-1) + grid.halves[box] * z)[kept])
     return np.concatenate(accepted)[:count]

@@ -6,9 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from . import cliffs
 from .coordinates import Interval, values
 from .integral import height_of
-from .search import Height, Peak, climb, find_peaks, local_maxima
+from .lines import Height
+from .peaks import Peak, climb
+from .search import Clues, Search, highest_tops
 
 UNBOUNDED = 1e100
 """A height that stands for +∞."""
@@ -26,7 +29,8 @@ _FROM_TRAIL = 3
 def maximise(
     function: Callable[[np.ndarray], np.ndarray],
     intervals: tuple[Interval, ...],
-    landmarks: np.ndarray,
+    clues: Clues,
+    explains: cliffs.Explains,
     hints: np.ndarray,
     trail: np.ndarray,
 ) -> np.ndarray:
@@ -37,8 +41,8 @@ def maximise(
     height, nowhere = partial(height_of, function, intervals), np.full(len(intervals), np.nan)
     if _grows_without_bound(height, intervals, hints[0]):
         return nowhere
-    rough = find_peaks(height, intervals, landmarks, hints)
-    rough += [climb(height, start) for start in local_maxima(height, trail)[:_FROM_TRAIL]] if len(trail) else []
+    rough = Search(height, intervals, clues).run(hints).peaks
+    rough += [climb(height, start) for start in highest_tops(trail, height(trail))[:_FROM_TRAIL]] if len(trail) else []
     rough.sort(key=lambda peak: -peak.height)
     if not rough or rough[0].height >= UNBOUNDED or _ends(height, intervals, rough[0], hints[0], level=-1.0) is None:
         return nowhere
@@ -46,9 +50,13 @@ def maximise(
     best = max(peaks, key=lambda peak: peak.height)
     if (ends := _ends(height, intervals, best, hints[0], _LEVEL)) is None:
         return nowhere
+    if len(cliffs.unexplained(height, intervals, best, cliffs.near_peak(height, best), explains)):
+        return nowhere
     inside = np.isnan(ends)
     steps = np.diag(best.width / 64)[inside]
     if np.any(height(best.u + np.vstack([steps, -steps])) >= best.height - _FLAT):
+        return nowhere
+    if _is_level_at_ends(height, intervals, best, ends, hints[0]):
         return nowhere
     # Along a ridge, a step to the side can be climbed back to the same height somewhere else.
     if len(intervals) == 2 and inside.all():
@@ -57,6 +65,18 @@ def maximise(
     if any(np.any(inside & (np.abs(peak.u - best.u) > best.width / 2)) for peak in rivals):
         return nowhere
     return np.where(inside, values(intervals, best.u), ends)
+
+
+def _is_level_at_ends(
+    height: Height, intervals: tuple[Interval, ...], peak: Peak, ends: np.ndarray, centre: np.ndarray
+) -> bool:
+    """Whether a maximum at an end of the support is only the last point of a plateau."""
+    for axis in np.flatnonzero(~np.isnan(ends)):
+        interval, probe = intervals[axis], peak.u.copy()
+        probe[axis] = interval.position(ends[axis] + (interval.value(centre[axis]) - ends[axis]) / 64)
+        if height(probe[None])[0] >= peak.height - _FLAT:
+            return True
+    return False
 
 
 def _grows_without_bound(height: Height, intervals: tuple[Interval, ...], centre: np.ndarray) -> bool:

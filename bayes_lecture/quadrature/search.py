@@ -1,165 +1,175 @@
-"""Finding where a density's mass lies: its peaks, their widths, and the direction of a ridge."""
+"""Finding where a density's mass lies.
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+The search looks for local maxima of the *log* density, which betray a peak from far outside its own width. A
+posterior's peaks lie near those of its prior, near those of its likelihood, or between them, so both are searched.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-import scipy  # Its packages are slow to import, and load on first use.
 
-from .coordinates import Coordinates, Interval
+from .coordinates import Interval, values
+from .landmarks import MOST_LANDMARKS, Ingredients, landmarks_on_line, thinned
+from .lines import Height, crests, tops
+from .peaks import Peak, climb, climb_all
 
-type Height = Callable[[np.ndarray], np.ndarray]
-"""A log density at points u, of shape (points, axes)."""
-
-_STEPS = 2.0 ** np.arange(-48, 60)
+# How many maxima of one scan are climbed, by the number of axes.
 _STARTS = {1: 40, 2: 6}
+# How often the search starts again from a heavier peak.
+_MOST_ROUNDS = 4
+# No width makes up for a log density this far below another.
+_HOPELESS = 200.0
 
 
 @dataclass(frozen=True, eq=False)
-class Peak:
-    u: np.ndarray
-    height: float
-    width: np.ndarray
+class Clues:
+    """What the model says about the places of peaks: `numbers` such as its data, and its `ingredients`."""
 
-    @property
-    def log_mass(self) -> float:
-        return self.height + float(np.log(self.width).sum())
+    numbers: np.ndarray
+    ingredients: Callable[[np.ndarray], Ingredients]
 
 
-def find_peaks(
-    height: Height,
-    intervals: tuple[Interval, ...],
-    landmarks: np.ndarray,
-    hints: Sequence[np.ndarray] | np.ndarray = (),
-) -> list[Peak]:
-    """The peaks, the heaviest first.
+@dataclass(eq=False)
+class Search:
+    """`peaks` has the heaviest first. `visited` are points and their heights, which any integral must agree with."""
 
-    The scan looks for local maxima of the *log* density, which betray a peak from far outside its own width.
-    `landmarks` are values, such as the data, near which a narrow peak is most likely to hide.
-    """
-    count = len(intervals)
-    axes = [_scan(interval, landmarks, fine=count == 1) for interval in intervals]
-    mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-    peaks = _climb_all(height, [*hints, *local_maxima(height, mesh)[: _STARTS[count]]], [])
-    if count == 2 and peaks:
-        for axis, interval in enumerate(intervals):
-            line = np.tile(peaks[0].u, (len(scan := _scan(interval, landmarks, fine=True)), 1))
+    height: Height
+    intervals: tuple[Interval, ...]
+    clues: Clues
+    peaks: list[Peak] = field(default_factory=list)
+    visited: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
+
+    def run(self, hints: Sequence[np.ndarray] | np.ndarray = (), likelihood: Height | None = None) -> "Search":
+        """`hints` are points to start from, and so are the peaks of the `likelihood` alone."""
+        self._climb(hints)
+        landmarks = self._landmarks(self.peaks[0].u if self.peaks else np.full(len(self.intervals), 0.37))
+        coarse = [self._scan(axis, own, fine=False) for axis, own in enumerate(landmarks)]
+        self._search_mesh(coarse)
+        if likelihood is not None:
+            self._follow(likelihood, coarse)
+        if len(self.intervals) == 1:
+            self._search_lines(np.zeros(1), landmarks)
+        centre = None
+        for _ in range(_MOST_ROUNDS):
+            if not self.peaks or self.peaks[0] is centre:
+                break
+            centre = self.peaks[0]
+            self._search_mesh(self._around(centre))
+            if len(self.intervals) == 2:
+                self._search_lines(centre.u, self._landmarks(centre.u))
+        return self
+
+    def _climb(self, starts: Sequence[np.ndarray] | np.ndarray) -> None:
+        self.peaks = climb_all(self.height, starts, self.peaks)
+
+    def _climb_tops(self, points: np.ndarray, heights: np.ndarray) -> None:
+        """From the highest local maxima of a sequence of points."""
+        self.visited.append((points, heights))
+        self._climb(highest_tops(points, heights)[: _STARTS[len(self.intervals)]])
+
+    def _search_mesh(self, scans: list[np.ndarray]) -> None:
+        """A narrow ridge can pass between a mesh's points, so each of its lines is searched for its crest."""
+        if len(scans) == 1:
+            self._search_line(scans[0][:, None], 0)
+            return
+        for points, heights in _profiles(self.height, scans):
+            self._climb_tops(points, heights)
+
+    def _search_lines(self, through: np.ndarray, landmarks: list[list[np.ndarray]]) -> None:
+        for axis, own in enumerate(landmarks):
+            line = np.tile(through, (len(scan := self._scan(axis, own, fine=True)), 1))
             line[:, axis] = scan
-            peaks = _climb_all(height, local_maxima(height, line)[: _STARTS[count]], peaks)
-    return peaks
+            self._search_line(line, axis)
+
+    def _search_line(self, line: np.ndarray, axis: int) -> None:
+        heights, most = self.height(line), _STARTS[len(self.intervals)]
+        [points], [levels] = crests(self.height, line[None], heights[None], axis, 2 * most)
+        self.visited += [(line, heights), (points, levels)]
+        order = np.argsort(-levels, kind="stable")[:most]
+        # With one axis a crest is the top itself, so a low one can be left. A line may only graze a higher hill.
+        lowest = levels.max() - _HOPELESS if len(self.intervals) == 1 else -np.inf
+        self._climb(points[order][levels[order] > lowest])
+
+    def _follow(self, likelihood: Height, scans: list[np.ndarray]) -> None:
+        """Start from the likelihood's crests, where they are likeliest and where the posterior is highest."""
+        if len(scans) == 1:
+            line = scans[0][None, :, None]
+            [points], [levels] = crests(likelihood, line, likelihood(line[0])[None], 0, most=6)
+            self._climb(points[levels > -np.inf])
+            return
+        best = []
+        for points, heights in _profiles(likelihood, scans):
+            self._climb_tops(points, self.height(points))
+            best.append((heights.max(), points[heights.argmax()]))
+        level, start = max(best, key=lambda pair: pair[0])
+        if level > -np.inf:
+            # The likelihood may have no maximum, so this climb is kept short.
+            self._climb([climb(likelihood, start, tolerance=0.5, rounds=1).u])
+
+    def _landmarks(self, through: np.ndarray) -> list[list[np.ndarray]]:
+        """For each axis, groups of values on the unknown's own scale."""
+        point, found = values(self.intervals, through), []
+        for axis, interval in enumerate(self.intervals):
+            scan = np.unique(interval.value(self._scan(axis, [], fine=False)))
+            found.append(landmarks_on_line(self.clues.ingredients, point, axis, scan))
+        return found
+
+    def _scan(self, axis: int, landmarks: list[np.ndarray], fine: bool) -> np.ndarray:
+        """Values of u: across many orders of magnitude, at the model's numbers, and at and between the landmarks."""
+        interval = self.intervals[axis]
+        fine_enough = fine or len(self.intervals) == 1
+        numbers = thinned([_inside(interval, self.clues.numbers)], 160 if fine else 8)
+        marks = thinned([_inside(interval, x) for x in landmarks], MOST_LANDMARKS if fine else 6 + 10 * fine_enough)
+        # The edges of a small support are landmarks, and its inside lies between them.
+        edges = thinned([_inside(interval, x) for x in landmarks if len(x) <= 2], 64)
+        between = (edges[1:] + edges[:-1]) / 2
+        return np.unique(np.clip(np.concatenate([_grid(interval, fine), numbers, marks, between]), *interval.reach))
+
+    def _around(self, peak: Peak) -> list[np.ndarray]:
+        """Scans on the scale of a peak, which depend on no units or origin."""
+        t = np.linspace(-16, 16, 65) if len(self.intervals) == 1 else np.linspace(-9, 9, 25)
+        return [
+            np.unique(np.clip(centre + width * np.sinh(t), *_within_sight(interval, centre)))
+            for interval, centre, width in zip(self.intervals, peak.u, peak.width, strict=True)
+        ]
 
 
-def _scan(interval: Interval, landmarks: np.ndarray, fine: bool) -> np.ndarray:
-    marks = np.unique(interval.position(landmarks))
-    marks = marks[np.isfinite(marks)]
-    marks = marks[np.linspace(0, len(marks) - 1, min(len(marks), 160 if fine else 10)).round().astype(int)]
+def highest_tops(points: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """The local maxima of a sequence of points, the highest first."""
+    chosen = tops(heights)
+    return points[chosen][np.argsort(-heights[chosen], kind="stable")]
+
+
+def _profiles(height: Height, scans: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each axis and each of its values, the highest point across it and that point's height."""
+    mesh = np.stack(np.meshgrid(*scans, indexing="ij"), axis=-1)
+    heights = height(mesh.reshape(-1, 2)).reshape(mesh.shape[:2])
+    found = []
+    for across, lines, levels in ((1, mesh, heights), (0, mesh.swapaxes(0, 1), heights.T)):
+        points, levels = crests(height, lines, levels, across, most=2)
+        best = np.arange(len(points)), levels.argmax(axis=1)
+        found.append((points[best], levels[best]))
+    return found
+
+
+def _inside(interval: Interval, x: np.ndarray) -> np.ndarray:
+    u = interval.position(x)
+    return u[np.isfinite(u)]
+
+
+def _grid(interval: Interval, fine: bool) -> np.ndarray:
     if interval.bounded:
-        grid = np.linspace(-28, 28, 169) if fine else np.array([-20, -13, -8, -5, -3, -1.5, 0, 1.5, 3, 5, 8, 13, 20])
-    else:
-        sizes = 10.0 ** (np.arange(-6, 12, 0.2) if fine else np.array([-3, -1, 0, 0.5, 1, 2, 4, 8]))
-        grid = np.concatenate([-sizes, [0], sizes])
-    return np.unique(np.clip(np.concatenate([grid, marks]), *interval.reach))
-
-
-def local_maxima(height: Height, mesh: np.ndarray) -> np.ndarray:
-    heights = height(mesh.reshape(-1, mesh.shape[-1])).reshape(mesh.shape[:-1])
-    tops = (heights == scipy.ndimage.maximum_filter(heights, size=3, mode="nearest")) & (heights > -np.inf)
-    return mesh[tops][np.argsort(-heights[tops], kind="stable")]
-
-
-def _climb_all(height: Height, starts: Iterable[np.ndarray], peaks: list[Peak]) -> list[Peak]:
-    for start in starts:
-        if height(start[None])[0] > -np.inf and not any(_same_hill(height, start, peak) for peak in peaks):
-            peak = climb(height, start)
-            if not any(_same_hill(height, peak.u, other) for other in peaks):
-                peaks = sorted([*peaks, peak], key=lambda peak: -peak.log_mass)
-    return peaks
-
-
-def _same_hill(height: Height, start: np.ndarray, peak: Peak) -> bool:
-    """Whether the straight way from a point to a peak never dips below the point."""
-    near = np.geomspace(1e-9, 0.5, 16)
-    heights = height(start + np.concatenate([[0], near, 1 - near])[:, None] * (peak.u - start))
-    return bool(heights[0] <= peak.height + 0.1 and heights.min() >= heights[0] - 0.01)
-
-
-@np.errstate(invalid="ignore")
-def width_along(height: Height, u: np.ndarray, direction: np.ndarray) -> float:
-    """Within a factor of two, how far the log density stays within ½ of its value, on its wider side."""
-    heights = height(u + np.concatenate([[0], _STEPS, -_STEPS])[:, None] * direction)
-    changed = ~(np.abs(heights[1:] - heights[0]) < 0.5).reshape(2, -1)
-    reached = np.where(changed.any(axis=1), changed.argmax(axis=1), 0)
-    return float(_STEPS[reached.max()] if changed.any() else 1.0)
-
-
-def climb(height: Height, start: np.ndarray, tolerance: float = 1e-2) -> Peak:
-    """The local maximum uphill of `start`, to within `tolerance` in log density."""
-    axes, u, level = np.eye(len(start)), start, float(height(start[None])[0])
-    for _ in range(12):
-        width = np.array([width_along(height, u, axis) for axis in axes])
-        if len(start) == 1:
-            step, top = _line_maximum(height, u, width, tolerance)
-        else:
-            options = {
-                "initial_simplex": np.vstack([0 * u, axes]),
-                "xatol": np.inf,
-                "fatol": tolerance / 4,
-                "maxfev": 300,
-            }
-            found = scipy.optimize.minimize(
-                lambda z, u=u, width=width: min(-height((u + z * width)[None])[0], 1e300),
-                0 * u,
-                method="Nelder-Mead",
-                options=options,
-            )
-            step, top = found.x * width, -float(found.fun)
-        gain = top - level
-        u, level = (u + step, top) if gain > 0 else (u, level)
-        if not gain > tolerance:
-            break
-    return Peak(u, level, width)
-
-
-@np.errstate(invalid="ignore")
-def _line_maximum(height: Height, u: np.ndarray, unit: np.ndarray, tolerance: float) -> tuple[np.ndarray, float]:
-    """The step to the nearest maximum along a line. Many points at once cost no more than one, so it zooms in."""
-    steps = np.concatenate([-_STEPS[:44:-1], [0], _STEPS[45:]])
-    heights = height(u + steps[:, None] * unit)
-    best = len(steps) // 2
-    way = 1 if heights[best + 1] > heights[best - 1] else -1
-    while 0 < best + way < len(steps) - 1 and heights[best + way] > heights[best]:
-        best += way
-    for _ in range(24):
-        if heights[best] - min(heights[best - 1], heights[best + 1]) <= tolerance:
-            break
-        steps = np.concatenate(
-            [
-                np.linspace(steps[best - 1], steps[best], 16, endpoint=False),
-                np.linspace(steps[best], steps[best + 1], 17),
-            ]
+        return (
+            np.linspace(-28, 28, 169)
+            if fine
+            else np.array([-28, -20, -13, -8, -5, -3, -1.5, 0, 1.5, 3, 5, 8, 13, 20, 28])
         )
-        heights = height(u + steps[:, None] * unit)
-        best = 1 + int(heights[1:-1].argmax())
-    return steps[best] * unit, float(heights[best])
+    sizes = 10.0 ** (np.arange(-6, 12, 0.2) if fine else np.array([-6, -3, -1, 0, 0.5, 1, 2, 4, 8, 13]))
+    return np.concatenate([-sizes, [0], sizes])
 
 
-def coordinates_around(height: Height, intervals: tuple[Interval, ...], peak: Peak, may_shear: bool) -> Coordinates:
-    """Coordinates centred on a peak, and sheared along its ridge if it has a narrow one."""
-    # A wide, flat top on a log scale is no guide to how fast the density can fall at its edge.
-    most = np.array([2.0 if interval.bounded else np.inf for interval in intervals])
-    plain = Coordinates(intervals, peak.u, np.minimum(peak.width, most))
-    if len(intervals) == 1 or not may_shear:
-        return plain
-    slope, length, across = 0.0, peak.width[0], np.array([0.0, peak.width[1]])
-    for _ in range(8):
-        crests = []
-        for side in (-1, 1):
-            guess = peak.u + side * length * np.array([1.0, slope])
-            crests.append(guess + _line_maximum(height, guess, across, 1e-3)[0])
-        slope = float((crests[1][1] - crests[0][1]) / (2 * length))
-        previous, length = length, width_along(height, peak.u, np.array([1.0, slope]))
-        if length <= previous:
-            break
-    if length < 4 * peak.width[0]:
-        return plain
-    return Coordinates(intervals, peak.u, np.minimum([length, peak.width[1]], most), slope)
+def _within_sight(interval: Interval, centre: float) -> tuple[float, float]:
+    """On a log scale, 20 is far enough. Further out, densities are mostly rounding error."""
+    far = 20.0 if interval.bounded else np.inf
+    return max(interval.reach[0], centre - far), min(interval.reach[1], centre + far)

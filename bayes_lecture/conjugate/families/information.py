@@ -64,12 +64,11 @@ class Information:
         leaf = np.concatenate([np.zeros(0, int), *(x.leaf for x in shape.filled)])
         corner = np.zeros((*batch, 1, 1))
         if len(shape.shared):
-            # The rows that touch no leaf go along as one more, which is all padding.
-            every = triangularise(columns, np.where(leaf < 0, shape.leaves, leaf), shape.leaves + 1)
+            factors = triangularise(columns[:, leaf >= 0], leaf[leaf >= 0], shape.leaves, least_rows=width)
             # What no element of a leaf explains is left, as more rows, for the shared elements. That includes the
             # rows of a small leaf's padding, where Householder's method leaves residuals.
-            unexplained = ~np.pad(shape.by_leaf(np.ones(shape.size, bool)), [(0, 1), (0, len(shape.shared))])
-            factors, left = every[..., :-1, :, :], every.T[width:, :-1][:, unexplained.T]
+            explained = np.pad(shape.by_leaf(np.ones(shape.size, bool)), [(0, 0), (0, factors.shape[-2] - width)])
+            left = np.concatenate([factors.T[width:, ~explained.T], columns[width:, leaf < 0]], axis=1)
             corner = triangularise(left, np.zeros(left.shape[1], int))[..., 0, :, :]
         else:
             factors = triangularise(columns, leaf, shape.leaves)

@@ -9,17 +9,23 @@ _NARROW = 5
 _NARROW_WITH_NODES = 12
 
 
-def triangularise(columns: np.ndarray, groups: np.ndarray | None, count: int = 1) -> np.ndarray:
+def triangularise(
+    columns: np.ndarray, groups: np.ndarray | None, count: int = 1, least_rows: int | None = None
+) -> np.ndarray:
     """One factor for each of `count` groups, with a diagonal that is not negative. No `groups` means one.
 
     `columns` is (column, row). It may have a last axis of quadrature nodes, which the result then has first.
-    It is overwritten: fresh arrays of its size would cost as much as the arithmetic.
+    It is overwritten: fresh arrays of its size would cost as much as the arithmetic. The factors are square,
+    unless `least_rows` allows the rows of zeros after that many to be left out.
     """
     width, _, *nodes = columns.shape
     if width <= (_NARROW_WITH_NODES if nodes and nodes[0] > width else _NARROW):
         return _gram_schmidt(np.ascontiguousarray(columns), groups, count)
-    factors = _one_factor(columns.T)[None] if groups is None else _householder(columns.T, groups, count)
-    return factors * np.where(np.diagonal(factors, axis1=-2, axis2=-1) < 0, -1.0, 1.0)[..., None]
+    factors = (
+        _one_factor(columns.T)[None] if groups is None else _householder(columns.T, groups, count, least_rows or width)
+    )
+    factors *= np.where(np.diagonal(factors, axis1=-2, axis2=-1) < 0, -1.0, 1.0)[..., None]
+    return factors
 
 
 def _gram_schmidt(columns: np.ndarray, groups: np.ndarray | None, count: int) -> np.ndarray:
@@ -58,14 +64,14 @@ def _one_factor(matrix: np.ndarray) -> np.ndarray:
     return factor
 
 
-def _householder(matrix: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+def _householder(matrix: np.ndarray, groups: np.ndarray, count: int, least_rows: int) -> np.ndarray:
     """Groups of about one height are padded with zero rows and factored in one call."""
     *nodes, _, width = matrix.shape
     order = np.argsort(groups, kind="stable")
     heights = np.bincount(groups, minlength=count)
     starts = np.cumsum(heights) - heights
     classes = np.where(heights > 0, np.ceil(2 * np.log2(np.maximum(heights, 1))), -1)
-    factors = np.zeros((*nodes, count, width, width))
+    factors = np.zeros((*nodes, count, min(heights.max(initial=least_rows), width), width))
     for members in (np.flatnonzero(classes == value) for value in np.unique(classes[heights > 0])):
         steps = np.arange(heights[members].max())
         rows = matrix[..., order[np.minimum(starts[members, None] + steps, len(order) - 1)], :]

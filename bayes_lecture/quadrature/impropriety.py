@@ -1,0 +1,74 @@
+"""Whether a density has a tail that never falls. Only an improper prior allows one, and then however low it lies."""
+
+import numpy as np
+from scipy import special
+
+from .coordinates import Interval
+from .lines import Height, along, crests, widths
+from .peaks import Peak
+
+# A line with this much less log mass than the peak's shows that the tail has fallen.
+_FALLEN = 1000.0
+_LEVEL = 0.02
+_LINES_AT_ONCE = 6
+# A ridge must be this many floating-point numbers wide for its mass to be known.
+_RESOLVED = 1000
+
+
+@np.errstate(invalid="ignore")
+def levels_off(height: Height, peaks: list[Peak]) -> bool:
+    """Whether the density is level beyond its bulk along an axis, before overflow can cut that tail short."""
+    distances = np.outer([-1, 1], 8 * 2 ** np.arange(0, 20, 0.5))
+    bulk = np.max([np.abs(peak.u - peaks[0].u) + peak.width for peak in peaks], axis=0)
+    points = peaks[0].u + distances[..., None] * np.diag(bulk)[:, None, None, :]
+    heights = height(points.reshape(-1, len(bulk))).reshape(points.shape[:-1])
+    level = (np.abs(np.diff(heights)) < 1e-4) & (np.abs(heights[..., 1:]) < 1e9)
+    # A slab is level beside a spike, but falls in the end. Overflow is a fall to −∞, or to nonsense.
+    fallen = heights[..., 2:, None] - heights[..., None, :]
+    is_later = np.triu(np.ones(fallen.shape[-2:], bool), 3)
+    return bool(np.any(level[..., 1:] & level[..., :-1] & ~_falls_smoothly(fallen, is_later)))
+
+
+def _falls_smoothly(fallen: np.ndarray, is_later: np.ndarray) -> np.ndarray:
+    """Whether the later heights pass through each of several small falls, as rounding would not make them."""
+    stages = [(1e-3, 1e-2), (1e-2, 1e-1), (1e-1, 1), (1, 10)]
+    return np.all([(is_later & (fallen > low) & (fallen <= high)).any(axis=-1) for low, high in stages], axis=0)
+
+
+def has_endless_ridge(height: Height, intervals: tuple[Interval, ...], peak: Peak, axis: int) -> bool:
+    """Whether the mass across a ridge, which may curve, has not begun to fall where floating point loses it."""
+    distances = np.concatenate([[0], peak.width[axis] * 2.0 ** np.arange(60)])
+    for side in (-1, 1):
+        places = peak.u[axis] + side * distances
+        places = places[(places > intervals[axis].reach[0]) & (places < intervals[axis].reach[1])]
+        masses = np.zeros(0)
+        for start in range(0, len(places), _LINES_AT_ONCE):
+            more = _log_masses(height, intervals, peak, axis, places[start : start + _LINES_AT_ONCE])
+            masses = np.concatenate([masses, more])
+            if np.any(ended := ~(masses > masses[0] - _FALLEN)):
+                masses = masses[: ended.argmax() + 1]
+                break
+        known = masses[~np.isnan(masses)]
+        if len(known) < 2 or known[-1] > known[-2] - _LEVEL:
+            return True
+    return False
+
+
+@np.errstate(all="ignore")
+def _log_masses(
+    height: Height, intervals: tuple[Interval, ...], peak: Peak, axis: int, places: np.ndarray
+) -> np.ndarray:
+    """The log of the integral across `axis` at each place, or NaN where the ridge is too thin for floating point."""
+    across, direction = 1 - axis, np.eye(2)[1 - axis]
+    steps = np.sinh(np.linspace(-60, 60, 81))
+    scan = np.unique(np.clip(peak.u[across] + peak.width[across] * steps, *intervals[across].reach))
+    lines = np.empty((len(places), len(scan), 2))
+    lines[..., axis], lines[..., across] = places[:, None], scan
+    points, levels = crests(height, lines, height(lines.reshape(-1, 2)).reshape(lines.shape[:2]), across, most=1)
+    points, levels = points[:, 0], levels[:, 0]
+    width = widths(height, points, direction)
+    t = np.linspace(-8, 8, 65)
+    logs = along(height, points, direction, width[:, None] * np.sinh(t))
+    masses = special.logsumexp(logs, b=np.cosh(t), axis=1) + np.log(width)
+    is_thin = width < _RESOLVED * np.spacing(np.abs(points[:, across]))
+    return np.where(is_thin & (levels > peak.height - _FALLEN), np.nan, masses)

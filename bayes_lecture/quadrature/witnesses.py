@@ -1,0 +1,66 @@
+"""Points that show a grid's polynomials to be wrong.
+
+A box whose nodes all miss a spike looks smooth. Any other point at which the density is known can say otherwise.
+"""
+
+import itertools
+
+import numpy as np
+
+from .grid import NODES, Grid
+from .interpolant import density_in
+
+# Below this log density, with the total at 0, a point has nothing to show.
+_NEGLIGIBLE = -30.0
+# A point counts when the polynomial misses it by this many times the box's own estimate of its error.
+_SURPRISE = 10
+
+
+def overlooked(grid: Grid, u: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Errors, as (box, axis), where the polynomials miss the `heights` at points u.
+
+    In two dimensions, the densest node on each face of each box is a witness too: a thin ridge that leaves one box
+    has to enter the next.
+    """
+    t = grid.coordinates.t(u)
+    logs = heights + grid.coordinates.log_stretch(t).sum(axis=-1)
+    for axis, end in itertools.product(range(2), (0, -1)) if grid.ndim == 2 else ():
+        face = np.take(grid.logs, end, axis + 1)
+        densest = np.take(grid.t, end, axis + 1)[np.arange(len(face)), face.argmax(axis=1)]
+        t, logs = np.concatenate([t, densest]), np.concatenate([logs, face.max(axis=1)])
+    matters = logs - grid.log_total > _NEGLIGIBLE
+    t, logs = t[matters], logs[matters]
+
+    witness, box = _containing(grid, t)
+    missed = _missed_mass(grid, box, t[witness], logs[witness])
+    own_errors = grid.box_errors(np.ones((grid.logs.size, 1))).sum(axis=(1, 2))
+    surprised = missed > _SURPRISE * own_errors[box] + 1e-10
+    witness, box, missed = witness[surprised], box[surprised], missed[surprised]
+    errors = np.zeros((len(grid.boxes), grid.ndim))
+    np.maximum.at(errors, (box, _axis_at_fault(grid, box, t[witness], missed)), missed)
+    return errors
+
+
+def _containing(grid: Grid, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of a point and a box that holds it."""
+    centres, reach = grid.boxes.mean(axis=-1), grid.halves * (1 + 1e-9)
+    point, box = np.nonzero(np.abs(t[:, :1] - centres[:, 0]) <= reach[:, 0])
+    inside = np.abs(t[point, -1] - centres[box, -1]) <= reach[box, -1]
+    return point[inside], box[inside]
+
+
+def _missed_mass(grid: Grid, box: np.ndarray, t: np.ndarray, logs: np.ndarray) -> np.ndarray:
+    """If the polynomial were as wrong all over the box as it is at t."""
+    density = np.exp(np.minimum(logs - grid.log_total, 300))
+    return np.abs(density - density_in(grid, box, t)) * grid.halves[box].prod(axis=1)
+
+
+def _axis_at_fault(grid: Grid, box: np.ndarray, t: np.ndarray, missed: np.ndarray) -> np.ndarray:
+    """The axis on which the point still surprises once the other is moved onto a node, or else the longer one."""
+    if grid.ndim == 1 or not len(box):
+        return np.zeros(len(box), int)
+    nodes = grid.boxes[box].mean(axis=-1)[..., None] + grid.halves[box, :, None] * NODES
+    nearest = np.take_along_axis(nodes, np.abs(nodes - t[..., None]).argmin(axis=-1)[..., None], axis=-1)[..., 0]
+    moved = [np.where(np.arange(2) == axis, t, nearest) for axis in range(2)]
+    still = np.column_stack([_missed_mass(grid, box, x, grid.log_density(x)) for x in moved])
+    return np.where(still.max(axis=1) > missed / 100, still.argmax(axis=1), grid.halves[box].argmax(axis=1))
