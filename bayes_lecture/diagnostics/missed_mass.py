@@ -72,8 +72,8 @@ def _holds_more_than_its_share(
     if not inside.any():
         return False
     log_density = np.full(_PROBES, -np.inf)
-    log_density[inside] = np.nan_to_num(answer.integral.log_density(probes[inside]), nan=-np.inf, posinf=-np.inf)
-    log_density -= answer.log_normaliser
+    log_density[inside] = answer.integral.integrand.log_density(probes[inside])
+    log_density = np.nan_to_num(log_density, nan=-np.inf, posinf=-np.inf) - answer.log_normaliser
     log_volume = size / 2 * np.log(np.pi) - special.gammaln(size / 2 + 1) + np.log(np.diag(axes)).sum()
 
     # Half the probes are at least as dense as their median, and so, beyond doubt, is a tenth of the region.

@@ -70,9 +70,7 @@ class Formula:
         while len(some := x[start : start + self._step]):
             parts.append(self._ingredients(some))
             start += len(some)
-        differences = zip(*(part.differences for part in parts), strict=True)
-        exponents = zip(*(part.exponents for part in parts), strict=True)
-        return Ingredients([*map(np.concatenate, differences)], [*map(np.concatenate, exponents)])
+        return Ingredients.joined(parts)
 
     def _ingredients(self, x: np.ndarray) -> Ingredients:
         evaluators, differences, largest = self._evaluators(x), [], 1

@@ -9,14 +9,12 @@ import numpy as np
 
 from ..columns import as_numbers
 from ..graph.description import Variable
-from .keywords import column_labels, in_type_of_data, label_axis, read_keywords, resolve
+from .keywords import in_type_of_data, read_keywords
 from .parameters import EVALUATION_ERRORS
 from .problem import Problem, law_of
 from .schema import Inputs, Needs, schema_of
 from .seen import Seen
 from .unreduced import Rows
-
-__all__ = ["add_rows", "column_labels", "inputs_to_predict", "label_axis", "require_current", "resolve"]
 
 type Arrays = dict[str, np.ndarray]
 
@@ -49,7 +47,8 @@ def inputs_to_predict(seen: Seen, name: str, keywords: Mapping[str, object]) -> 
     _require_only_inputs(problem, given.arrays, set(inputs))
 
     per_row = needs.to_predict.per_row
-    if needs.own_unknowns and not all(np.array_equal(inputs[key], problem.data[key]) for key in per_row):
+    are_own_rows = all(np.array_equal(inputs[key], problem.data[key]) for key in per_row)
+    if needs.own_unknowns and not (are_own_rows or needs.predicts_by_position):
         raise _refusal(name, needs.own_unknowns)
     is_bare_row = bool(per_row) and all(given.arrays[key].ndim < inputs[key].ndim for key in per_row)
     return given.seen, inputs, is_bare_row

@@ -1,4 +1,4 @@
-"""Whether a Potential is part of the prior or of the likelihood. PyMC does not say, and only the MLE depends on it."""
+"""Whether a Potential is part of the prior or of the likelihood. PyMC does not say, and the posterior is the same."""
 
 from ..graph.expression import Expression
 from ..links import forms
@@ -8,10 +8,17 @@ from .problem import Problem
 
 def unclear_potentials(problem: Problem) -> dict[str, str]:
     """The unknowns whose likelihood is in doubt, each with the Potential that puts it there."""
-    description = problem.description
-    ties = [x.parents for x in description.observed.values()]
+    return _in_doubt(problem, ties=[x.parents for x in problem.description.observed.values()])
+
+
+def unclear_priors(problem: Problem) -> dict[str, str]:
+    """The unknowns whose prior is in doubt, each with the Potential that puts it there."""
+    return _in_doubt(problem, ties=[problem.ancestors(name) for name in problem.shapes])
+
+
+def _in_doubt(problem: Problem, ties: list[frozenset[str]]) -> dict[str, str]:
     unclear: dict[str, str] = {}
-    for name, expression in description.potentials.items():
+    for name, expression in problem.description.potentials.items():
         if expression.unknowns and not _is_jeffreys_prior(problem, expression):
             unclear |= dict.fromkeys(_tied_to(expression.unknowns, ties), name)
     return unclear
@@ -31,6 +38,6 @@ def _is_jeffreys_prior(problem: Problem, expression: Expression) -> bool:
 
 
 def _tied_to(unknowns: frozenset[str], ties: list[frozenset[str]]) -> frozenset[str]:
-    """Unknowns that share an observed variable are estimated together, so a doubt about one reaches them all."""
+    """A doubt about one unknown reaches all that are tied to it."""
     reached = unknowns.union(*(tie for tie in ties if tie & unknowns))
     return unknowns if reached == unknowns else _tied_to(reached, ties)

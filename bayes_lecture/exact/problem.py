@@ -81,7 +81,8 @@ class Problem:
     def log_density(self, name: str) -> Expression:
         """PyMC's own, for each element of a variable as the model declares it."""
         variable = self.description.unknowns.get(name) or self.description.observed[name]
-        return self.description.source.log_density(name, variable.value.ndim)
+        has_grown = name in self.shapes and self.is_resized(name, self.shapes[name])
+        return self.description.source.log_density(name, variable.value.ndim, has_grown)
 
     def index(self, dim: str) -> pd.Index:
         if ("index", dim) not in self.memo:

@@ -172,8 +172,7 @@ class RowProof:
         same either way. One case is clear: the elements are separate experiments, such as the arms of a trial, and
         share no other unknown. New elements would then teach nothing, so new values observe the old ones again.
         """
-        problem = self.problem
-        own = {name for node in self.density.fixed for name in node.unknowns if problem.shapes[name]}
+        problem, own = self.problem, self._own_unknowns
         involved = {name for parent in self.variable.parents for name in problem.ancestors(parent)}
         if not own or (involved == own and all(map(self._are_experiments, own))):
             return ""
@@ -183,7 +182,19 @@ class RowProof:
             "For new ones, solve a model of all the rows"
         )
 
-    def _are_experiments(self, unknown: str) -> bool:
+    def predicts_by_position(self) -> bool:
+        """Whether each row is one member of a fixed set, as a player is, and has no unknown but its own.
+
+        Other inputs, such as more trials, then ask about the same members, as they do in PyMC.
+        """
+        own = self._own_unknowns
+        return self.variable.parents == own and all(self._are_experiments(x, despite_inputs=True) for x in own)
+
+    @property
+    def _own_unknowns(self) -> set[str]:
+        return {name for node in self.density.fixed for name in node.unknowns if self.problem.shapes[name]}
+
+    def _are_experiments(self, unknown: str, despite_inputs: bool = False) -> bool:
         """Whether nothing suggests that an unknown's elements belong to the rows."""
         problem = self.problem
         dim, *_ = problem.description.dims.get(unknown) or (None,)
@@ -191,7 +202,7 @@ class RowProof:
             # Numbers and dates may well count the rows, so only text is taken for names.
             return problem.index(dim).inferred_type == "string"
         length = declared_lengths(problem.description, unknown)[0]
-        return dim is None and not length.data and not self.density.inputs
+        return dim is None and not length.data and (despite_inputs or not self.density.inputs)
 
     def may_be_a_series(self) -> bool:
         """Whether the model's one observed vector could as well be rows that depend on each other.

@@ -50,6 +50,8 @@ class Needs:
         Why the rows' own unknowns allow no rows but the model's, or "".
     by_position
         Whether new values observe the elements of an unknown again, in their order.
+    predicts_by_position
+        Whether a prediction is for those elements, even where new values could not be.
     may_be_a_series
         Whether new values could continue the model's one observed vector, as well as repeat it.
     built_in
@@ -70,6 +72,7 @@ class Needs:
     bare: frozenset[str]
     own_unknowns: str
     by_position: bool
+    predicts_by_position: bool
     may_be_a_series: bool
     built_in: frozenset[str]
     outdated: tuple[str, ...]
@@ -184,6 +187,7 @@ def _needs(proof: RowProof, readers: dict[str, frozenset[Read]]) -> Needs:
         bare=_bare(problem, variable) if proof.row_ndim <= 1 else frozenset(),
         own_unknowns=proof.no_unknowns_of_their_own(),
         by_position=bool(proof.density.fixed),
+        predicts_by_position=proof.predicts_by_position(),
         may_be_a_series=proof.may_be_a_series(),
         built_in=_built_in(problem, variable),
         outdated=tuple(proof.outdated_deterministics()),

@@ -21,6 +21,7 @@ from .derived import marginal_of
 from .estimates import WHY_NO_MAP, WHY_NO_MLE, ByName, Estimates
 from .keywords import resolve
 from .new_rows import add_rows, inputs_to_predict, require_current
+from .potentials import unclear_priors
 from .prediction import predictive
 from .priors import plain_prior, validate_hyperparameters
 from .problem import Problem
@@ -139,6 +140,11 @@ class Solution:
         if improper := [x for x in flat if x in problem.ancestors(name)]:
             raise ImproperPosterior(
                 f"The prior of {name} is improper, since {improper[0]} is flat, so it is no distribution."
+            )
+        if potential := unclear_priors(problem).get(name):
+            raise NoExactSolution(
+                f"The prior of {name} is unclear, since the Potential {potential} may be part of it or of the "
+                "likelihood. To count it as prior, solve the model without its observed variables."
             )
         return self._without_data[name]
 

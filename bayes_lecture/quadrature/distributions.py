@@ -15,6 +15,7 @@ from ..conjugate.distributions import Bernoulli, Categorical, Continuous, Discre
 from ..errors import NoExactSolution, UndefinedEstimateWarning
 from .grid import NODES, TOLERANCE, Grid, Unresolved
 from .integral import Integral
+from .mode import highest_point
 
 _NUMBERS_AT_ONCE = 2**20
 
@@ -134,6 +135,21 @@ class _Axes:
     def draw(self, axes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self.ppf(rng.random(len(axes)), axes)
 
+    def mode(self, axis: int) -> float:
+        line, interval = self.integral.lines[axis], self.integral.intervals[axis]
+        frame = line.grid.coordinates
+        t = line.pieces.mean(axis=1)[:, None] + line.halves[:, None] * NODES
+        x = np.unique(interval.value(frame.centre[line.axis] + frame.width[line.axis] * np.sinh(t)))
+
+        def log_density(x: np.ndarray) -> np.ndarray:
+            return self.log_density(x, np.full(len(x), axis))
+
+        def cdf(x: np.ndarray) -> np.ndarray:
+            return self.cdf(x, np.full(len(x), axis))
+
+        # With one axis the density is evaluated afresh. With two it is a polynomial.
+        return highest_point(log_density, cdf, x, interval, level=1e-8 if line.grid.ndim == 1 else 1e-5)
+
 
 class _Components:
     """One closed form for each node and element, as the source of their mixtures."""
@@ -227,6 +243,9 @@ class Marginal(Mixture):
 
     def _each(self, moment: Callable[[float, int], float], argument: Any) -> np.ndarray:
         return np.vectorize(moment, otypes=[float])(argument, np.asarray(self.element, int))
+
+    def _mode(self) -> np.ndarray:
+        return np.vectorize(self._source.mode, otypes=[float])(np.asarray(self.element, int))
 
     def _power_moment(self, k: Any) -> tuple[Any, Any]:
         scale, integral = self._ppf(0.5), self._source.integral

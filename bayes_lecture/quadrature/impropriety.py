@@ -1,6 +1,7 @@
 """Whether a density has a tail that never falls. Only an improper prior allows one, and then however low it lies."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
 from .coordinates import Interval
@@ -33,6 +34,15 @@ def _falls_smoothly(fallen: np.ndarray, is_later: np.ndarray) -> np.ndarray:
     """Whether the later heights pass through each of several small falls, as rounding would not make them."""
     stages = [(1e-3, 1e-2), (1e-2, 1e-1), (1e-1, 1), (1, 10)]
     return np.all([(is_later & (fallen > low) & (fallen <= high)).any(axis=-1) for low, high in stages], axis=0)
+
+
+@np.errstate(invalid="ignore")
+def has_plateau(height: Height, intervals: tuple[Interval, ...], peak: Peak) -> bool:
+    """Whether the density is level over several factors of e in a scale. Rounding may have ended it further out."""
+    scales = np.eye(len(intervals))[[interval.bounded for interval in intervals]]
+    heights = along(height, np.tile(peak.u, (len(scales), 1)), scales, np.arange(-40.0, 41.0))
+    is_level = np.abs(np.diff(heights)) < 1e-4
+    return bool(sliding_window_view(is_level, 4, axis=1).all(axis=-1).any())
 
 
 def has_endless_ridge(height: Height, intervals: tuple[Interval, ...], peak: Peak, axis: int) -> bool:

@@ -57,13 +57,19 @@ class Integral:
         if not search.peaks:
             raise NoDensity
         self.all_peaks = search.peaks
-        self.peaks = [x for x in search.peaks if x.log_mass >= search.peaks[0].log_mass - _NEGLIGIBLE]
+        self.peaks = [peak for peak in search.peaks if _matters(peak, beside=search.peaks[0])]
         known = [*search.visited, *((peak.u[None], np.array([peak.height])) for peak in self.peaks)]
         self._witnesses, self._heights = map(np.concatenate, zip(*known, strict=True))
 
         self._require_no_rounding(cliffs.near_peak(self.height, self.peaks[0]))
         self._require_falling_tails()
-        self.grid = self._integrate(slice(None))
+        try:
+            self.grid = self._integrate(slice(None))
+        except Unresolved:
+            # A likelihood without a bound can undo even a proper prior, as that of identical rows does.
+            if impropriety.has_plateau(self.height, self.intervals, self.peaks[0]):
+                raise Unresolved(_IMPROPER) from None
+            raise
         self._require_no_rounding(cliffs.on_grid(self.grid))
         ones = np.ones((self.grid.logs.size, 1))
         self.error = float(self.grid.box_errors(ones).sum() + self.grid.beyond(ones).sum())
@@ -182,6 +188,12 @@ def height_of(
         with np.errstate(all="ignore"):
             heights[inside] = function(values(intervals, u[inside]))
     return np.where(heights < np.inf, heights, -np.inf)
+
+
+def _matters(peak: Peak, beside: Peak) -> bool:
+    """A light peak far away holds little of the mass, but may hold much of the variance."""
+    distance = np.abs((peak.u - beside.u) / beside.width).max()
+    return bool(peak.log_mass + 2 * np.log1p(distance) >= beside.log_mass - _NEGLIGIBLE)
 
 
 def _first_two_powers(grid: Grid) -> np.ndarray:

@@ -25,6 +25,13 @@ class Ingredients:
     differences: list[np.ndarray]
     exponents: list[np.ndarray]
 
+    @classmethod
+    def joined(cls, parts: Sequence["Ingredients"], order: np.ndarray | slice = slice(None)) -> "Ingredients":
+        """At all the points of these parts, in this order."""
+        differences = zip(*(part.differences for part in parts), strict=True)
+        exponents = zip(*(part.exponents for part in parts), strict=True)
+        return cls([np.concatenate(x)[order] for x in differences], [np.concatenate(x)[order] for x in exponents])
+
 
 def landmarks_on_line(
     ingredients: Callable[[np.ndarray], Ingredients], through: np.ndarray, axis: int, scan: np.ndarray
@@ -34,17 +41,14 @@ def landmarks_on_line(
     The places are interpolated between the values in `scan`, and then again with more values around them.
     """
 
-    def at(values: np.ndarray) -> list[np.ndarray]:
+    def at(values: np.ndarray) -> Ingredients:
         points = np.tile(through, (len(values), 1))
         points[:, axis] = values
-        found = ingredients(points)
-        is_exponent[:] = [False] * len(found.differences) + [True] * len(found.exponents)
-        return found.differences + found.exponents
+        return ingredients(points)
 
-    is_exponent: list[bool] = []
-    curves, earlier = at(scan), np.zeros(0)
+    known, earlier = at(scan), np.zeros(0)
     for _ in range(_MOST_ROUNDS):
-        places = [(_maxima if peaked else _zeros)(scan, x) for x, peaked in zip(curves, is_exponent, strict=True)]
+        places = [_zeros(scan, x) for x in known.differences] + [_maxima(scan, x) for x in known.exponents]
         some = thinned(places, _ZOOMED_AT_ONCE)
         if len(some) == len(earlier) and np.allclose(some, earlier, rtol=1e-10, atol=0):
             break
@@ -52,7 +56,7 @@ def landmarks_on_line(
         if not len(more):
             break
         order = np.argsort(scan := np.concatenate([scan, more]))
-        scan, curves = scan[order], [np.concatenate(both)[order] for both in zip(curves, at(more), strict=True)]
+        scan, known = scan[order], Ingredients.joined([known, at(more)], order)
     return places
 
 

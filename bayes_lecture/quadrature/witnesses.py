@@ -7,6 +7,7 @@ import itertools
 
 import numpy as np
 
+from .coordinates import values
 from .grid import NODES, Grid
 from .interpolant import density_in
 
@@ -28,17 +29,27 @@ def overlooked(grid: Grid, u: np.ndarray, heights: np.ndarray) -> np.ndarray:
         face = np.take(grid.logs, end, axis + 1)
         densest = np.take(grid.t, end, axis + 1)[np.arange(len(face)), face.argmax(axis=1)]
         t, logs = np.concatenate([t, densest]), np.concatenate([logs, face.max(axis=1)])
-    matters = logs - grid.log_total > _NEGLIGIBLE
-    t, logs = t[matters], logs[matters]
+    leverage = _leverage(grid, t)
+    matters = logs - grid.log_total + np.log(leverage) > _NEGLIGIBLE
+    t, logs, leverage = t[matters], logs[matters], leverage[matters]
 
     witness, box = _containing(grid, t)
     missed = _missed_mass(grid, box, t[witness], logs[witness])
     own_errors = grid.box_errors(np.ones((grid.logs.size, 1))).sum(axis=(1, 2))
-    surprised = missed > _SURPRISE * own_errors[box] + 1e-10
+    surprised = missed > _SURPRISE * own_errors[box] + 1e-10 / leverage[witness]
     witness, box, missed = witness[surprised], box[surprised], missed[surprised]
     errors = np.zeros((len(grid.boxes), grid.ndim))
-    np.maximum.at(errors, (box, _axis_at_fault(grid, box, t[witness], missed)), missed)
+    np.maximum.at(errors, (box, _axis_at_fault(grid, box, t[witness], missed)), missed * leverage[witness])
     return errors
+
+
+@np.errstate(all="ignore")
+def _leverage(grid: Grid, t: np.ndarray) -> np.ndarray:
+    """How many times more a mass at each point adds to the variance than a typical one does, and at least 1."""
+    mean = grid.weights @ grid.x
+    variance = grid.weights @ (grid.x - mean) ** 2
+    x = values(grid.coordinates.intervals, grid.coordinates.u(t))
+    return np.clip(np.nan_to_num((x - mean) ** 2 / variance).max(axis=1), 1, 1e30)
 
 
 def _containing(grid: Grid, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """The sampler is not blamed for an interrupt, nor for a fault of the integral."""
 
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pymc as pm
@@ -29,12 +30,12 @@ def solved_without_the_far_mode(model, monkeypatch):
     """The density is hidden while the integral is found, as it is from a search that never goes there."""
     right, hiding = integrated.Integral, [True]
 
-    def crippled(log_weight, *arguments, **options):
+    def crippled(integrand):
         def seen(x):
             hidden = np.maximum(x[:, 0] - FAR / 4, 0) ** 3 if hiding else 0
-            return log_weight(x) - hidden
+            return integrand.log_density(x) - hidden
 
-        return right(seen, *arguments, **options)
+        return right(replace(integrand, log_density=seen))
 
     with monkeypatch.context() as patch:
         patch.setattr(integrated, "Integral", crippled)

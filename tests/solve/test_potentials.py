@@ -37,6 +37,8 @@ def test_the_mle_is_nan_with_the_reason(prior, potential):
             assert np.isnan(exact.mle[name])
     assert "Potential extra" in exact.summary().loc["lam", "note"]
     assert np.isfinite(exact.map["lam"])
+    with pytest.raises((bl.NoExactSolution, bl.ImproperPosterior), match=r"Potential extra|lam is flat"):
+        exact.prior["lam"]
     assert exact.mle["p"] == pytest.approx(0.25)
 
 
