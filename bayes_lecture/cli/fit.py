@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import ExitStack, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -81,17 +81,19 @@ def _reading(arguments: Namespace) -> Reading:
 def _fitted(
     recipe: Recipe, file: File, reading: Reading, earlier: State | None, progress: Callable[[int], None]
 ) -> "Fitted":
-    with ExitStack() as stack:
-        table = None
-        if not recipe.source_sha256:
-            table = stack.enter_context(lecture_table(recipe, file, reading, earlier, progress))
-        # These bring in PyMC and SciPy, which takes a second. The table is read meanwhile.
+    if recipe.source_sha256:
+        with uncollected():
+            from .fit_file import fit_file
+
+        fitted = fit_file(recipe, file, reading, earlier, progress)
+    else:
+        table = lecture_table(recipe, file, reading, earlier, progress)
+        # PyMC takes a second to import, so a slip in a column's name is reported first.
         with uncollected():
             from . import results  # noqa: F401
-            from .fit_file import fit_file
             from .fit_lecture import fit_lecture
 
-        fitted = fit_lecture(recipe, table, earlier) if table else fit_file(recipe, file, reading, earlier, progress)
+        fitted = fit_lecture(recipe, table, earlier)
     if not fitted.added and not earlier:
         skipped = f": all {fitted.skipped:,} have a missing cell" if fitted.skipped else ""
         raise ValueError(f"The table has no rows to fit{skipped}.")

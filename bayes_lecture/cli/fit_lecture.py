@@ -25,7 +25,7 @@ _KEPT_BYTES = 2**25  # Of a die's batches, to spare a second pass.
 
 
 def fit_lecture(recipe: Recipe, table: LectureTable, earlier: State | None) -> Fitted:
-    values, by, outcomes, batches = table.values, recipe.by, table.outcomes, table.batches
+    values, by, outcomes, batches = table.values, recipe.by, table.outcomes, table.batches()
     if recipe.model != "word_counts":
         recipe = replace(recipe, columns=values)
 
@@ -68,12 +68,12 @@ def _categories(table: LectureTable, earlier: State | None) -> tuple[list[str], 
     """A die's categories, and the batches once more: from memory if they are small, or else from the table."""
     [column], found = table.values, set(earlier.labels["category"] if earlier else [])
     kept, size = [], 0
-    for batch in table.batches:
+    for batch in table.batches():
         found.update(pd.Categorical(batch.columns[column]).categories.tolist())
         limits.require_within(f"categories in column {column!r}", len(found), limits.MOST_CATEGORIES)
         if (size := size + batch.nbytes) <= _KEPT_BYTES:
             kept.append(batch)
-    return label_text.in_natural_order(pd.Index(list(found))).tolist(), kept if size <= _KEPT_BYTES else table.again()
+    return label_text.in_natural_order(pd.Index(list(found))).tolist(), kept if size <= _KEPT_BYTES else table.batches()
 
 
 def _as_one_label(names: list[str], batch: Batch) -> Batch:

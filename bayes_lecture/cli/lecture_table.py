@@ -1,9 +1,9 @@
-"""A lecture model's columns in a table. Nothing here needs PyMC, so the reading can start before that is imported."""
+"""A lecture model's columns in a table."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import pandas as pd
 
@@ -16,7 +16,6 @@ from ..tables import (
     Table,
     is_unnamed,
     open_table,
-    read_ahead,
     tallied,
     with_tallies_joined,
 )
@@ -24,33 +23,30 @@ from . import label_text
 from .recipe import VECTOR_MODELS, Recipe
 from .state import State
 
-_WAITING_BYTES = 2**25
-
 
 @dataclass(frozen=True)
 class LectureTable:
-    """`batches` are being read already. `again` starts another pass. Labels that are not outcomes come as text."""
+    """Each call of `batches` starts a pass. Labels that are not outcomes come as text."""
 
     values: list[str]
     outcomes: OutcomeReader | None
     spellings: dict[str, Spellings]
     remark: str
-    batches: Iterable[Batch]
-    again: Callable[[], Iterator[Batch]]
+    batches: Callable[[], Iterable[Batch]]
 
 
-@contextmanager
 def lecture_table(
     recipe: Recipe, file: File, reading: Reading, earlier: State | None, progress: Callable[[int], None]
-) -> Iterator[LectureTable]:
+) -> LectureTable:
     by, trials = recipe.by, [] if recipe.trials is None else [recipe.trials]
     stated = (*recipe.named_categories, *filter(None, [recipe.success, recipe.failure]))
-    table = open_table(file, replace(reading, wanted=(*recipe.columns, *trials, *by), known_labels=stated))
+    wanted = (*recipe.columns, *trials, *by)
+    kind = _kind_of_values(recipe)
+    table = open_table(file, replace(reading, wanted=wanted, values=kind, known_labels=stated))
     values = _value_columns(recipe, table)
     _require_distinct([table.names.require(name) for name in values + trials + by])
     outcomes = _outcome_reader(recipe, values[0])
-    as_labels = outcomes is not None or recipe.model == "dice"
-    numbers, labels = ([], values + by) if as_labels else (values + trials, by)
+    numbers, labels = (values + trials, by) if kind == "numbers" else ([], values + by)
 
     known = _known_labels(recipe, values[0], earlier)
     spellings = {column: Spellings(column, own, reading) for column, own in known.items()}
@@ -62,11 +58,13 @@ def lecture_table(
                 batch = column.respelled(batch)
             yield tallied(batch)
 
-    def again() -> Iterator[Batch]:
-        return with_tallies_joined(read())
+    return LectureTable(values, outcomes, spellings, table.remark, lambda: with_tallies_joined(read()))
 
-    with read_ahead(read(), _WAITING_BYTES) as batches:
-        yield LectureTable(values, outcomes, spellings, table.remark, with_tallies_joined(batches), again)
+
+def _kind_of_values(recipe: Recipe) -> Literal["numbers", "outcomes", "labels"]:
+    if recipe.model == "dice":
+        return "labels"
+    return "outcomes" if recipe.model == "coin" and recipe.trials is None else "numbers"
 
 
 def _known_labels(recipe: Recipe, values: str, earlier: State | None) -> dict[str, pd.Index]:

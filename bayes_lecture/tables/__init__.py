@@ -7,7 +7,6 @@ from bayes_lecture.tables.opening import open_table
 from bayes_lecture.tables.options import DEFAULT_READING, Reading
 from bayes_lecture.tables.outcomes import OutcomeReader
 from bayes_lecture.tables.partitions import is_partitioned, reduce_partitions
-from bayes_lecture.tables.read_ahead import read_ahead
 from bayes_lecture.tables.source import plain_errors
 from bayes_lecture.tables.spellings import Spellings, as_text
 from bayes_lecture.tables.table import Table
@@ -26,7 +25,6 @@ __all__ = [
     "is_unnamed",
     "open_table",
     "plain_errors",
-    "read_ahead",
     "reduce_partitions",
     "tallied",
     "with_tallies_joined",

@@ -6,8 +6,8 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bayes_lecture.tables.header import Rows, is_blank, is_number
-from bayes_lecture.tables.names import loosely
+from bayes_lecture.tables.header import Rows, is_blank
+from bayes_lecture.tables.number_text import is_number
 from bayes_lecture.tables.options import Reading
 
 DELIMITERS = "\t;|,"  # Where two fit equally, the first wins: it is the less likely to be inside a cell.
@@ -81,8 +81,7 @@ def _rows_that_fit(rows: Rows) -> int:
 
 def _is_spaced(lines: Sequence[str], reading: Reading) -> bool:
     """Labels hold spaces too, so these must set numbers apart, or else split every line alike."""
-    wanted = set(map(loosely, reading.wanted))
-    if any(" " in line.strip() and loosely(line) in wanted for line in lines):
+    if reading.asks_for_any(line for line in lines if " " in line.strip()):
         return False
     rows = Dialect(" ", padded=True).sample(lines)
     fitting = _rows_that_fit(rows)

@@ -2,116 +2,144 @@
 
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from bayes_lecture.tables.names import loosely
-from bayes_lecture.tables.number_text import MISSING
+from bayes_lecture.tables.number_text import MISSING, is_number
 from bayes_lecture.tables.options import Reading, needs_option
 from bayes_lecture.tables.outcomes import are_outcomes
 
 SAMPLE_LINES = 200
-PREAMBLE = r"#.*:|sep=.?$"  # "# Source: a survey", and the hint that Excel takes.
+COMMENT = r"# |#.*:|sep=.?$"  # "# Source: a survey", and the hint that Excel takes.
+UNDERLINE = r"[-+=:\s]*---[-+=:\s]*"  # As Markdown and databases draw it below the names.
 
 type Rows = dict[int, list[str]]
 """The cells of each row that is not blank, by the number of its last line."""
 
+type Again = Literal["header", "value", "doubt"]
+"""What a later row is that equals the names: a header to skip, a value, or an error."""
+
 
 @dataclass(frozen=True)
 class Header:
-    """`again` says what a later row is that equals the names: a header to skip, a value, or an error."""
-
     names: list[str]
     lines_above: int
     remark: str = ""
-    again: Literal["header", "value", "doubt"] = "header"
+    again: Again = "header"
 
 
 def is_blank(cells: Sequence[str]) -> bool:
     return not "".join(cells).strip()
 
 
-def is_number(cell: str) -> bool:
-    return re.fullmatch(r"[-+\u2212]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?", cell.strip()) is not None
-
-
 def find_header(rows: Rows, reading: Reading) -> Header:
     if not rows:
         raise ValueError("The file is empty.")
-    wanted = set(map(loosely, reading.wanted))
     if reading.header is False:
         return _without_names(rows, "")
-    line = _first_line(rows, wanted)
-    names = [cell.strip() for cell in rows[line]]
-    below = _below(rows, line)
-    if not reading.header and _is_data(names, below, wanted):
-        return _without_names(rows, "Found no header, so the first line is data. If it is names, pass --header.")
+    line = _first_line(rows, reading)
+    names, below = [cell.strip() for cell in rows[line]], _below(rows, line)
     remark = f"Took line {line} as the header, and the lines above it as a title." if line > min(rows) else ""
+    if line + 1 in rows and re.fullmatch(UNDERLINE, "".join(rows[line + 1])) and not _has_number(names):
+        return Header(names, line + 1, remark)
+    if not reading.header and not _are_names(names, below, reading):
+        return _without_names(rows, "Found no header, so the first line is data. If it is names, pass --header.")
     if len(names) > 1:
         return Header(names, line, remark)
-    is_unsure = not reading.header and not _holds_any(names, wanted) and not _are_numbers(_column(below, 0))
-    if is_unsure and line == min(rows) and _stands_alone(rows, line):
-        raise needs_option(f"The first line, {names[0]!r}, may be a title or a name. Name the column with --column.")
-    return _of_one_column(names[0], line, _column(below, 0), remark, reading)
+    again = _when_it_comes_again(names[0], _column(below, 0), reading)
+    if again == "header" and names in below:
+        remark = f"{remark} Skipped the name {names[0]!r} where it comes again.".strip()
+    return Header(names, line, remark, again)
 
 
-def doubt_about(name: str) -> ValueError:
+def doubt_about(first: Sequence[str]) -> ValueError:
     return needs_option(
-        f"The first line, {name!r}, may be the column's name or one of its values. Pass --no-header if it is a value, "
-        "or --header if it is a name, to be skipped wherever it occurs."
+        f"The first line, {', '.join(first)[:200]!r}, may be a header or a row. "
+        "Pass --no-header if it is a row, or --header if it is a header, to be skipped wherever it occurs."
     )
 
 
 def _without_names(rows: Rows, remark: str) -> Header:
     """Only a line of words that is shorter than the rest is a title. Any other may be a row with gaps."""
     width = statistics.median_high(map(len, rows.values()))
-    first = next(line for line, cells in rows.items() if len(cells) >= width or any(map(is_number, cells)))
+    first = next(line for line, cells in rows.items() if len(cells) >= width or _has_number(cells))
     title = [line for line in rows if line < first]
     names = [f"column{position}" for position in range(1, width + 1)]
     return Header(names, max(title, default=0), remark, "value")
 
 
-def _first_line(rows: Rows, wanted: set[str]) -> int:
-    """The first row that reaches as far right as most do. A title does not, even when padded with commas."""
+def _first_line(rows: Rows, reading: Reading) -> int:
+    """The line on which the table begins, below any title."""
+    # A title does not reach as far right as most rows do, even when it is padded with commas.
     reach = {line: max(i for i, cell in enumerate(cells) if cell.strip()) for line, cells in rows.items()}
     usual = statistics.median_high(reach.values())
     full = [line for line in rows if reach[line] >= usual]
-    first_full = next((line for line in full if not re.match(PREAMBLE, rows[line][0])), full[0])
-    for line in (full[0], first_full):
-        if _holds_any(rows[line], wanted):
-            return line
-    # A title can be as wide as the table. Then the header is known by its names, and stands out from the rows.
-    after_gap = next((line for line in rows if line > first_full and line - 1 not in rows), None)
-    named = next((line for line in rows if line > first_full and _holds_any(rows[line], wanted)), None)
-    if named and (named == after_gap or _tops_numbers(rows[named], _below(rows, named))):
-        return named
-    if _stands_alone(rows, first_full) and after_gap and _tops_numbers(rows[after_gap], _below(rows, after_gap)):
+    first_full = next((line for line in full if not re.match(COMMENT, rows[line][0])), full[0])
+
+    named = [line for line in rows if reading.asks_for_any(rows[line])]
+    if named and named[0] <= first_full:
+        return max(line for line in named if line <= first_full)
+    # A title can be as wide as the table. The header then has two signs: a wanted name, a gap above, numbers below.
+    later = [line for line in rows if line > first_full]
+    after_gap = next((line for line in later if line - 1 not in rows), None)
+    follows_a_lone_title = later[:1] == [after_gap] and not _has_number(rows[first_full])
+    if named and (named[0] == after_gap or _tops_numbers(rows[named[0]], _below(rows, named[0]))):
+        return named[0]
+    if after_gap and follows_a_lone_title and _tops_numbers(rows[after_gap], _below(rows, after_gap)):
         return after_gap
     # A row with a number in it is data, and then the header above it is too short: "y" above "1,5".
-    wordy = [line for line in rows if line <= first_full and not any(map(is_number, rows[line]))]
+    wordy = [line for line in rows if line <= first_full and not _has_number(rows[line])]
     return max(wordy, default=first_full)
 
 
-def _is_data(first: list[str], below: list[list[str]], wanted: set[str]) -> bool:
-    """Whether the first line is shown to be a row. Years can be names, but then the user asks for them."""
+def _are_names(first: list[str], below: list[list[str]], reading: Reading) -> bool:
+    """Whether the first line is names rather than a row. Where a guess could lose a row, it is an error."""
     positions = [str(position) for position in range(len(first) + 1)]
-    if _holds_any(first, wanted.difference(positions)) or _tops_numbers(first, below):
-        return False
-    if len(first) == 1 and not is_number(first[0]):
-        values = _column(below, 0)
-        is_gap = first[0].casefold() in MISSING and _are_numbers(values)
-        return is_gap or (bool(values) and first[0] != "y" and are_outcomes([*first, *values]))
+    # Years can be names, if the user asks for them. But --column 1 is more likely meant as a position.
+    if reading.asks_for_any(cell for cell in first if cell not in positions):
+        return True
+    is_lone, values = len(first) == 1, _column(below, 0)
+    if _stands_out(first[0], values, reading) if is_lone else _tops_numbers(first, below):
+        return True
     # pandas numbers the columns that have no names, and leaves the corner above its index empty.
     if first == ["", *positions[: len(first) - 1]]:
-        return False
-    asks_by_position = any(name.startswith("column") for name in wanted)
+        return True
+
+    asks_by_position = any(re.fullmatch(r"column\d+", name) for name in reading.wanted)
     if below and not asks_by_position and _may_number_columns(first, below):
-        raise needs_option(
-            f"The first line, {', '.join(first)}, may number the columns or be a row. Pass --header or --no-header."
-        )
-    return any(map(is_number, first))
+        raise doubt_about(first)
+    if _has_number(first) or (is_lone and _is_like_the_rest(first[0], values)):
+        return False
+    # A lone column is fitted without being named, so nothing later would show that its name was a row.
+    if asks_by_position or (is_lone and values and not reading.wanted):
+        raise doubt_about(first)
+    return True
+
+
+def _stands_out(cell: str, column: list[str], reading: Reading) -> bool:
+    """Whether a cell cannot be one of the values below it, and so is their name."""
+    others = set(column) - {cell}
+    if not others or not _is_word(cell) or cell in reading.known_labels:
+        return False
+    if _are_numbers(others) or (reading.values == "numbers" and _has_number(others)):
+        return True
+    if are_outcomes([cell, *others]):
+        return False
+    if len(cell) > 2 and all(len(other) == 1 for other in others):
+        return True
+    if reading.values == "outcomes":
+        is_a_third = len(others.union(reading.known_labels)) > 1
+        return is_a_third or (are_outcomes(others) and len(cell) > 1)
+    return bool(reading.known_labels)
+
+
+def _is_like_the_rest(cell: str, column: list[str]) -> bool:
+    """NA above numbers, or H above T. A first y is as often a name as a yes."""
+    if cell.casefold() in MISSING:
+        return _are_numbers(column)
+    return cell != "y" and are_outcomes([cell, *column])
 
 
 def _may_number_columns(first: list[str], below: list[list[str]]) -> bool:
@@ -121,43 +149,21 @@ def _may_number_columns(first: list[str], below: list[list[str]]) -> bool:
     return all(cell.isdecimal() for cell in first) and all(int(b) == int(a) + 1 for a, b in pairwise(first))
 
 
-def _of_one_column(name: str, line: int, values: list[str], remark: str, reading: Reading) -> Header:
-    """With one column, a name is told from a label only by its kind, or by the user."""
-    others = [value for value in values if value != name]
-    is_asked_for = _holds_any([name], set(map(loosely, reading.wanted)))
-    if are_outcomes([name, *others]) and name in values:
-        if not reading.header and not is_asked_for:
-            raise needs_option(f"The first line, {name!r}, may be a name or an outcome. Pass --header or --no-header.")
-        return Header([name], line, remark, "value")
-
-    are_letters = bool(others) and all(len(value) == 1 for value in others)
-    is_like_a_value = name in reading.known_labels or (are_letters and len(name) <= 2 and name not in ("x", "y"))
-    stands_out = _are_numbers(others) or (bool(others) and are_outcomes(others)) or (are_letters and len(name) > 2)
-    # A column of two outcomes is often named after one of them: cured or died.
-    is_rare = len(name) > 1 and len(set(others)) > 1 and len(others) >= 2 * values.count(name)
-    if reading.header or (name not in reading.known_labels and (stands_out or (is_asked_for and is_rare))):
-        skipped = f"Skipped the name {name!r} where it comes again." if name in values else ""
-        return Header([name], line, f"{remark} {skipped}".strip())
-    if is_asked_for:
-        return Header([name], line, remark, "value" if name in reading.known_labels else "doubt")
-    if is_like_a_value:
-        raise doubt_about(name)
-    return Header([name], line, remark or f"Took the first line, {name!r}, as the column's name.", "doubt")
+def _when_it_comes_again(name: str, column: list[str], reading: Reading) -> Again:
+    """A lone column may be named after one of its labels: cured, above cured and died."""
+    if name in column and are_outcomes(column):
+        return "value"
+    if reading.header or _stands_out(name, column, reading):
+        return "header"
+    if name in reading.known_labels:
+        return "value"
+    has_other_labels = len(set(column) - {name}) > 1
+    is_rare = 3 * column.count(name) <= len(column)
+    return "header" if has_other_labels and is_rare and len(name) > 1 else "doubt"
 
 
 def _below(rows: Rows, line: int) -> list[list[str]]:
     return [cells for number, cells in rows.items() if number > line]
-
-
-def _stands_alone(rows: Rows, line: int) -> bool:
-    """Whether a line of words is set off, as a title is, from rows that follow each other closely."""
-    following = [number for number in rows if number > line][:2]
-    is_set_off = len(following) == 2 and line + 1 < following[0] == following[1] - 1
-    return is_set_off and not any(map(is_number, rows[line]))
-
-
-def _holds_any(cells: Iterable[str], names: set[str]) -> bool:
-    return not names.isdisjoint(map(loosely, cells))
 
 
 def _column(rows: list[list[str]], position: int) -> list[str]:
@@ -166,11 +172,20 @@ def _column(rows: list[list[str]], position: int) -> list[str]:
     return [cell for cell in cells if cell.casefold() not in MISSING]
 
 
-def _are_numbers(cells: list[str]) -> bool:
-    return bool(cells) and all(map(is_number, cells))
-
-
 def _tops_numbers(cells: list[str], below: list[list[str]]) -> bool:
     """Whether some cell is a word above a column of numbers, as only a name is."""
-    words = (i for i, cell in enumerate(cells) if not is_number(cell) and cell.strip().casefold() not in MISSING)
-    return any(_are_numbers(_column(below, position)) for position in words)
+    return any(_is_word(cell) and _are_numbers(_column(below, position)) for position, cell in enumerate(cells))
+
+
+def _is_word(cell: str) -> bool:
+    """A spoilt number, such as <0.5, 5% or inf, is no word."""
+    is_special = cell.strip(" +-").casefold() in (*MISSING, "inf", "infinity")
+    return any(map(str.isalpha, cell)) and not is_number(cell) and not is_special
+
+
+def _has_number(cells: Iterable[str]) -> bool:
+    return any(map(is_number, cells))
+
+
+def _are_numbers(cells: Collection[str]) -> bool:
+    return bool(cells) and all(map(is_number, cells))

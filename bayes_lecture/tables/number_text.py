@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from decimal import Decimal
@@ -22,6 +23,11 @@ ASK_FOR_MARK = "Name the decimal mark with --decimal point or --decimal comma."
 MARK_NAMES = {".": "point", ",": "comma"}
 OTHER_MARK = {".": ",", ",": "."}
 SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell looks like a number in some notation."""
+    return re.fullmatch(r"[-+\u2212]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?", cell.strip()) is not None
 
 
 class NumberParser:

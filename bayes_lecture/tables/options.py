@@ -1,15 +1,18 @@
 """What a user can say about a file, where the file itself leaves a doubt."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
+
+from bayes_lecture.tables.names import loosely
 
 
 @dataclass(frozen=True)
 class Reading:
     """How to read a file. None leaves a question to the file, and then any doubt is an error.
 
-    `missing` are labels that stand for a missing cell, besides the usual ones. The names of the `wanted` columns,
-    and the `known_labels` that their cells may hold, help to tell a header from a row.
+    `missing` are labels that stand for a missing cell, besides the usual ones. The last three fields help to tell
+    a header from a row: the names of the `wanted` columns, what kind of `values` they hold, and the `known_labels`.
     """
 
     encoding: str | None = None
@@ -21,7 +24,12 @@ class Reading:
     similar_labels: Literal["merge", "keep"] | None = None
     missing: tuple[str, ...] = ()
     wanted: tuple[str, ...] = ()
+    values: Literal["numbers", "outcomes", "labels"] = "labels"
     known_labels: tuple[str, ...] = ()
+
+    def asks_for_any(self, cells: Iterable[str]) -> bool:
+        """Whether one of these cells is the name of a wanted column."""
+        return not set(map(loosely, self.wanted)).isdisjoint(map(loosely, cells))
 
 
 DEFAULT_READING = Reading()

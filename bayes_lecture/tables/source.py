@@ -16,6 +16,7 @@ class Source(ABC):
     is_text = False  # Every cell is text, as someone may have typed it. The cells of other sources are typed.
     is_repeatable = True
     doubts_points = False  # Whether the text "1.234" may well be a thousand.
+    ends_unlabelled = False  # Once it is read: whether the last row lacks a cell that the others have.
     remark = ""  # Where the columns' names came from, if that may surprise.
 
     @abstractmethod

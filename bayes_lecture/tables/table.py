@@ -1,7 +1,7 @@
 """Named columns from one or more sources, validated and cut into batches."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import pyarrow as pa
@@ -13,8 +13,8 @@ from bayes_lecture.tables.names import ColumnNames
 from bayes_lecture.tables.number_columns import NumberReader
 from bayes_lecture.tables.number_text import NumberParser
 from bayes_lecture.tables.options import Reading
-from bayes_lecture.tables.read_ahead import read_ahead
 from bayes_lecture.tables.source import Source, plain_errors
+from bayes_lecture.tables.summaries import ClosingSum
 
 BATCH_ROWS = 2**18  # Larger batches fall out of the cache: they are slower as well as heavier.
 BATCH_BYTES = 2**25  # Wide rows make shorter batches.
@@ -52,13 +52,19 @@ class Table:
         rows_read = 0
         with plain_errors():
             for source in chain([self._first], self._rest()):
-                usual = self.reading.missing
-                missing = {x: (*usual, "NA") if source.is_text and x not in na_is_label else usual for x in labels}
-                for batch in _batches(source, numbers, missing, self.reading.decimal, first_row=rows_read + 1):
+                gaps = {name: self._gaps(source, name in na_is_label) for name in labels}
+                closing_sum = ClosingSum(numbers if source.is_text and not self.reading.keep_totals else [])
+                for batch in _batches(source, numbers, gaps, self.reading.decimal, first_row=rows_read + 1):
+                    closing_sum.add(batch)
                     rows_read += len(batch)
                     if progress:
                         progress(rows_read)
                     yield batch if with_gaps else batch.complete()
+                closing_sum.refuse(source.ends_unlabelled)
+
+    def _gaps(self, source: Source, na_is_label: bool) -> tuple[str, ...]:
+        """The labels that stand for a missing cell, besides the usual ones."""
+        return (*self.reading.missing, "NA") if source.is_text and not na_is_label else self.reading.missing
 
 
 def _batches(
@@ -69,18 +75,25 @@ def _batches(
     stored = {name: names.require(name) for name in (*numbers, *labels)}
     readers = {name: _number_reader(source, stored[name], decimal) for name in numbers}
     pieces = source.read([stored[name] for name in numbers], [stored[name] for name in labels])
-    most_rows = BATCH_ROWS
-    resized = _resized(pieces, lambda: most_rows)
+    most_labels = 0
+    tables = _resized(pieces, most_rows=lambda: max(BATCH_ROWS, ROWS_PER_LABEL * most_labels))
     # Only text gains from a second thread, and other sources may run code that is tied to this one.
-    one_ahead = read_ahead(resized, most_bytes=1) if source.is_text else nullcontext(resized)
-    with one_ahead as tables:
-        for rows in tables:
-            cells = {name: Cells(column, rows[column], first_row) for name, column in stored.items()}
-            encoded = {name: read_labels(cells[name], gaps, from_text=source.is_text) for name, gaps in labels.items()}
-            most_rows = max([most_rows, *(ROWS_PER_LABEL * len(x.categories) for x in encoded.values())])
-            parsed = {name: reader.read(cells[name]) for name, reader in readers.items()}
-            yield Batch(parsed | encoded, range(first_row, first_row + len(rows)), skipped=0)
-            first_row += len(rows)
+    for rows in _one_ahead(tables) if source.is_text else tables:
+        cells = {name: Cells(column, rows[column], first_row) for name, column in stored.items()}
+        encoded = {name: read_labels(cells[name], gaps, from_text=source.is_text) for name, gaps in labels.items()}
+        most_labels = max([most_labels, *(len(column.categories) for column in encoded.values())])
+        parsed = {name: reader.read(cells[name]) for name, reader in readers.items()}
+        yield Batch(parsed | encoded, range(first_row, first_row + len(rows)), skipped=0)
+        first_row += len(rows)
+
+
+def _one_ahead(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """The same tables. Each is read on another thread while the one before it is in use."""
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        coming = thread.submit(next, tables, None)
+        while (table := coming.result()) is not None:
+            coming = thread.submit(next, tables, None)
+            yield table
 
 
 def _number_reader(source: Source, column: str, decimal: str | None) -> NumberReader:

@@ -15,7 +15,6 @@ from bayes_lecture import limits
 from bayes_lecture.tables.files import File
 from bayes_lecture.tables.grid import Grid, without_blank_rows
 from bayes_lecture.tables.header import SAMPLE_LINES, find_header, is_blank
-from bayes_lecture.tables.names import loosely
 from bayes_lecture.tables.number_text import LARGEST_EXACT_INTEGER
 from bayes_lecture.tables.options import Reading, needs_option
 
@@ -82,12 +81,12 @@ def _chosen_sheet(workbook: fastexcel.ExcelReader, reading: Reading) -> str:
         return matches[0]
     if len(names) == 1:
         return names[0]
-    wanted, filled, fitting = set(map(loosely, reading.wanted)), [], []
+    filled, fitting = [], []
     for name in names:
         top = workbook.load_sheet(name, header_row=None, n_rows=SAMPLE_LINES, dtypes="string")
         if top.width and top.visible == "visible":
             filled.append(name)
-            if any(loosely(cell) in wanted for column in top.to_arrow() for cell in column.drop_null().to_pylist()):
+            if reading.asks_for_any(cell for column in top.to_arrow() for cell in column.drop_null().to_pylist()):
                 fitting.append(name)
     candidates = fitting or filled or names[:1]
     if len(candidates) > 1:

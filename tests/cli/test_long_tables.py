@@ -1,4 +1,4 @@
-"""Tables that are long enough to be tallied, read ahead, or read twice."""
+"""Tables that are long enough to be tallied, or read twice."""
 
 import subprocess
 import sys
@@ -21,8 +21,7 @@ def table(monkeypatch):
 
 @pytest.mark.parametrize("held_bytes", [1, 2**25], ids=["read twice", "read once"])
 def test_tallies_give_what_pandas_counts(table, fit, save, monkeypatch, held_bytes):
-    for budget in ("lecture_table._WAITING_BYTES", "fit_lecture._KEPT_BYTES"):
-        monkeypatch.setattr(f"bayes_lecture.cli.{budget}", held_bytes)
+    monkeypatch.setattr("bayes_lecture.cli.fit_lecture._KEPT_BYTES", held_bytes)
     counts = pd.crosstab(table["g"], table["y"])
     coin, die = (fit(model, save(table), "--by", "g") for model in ("coin", "dice"))
     assert coin["skipped_rows"] == die["skipped_rows"] == len(table) - len(table.dropna())
@@ -68,7 +67,7 @@ def test_a_closed_form_imports_only_what_it_uses(save):
     script = f"""
 import sys
 from bayes_lecture.cli import fit, main
-assert not {{"pymc", "scipy"}} & sys.modules.keys(), "the table could not be read during these imports"
+assert not {{"pymc", "scipy"}} & sys.modules.keys(), "a slip in the options would wait for these imports"
 assert main(["fit", "coin", sys.argv[1], "--by", "g"]) == 0
 assert not {unused} & sys.modules.keys(), {unused} & sys.modules.keys()
 """

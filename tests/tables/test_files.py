@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+import subprocess
 import sys
 import zipfile
 
@@ -207,12 +208,44 @@ def test_finding_columns(save):
         ("g,x\na,3\na,4\nAll,7\nb,1\nAll,1\n", "Row 5 is marked 'All'"),
         ("g,x\na,3\na,4\na Total,7\nb,1\n", "Row 3 is marked 'a Total'"),
         ("year,g,x\n2024,TOTAL,7\n2024,a,3\n2024,b,4\n", "Row 1 is marked 'TOTAL'"),
+        ("g,x\na,1\nb,3\nMean,2\nSD,1.4\n", "Row 4 is marked 'SD'"),
+        ("g,x\na,1\nb,2\n,3\n", "Row 3 is the sum"),
+        ("x\n1.5\n2\n4\n7.5\n", "Row 4 is the sum"),
+        pytest.param("x\n" + "0.1\n" * 300_000 + "30000\n", "Row 300001 is the sum", id="many batches"),
     ],
 )
 def test_a_row_of_totals_is_refused_unless_it_is_data(text, row, save, read):
     with pytest.raises(ValueError, match=f"{row}.*--keep-totals"):
         read(save(text), ["x"])
     assert len(read(save(text), ["x"], keep_totals=True)["x"]) == len(text.strip().splitlines()) - 1
+
+
+def test_a_note_does_not_hide_the_sum_above_it(save, read):
+    with pytest.raises(ValueError, match="Row 3 is marked 'Sum'"):
+        read(save("g,x\na,1\nb,2\nSum,3\nSource: a survey,\n"), ["x"])
+
+
+@pytest.mark.parametrize("values", [[1, 2, 3], [10, 20, 30], [1, 1, 1, 3], [0, 0, 0, 25, 25], [0.3, -0.1, 0.2, 0.4]])
+def test_a_few_numbers_may_add_up_by_chance(values, save, read):
+    assert read(save("x\n" + "\n".join(map(str, values))), ["x"]) == {"x": values}
+
+
+@pytest.mark.parametrize("note", ["Source: a survey", "* estimated", "(2 rows)", "```", "Counted by hand in May 2020"])
+@pytest.mark.parametrize("layout", ["g\nred\nblue\n\n{}\n", "g,x\nred,1\nblue,2\n,\n{},\n"])
+def test_a_note_below_the_table_is_no_label(note, layout, save, read):
+    path = save(layout.format(note))
+    with pytest.raises(ValueError, match=r"Row 3 may be a note.*--keep-totals"):
+        read(path, labels=["g"])
+    assert read(path, labels=["g"], keep_totals=True) == {"g": ["red", "blue", note]}
+
+
+def test_labels_that_all_read_like_notes_are_labels(save, read):
+    assert read(save("g\n1: agree\n2: disagree\n"), labels=["g"]) == {"g": ["1: agree", "2: disagree"]}
+
+
+def test_an_abandoned_table_lets_the_process_end(save):
+    script = "import sys; from bayes_lecture.tables import *; kept = open_table(sys.argv[1]).batches(['x']); next(kept)"
+    subprocess.run([sys.executable, "-c", script, save("x\n" + "1\n" * 5_000_000)], check=True, timeout=120)
 
 
 def test_words_like_total_can_be_labels(save, read):
