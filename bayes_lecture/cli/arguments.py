@@ -80,7 +80,13 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
 def _add_reading_options(fit: argparse.ArgumentParser) -> None:
     reading = fit.add_argument_group("reading FILE", "An error names the option that a file needs.")
     reading.add_argument("--sheet", metavar="NAME", help="of a workbook that has several")
-    reading.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+    reading.add_argument(
+        "--encoding",
+        type=_encoding,
+        default="utf-8",
+        metavar="NAME",
+        help="such as cp1252 or utf-16 (default: utf-8)",
+    )
     reading.add_argument("--delimiter", type=_delimiter, metavar="CHARACTER", help="one character, tab or space")
     reading.add_argument("--decimal", type=_decimal_mark, metavar="MARK", help="point or comma")
     reading.add_argument(

@@ -37,22 +37,24 @@ class Dialect:
         if len(rows) < 2:
             return rows
         (top, names), *below = rows.items()
-        if all(len(cells) == len(names) + 1 for _, cells in below if cells != names):
-            if all(not cells[-1] for _, cells in below):
-                rows[top] = [*names, ""]
-            elif self._are_row_names(names, {lines[line - 1]: cells[0] for line, cells in below if cells != names}):
-                rows[top] = ["", *names]
+        data = {line: cells for line, cells in below if cells != names}
+        if not data or any(len(cells) != len(names) + 1 for cells in data.values()):
+            return rows
+        if not any(cells[-1] for cells in data.values()):  # Every row ends with a delimiter.
+            return rows | {top: [*names, ""]}
+        are_quoted = all(lines[line - 1].startswith('"') for line in data)
+        if self._are_row_names([cells[0] for cells in data.values()], are_quoted, len(names)):
+            return rows | {top: ["", *names]}
         return rows
 
-    def _are_row_names(self, names: list[str], first_cells: dict[str, str]) -> bool:
+    def _are_row_names(self, first_cells: list[str], are_quoted: bool, names: int) -> bool:
         """R writes each row's name first, in quotes or as its number, with no name above it."""
-        are_quoted = all(line.startswith('"') for line in first_cells)
-        are_numbered = all(cell.isdecimal() for cell in first_cells.values())
+        are_numbered = all(cell.isdecimal() for cell in first_cells)
         if are_quoted:
-            return bool(first_cells) and (are_numbered or len(names) > 1)
+            return are_numbered or names > 1
         # An unquoted 1,5 or 1 500 may be one number.
-        splits_numbers = self.delimiter == "," or (self.delimiter == " " and len(names) == 1)
-        return are_numbered and not splits_numbers and len(set(first_cells.values())) == len(first_cells)
+        splits_numbers = self.delimiter == "," or (self.delimiter == " " and names == 1)
+        return are_numbered and not splits_numbers and len(set(first_cells)) == len(first_cells)
 
 
 def find_dialect(lines: Sequence[str], reading: Reading) -> Dialect:
@@ -66,10 +68,13 @@ def find_dialect(lines: Sequence[str], reading: Reading) -> Dialect:
         return dialect(reading.delimiter)
     fits = {x: _rows_that_fit(dialect(x).sample(lines)) for x in DELIMITERS if x in text}
     best = max(fits, key=fits.__getitem__) if any(fits.values()) else NO_DELIMITER
+    # Commas that all lie between digits may be decimal marks.
     may_be_decimals = best == "," and not re.search(r"\D,|,\D", text)
     if (best == NO_DELIMITER or may_be_decimals) and _is_spaced(lines, reading):
         return dialect(" ")
-    return Dialect(NO_DELIMITER) if may_be_decimals and reading.decimal == "," else dialect(best)
+    if may_be_decimals and reading.decimal == ",":
+        return Dialect(NO_DELIMITER)
+    return dialect(best)
 
 
 def _rows_that_fit(rows: Rows) -> int:
@@ -85,4 +90,5 @@ def _is_spaced(lines: Sequence[str], reading: Reading) -> bool:
         return False
     rows = Dialect(" ", padded=True).sample(lines)
     fitting = _rows_that_fit(rows)
-    return fitting > 0 and (fitting == len(rows) or any(map(is_number, rows[max(rows)])))
+    last_row = rows[max(rows)] if rows else []
+    return fitting > 0 and (fitting == len(rows) or any(map(is_number, last_row)))

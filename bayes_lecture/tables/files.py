@@ -15,6 +15,8 @@ from typing import IO
 
 import pyarrow as pa
 
+from bayes_lecture.tables.options import needs_option
+
 BYTE_ORDER_MARK = "\ufeff"
 ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
@@ -59,8 +61,17 @@ class File:
     @contextmanager
     def lines(self, encoding: str) -> Iterator[Iterator[str]]:
         """The content as text, with its own line ends and without a byte-order mark."""
-        with self.open() as stream, io.TextIOWrapper(stream, encoding, newline="") as text:
-            yield chain([text.readline().removeprefix(BYTE_ORDER_MARK)], text)
+        try:
+            with self.open() as stream, io.TextIOWrapper(stream, encoding, newline="") as text:
+                first = text.readline()
+                if "\0" in first:
+                    raise UnicodeError  # UTF-16 without its mark is valid UTF-8, with a NUL beside each letter.
+                yield chain([first.removeprefix(BYTE_ORDER_MARK)], text)
+        except UnicodeError:
+            raise needs_option(
+                f"The file is not {encoding.upper()} text, a workbook or Parquet. If it is text, name its encoding "
+                "with --encoding: Windows and Excel often write cp1252 or utf-16."
+            ) from None
 
 
 def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:

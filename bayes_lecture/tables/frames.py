@@ -1,8 +1,8 @@
 """Tables that are Python objects. Polars is known by its methods, so that it need not be installed."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Hashable, Iterator, Mapping, Sequence, Sized
 from collections.abc import Set as AbstractSet
-from typing import Any
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,24 @@ import pyarrow as pa
 from bayes_lecture.tables.source import Source
 
 
+@runtime_checkable
+class ExportsArrow(Protocol):
+    """Arrow's own tables and readers, and a Polars DataFrame."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+@runtime_checkable
+class PolarsQuery(Protocol):
+    def collect_schema(self) -> Mapping[str, object]: ...
+    def select(self, columns: list[str]) -> Self: ...
+    def collect_batches(self) -> Iterator[ExportsArrow]: ...
+
+
 class Columns(Source):
     """A mapping or a pandas DataFrame. Only the columns that are asked for need to make sense to Arrow."""
 
-    def __init__(self, columns: Mapping[Any, Any] | pd.DataFrame) -> None:
+    def __init__(self, columns: Mapping[Hashable, object] | pd.DataFrame) -> None:
         self.columns = [str(name) for name in columns]
         self._values = {str(name): values for name, values in columns.items()}
 
@@ -44,9 +58,7 @@ class Columns(Source):
 
 
 class ArrowStream(Source):
-    """Anything that exports Arrow's C stream: Arrow's own tables and readers, and a Polars DataFrame."""
-
-    def __init__(self, exporter: Any) -> None:
+    def __init__(self, exporter: ExportsArrow) -> None:
         self._exporter = exporter
         self._unread = pa.RecordBatchReader.from_stream(exporter)
         self.columns = self._unread.schema.names
@@ -59,15 +71,16 @@ class ArrowStream(Source):
             if not self.is_repeatable:
                 raise already_read()
             reader = pa.RecordBatchReader.from_stream(self._exporter)
-        return _selected(reader, [*numbers, *labels])
+        wanted = list({*numbers, *labels})
+        return (pa.Table.from_batches([piece.select(wanted)]) for piece in reader)
 
 
 class LazyFrame(Source):
     """A Polars query, run in its streaming engine."""
 
-    def __init__(self, query: Any) -> None:
+    def __init__(self, query: PolarsQuery) -> None:
         self._query = query
-        self.columns = query.collect_schema().names()
+        self.columns = list(query.collect_schema())
 
     def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[pa.Table]:
         for frame in self._query.select(list({*numbers, *labels})).collect_batches():
@@ -76,8 +89,3 @@ class LazyFrame(Source):
 
 def already_read() -> ValueError:
     return ValueError("This stream has been read already, and cannot be read again.")
-
-
-def _selected(pieces: Iterable[pa.RecordBatch], names: Sequence[str]) -> Iterator[pa.Table]:
-    for piece in pieces:
-        yield pa.Table.from_batches([piece.select(list(set(names)))])

@@ -19,9 +19,9 @@ class JsonLines(Source):
 
     is_file = True
 
-    def __init__(self, file: File) -> None:
-        self._file = file
-        with file.lines("utf-8") as lines:
+    def __init__(self, file: File, encoding: str) -> None:
+        self._file, self._encoding = file, encoding
+        with file.lines(encoding) as lines:
             numbered = enumerate(islice(lines, SAMPLE_LINES), 1)
             self._sample = [_record(number, line) for number, line in numbered if line.strip()]
         self.columns = list(dict.fromkeys(key for record in self._sample for key in record))
@@ -29,10 +29,11 @@ class JsonLines(Source):
     def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[pa.Table]:
         types = {name: self._type(name, if_empty=pa.string()) for name in labels}
         types |= {name: _widened(self._type(name, if_empty=pa.float64())) for name in numbers}
-        options = pyarrow.json.ParseOptions(explicit_schema=pa.schema(types), unexpected_field_behavior="ignore")
-        with self._file.open() as stream, pyarrow.json.open_json(stream, parse_options=options) as reader:
-            for piece in reader:
-                yield pa.Table.from_batches([piece])
+        parsing = pyarrow.json.ParseOptions(explicit_schema=pa.schema(types), unexpected_field_behavior="ignore")
+        with self._file.open() as stream:
+            utf8 = pa.transcoding_input_stream(pa.input_stream(stream), self._encoding, "utf-8")
+            with pyarrow.json.open_json(utf8, parse_options=parsing) as reader:
+                yield from (pa.Table.from_batches([piece]) for piece in reader)
 
     def _type(self, name: str, if_empty: pa.DataType) -> pa.DataType:
         try:

@@ -15,7 +15,7 @@ class Reading:
     a header from a row: the names of the `wanted` columns, what kind of `values` they hold, and the `known_labels`.
     """
 
-    encoding: str | None = None
+    encoding: str = "utf-8"
     sheet: str | None = None
     delimiter: str | None = None
     decimal: str | None = None

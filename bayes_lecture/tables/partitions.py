@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import batched
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ def is_partitioned(source: object) -> bool:
 
 
 def reduce_partitions[State](
-    frame: Any, reduce: Callable[[pd.DataFrame], State], merge: Callable[[State, State], State]
+    frame: "dd.DataFrame", reduce: Callable[[pd.DataFrame], State], merge: Callable[[State, State], State]
 ) -> State:
     """Reduce each partition to a state, and merge neighbours pairwise, the earlier one first.
 
@@ -30,7 +32,9 @@ def reduce_partitions[State](
     # `map_partitions` fuses the reduction with the task that loads the partition, so rows never travel.
     level = frame.map_partitions(partial(_reduce_one, reduce), meta=(None, object)).to_delayed()
     while len(level) > 1:
-        level = [left.pipe(partial(_merge_two, merge), *right) if right else left for left, *right in batched(level, 2)]
+        pairs = zip(level[::2], level[1::2], strict=False)
+        merged = [left.pipe(partial(_merge_two, merge), right) for left, right in pairs]
+        level = merged + level[2 * len(merged) :]  # An odd one out waits for the next level.
     return level[0].compute().item().state
 
 

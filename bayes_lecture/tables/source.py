@@ -1,5 +1,6 @@
 """What every kind of file or frame offers to a `Table`."""
 
+import csv
 import lzma
 import zipfile
 import zlib
@@ -31,5 +32,5 @@ def plain_errors() -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except (pa.ArrowException, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
+    except (pa.ArrowException, zipfile.BadZipFile, lzma.LZMAError, zlib.error, csv.Error, EOFError) as error:
         raise ValueError(f"The table is damaged, or in a form that cannot be read: {error}") from None

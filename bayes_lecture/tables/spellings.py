@@ -18,7 +18,8 @@ MOST_LISTED = 10
 type Rule = tuple[str, str, tuple[str, ...]]
 _DAY = r"\d{4}-\d\d-\d\d"
 SAME_VALUE: list[Rule] = [
-    (r"^(-?\d+)\.0+$", r"\1", (".0",)),
+    (r"^(-?\d+)\.0+$", r"\1", (".0",)),  # 1.0 is 1.
+    # A time loses its T and its closing zeros, +00:00 is Z, and midnight is the day itself.
     (rf"^({_DAY})[T ](\d\d:\d\d:\d\d(?:\.\d*[1-9])?)(?:\.?0*)(Z|[-+][\d:]+)?$", r"\1 \2\3", (":",)),
     (rf"^({_DAY} [\d:.]+)\+00:?00$", r"\1Z", ("+00",)),
     (rf"^({_DAY}) 00:00:00$", r"\1", (":",)),
@@ -27,9 +28,9 @@ SAME_VALUE: list[Rule] = [
 ]
 SAME_AS_TYPED: list[Rule] = [
     (r"\s+", " ", ("  ", "\t", "\r", "\n")),
-    (r"^(-?\d+[.,]\d*[1-9])0+$", r"\1", (".", ",")),
-    (r"^(-?\d+),00?$", r"\1", (",0",)),
-    (r"([^.])\.$", r"\1", (".",)),
+    (r"^(-?\d+[.,]\d*[1-9])0+$", r"\1", (".", ",")),  # 1.50 is 1.5.
+    (r"^(-?\d+),00?$", r"\1", (",0",)),  # 1,00 is 1, but 1,000 is not.
+    (r"([^.])\.$", r"\1", (".",)),  # Lyon. is Lyon.
 ]
 
 
@@ -90,7 +91,8 @@ class Spellings:
         for key, label in zip(keys.to_pylist(), text.to_pylist(), strict=True):
             alike[key].append(label)
         known = set(self._known.to_pylist())
-        sets = [" and ".join(map(repr, x)) for x in alike.values() if len(x) > 1 and not known.issuperset(x)]
+        doubtful = (spellings for spellings in alike.values() if len(spellings) > 1 and not known.issuperset(spellings))
+        sets = [" and ".join(map(repr, spellings)) for spellings in doubtful]
         if sets:
             more = f"; and {len(sets) - MOST_LISTED:,} more" if len(sets) > MOST_LISTED else ""
             raise needs_option(

@@ -64,11 +64,11 @@ def _require_within_limits(content: bytes) -> None:
         limits.require_within("Bytes in the unpacked workbook", unpacked, MOST_BYTES, _ADVICE)
         for name in (x for x in archive.namelist() if x.startswith("xl/worksheets/")):
             with archive.open(name) as sheet:
-                corner = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-            if corner:
-                width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(corner[1][::-1]))
-                subject = f"Cells from A1 to {corner[1].decode()}{corner[2].decode()}"
-                limits.require_within(subject, width * int(corner[2]), MOST_CELLS, _ADVICE)
+                head = sheet.read(4096).decode(errors="ignore")
+            if corner := re.search(r'dimension ref="\w+:([A-Z]+)(\d+)"', head):
+                letters, rows = corner.groups()
+                width = sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+                limits.require_within(f"Cells from A1 to {letters}{rows}", width * int(rows), MOST_CELLS, _ADVICE)
 
 
 def _chosen_sheet(workbook: fastexcel.ExcelReader, reading: Reading) -> str:
@@ -110,10 +110,13 @@ def _cells(workbook: fastexcel.ExcelReader, sheet: str) -> tuple[list[pa.Array],
 
     texts, are_numbers = [], []
     for text, number, boolean, failed in zip(shown, floats, booleans, has_failed.T, strict=True):
+        # A date is written without its midnight.
         text = pc.replace_substring_regex(text.cast(pa.string()), r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
         is_number = pc.and_not(boolean.is_valid(), pc.is_in(text, pa.array(["true", "false"])))
-        is_count = pc.and_(pc.equal(pc.floor(number), number), pc.less(pc.abs(number), float(LARGEST_EXACT_INTEGER)))
-        text = pc.if_else(pc.and_not(is_number, is_count.fill_null(True)), number.cast(pa.string()), text)
+        # The text of a whole number is exact already, and has no exponent.
+        is_whole = pc.and_(pc.equal(pc.floor(number), number), pc.less(pc.abs(number), float(LARGEST_EXACT_INTEGER)))
+        needs_all_digits = pc.and_not(is_number, is_whole.fill_null(True))
+        text = pc.if_else(needs_all_digits, number.cast(pa.string()), text)
         texts.append(pc.if_else(failed, "#ERROR!", text.fill_null("")))
         are_numbers.append(is_number)
     return texts, are_numbers

@@ -49,6 +49,7 @@ SAVED_AS = {
     "a long cell": f"g,x,note\na,1.5,{'z' * 140_000}\nb,2,\nc,3.25,\n",
     "a long cell far down": "g,x,note\na,1.5,\n" + "\n" * 300 + f"b,2,{'z' * 2_000_000}\nc,3.25,\n",
     "JSON lines": '{"g": "a", "x": 1.5, "z": 1}\n\n{"x": 2, "g": "b", "z": "?"}\n{"g": "c", "x": 3.25}',
+    "a first name like Parquet's mark": "PAR1,g,x\n0,a,1.5\n0,b,2\n0,c,3.25\n",
     "line break in a cell": 'g,x,note\na,1.5,"one,\ntwo, ""three"", four"\nb,2,\nc,3.25,\n',
 }
 
@@ -114,7 +115,7 @@ def test_a_bad_value_many_blocks_down_is_named(save, read):
         (("g,x\n" + "a,1\n" * 5000 + "é,1\n").encode("latin-1"), "--encoding"),
         ('[{"x": 1}]', "one object on each line"),
         ('{"x": NaN}', "not JSON"),
-        (b"PAR1 and no more", "damaged"),
+        (b"PAR1\x15 and no more", "damaged"),
         (b"PK\x03\x04 and no more", "damaged"),
     ],
     ids=["empty", "blank", "UTF-16", "unmarked", "late Latin-1", "JSON array", "NaN", "Parquet", "workbook"],
@@ -157,6 +158,8 @@ def test_an_archive_of_several_files_is_refused(save, read):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-8-sig"])
 def test_a_named_encoding_is_read(encoding, save, read):
     path = save(("é;x\r\n" + "€;1\r\n" * 300).encode(encoding))
+    assert read(path, ["x"], ["é"], encoding=encoding) == {"x": [1] * 300, "é": ["€"] * 300}
+    path = save(('{"é": "€", "x": 1}\n' * 300).encode(encoding))
     assert read(path, ["x"], ["é"], encoding=encoding) == {"x": [1] * 300, "é": ["€"] * 300}
 
 
