@@ -95,7 +95,7 @@ def _add_reading_options(fit: argparse.ArgumentParser) -> None:
         help="whether the first line names the columns; without names they are column1, column2 and so on",
     )
     reading.add_argument("--missing", action="append", default=[], metavar="LABEL", help="a label that means a gap")
-    reading.add_argument("--keep-totals", action="store_true", help="rows marked Total or All are data")
+    reading.add_argument("--keep-totals", action="store_true", help="rows that look like totals or notes are data")
     similar = reading.add_mutually_exclusive_group()
     for choice, effect in (("merge", "as one"), ("keep", "apart")):
         similar.add_argument(

@@ -61,7 +61,13 @@ def _run(arguments: Namespace, recipe: Recipe, file: File, earlier_path: Path | 
         save_figure(results.exact.plot, arguments.plot)
     if is_stored:
         _store(arguments, fitted, results, report, files)
-    _print(arguments, fitted, results, report)
+    try:
+        _print(arguments, fitted, results, report)
+        sys.stdout.flush()
+    except OSError as error:
+        if arguments.state and not isinstance(error, BrokenPipeError):
+            raise OSError(f"{arguments.state} has counted these rows, but printing failed: {error.strerror}.") from None
+        raise
     return exit_status.PASS if report is None else exit_status.OF_VERDICT[report.verdict]
 
 
@@ -115,15 +121,15 @@ def _store(
     from .state_file import replace_with
 
     replace_with(arguments.state, pieces)
-    if arguments.json:
-        with arguments.state.open(encoding="ascii") as stored:
-            sys.stdout.writelines(stored)
 
 
 def _print(arguments: Namespace, fitted: "Fitted", results: "Results", report: "bl.Report | None") -> None:
     from .fit_text import print_results, what_was_read
 
     if arguments.json:
+        if arguments.state:
+            with arguments.state.open(encoding="ascii") as stored:
+                sys.stdout.writelines(stored)
         if fitted.remark:
             print(terminal.plain(fitted.remark), file=sys.stderr)
         return

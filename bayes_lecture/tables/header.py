@@ -4,7 +4,7 @@ import re
 import statistics
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from bayes_lecture.tables.number_text import MISSING, is_number
@@ -12,7 +12,7 @@ from bayes_lecture.tables.options import Reading, needs_option
 from bayes_lecture.tables.outcomes import are_outcomes
 
 SAMPLE_LINES = 200
-COMMENT = r"# |#.*:|sep=.?$"  # "# Source: a survey", and the hint that Excel takes.
+COMMENT = r"# \D|#.*:|sep=.?$"  # "# Source: a survey", and the hint that Excel takes.
 UNDERLINE = r"[-+=:\s]*---[-+=:\s]*"  # As Markdown and databases draw it below the names.
 
 type Rows = dict[int, list[str]]
@@ -48,6 +48,9 @@ def find_header(rows: Rows, reading: Reading) -> Header:
         return _without_names(rows, "Found no header, so the first line is data. If it is names, pass --header.")
     if len(names) > 1:
         return Header(names, line, remark)
+    is_set_off = line + 1 not in rows and line + 2 in rows and line + 3 in rows
+    if is_set_off and not reading.header and not reading.wanted and not _are_numbers(_column(below, 0)):
+        raise needs_option(f"The first line, {names[0]!r}, may be a title or a name. Name the column with --column.")
     again = _when_it_comes_again(names[0], _column(below, 0), reading)
     if again == "header" and names in below:
         remark = f"{remark} Skipped the name {names[0]!r} where it comes again.".strip()
@@ -62,10 +65,14 @@ def doubt_about(first: Sequence[str]) -> ValueError:
 
 
 def _without_names(rows: Rows, remark: str) -> Header:
-    """Only a line of words that is shorter than the rest is a title. Any other may be a row with gaps."""
+    """Only a comment, or a line of words that is shorter than the rest, is a title. Any other may be a row."""
     width = statistics.median_high(map(len, rows.values()))
-    first = next(line for line, cells in rows.items() if len(cells) >= width or _has_number(cells))
-    title = [line for line in rows if line < first]
+
+    def is_title(line: int) -> bool:
+        cells = rows[line]
+        return not _has_number(cells) and (len(cells) < width or bool(re.match(COMMENT, cells[0])))
+
+    title = list(takewhile(is_title, rows))
     names = [f"column{position}" for position in range(1, width + 1)]
     return Header(names, max(title, default=0), remark, "value")
 

@@ -19,7 +19,7 @@ TOTAL_OF_A_GROUP = r"(?i)^\s*(sub[- ]?)?totals?\b|\b(sub)?totals?:?\s*$"  # "Lyo
 # These words are ordinary labels too, so they mark only the last row of numbers.
 STATISTIC = r"(?i)(all|overall|sum|mean|average|median|sd|std|stdev|summe|gesamt|gesamtergebnis|somme|totale|totaal):?"
 # "Source: a survey", "* estimated", "(2 rows)", a Markdown fence, or a sentence.
-NOTE = r"\w: |^\*+ ?\w|^# |^\(\d+ rows?\)|^```|(\S+ ){5}"
+NOTE = r"\w: |^\*+ ?\w|^# \D|^\(\d+ rows?\)|^```|(\S+ ){5}"
 
 
 def refuse_totals(block: pa.Table, labels: Collection[str], rows_above: int) -> None:
@@ -74,10 +74,11 @@ class ClosingSum:
         self._last = batch
         for position, name in enumerate(self._numbers):
             column = np.asarray(batch.columns[name])
-            self._nonzero_cells += int(np.count_nonzero(np.abs(column) > 0))
-            self._has_negative |= bool((column < 0).any())
+            present = column[~np.isnan(column)]
+            self._nonzero_cells += int(np.count_nonzero(present))
+            self._has_negative |= bool(present.min(initial=0) < 0)
             with np.errstate(over="ignore", invalid="ignore"):
-                self._sums[position] += np.nansum(column)
+                self._sums[position] += present.sum()
 
     def refuse(self, is_unlabelled: bool) -> None:
         if self._last is None or not self._numbers or self._last.has_gap(self._last.columns)[-1]:

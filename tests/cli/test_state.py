@@ -63,6 +63,15 @@ def test_bad_input_and_a_full_disk_leave_the_state_whole(refusal, save, state, m
     assert not list(state.parent.glob("*.draft"))
 
 
+def test_results_that_cannot_be_written_say_that_the_rows_were_counted(refusal, save, state, monkeypatch):
+    def full(table, stream):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("bayes_lecture.cli.fit_csv.write_csv", full)
+    assert "has counted these rows" in refusal("fit", "coin", save("y\n1\n"), "--state", state, "--csv")
+    assert posterior(state) == {"alpha": 4, "beta": 2}
+
+
 def test_a_state_that_the_shell_emptied_is_not_a_fresh_start(refusal, save):
     assert "is empty" in refusal("fit", "coin", save("y\n1\n"), "--state", save("", "state.json"))
 
