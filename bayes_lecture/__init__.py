@@ -7,22 +7,22 @@ from .errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
 
 if TYPE_CHECKING:
     from . import testing
-    from .conjugate.information import cross_entropy, entropy, flips_needed, kl
-    from .diagnostics.calibration import calibrate
-    from .diagnostics.check import check
-    from .diagnostics.report import Report
-    from .exact.comparison import compare
-    from .exact.solution import Solution, solve
+    from .checking.calibration import calibrate
+    from .checking.check import check
+    from .checking.report import Report
+    from .distributions.divergences import cross_entropy, entropy, flips_needed, kl
     from .mcmc.sample import sample
+    from .solution.comparison import compare
+    from .solution.solution import Solution, solve
 
 # Imported on first use, so that `bayes-lecture --help` does not wait for PyMC.
 _HOMES = {
-    "conjugate.information": ("cross_entropy", "entropy", "flips_needed", "kl"),
-    "diagnostics.calibration": ("calibrate",),
-    "diagnostics.check": ("check",),
-    "diagnostics.report": ("Report",),
-    "exact.comparison": ("compare",),
-    "exact.solution": ("Solution", "solve"),
+    "distributions.divergences": ("cross_entropy", "entropy", "flips_needed", "kl"),
+    "checking.calibration": ("calibrate",),
+    "checking.check": ("check",),
+    "checking.report": ("Report",),
+    "solution.comparison": ("compare",),
+    "solution.solution": ("Solution", "solve"),
     "mcmc.sample": ("sample",),
 }
 

@@ -95,3 +95,10 @@ CHOLESKY_FACTOR = Domain(
     ),
     ndim=2,
 )
+
+
+def require_counts(**counts: object) -> None:
+    """For arguments such as a number of draws."""
+    for name, value in counts.items():
+        if not isinstance(value, int | np.integer) or value < 1:
+            raise ValueError(f"{name} must be a whole number, 1 or more, but is {value!r}")

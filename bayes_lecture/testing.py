@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .diagnostics.check import check
+from .checking.check import check
 
 
 def assert_matches_exact(

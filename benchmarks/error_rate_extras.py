@@ -109,7 +109,7 @@ def by_itself(rng: np.random.Generator) -> None:
             tree["posterior"][unknown] += 0.05 * exact[unknown].std()
             return tree
 
-        with mock.patch("bayes_lecture.diagnostics.check.sample", biased):
+        with mock.patch("bayes_lecture.checking.check.sample", biased):
             print_verdicts(f"{name}, off by 0.05 sd", (bl.check(exact, random_seed=x) for x in seeds(15, rng)))
 
 

@@ -17,6 +17,7 @@ from measure import duration
 
 import bayes_lecture as bl
 from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
+from bayes_lecture.solution.solution import posterior_of
 
 SIZES = (3_000, 30_000)
 ROWS_PER_GROUP = 12
@@ -92,7 +93,7 @@ def calls(make, size):
     model = build()
     yield "solve", lambda: bl.solve(model)
     exact = bl.solve(model)
-    name = max(exact, key=lambda name: np.prod(exact._problem.shapes[name]))
+    name = max(exact, key=lambda name: np.prod(posterior_of(exact).problem.shapes[name]))
     yield "summary", exact.summary
     yield "hdi", lambda: exact[name].hdi(0.9)
     yield "rank", lambda: exact.rank(name)

@@ -13,9 +13,9 @@ from oracle import build, identity_gap
 
 import bayes_lecture as bl
 from bayes_lecture.cli import main
-from bayes_lecture.conjugate import laws
 from bayes_lecture.conjugate.pairs import PAIRS
-from bayes_lecture.exact import contribute
+from bayes_lecture.data import contribute
+from bayes_lecture.model import laws
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

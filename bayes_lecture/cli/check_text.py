@@ -11,7 +11,7 @@ from . import terminal
 from .terminal import VERDICT_STYLES, number, plain
 
 if TYPE_CHECKING:
-    from ..diagnostics.report import Report
+    from bayes_lecture.checking.report import Report
 
 MOST_ROWS = 30
 _TITLES = ["exact\nmean", "sampled\nmean", "exact\nsd", "sampled\nsd", "error\n/MCSE", "ESS", "R-hat", "verdict"]

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..exact import groups
-from ..exact.problem import Problem
-from ..exact.seen import Seen
+from bayes_lecture.data import groups
+from bayes_lecture.data.labelling import in_own_type
+from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.model.problem import Problem
+
 from . import stored_statistics
 from .fitted import Fitted, group_dims
 from .model_numbers import model_digests
@@ -16,54 +18,54 @@ from .state import CountedFile, State
 
 
 def state_of(fitted: Fitted, files: list[CountedFile]) -> State:
-    recipe, seen, problem = fitted.recipe, fitted.seen, fitted.seen.problem
+    recipe, reduced, problem = fitted.recipe, fitted.reduced, fitted.reduced.problem
     is_from_file = recipe.source_sha256 is not None
     if is_from_file:
-        _require_restorable(seen)
+        _require_restorable(reduced)
     return State(
         recipe,
         list(problem.shapes),
         {dim: json_labels(problem.index(dim)) for dim in _labelled_dims(problem)},
-        {name: list(map(stored_statistics.stored, own)) for name, own in seen.statistics.items()},
+        {name: list(map(stored_statistics.stored, own)) for name, own in reduced.statistics.items()},
         [
             {"discrete": discrete, "shape": list(shape), "count": count, "hash": f"{digest:016x}"}
-            for (discrete, shape), (count, digest) in seen.later.items()
+            for (discrete, shape), (count, digest) in reduced.later.items()
         ],
-        seen.skipped,
+        reduced.skipped,
         files,
         model_digests(problem) if is_from_file else None,
         fitted.rows.tolist() if is_from_file else None,
     )
 
 
-def _require_restorable(seen: Seen) -> None:
+def _require_restorable(reduced: ReducedModel) -> None:
     """Only numbers are stored, and the model's own rows must later give them their form."""
-    for name, own in Seen.of_model(seen.problem).statistics.items():
-        if len(seen.statistics[name]) != len(own):
+    for name, own in ReducedModel.of_model(reduced.problem).statistics.items():
+        if len(reduced.statistics[name]) != len(own):
             raise ValueError(
                 f"The table's rows of {name} reduce to other statistics than the model's own rows do, "
                 "so this fit cannot be stored. Leave out --json and --state."
             )
 
 
-def restored(state: State, seen: Seen) -> Seen:
+def restored(state: State, reduced: ReducedModel) -> ReducedModel:
     """The stored rows in place of the model's own, which they include."""
-    if state.unknowns != list(seen.problem.shapes) or state.statistics.keys() != seen.statistics.keys():
+    if state.unknowns != list(reduced.problem.shapes) or state.statistics.keys() != reduced.statistics.keys():
         raise ValueError("The earlier fit has other variables than this model.")
-    for dim in state.labels.keys() & group_dims(seen.problem):
-        labels = groups.in_own_type(seen.problem, dim, pd.Index(state.labels[dim]))
-        seen = groups.relabelled(seen, dim, labels)
+    for dim in state.labels.keys() & group_dims(reduced.problem):
+        labels = in_own_type(reduced.problem, dim, pd.Index(state.labels[dim]))
+        reduced = groups.relabelled(reduced, dim, labels)
     statistics = {
         name: tuple(
-            stored_statistics.restored(_with_new_categories(state, record, seen.problem), like)
+            stored_statistics.restored(_with_new_categories(state, record, reduced.problem), like)
             for record, like in zip(state.statistics[name], own, strict=True)
         )
-        for name, own in seen.statistics.items()
+        for name, own in reduced.statistics.items()
     }
     later = {
         (x["discrete"], tuple(map(int, x["shape"]))): (int(x["count"]), int(x["hash"], 16)) for x in state.observations
     }
-    return replace(seen, statistics=statistics, later=later, skipped=int(state.skipped_rows))
+    return replace(reduced, statistics=statistics, later=later, skipped=int(state.skipped_rows))
 
 
 def _with_new_categories(state: State, record: dict[str, Any], problem: Problem) -> dict[str, Any]:

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..exact.schema import schema_of
-from ..exact.seen import Seen
-from ..exact.solution import read
-from ..exact.streams import add_table
+from bayes_lecture.data.reading import read
+from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.data.streams import add_table
+from bayes_lecture.model.rows.schema import schema_of
+
 from ..tables import File, Reading
 from .continuation import restored
 from .fitted import Fitted, group_dim, rows_of
@@ -22,40 +23,40 @@ from .state import State
 def fit_file(
     recipe: Recipe, file: File, reading: Reading, earlier: State | None, progress: Callable[[int], None]
 ) -> Fitted:
-    seen = read(model_in(Path(recipe.model)))
+    reduced = read(model_in(Path(recipe.model)))
     if earlier:
-        require_unchanged(seen, earlier, recipe.model)
-        seen = restored(earlier, seen)
-    schema = schema_of(seen.problem)
+        require_unchanged(reduced, earlier, recipe.model)
+        reduced = restored(earlier, reduced)
+    schema = schema_of(reduced.problem)
     renamed = _renamed("--column", recipe.columns, schema.needs) | _renamed("--by", recipe.by, schema.indexes)
-    tally = _RowTally(seen, earlier.rows if earlier else None)
-    before, new = add_table(seen, file, renamed, progress, reading, tally.add)
-    seen = before.merge(new)
-    return Fitted(recipe, seen, tally.rows(seen), tally.added, new.skipped)
+    tally = _RowTally(reduced, earlier.rows if earlier else None)
+    before, new = add_table(reduced, file, renamed, progress, reading, tally.add)
+    reduced = before.merge(new)
+    return Fitted(recipe, reduced, tally.rows(reduced), tally.added, new.skipped)
 
 
 class _RowTally:
     """Counts rows as they come, since the statistics cannot tell which observations shared one."""
 
-    def __init__(self, seen: Seen, stored: list[float] | None) -> None:
+    def __init__(self, reduced: ReducedModel, stored: list[float] | None) -> None:
         self.added = 0
-        self._dim = group_dim(seen.problem)
-        self._rows = self._labelled(seen, rows_of(seen) if stored is None else np.array(stored, int))
+        self._dim = group_dim(reduced.problem)
+        self._rows = self._labelled(reduced, rows_of(reduced) if stored is None else np.array(stored, int))
 
-    def add(self, rows: Seen, count: int) -> None:
+    def add(self, rows: ReducedModel, count: int) -> None:
         self.added += count
         more = self._labelled(rows, rows_of(rows) if self._dim else np.array([count]))
         # Groups only ever grow, so the latest rows have them all.
         self._rows = more + self._rows.reindex(more.index, fill_value=0)
 
-    def rows(self, seen: Seen) -> np.ndarray:
-        return self._rows.reindex(self._labels(seen), fill_value=0).to_numpy()
+    def rows(self, reduced: ReducedModel) -> np.ndarray:
+        return self._rows.reindex(self._labels(reduced), fill_value=0).to_numpy()
 
-    def _labelled(self, seen: Seen, rows: np.ndarray) -> pd.Series:
-        return pd.Series(rows, self._labels(seen))
+    def _labelled(self, reduced: ReducedModel, rows: np.ndarray) -> pd.Series:
+        return pd.Series(rows, self._labels(reduced))
 
-    def _labels(self, seen: Seen) -> pd.Index:
-        return seen.problem.index(self._dim) if self._dim else pd.RangeIndex(1)
+    def _labels(self, reduced: ReducedModel) -> pd.Index:
+        return reduced.problem.index(self._dim) if self._dim else pd.RangeIndex(1)
 
 
 def _renamed(option: str, texts: list[str], candidates: Collection[str]) -> dict[str, str | list[str]]:

@@ -15,7 +15,7 @@ from .results import Results
 from .state import FORMAT, VERSION, State
 
 if TYPE_CHECKING:
-    from ..diagnostics.report import Report
+    from bayes_lecture.checking.report import Report
 
 _GROUPS_AT_ONCE = 10_000
 
@@ -44,7 +44,7 @@ def _head(results: Results, report: "Report | None") -> dict[str, Any]:
         "model": recipe.model,
         "method": results.exact.method,
         "rows": int(results.rows.sum()),
-        "skipped_rows": results.seen.skipped,
+        "skipped_rows": results.reduced.skipped,
         "success": recipe.success,
         "failure": recipe.failure,
         "log_evidence": evidence if evidence is not None and math.isfinite(evidence) else None,
@@ -64,10 +64,9 @@ def _variable(results: Results, name: str) -> dict[str, Any]:
 
 def _parameters(results: Results, name: str) -> dict[str, np.ndarray]:
     """Nothing for a marginal that is an integral, or that is built on another distribution."""
-    parameters = results.marginals[name].parameters
-    is_named = results.exact.method == "conjugate" and all(
-        isinstance(x, np.ndarray | np.number) for x in parameters.values()
-    )
+    marginal = results.marginals[name]
+    parameters = marginal.parameters
+    is_named = not marginal.error and all(isinstance(x, np.ndarray | np.number) for x in parameters.values())
     return {key: results.by_group(x) for key, x in parameters.items()} if is_named else {}
 
 

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from bayes_lecture.data import groups
+from bayes_lecture.data.reading import read
+from bayes_lecture.data.streams import add_batches
+from bayes_lecture.data.table_columns import Columns
+
 from .. import limits
-from ..exact import groups
-from ..exact.solution import read
-from ..exact.streams import add_batches
-from ..exact.table_columns import Columns
 from ..tables import Batch
 from . import label_text
 from .continuation import restored

@@ -4,22 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.model.problem import Problem
+from bayes_lecture.model.rows.schema import schema_of
+
 from ..conjugate.statistics import Statistic
-from ..exact.problem import Problem
-from ..exact.schema import schema_of
-from ..exact.seen import Seen
 from .recipe import Recipe
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """`recipe` has what the table settled filled in. `seen` and each group's `rows` include any earlier fit.
+    """`recipe` has what the table settled filled in. `reduced` and each group's `rows` include any earlier fit.
 
     `added`, `skipped` and `remark` are about today's table alone.
     """
 
     recipe: Recipe
-    seen: Seen
+    reduced: ReducedModel
     rows: np.ndarray
     added: int
     skipped: int
@@ -37,17 +38,17 @@ def group_dim(problem: Problem) -> str | None:
     return first_dims.pop() if len(first_dims) == 1 and first_dims <= group_dims(problem) else None
 
 
-def observation_count(seen: Seen) -> int:
+def observation_count(reduced: ReducedModel) -> int:
     """Of the rows that were added to the model's own."""
-    return sum(count for count, _ in seen.later.values())
+    return sum(count for count, _ in reduced.later.values())
 
 
-def rows_of(seen: Seen) -> np.ndarray:
+def rows_of(reduced: ReducedModel) -> np.ndarray:
     """Each group's rows, or the whole model's as one group. Several observed variables are taken to share rows."""
-    problem = seen.problem
+    problem = reduced.problem
     if (dim := group_dim(problem)) is None:
         own = [_own_row_count(problem, name) for name in problem.description.observed]
-        return np.array([max(own, default=0) + observation_count(seen) // max(len(own), 1)])
+        return np.array([max(own, default=0) + observation_count(reduced) // max(len(own), 1)])
     groups = len(problem.index(dim))
 
     def rows_behind(statistic: Statistic) -> np.ndarray:
@@ -55,7 +56,7 @@ def rows_of(seen: Seen) -> np.ndarray:
         return statistic.rows_behind(min(statistic.unknowns)).reshape(groups, -1).max(axis=1)
 
     rows = np.zeros(groups)
-    for statistics in seen.statistics.values() if groups else []:
+    for statistics in reduced.statistics.values() if groups else []:
         rows = np.maximum(rows, sum(rows_behind(x) for x in statistics if x.unknowns))
     return rows.astype(int)
 

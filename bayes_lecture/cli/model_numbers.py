@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..exact.problem import Problem, as_index
-from ..exact.seen import Seen
-from ..graph.description import Description
-from ..graph.expression import Expression
+from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.model.graph.description import Description
+from bayes_lecture.model.graph.expression import Expression
+from bayes_lecture.model.problem import Problem, as_index
+
 from ..tables import as_text
 from .state import State
 from .stored_statistics import stored
@@ -28,12 +29,12 @@ def model_digests(problem: Problem) -> dict[str, str]:
     return digests
 
 
-def require_unchanged(seen: Seen, earlier: State, file: str) -> None:
+def require_unchanged(reduced: ReducedModel, earlier: State, file: str) -> None:
     """The stored statistics include the model's own rows, and were reduced under its constants."""
     if earlier.model_digests is None:
-        changed = _with_other_row_counts(seen, earlier)
+        changed = _with_other_row_counts(reduced, earlier)
     else:
-        now = model_digests(seen.problem)
+        now = model_digests(reduced.problem)
         changed = [name for name in now | earlier.model_digests if now.get(name) != earlier.model_digests.get(name)]
     if changed:
         raise ValueError(
@@ -42,16 +43,16 @@ def require_unchanged(seen: Seen, earlier: State, file: str) -> None:
         )
 
 
-def _with_other_row_counts(seen: Seen, earlier: State) -> list[str]:
+def _with_other_row_counts(reduced: ReducedModel, earlier: State) -> list[str]:
     """A state without digests still shows how many rows were the model's own: those that no table added."""
     before = [record for records in earlier.statistics.values() for record in records]
-    now = [stored(statistic) for statistic in seen]
-    own = sum(count for count, _ in seen.fingerprint.values())
+    now = [stored(statistic) for statistic in reduced]
+    own = sum(count for count, _ in reduced.fingerprint.values())
     # This holds only where one statistic counts one row for each observation.
     if len(before) != 1 or len(now) != 1 or not own or np.sum(now[0].get("rows", 0)) != own:
         return []
     added = sum(x["count"] for x in earlier.observations)
-    return list(seen.statistics) if np.sum(before[0].get("rows", 0)) != own + added else []
+    return list(reduced.statistics) if np.sum(before[0].get("rows", 0)) != own + added else []
 
 
 def _numbers(description: Description, roots: list[Expression]) -> Iterable[bytes]:

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 from arviz_base import rcParams
 
+from bayes_lecture.posterior.posterior import Posterior
+from bayes_lecture.solution.solution import Solution
+from bayes_lecture.solution.summary import default_names
+
 from .. import limits
 from ..errors import NoExactSolution
-from ..exact.solution import Solution
-from ..exact.summary import default_names
 from . import label_text
 from .continuation import json_labels
 from .fitted import Fitted, group_dim
@@ -35,23 +37,24 @@ class Results:
     """Every array has a first axis of groups. A model without groups has one, with no labels."""
 
     def __init__(self, fitted: Fitted, ci_prob: float | None) -> None:
-        self.recipe, self.seen, self.rows = fitted.recipe, fitted.seen, fitted.rows
-        self.exact, self.dim = Solution(fitted.seen), group_dim(fitted.seen.problem)
+        self.recipe, self.reduced, self.rows = fitted.recipe, fitted.reduced, fitted.rows
+        self.posterior = Posterior(fitted.reduced)
+        self.exact, self.dim = Solution(self.posterior), group_dim(fitted.reduced.problem)
         self.ci_prob, self.ci_kind = ci_prob or rcParams["stats.ci_prob"], rcParams["stats.ci_kind"]
-        marginals = {name: self.exact._marginal(name) for name in default_names(self.exact)}
+        marginals = {name: self.posterior.marginal(name) for name in default_names(self.posterior)}
         self.marginals = {name: x for name, x in marginals.items() if not self.dim or x.dims[:1] == (self.dim,)}
         estimates = sum(math.prod(x.shape) for x in self.marginals.values())
         limits.require_within("elements to report", estimates, MOST_REPORTED, "Fit fewer groups at a time.")
 
     def __len__(self) -> int:
-        return len(self.seen.problem.index(self.dim)) if self.dim else 1
+        return len(self.reduced.problem.index(self.dim)) if self.dim else 1
 
     @cached_property
     def labels(self) -> dict[str, list[Any]]:
         """For each column that makes up the groups, its label in each."""
         if self.dim is None:
             return {}
-        labels, by = self.seen.problem.index(self.dim), self.recipe.by
+        labels, by = self.reduced.problem.index(self.dim), self.recipe.by
         if self.recipe.source_sha256:
             return {self.dim: json_labels(labels)}
         return {column: own.tolist() for column, own in zip(by, label_text.split(labels, len(by)), strict=True)}

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from bayes_lecture.data.unreduced import Constant
+
 from ..conjugate.statistics import Counts, LinearRows, Maximum, Rates, Scatter, Statistic
-from ..exact.unreduced import Constant
 
 _MOMENTS = {
     "cells": "keys",

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .distributions import Distribution
-from .laws import Law
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.model.laws import Law
+
 from .statistics import Statistic
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..exact.groups import in_declared_order
-from ..exact.problem import Problem
-from ..labels import Labels
+from bayes_lecture.data.groups import in_declared_order
+from bayes_lecture.labels import Labels
+from bayes_lecture.model.problem import Problem
 
 
 @dataclass(frozen=True)

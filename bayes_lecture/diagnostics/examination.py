@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from ..errors import NoExactSolution, UndefinedEstimateWarning
-from ..exact.integrated import Integrated
-from ..exact.solution import Solution
+from bayes_lecture.errors import NoExactSolution, UndefinedEstimateWarning
+from bayes_lecture.posterior.posterior import Posterior
+
 from .contrasts import Contrasts, Finding
-from .doubts import LEAST_DRAWS_PER_CHAIN, LEAST_ESS, MOST_R_HAT, doubts_about, too_few_draws
+from .doubts import LEAST_DRAWS_PER_CHAIN, LEAST_ESS, MOST_R_HAT, Run, doubts_about, too_few_draws
 from .draws import Draws
 from .impossible import impossible_values
-from .missed_mass import missed_mass
 from .mixing import crowding, ess_and_r_hat
 from .uniforms import Uniforms, to_uniforms
 from .wording import Sizes, explain, profile
@@ -26,15 +25,15 @@ class Examination:
     `values` is (element, chain, draw). Draws that are impossible or too few are not `testable`.
     """
 
-    def __init__(self, exact: Solution, draws: Draws, level: float, rng: np.random.Generator) -> None:
-        self.exact, self.draws, self.level = exact, draws, level
-        problem, (chains, length) = exact._problem, draws.shape
-        self.names = [element for name in exact for element in problem.labels(name).elements()]
+    def __init__(self, posterior: Posterior, draws: Draws, level: float, rng: np.random.Generator) -> None:
+        self.posterior, self.draws, self.level = posterior, draws, level
+        problem, (chains, length) = posterior.problem, draws.shape
+        self.names = [element for name in posterior.names for element in problem.labels(name).elements()]
         self.values = np.moveaxis(problem.layout.flatten(draws.values), -1, 0).copy()
         self.uniforms: Uniforms | None = None
         self.contrasts: Contrasts | None = None
         self.findings: list[Finding] = []
-        self.faults = impossible_values(exact, draws) if self.values.size else []
+        self.faults = impossible_values(posterior, draws) if self.values.size else []
         self.testable = not self.faults and chains > 0 and length >= LEAST_DRAWS_PER_CHAIN
         if not self.testable:
             self.ess, self.r_hat = np.full((2, len(self.names)), np.nan)
@@ -43,15 +42,16 @@ class Examination:
             return
         # One chain has no R-hat; its two halves are still compared, inside its ESS.
         self.ess, self.r_hat = ess_and_r_hat(self.values)
-        self.uniforms = uniforms = to_uniforms(exact, draws, rng)
+        self.uniforms = uniforms = to_uniforms(posterior, draws, rng)
         self.contrasts = Contrasts(uniforms, self.independent_draws[uniforms.element])
         self.findings = self.contrasts.findings(level)
         self.p_value = self.findings[0].p_value
         if self.p_value < level:
             self.faults = explain(self.findings, uniforms, self.names, self._profile, self._as_tabled)
-        self.doubts = doubts_about(self, uniforms)
-        if self.verdict != "pass" and isinstance(exact._answer, Integrated):
-            self._withdraw_if(missed_mass(exact._answer, draws))
+        run = Run(self.names, draws, self.ess, self.r_hat, self.independent_draws, self.stuck, bool(self.faults))
+        self.doubts = doubts_about(run, uniforms)
+        if self.verdict != "pass":
+            self._withdraw_if(_missed_mass(posterior, draws))
 
     def _withdraw_if(self, suspicion: str | None) -> None:
         """Tests against a posterior that is itself wrong say nothing about the draws."""
@@ -71,7 +71,7 @@ class Examination:
 
     @cached_property
     def _moments(self) -> np.ndarray:
-        return np.concatenate([self._exact_moments(name) for name in self.exact], axis=1)
+        return np.concatenate([self._exact_moments(name) for name in self.posterior.names], axis=1)
 
     @cached_property
     def stuck(self) -> np.ndarray:
@@ -113,9 +113,14 @@ class Examination:
     def _exact_moments(self, name: str) -> np.ndarray:
         try:
             with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
-                return np.stack([np.ravel(self.exact[name].mean()), np.ravel(self.exact[name].std())])
+                return np.stack(
+                    [
+                        np.ravel(self.posterior.proper_marginal(name).mean()),
+                        np.ravel(self.posterior.proper_marginal(name).std()),
+                    ]
+                )
         except NoExactSolution:
-            return np.full((2, self.exact._problem.layout.spaces[name].size), np.nan)
+            return np.full((2, self.posterior.problem.layout.spaces[name].size), np.nan)
 
     def _verdicts(self) -> np.ndarray:
         if self.uniforms is None:
@@ -129,3 +134,14 @@ class Examination:
         for finding in [x for x in convicted if len(x.columns) == 1] or convicted:
             verdicts[self.uniforms.element[finding.columns]] = "fail"
         return verdicts
+
+
+def _missed_mass(posterior: Posterior, draws: Draws) -> str | None:
+    """A sentence that says where the exact posterior lacks mass, if the draws show such a place."""
+    for part in posterior.parts:
+        if (place := part.rule.missed_mass(part.nodes.flat(draws.pooled))) is not None:
+            return (
+                f"The draws reach mass that the integral missed, near {part.nodes.in_words(place)}. "
+                "Do not trust the exact posterior for this model. The sampler may well be right."
+            )
+    return None

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..conjugate import laws
-from ..exact.contribute import observe
-from ..exact.problem import Problem, law_of
-from ..exact.seen import own_rows
-from ..exact.solution import Solution
-from ..exact.unreduced import Rows
+from bayes_lecture.data.contribute import observe
+from bayes_lecture.data.reduced import own_rows
+from bayes_lecture.data.unreduced import Rows
+from bayes_lecture.model import laws
+from bayes_lecture.model.problem import Problem, law_of
+from bayes_lecture.posterior.posterior import Posterior
 
 _POINTS = 3
 _FLOOR = 1e-8
@@ -17,7 +17,7 @@ _FLOOR = 1e-8
 
 @dataclass(frozen=True)
 class Identity:
-    """The worst `gap` at some points of the posterior, and what rounding allows. NaN if no point could be used."""
+    """The worst `gap` at some points of the log_posterior, and what rounding allows. NaN if no point could be used."""
 
     gap: float
     tolerance: float
@@ -43,9 +43,9 @@ class Identity:
         return f"Bayes' identity holds against PyMC's log density{scope} (gap {self.gap:.1g})."
 
 
-def verify(exact: Solution, rng: np.random.Generator) -> Identity:
-    seen, problem = exact._seen, exact._problem
-    batch = dict(seen.latest)
+def verify(posterior: Posterior, rng: np.random.Generator) -> Identity:
+    reduced, problem = posterior.reduced, posterior.problem
+    batch = dict(reduced.latest)
     if not batch or any(
         np.ndim(x) != problem.data[key].ndim for rows in batch.values() for key, x in rows.inputs.items()
     ):
@@ -56,29 +56,29 @@ def verify(exact: Solution, rng: np.random.Generator) -> Identity:
     resized = [name for name, shape in shapes.items() if problem.is_resized(name, shape)]
     terms_at = problem.description.source.log_joint_terms(data, observations, resized)
     # Rows that are gone can be vouched for only by their statistics.
-    partial = bool(seen.later)
+    partial = bool(reduced.later)
     observed = problem.description.observed
     own = [x for name, rows in batch.items() for x in observe(problem, observed[name], rows)] if partial else []
     precision, hidden = _precision(problem), _cancelled(problem, batch, data)
 
     results = []
-    for point in _points(exact, rng):
+    for point in _points(posterior, rng):
         terms = list(terms_at(point).values())
         if partial:
-            terms += [x.log_likelihood(point) for x in seen] + [-x.log_likelihood(point) for x in own]
-        posterior = exact.logp(point)
-        gap = abs(sum(np.sum(x) for x in terms) - posterior - exact._answer.log_normaliser)
-        sizes = sum(np.abs(x).sum() for x in terms) + hidden + _sensitivity(exact, point, posterior, rng)
+            terms += [x.log_likelihood(point) for x in reduced] + [-x.log_likelihood(point) for x in own]
+        log_posterior = posterior.log_density(point)
+        gap = abs(sum(np.sum(x) for x in terms) - log_posterior - posterior.log_normaliser)
+        sizes = sum(np.abs(x).sum() for x in terms) + hidden + _sensitivity(posterior, point, log_posterior, rng)
         results.append((gap, _FLOOR + 32 * precision * sizes) if np.isfinite(gap) else (np.inf, _FLOOR))
     gap, tolerance = max(results, key=lambda x: x[0] / x[1], default=(np.nan, _FLOOR))
     return Identity(float(gap), float(tolerance), partial)
 
 
-def _points(exact: Solution, rng: np.random.Generator) -> list[dict[str, np.ndarray]]:
-    """Posterior draws, moved off any edge that they have underflowed to."""
-    draws, points = exact._answer.draw(_POINTS, rng), []
-    far, below_one = (1e15, 1 - 1e-4) if exact._problem.description.source.is_single_precision else (1e50, 1 - 1e-15)
-    for name, space in exact._problem.layout.spaces.items():
+def _points(posterior: Posterior, rng: np.random.Generator) -> list[dict[str, np.ndarray]]:
+    """Blocks draws, moved off any edge that they have underflowed to."""
+    draws, points = posterior.draw(_POINTS, rng), []
+    far, below_one = (1e15, 1 - 1e-4) if posterior.problem.description.source.is_single_precision else (1e50, 1 - 1e-15)
+    for name, space in posterior.problem.layout.spaces.items():
         x = np.nan_to_num(draws[name], posinf=far, neginf=-far)
         if space.simplex:
             x = np.maximum(x, 1 / far)
@@ -87,11 +87,13 @@ def _points(exact: Solution, rng: np.random.Generator) -> list[dict[str, np.ndar
         draws[name] = x
     for i in range(_POINTS):
         point = {name: x[i, ...] for name, x in draws.items()}
-        points += [point] if np.isfinite(exact.logp(point)) else []
+        points += [point] if np.isfinite(posterior.log_density(point)) else []
     return points
 
 
-def _sensitivity(exact: Solution, point: dict[str, np.ndarray], posterior: float, rng: np.random.Generator) -> float:
+def _sensitivity(
+    posterior: Posterior, point: dict[str, np.ndarray], log_posterior: float, rng: np.random.Generator
+) -> float:
     """How much the log density moves for a relative change in the point, which rounding it is."""
     step, changes = 1e-13, [0.0]
     for _ in range(3):
@@ -99,9 +101,9 @@ def _sensitivity(exact: Solution, point: dict[str, np.ndarray], posterior: float
         for name, x in point.items():
             noise = rng.standard_normal(x.shape)
             moved[name] = x * (
-                1 + step * (noise + noise.mT if exact._problem.layout.spaces[name].positive_definite else noise)
+                1 + step * (noise + noise.mT if posterior.problem.layout.spaces[name].positive_definite else noise)
             )
-        changes.append(abs(exact.logp(moved) - posterior) / step)
+        changes.append(abs(posterior.log_density(moved) - log_posterior) / step)
     return max(filter(np.isfinite, changes))
 
 

@@ -2,35 +2,35 @@
 
 import numpy as np
 
-from ..conjugate.rounding import half_spacing
-from ..exact.integrated import Integrated
-from ..exact.solution import Solution
+from bayes_lecture.distributions.rounding import half_spacing
+from bayes_lecture.posterior.part import Part
+from bayes_lecture.posterior.posterior import Posterior
+
 from .draws import Draws
 
 # A draw may overflow only where the posterior has this much mass so far out that its square would.
 _LEAST_OVERFLOW = 1e-9
 
 
-def impossible_values(exact: Solution, draws: Draws) -> list[str]:
+def impossible_values(posterior: Posterior, draws: Draws) -> list[str]:
     """One sentence for each unknown and kind of impossible value."""
     found = []
     for name, x in draws.pooled.items():
-        faults = _of_elements(exact, name, x, draws.tiny)
+        faults = _of_elements(posterior, name, x, draws.tiny)
         if not any(fault.any() for fault in faults.values()):
-            faults = _of_wholes(exact, name, x, slack=1e-4 if draws.single else 1e-8)
+            faults = _of_wholes(posterior, name, x, slack=1e-4 if draws.single else 1e-8)
         for what, fault in faults.items():
             if count := np.count_nonzero(fault.reshape(len(x), -1).any(axis=1)):
-                where = exact._problem.labels(name).some(fault.any(axis=0))
+                where = posterior.problem.labels(name).some(fault.any(axis=0))
                 found.append(f"{where} is {what} in {count:,} of {len(x):,} draws.")
-    if not found and isinstance(exact._answer, Integrated):
-        return _without_density(exact._answer, draws)
-    return found
+    return found or [sentence for part in posterior.parts if part.outer for sentence in _without_density(part, draws)]
 
 
-def _of_elements(exact: Solution, name: str, x: np.ndarray, tiny: float) -> dict[str, np.ndarray]:
-    space = exact._problem.layout.spaces[name]
+def _of_elements(posterior: Posterior, name: str, x: np.ndarray, tiny: float) -> dict[str, np.ndarray]:
+    space = posterior.problem.layout.spaces[name]
     # A mixture's support would cost a pass over all its nodes.
-    lower, upper = (space.lower, space.upper) if exact.method == "quadrature" else exact[name].support()
+    is_named = name in posterior.named_blocks
+    lower, upper = posterior.marginal(name).support() if is_named else (space.lower, space.upper)
     outside = (x < lower) | (x > upper)
     if outside.any():
         # A bound is itself rounded, and so is the arithmetic that keeps a draw within it.
@@ -38,12 +38,14 @@ def _of_elements(exact: Solution, name: str, x: np.ndarray, tiny: float) -> dict
         outside = (x + rounding < lower) | (x - rounding > upper)
     if (infinite := np.isinf(x)).any():
         reach = tiny**-0.5
-        infinite &= exact[name].sf(reach) + exact[name].cdf(-reach) < _LEAST_OVERFLOW
+        infinite &= (
+            posterior.proper_marginal(name).sf(reach) + posterior.proper_marginal(name).cdf(-reach) < _LEAST_OVERFLOW
+        )
     return {"NaN": np.isnan(x), "outside its support": outside, "infinite": infinite}
 
 
-def _of_wholes(exact: Solution, name: str, x: np.ndarray, slack: float) -> dict[str, np.ndarray]:
-    space = exact._problem.layout.spaces[name]
+def _of_wholes(posterior: Posterior, name: str, x: np.ndarray, slack: float) -> dict[str, np.ndarray]:
+    space = posterior.problem.layout.spaces[name]
     if space.simplex:
         return {"part of a vector that does not sum to 1": np.abs(x.sum(axis=-1, keepdims=True) - 1) > slack}
     if space.positive_definite:
@@ -53,16 +55,14 @@ def _of_wholes(exact: Solution, name: str, x: np.ndarray, slack: float) -> dict[
     return {}
 
 
-def _without_density(answer: Integrated, draws: Draws) -> list[str]:
-    """The likelihood can bound an integrated unknown too. If any draw is past that, an extreme one is."""
-    pooled = draws.pooled
-    x = np.column_stack([pooled[name].reshape(len(pooled[name]), -1) for name in answer.integrated])
+def _without_density(part: Part, draws: Draws) -> list[str]:
+    """The likelihood can bound an outer unknown too. If any draw is past that, an extreme one is."""
+    x = part.nodes.flat(draws.pooled)
     inward = 4 * half_spacing(x, draws.tiny) * np.sign(np.median(x, axis=0) - x)
     extremes = (x + inward)[np.concatenate([x.argmin(axis=0), x.argmax(axis=0)])]
     # Near overflow or underflow, a density of zero is only rounding.
     ordinary = extremes[np.all((np.abs(extremes) > 1e-30) & (np.abs(extremes) < 1e30), axis=1)]
-    with np.errstate(all="ignore"):
-        if len(ordinary) and (empty := ordinary[answer.integral.integrand.log_density(ordinary) == -np.inf]).size:
-            point = ", ".join(f"{value:.6g}" for value in empty[0])
-            return [f"A draw of {' and '.join(answer.integrated)} is outside its support, at {point}."]
-    return []
+    empty = ordinary[part.log_weight(ordinary) == -np.inf] if len(ordinary) else ordinary
+    return [
+        f"A draw of {' and '.join(part.outer)} is outside its support, at {part.nodes.in_words(x)}." for x in empty[:1]
+    ]

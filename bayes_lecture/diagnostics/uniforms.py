@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..conjugate.rounding import half_spacing, randomised_cdf
-from ..exact.solution import Solution
+from bayes_lecture.distributions.rounding import half_spacing, randomised_cdf
+from bayes_lecture.posterior.posterior import Posterior
+
 from .draws import Draws
 
 # Rounding that moves a uniform by this much on average is about a tenth of an sd.
@@ -42,8 +43,8 @@ class _Columns(NamedTuple):
     variable: int
 
 
-def to_uniforms(exact: Solution, draws: Draws, rng: np.random.Generator) -> Uniforms:
-    parts = _columns(exact, draws.pooled, draws.tiny, rng)
+def to_uniforms(posterior: Posterior, draws: Draws, rng: np.random.Generator) -> Uniforms:
+    parts = _columns(posterior, draws.pooled, draws.tiny, rng)
     values = _stacked(parts)
     # Where a scale has overflowed, the draws that it scales say nothing.
     lost = np.isnan(values)
@@ -53,7 +54,7 @@ def to_uniforms(exact: Solution, draws: Draws, rng: np.random.Generator) -> Unif
         return np.concatenate([np.broadcast_to(getattr(part, field), part.element.shape) for part in parts])
 
     element = by_column("element")
-    blurred = (lost.mean(axis=1) > _MOST_LOST) | (_blur(exact, draws, rng) > _MOST_BLUR)
+    blurred = (lost.mean(axis=1) > _MOST_LOST) | (_blur(posterior, draws, rng) > _MOST_BLUR)
     return Uniforms(
         values.reshape((len(values), *draws.shape)),
         element=element,
@@ -64,26 +65,28 @@ def to_uniforms(exact: Solution, draws: Draws, rng: np.random.Generator) -> Unif
     )
 
 
-def _columns(exact: Solution, pooled: dict[str, np.ndarray], tiny: float, rng: np.random.Generator) -> list[_Columns]:
-    layout, joint, parts = exact._problem.layout, exact._answer.uniforms(pooled, tiny, rng), []
+def _columns(
+    posterior: Posterior, pooled: dict[str, np.ndarray], tiny: float, rng: np.random.Generator
+) -> list[_Columns]:
+    layout, found = posterior.problem.layout, []
+    joint = {name: x for part in posterior.parts for name, x in part.uniforms(pooled, tiny, rng).items()}
     for number, (name, space) in enumerate(layout.spaces.items()):
         # A mixture's cdf, or an off-diagonal's, is an integral for each draw. The joint map covers those.
-        if name not in joint or (exact.method == "conjugate" and not space.positive_definite):
-            values = randomised_cdf(exact[name], pooled[name], tiny, rng).reshape(-1, space.size)
-            parts.append(_Columns(values, layout.columns(name).ravel(), False, name not in joint, number))
+        has_quick_cdf = name in posterior.named_blocks and not space.positive_definite
+        if name not in joint or has_quick_cdf:
+            values = randomised_cdf(posterior.marginal(name), pooled[name], tiny, rng).reshape(-1, space.size)
+            found.append(_Columns(values, layout.columns(name).ravel(), False, name not in joint, number))
         if name in joint:
-            positions, values = joint[name]
-            # Only the first of the integrated unknowns is conditioned on nothing.
-            conditional = (exact._answer.integrated[:1] != (name,)) | (positions > 0)
-            parts.append(_Columns(values, layout.starts[name] + positions, conditional, True, number))
-    return parts
+            values, elements, conditional = joint[name]
+            found.append(_Columns(values, layout.starts[name] + elements, conditional, True, number))
+    return found
 
 
 def _stacked(parts: list[_Columns]) -> np.ndarray:
     return np.concatenate([np.ascontiguousarray(part.values.T) for part in parts])
 
 
-def _blur(exact: Solution, draws: Draws, rng: np.random.Generator) -> np.ndarray:
+def _blur(posterior: Posterior, draws: Draws, rng: np.random.Generator) -> np.ndarray:
     """How far each column moves when the draws move by their rounding error.
 
     It is large for a narrow posterior far from 0, a nearly singular one, and a mean whose scale has underflowed.
@@ -91,7 +94,7 @@ def _blur(exact: Solution, draws: Draws, rng: np.random.Generator) -> np.ndarray
     """
     some = {name: x[:: len(x) // _DRAWS_TO_BLUR + 1] for name, x in draws.pooled.items()}
     moved = dict(some)
-    for name, space in exact._problem.layout.spaces.items():
+    for name, space in posterior.problem.layout.spaces.items():
         if space.linear or space.positive_definite:
             signs = rng.choice([-2.0, 2.0], some[name].shape)
             signs = np.triu(signs) + np.triu(signs, 1).mT if space.positive_definite else signs
@@ -99,5 +102,5 @@ def _blur(exact: Solution, draws: Draws, rng: np.random.Generator) -> np.ndarray
         elif space.lower == 0 and not space.simplex:
             moved[name] = np.clip(some[name], draws.tiny, 1 / draws.tiny)
     # Equal seeds break equal ties in the same way.
-    before, after = (_stacked(_columns(exact, x, draws.tiny, np.random.default_rng(0))) for x in (some, moved))
+    before, after = (_stacked(_columns(posterior, x, draws.tiny, np.random.default_rng(0))) for x in (some, moved))
     return np.nan_to_num(np.abs(after - before)).mean(axis=1) / 2

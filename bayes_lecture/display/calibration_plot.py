@@ -14,7 +14,7 @@ _MOST_COLUMNS = 5
 
 def draw_calibration(report: Any, wanted: list[str] | None, ax: Any) -> tuple[list[Axes], str]:
     """With a single `ax`, only the first panel."""
-    calibration = report._evidence
+    calibration = report.evidence
     count = len(calibration.ecdfs)
     if count < 2:
         axes = axes_for(ax, 1)

@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
+from bayes_lecture.distributions.elements import Element
+
 from .canvas import BLUE, GREY, label, legend, mark
-from .elements import Element
 from .subject import Subject
 from .window import Window
 
@@ -24,8 +25,8 @@ _CORNERS = np.array([[0, 0], [1, 0], [0.5, 3**0.5 / 2]])
 def draw_pair(ax: Axes, subjects: Sequence[Subject]) -> None:
     """Two single unknowns that make up one block, such as a mean and its variance."""
     names = [subject.name for subject in subjects]
-    block = subjects[0].exact._answer.posterior.block_of[names[0]]  # type: ignore[union-attr]
-    shapes = [subject.posterior.shape for subject in subjects]
+    block = subjects[0].posterior.named_blocks[names[0]]
+    shapes = [subject.marginal.shape for subject in subjects]
 
     def log_density(points: np.ndarray) -> np.ndarray:
         columns = zip(names, points.T, shapes, strict=True)
@@ -33,7 +34,7 @@ def draw_pair(ax: Axes, subjects: Sequence[Subject]) -> None:
 
     drawn = block.draw((_DRAWS,), np.random.default_rng(0))
     draws = np.column_stack([drawn[name].ravel() for name in names])
-    elements = [Element.of(subject.posterior, 0) for subject in subjects]
+    elements = [Element.of(subject.marginal, 0) for subject in subjects]
     estimates = {title: np.concatenate([x.estimates[title] for x in subjects]) for title in ("MLE", "MAP")}
     draw_plane(ax, elements, log_density, draws, "posterior", estimates)
 
@@ -69,7 +70,7 @@ def draw_plane(
 
 def draw_triangle(ax: Axes, subject: Subject) -> None:
     """Three probabilities that sum to 1. Each corner is certainty of one category."""
-    dirichlet = subject.posterior
+    dirichlet = subject.marginal
     draws = dirichlet.rvs(_DRAWS, 0)
     # A square folded onto the triangle, with more lines where the draws are, so that a spike is not missed.
     stick = draws[:, 1] / np.maximum(draws[:, 0] + draws[:, 1], 1e-300)

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from bayes_lecture.distributions.elements import Element, size_of
+from bayes_lecture.text.wording import number
+
 from .canvas import BLUE, GREY, LINE_STYLES, ORANGE, PALETTE, caption, label, legend, mark
-from .elements import Element, size_of
 from .subject import Subject
 from .window import Curve, Window
-from .wording import number
 
 
 def draw_density(ax: Axes, subject: Subject, element: Element) -> None:
@@ -40,7 +41,7 @@ def draw_density(ax: Axes, subject: Subject, element: Element) -> None:
     ax.fill_between(
         shaded, np.interp(shaded, curve.x, curve.y), color=BLUE, alpha=0.15, linewidth=0, label=interval_name
     )
-    alone = len(list(subject.exact)) == size_of(subject.posterior) == 1 or subject.has_own_likelihood
+    alone = len(subject.posterior.names) == size_of(subject.marginal) == 1 or subject.has_own_likelihood
     for title, value in (estimates | {"mean": posterior.mean()}).items():
         # A joint mode need not lie under the peak of a marginal, and the legend should not suggest that it does.
         name = "joint MAP" if title == "MAP" and not alone else title

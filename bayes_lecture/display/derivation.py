@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
 
 import numpy as np
 
-from ..errors import NoExactSolution
-from .elements import first_elements, quietly, size_of
-from .family_steps import FAMILY_STEPS, Group
+from bayes_lecture.conjugate.families import Block
+from bayes_lecture.distributions.elements import first_elements, quietly, size_of
+from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.labels import Labels
+from bayes_lecture.posterior.part import Part
+from bayes_lecture.posterior.posterior import Posterior
+from bayes_lecture.text.steps import Group, Step, named
+from bayes_lecture.text.wording import number
+
 from .solution_text import evidence_of, is_cheap
-from .steps import Step, listed, named
-from .wording import number
 
-if TYPE_CHECKING:
-    from ..exact.solution import Solution
-
-_MOST_BLOCKS = 6
+_MOST_SECTIONS = 6
 _MOST_ELEMENTS = 3
 
 
@@ -33,34 +34,48 @@ class Derivation:
         return "\n\n".join(step.markdown() for step in self.steps)
 
 
-def derive(exact: "Solution") -> Derivation:
+def derive(posterior: Posterior) -> Derivation:
+    """Each block in closed form is explained by its family, and each other part by its rule."""
+    blocks = dict.fromkeys(posterior.named_blocks.values())
+    sections = [_of_block(posterior, block) for block in blocks]
+    sections += [_of_part(posterior, part) for part in posterior.parts if part.outer]
     with quietly():
-        steps = _closed_form(exact) if exact.method == "conjugate" else _quadrature(exact)
-        return Derivation((*steps, Step("Evidence", evidence_of(exact))))
+        steps = [step for section in sections[:_MOST_SECTIONS] for step in section]
+    if (left_out := len(sections) - _MOST_SECTIONS) > 0:
+        steps.append(Step("The rest", f"{left_out:,} more independent parts are solved in the same way."))
+    return Derivation((*steps, Step("Evidence", evidence_of(posterior))))
 
 
-def _closed_form(exact: Any) -> Iterator[Step]:
-    blocks = exact._answer.posterior.blocks
-    for block in blocks[:_MOST_BLOCKS]:
-        names = list(block.parts.priors)
-        yield _model(exact, block)
-        if all(block.improper(name).all() for name in names):
-            yield Step("Posterior", f"It is still improper, and needs {block.needs()}.")
-            continue
-        if block.family in FAMILY_STEPS:
-            yield from FAMILY_STEPS[block.family](block, lambda name, ndim: Group.first_proper(exact, name, ndim))
-        yield from _estimates(exact, names)
-    if len(blocks) > _MOST_BLOCKS:
-        yield Step("The rest", f"{len(blocks) - _MOST_BLOCKS:,} more independent parts are solved in the same way.")
+def _of_block(posterior: Posterior, block: Block) -> Iterator[Step]:
+    names = list(block.inputs.priors)
+    yield _model(posterior, block)
+    if all(block.improper(name).all() for name in names):
+        yield Step("Posterior", f"It is still improper, and needs {block.needs()}.")
+        return
+    yield from block.derivation(partial(_first_proper_group, posterior))
+    yield from _estimates(posterior, names)
 
 
-def _model(exact: "Solution", block: Any) -> Step:
-    priors = block.parts.priors
+def _of_part(posterior: Posterior, part: Part) -> Iterator[Step]:
+    yield from part.rule.derivation()
+    names = [name for name in posterior.names if name in part.names and is_cheap(posterior, name)]
+    yield from _estimates(posterior, names[:_MOST_SECTIONS])
+
+
+def _first_proper_group(posterior: Posterior, name: str, own_ndim: int) -> Group:
+    labels = posterior.problem.labels(name)
+    rank = len(labels.shape) - own_ndim
+    improper, _ = posterior.improper(name)
+    return Group(Labels(name, labels.dims[:rank], labels.coords[:rank]), int(np.argmin(improper)))
+
+
+def _model(posterior: Posterior, block: Block) -> Step:
+    priors = block.inputs.priors
     clauses = [
         f"The prior of {named(name)} is {x.distribution_name}{' times a Potential' * (x.exponent is not None)}."
         for name, x in priors.items()
     ]
-    observed = exact._problem.description.observed
+    observed = posterior.problem.description.observed
     likelihoods = [f"{named(name)} is {x.distribution}" for name, x in observed.items() if x.parents & priors.keys()]
     if likelihoods:
         clauses.append(
@@ -69,37 +84,24 @@ def _model(exact: "Solution", block: Any) -> Step:
     return Step("Model", " ".join(clauses))
 
 
-def _quadrature(exact: Any) -> Iterator[Step]:
-    answer = exact._answer
-    integrated = list(answer.integrated)
-    others = [name for name in exact if name not in integrated]
-    yield Step("Model", f"No closed form covers {listed(integrated)}, called η below, so it is integrated numerically.")
-    if others:
-        sentence = f"Given η, the posterior of {listed(others)}, called β, has a closed form, and so has this integral."
-        yield Step("Conjugate part", sentence, ("p(y | η) = ∫ p(y | β, η) p(β | η) dβ",))
-    sentence = (
-        f"Bayes' rule is normalised on {answer.integral.grid.weights.size:,} nodes, with an estimated error of "
-        f"{answer.error:.1g}." + " The other marginals are mixtures over those nodes." * bool(others)
-    )
-    yield Step("Quadrature", sentence, ("p(η | y) ∝ p(y | η) p(η)",))
-    yield from _estimates(exact, [name for name in exact if is_cheap(exact, name)][:_MOST_BLOCKS])
-
-
-def _estimates(exact: "Solution", names: list[str]) -> Iterator[Step]:
+def _estimates(posterior: Posterior, names: list[str]) -> Iterator[Step]:
     sentences = []
     for name in names:
         try:
-            marginal = exact._marginal(name)
+            marginal = posterior.marginal(name)
         except NoExactSolution:
             continue
-        mle, mode = (np.ravel(estimates.silently(name)) for estimates in (exact.mle, exact.map))
+        mle, mode = (np.ravel(estimates.silently(name)) for estimates in (posterior.mle, posterior.map))
         for element in first_elements(marginal, _MOST_ELEMENTS):
             if element.distribution is None:
                 sentences.append(f"{named(element.name)} is still improper.")
                 continue
             values = {"MLE": mle[element.position], "MAP": mode[element.position], "mean": element.distribution.mean()}
             sd = element.distribution.std()
-            said = (f"no {title}" if np.isnan(x) else f"{title} {number(x, sd)}" for title, x in values.items())
+            said = (
+                f"no {title}" if np.isnan(x) else f"{title} {number(x, sd, marginal.error * sd)}"
+                for title, x in values.items()
+            )
             sentences.append(f"{named(element.name)}: {', '.join(said)}.")
         if size_of(marginal) > _MOST_ELEMENTS:
             sentences.append(f"The summary has all {size_of(marginal):,} elements of {named(name)}.")

@@ -3,8 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from bayes_lecture.distributions.elements import Element
+
 from .canvas import BLUE, caption, label, legend, mark
-from .elements import Element
 from .subject import Subject
 from .window import Window
 
@@ -18,7 +19,7 @@ def row_label(element: str) -> str:
 
 
 def draw_forest(ax: Axes, subject: Subject, positions: np.ndarray) -> None:
-    marginal = subject.posterior
+    marginal = subject.marginal
     if marginal.event_ndim == 2:
         # Matrices here are symmetric.
         *_, down, across = np.unravel_index(positions, marginal.shape)

@@ -3,22 +3,21 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..errors import NoExactSolution
+from bayes_lecture.distributions.elements import Element, positions_at, quietly, size_of
+from bayes_lecture.distributions.printing import notes
+from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.posterior.posterior import Posterior
+
 from . import forest_plot
 from .canvas import axes_for, finished, say
 from .contour_plot import draw_ellipses, draw_pair, draw_triangle
 from .density_plot import draw_densities, draw_density
-from .distribution_text import notes
-from .elements import Element, positions_at, quietly, size_of
 from .subject import Subject
-
-if TYPE_CHECKING:
-    from ..exact.solution import Solution
 
 _MOST_PANELS = 9
 _MOST_OVERLAID = 4
@@ -31,9 +30,9 @@ class Panel:
     most_columns: int = 3
 
 
-def plot_posterior(exact: "Solution", var_name: str | None, ax: Any, coords: Mapping[str, Any]) -> Figure:
-    names = list(exact) if var_name is None else [var_name]
-    subjects = [Subject(exact, name) for name in names[:_MOST_PANELS]]
+def plot_posterior(posterior: Posterior, var_name: str | None, ax: Any, coords: Mapping[str, Any]) -> Figure:
+    names = posterior.names if var_name is None else [var_name]
+    subjects = [Subject(posterior, name) for name in names[:_MOST_PANELS]]
     with quietly():
         require_dimensions(subjects, coords)
         panels = [panel_for(subject, coords) for subject in subjects]
@@ -56,15 +55,15 @@ def draw_panels(panels: list[Panel], ax: Any) -> list[Axes]:
 
 def require_dimensions(subjects: list[Subject], coords: Mapping[str, Any]) -> None:
     for dim in coords:
-        if dim not in (known := {x for subject in subjects for x in subject.posterior.dims}):
+        if dim not in (known := {x for subject in subjects for x in subject.marginal.dims}):
             raise KeyError(f"there is no dimension {dim!r} to select from; there are {sorted(known)}")
 
 
 def panel_for(subject: Subject, coords: Mapping[str, Any]) -> Panel:
     try:
-        marginal = subject.posterior
+        marginal = subject.marginal
     except NoExactSolution as reason:
-        if subject.name not in subject.exact.prior:
+        if subject.name not in subject.posterior.names:
             raise
         return Panel(partial(say, text=f"{subject.name}: {reason}"))
     positions = positions_at(marginal, coords)
@@ -94,7 +93,8 @@ def panel_for(subject: Subject, coords: Mapping[str, Any]) -> Panel:
 
 def _are_a_pair(subjects: list[Subject]) -> bool:
     """Two single numbers with a joint density in closed form, that is more than a product of their own."""
-    if len(subjects) != 2 or subjects[0].exact.method != "conjugate":
+    if len(subjects) != 2:
         return False
-    blocks = subjects[0].exact._answer.posterior.blocks  # type: ignore[union-attr]
-    return len(blocks) == 1 and all(size_of(x.posterior) == 1 and x.posterior.improper is None for x in subjects)
+    first, second = (subject.posterior.named_blocks.get(subject.name) for subject in subjects)
+    is_one_block = first is not None and first is second
+    return is_one_block and all(size_of(x.marginal) == 1 and x.marginal.improper is None for x in subjects)

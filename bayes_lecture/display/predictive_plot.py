@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayes_lecture.distributions.elements import Element, quietly, size_of
+
 from .canvas import BLUE, ORANGE, axes_for, caption, finished, label, legend
 from .contour_plot import draw_ellipses
 from .density_plot import frame_density
-from .elements import Element, quietly, size_of
 from .window import Curve, Window
 
 _MOST_BARS = 60

@@ -1,6 +1,6 @@
 """`report.plot()`: the draws against the exact posterior, the worst elements first."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -8,19 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special, stats
 
-from ..errors import NoExactSolution
+from bayes_lecture.diagnostics.conclusion import Conclusion
+from bayes_lecture.diagnostics.contrasts import Finding
+from bayes_lecture.diagnostics.examination import Examination
+from bayes_lecture.distributions.elements import Element, quietly
+from bayes_lecture.errors import NoExactSolution
+
 from .calibration_plot import draw_calibration
 from .canvas import BLUE, ORANGE, axes_for, caption, finished, say
 from .density_plot import frame_density
 from .ecdf_plot import LOOKS, draw_ecdf, draw_p_values
-from .elements import Element, quietly
 from .report_text import headline, is_calibration, worst_first
 from .window import Curve, Window
-
-if TYPE_CHECKING:
-    from ..diagnostics.contrasts import Finding
-    from ..diagnostics.examination import Examination
-    from ..diagnostics.report import Report
 
 _MOST_ELEMENTS = 4
 _QUANTILES = np.linspace(0, 1, 101)
@@ -28,7 +27,7 @@ _QUANTILES = np.linspace(0, 1, 101)
 _LEAST_FOR_KDE = 30
 
 
-def plot_report(report: "Report", var_names: str | list[str] | None = None, ax: Any = None) -> Figure:
+def plot_report(report: Conclusion, var_names: str | list[str] | None = None, ax: Any = None) -> Figure:
     wanted = [var_names] if isinstance(var_names, str) else var_names
     with quietly():
         axes, remark = (draw_calibration if is_calibration(report) else _draw_check)(report, wanted, ax)
@@ -40,8 +39,8 @@ def plot_report(report: "Report", var_names: str | list[str] | None = None, ax: 
 
 def _draw_check(report: Any, wanted: list[str] | None, ax: Any) -> tuple[list[Axes], str]:
     """A row for each element. With a single `ax`, only the first panel."""
-    examination, rows = report._evidence, worst_first(report)
-    layout = examination.exact._problem.layout
+    examination, rows = report.evidence, worst_first(report)
+    layout = examination.posterior.problem.layout
     # Only the lower triangle of a symmetric matrix is tested, and the rest would repeat it.
     for name, space in layout.spaces.items():
         if space.positive_definite:
@@ -61,11 +60,11 @@ def _draw_check(report: Any, wanted: list[str] | None, ax: Any) -> tuple[list[Ax
     return axes, f". The worst {len(shown)} of {len(rows):,} elements" if len(shown) < len(rows) else ""
 
 
-def _draw_draws(ax: Axes, examination: "Examination", row: int) -> None:
-    layout = examination.exact._problem.layout
+def _draw_draws(ax: Axes, examination: Examination, row: int) -> None:
+    layout = examination.posterior.problem.layout
     name = next(name for name in layout.spaces if layout.holds(name, np.array(row)))
     try:
-        element = Element.of(examination.exact[name], row - layout.starts[name])
+        element = Element.of(examination.posterior.proper_marginal(name), row - layout.starts[name])
     except NoExactSolution as reason:
         say(ax, f"{name}: {reason}")
         return
@@ -94,7 +93,7 @@ def _draw_draws(ax: Axes, examination: "Examination", row: int) -> None:
     frame_density(ax, element.name, view, top, remarks)
 
 
-def _findings(examination: "Examination", row: int) -> list["Finding"]:
+def _findings(examination: Examination, row: int) -> list[Finding]:
     """The worst finding about an element for each aspect, including any that decided the verdict."""
     contrasts, uniforms = examination.contrasts, examination.uniforms
     assert contrasts is not None
@@ -112,7 +111,7 @@ def _findings(examination: "Examination", row: int) -> list["Finding"]:
     return list(worst.values())
 
 
-def _draw_tests(axes: list[Axes], examination: "Examination", row: int) -> None:
+def _draw_tests(axes: list[Axes], examination: Examination, row: int) -> None:
     if not (findings := _findings(examination, row)):
         say(axes[0], "This element follows from the others, which are tested.")
         axes[1].set_axis_off()
@@ -126,7 +125,7 @@ def _draw_tests(axes: list[Axes], examination: "Examination", row: int) -> None:
         caption(axes[0], "Leaves the band, but fails no test.")
 
 
-def _draw_gap(ax: Axes, examination: Any, row: int, findings: list["Finding"]) -> bool:
+def _draw_gap(ax: Axes, examination: Any, row: int, findings: list[Finding]) -> bool:
     """Returns whether the ECDF stays inside its band."""
     uniforms, level = examination.uniforms, examination.level
     worst = min(findings, key=lambda x: (x.p_value, bool(uniforms.conditional[x.columns[0]])))

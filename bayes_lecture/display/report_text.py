@@ -1,15 +1,13 @@
 """A report in a terminal and in a notebook."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from .page import Page
-from .wording import number
-
-if TYPE_CHECKING:
-    from ..diagnostics.report import Report
+from bayes_lecture.diagnostics.conclusion import Conclusion
+from bayes_lecture.text.page import Page
+from bayes_lecture.text.wording import number
 
 VERDICT_COLOURS = {"fail": "#D55E00", "inconclusive": "#E69F00", "pass": "#009E73"}
 _MOST_ROWS, _MOST_REPLICATIONS = 12, 3
@@ -18,26 +16,26 @@ _FORMATS = {"error_in_mcse": "+.1f", "ess_bulk": ".0f", "least_ess": ".0f", "r_h
 _LEFT_OUT = ("mcse_mean", "reason")
 
 
-def as_text(report: "Report") -> str:
+def as_text(report: Conclusion) -> str:
     return _page(report).text()
 
 
-def as_html(report: "Report") -> str:
+def as_html(report: Conclusion) -> str:
     return _page(report).html()
 
 
-def headline(report: "Report") -> str:
+def headline(report: Conclusion) -> str:
     if math.isnan(report.p_value):
         return report.verdict.upper()
     p_value = "p < 1e-15" if report.p_value < 1e-15 else f"p = {report.p_value:.2g}"
     return f"{report.verdict.upper()} ({p_value}; fails below {report.false_alarm_rate:g})"
 
 
-def is_calibration(report: "Report") -> bool:
+def is_calibration(report: Conclusion) -> bool:
     return report.table.index.name == "replication"
 
 
-def worst_first(report: "Report") -> np.ndarray:
+def worst_first(report: Conclusion) -> np.ndarray:
     """The positions of the table's rows: by verdict, and then by how far off they are."""
     table = report.table
     fit = table["p_value"] if is_calibration(report) else -table["error_in_mcse"].abs()
@@ -45,7 +43,7 @@ def worst_first(report: "Report") -> np.ndarray:
     return np.lexsort((fit, broken, table["verdict"].map(list(VERDICT_COLOURS).index)))
 
 
-def _page(report: "Report") -> Page:
+def _page(report: Conclusion) -> Page:
     table, calibration = report.table, is_calibration(report)
     most, notes = _MOST_REPLICATIONS if calibration else _MOST_ROWS, []
     if len(table) > most:

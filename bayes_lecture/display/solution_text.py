@@ -1,69 +1,69 @@
 """A solution in a terminal and in a notebook."""
 
-from typing import TYPE_CHECKING, Any
-
-from ..errors import NoExactSolution
-from .distribution_text import MOST_ROWS, notes, table
-from .elements import first_elements
-from .page import Page
-from .wording import counted, number
-
-if TYPE_CHECKING:
-    from ..exact.solution import Solution
+from bayes_lecture.distributions.elements import first_elements
+from bayes_lecture.distributions.printing import MOST_ROWS, notes, table
+from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.posterior.posterior import Posterior
+from bayes_lecture.text.page import Page
+from bayes_lecture.text.wording import counted, number
 
 _MOST_UNKNOWNS = 12
-# Under quadrature, one marginal costs a pass over every element at every node.
+_MOST_WAYS = 3
+# With outer unknowns, one marginal costs a pass over every element at every node.
 _MOST_MIXED, _MOST_NODES = 500, 2000
 
 
-def as_text(exact: "Solution") -> str:
-    return _page(exact).text()
+def as_text(posterior: Posterior) -> str:
+    return _page(posterior).text()
 
 
-def as_html(exact: "Solution") -> str:
-    return _page(exact).html()
+def as_html(posterior: Posterior) -> str:
+    return _page(posterior).html()
 
 
-def method_of(exact: "Solution") -> str:
-    if exact.method == "conjugate":
-        return "in closed form"
-    answer = exact._answer
-    return f"by quadrature over {' and '.join(answer.integrated)}, with an estimated error of {answer.error:.1g}"
+def _heading(posterior: Posterior) -> str:
+    if not posterior.names:
+        return "A model with no unknowns"
+    ways = list(dict.fromkeys(part.rule.description() for part in posterior.parts))
+    shown = ways[:_MOST_WAYS] + ["so on"] * (len(ways) > _MOST_WAYS)
+    error = f", with an error below {posterior.error:.1g}" if posterior.error else ""
+    return f"Exact posterior, {' and '.join(shown)}{error}"
 
 
-def evidence_of(exact: "Solution") -> str:
-    if exact.log_evidence is None:
+def evidence_of(posterior: Posterior) -> str:
+    if posterior.log_evidence is None:
         return "There is no evidence p(data), since the prior is improper."
-    return f"The log evidence is {number(exact.log_evidence, 0.01)}."
+    return f"The log evidence is {number(posterior.log_evidence, 0.01, posterior.error)}."
 
 
-def is_cheap(exact: "Solution", name: str) -> bool:
+def is_cheap(posterior: Posterior, name: str) -> bool:
     """Whether a marginal can be had without being asked for by name."""
-    answer: Any = exact._answer
-    if exact.method == "conjugate" or name in answer.integrated:
+    part = posterior.part_of[name]
+    if name in posterior.named_blocks or name in part.outer:
         return True
-    return exact._problem.layout.size <= _MOST_MIXED and answer.integral.grid.weights.size <= _MOST_NODES
+    size = sum(posterior.problem.layout.spaces[each].size for each in part.names)
+    _, weights = part.rule.weighted_nodes()
+    return size <= _MOST_MIXED and len(weights) <= _MOST_NODES
 
 
-def _page(exact: "Solution") -> Page:
-    names, families, elements, remarks = list(exact), [], [], []
+def _page(posterior: Posterior) -> Page:
+    names, families, elements, remarks = posterior.names, [], [], []
     for name in names[:_MOST_UNKNOWNS]:
-        if not is_cheap(exact, name):
+        if not is_cheap(posterior, name):
             remarks.append(f"{name} is not shown: its marginal is computed when you ask for it.")
             continue
         try:
-            marginal = exact._marginal(name)
+            marginal = posterior.marginal(name)
         except NoExactSolution as reason:
             remarks.append(f"{name}: {reason}")
             continue
-        if exact.method == "conjugate" and (marginal.improper is None or not marginal.improper.all()):
+        if name in posterior.named_blocks and (marginal.improper is None or not marginal.improper.all()):
             families.append(f"{name} ~ {marginal!r}")
         shown = first_elements(marginal, MOST_ROWS)
         elements += shown
         remarks += notes(marginal, len(shown))
     if len(names) > _MOST_UNKNOWNS:
         remarks.append(f"{_MOST_UNKNOWNS} of the {len(names):,} unknowns are shown.")
-    if exact.skipped_rows:
-        remarks.append(f"Left out for a missing cell: {counted(exact.skipped_rows, 'row')}.")
-    heading = f"Exact posterior, {method_of(exact)}" if names else "A model with no unknowns"
-    return Page(heading, families, *table(elements), [*remarks, evidence_of(exact)], accent="#0072B2")
+    if posterior.reduced.skipped:
+        remarks.append(f"Left out for a missing cell: {counted(posterior.reduced.skipped, 'row')}.")
+    return Page(_heading(posterior), families, *table(elements), [*remarks, evidence_of(posterior)], accent="#0072B2")

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..errors import ImproperPosterior, NoExactSolution
-from .elements import Element, size_of
-
-if TYPE_CHECKING:
-    from ..exact.solution import Solution
+from bayes_lecture.distributions.elements import Element, size_of
+from bayes_lecture.errors import ImproperPosterior, NoExactSolution
+from bayes_lecture.posterior.posterior import Posterior
 
 # A likelihood curve evaluates the whole model at each of its points.
 _LARGEST_MODEL = 5000
@@ -19,62 +17,62 @@ _POINTS_AT_ONCE = 32
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    exact: "Solution"
+    posterior: Posterior
     name: str
 
     @property
-    def posterior(self) -> Any:
-        return self.exact._marginal(self.name)
+    def marginal(self) -> Any:
+        return self.posterior.marginal(self.name)
 
     @cached_property
     def prior(self) -> Any:
         """None where it is improper, has no exact form, or cannot be told from the likelihood."""
-        if self.why_not_apart:
+        if self.why_not_apart or self.name not in self.posterior.names:
             return None
         try:
-            return self.exact.prior.get(self.name)
+            return self.posterior.prior(self.name)
         except (ImproperPosterior, NoExactSolution):
             return None
 
     @property
     def why_not_apart(self) -> str:
         """Why the prior and the likelihood cannot be drawn apart. Empty if they can."""
-        return self.exact.mle.why_ruled_out(self.name)
+        return self.posterior.mle.why_ruled_out(self.name)
 
     @property
     def has_improper_prior(self) -> bool:
-        return self.name in self.exact._problem.flat_unknowns
+        return self.name in self.posterior.problem.flat_unknowns
 
     @cached_property
     def estimates(self) -> dict[str, np.ndarray]:
         """The MLE and the MAP of every element, flat."""
-        found = {"MLE": self.exact.mle, "MAP": self.exact.map}
+        found = {"MLE": self.posterior.mle, "MAP": self.posterior.map}
         return {title: np.ravel(estimates.silently(self.name)) for title, estimates in found.items()}
 
     @cached_property
     def _statistics(self) -> list[Any]:
-        return [x for x in self.exact._seen if self.name in x.unknowns]
+        return [x for x in self.posterior.reduced if self.name in x.unknowns]
 
     @property
     def has_own_likelihood(self) -> bool:
         """Whether each element has a likelihood that involves no other unknown."""
         if not self._statistics or any(x.unknowns != {self.name} for x in self._statistics):
             return False
-        if size_of(self.posterior) == 1:
+        if size_of(self.marginal) == 1:
             return True
         several_terms = any(len(getattr(x, "factors", ())) > 1 for x in self._statistics)
-        return not (self.posterior.event_ndim or several_terms or self.exact._seen.keeps_rows)
+        return not (self.marginal.event_ndim or several_terms or self.posterior.reduced.keeps_rows)
 
     def likelihood(self, element: Element, x: np.ndarray) -> np.ndarray | None:
         """An element's likelihood at `x` as a share of its maximum, if it has one of its own."""
-        if self.why_not_apart or not self.has_own_likelihood or self.exact._problem.layout.size > _LARGEST_MODEL:
+        if self.why_not_apart or not self.has_own_likelihood or self.posterior.problem.layout.size > _LARGEST_MODEL:
             return None
         # The other elements only add a constant, wherever they are held, so long as their rows are possible there.
         mle = self.estimates["MLE"]
         values = np.tile(np.where(np.isnan(mle) | (mle == 0), 0.5, mle), (len(x) + 1, 1))
         # One more point, at the maximum, sets the scale even when it is out of view.
         values[:, element.position] = [*x, mle[element.position]]
-        values = values.reshape(len(values), *self.posterior.shape)
+        values = values.reshape(len(values), *self.marginal.shape)
         logs = np.concatenate(
             [
                 sum(statistic.log_likelihood({self.name: some}) for statistic in self._statistics)

@@ -1,46 +1,47 @@
 """`exact.plot_updates()`: the posterior after 0, 1, 2, 10, … new rows."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from bayes_lecture.distributions.elements import Element, positions_at, quietly
+from bayes_lecture.posterior.posterior import Posterior
+from bayes_lecture.text.wording import counted
 
 from .canvas import axes_for, caption, finished
 from .density_plot import draw_densities
-from .elements import Element, positions_at, quietly
 from .posterior_plot import draw_panels, panel_for, require_dimensions
 from .subject import Subject
-from .wording import counted
-
-if TYPE_CHECKING:
-    from ..exact.solution import Solution
 
 
 def plot_updates(
-    exact: "Solution",
+    posterior: Posterior,
+    updated: Callable[[Mapping[str, ArrayLike]], Posterior],
     var_name: str | None,
     after: Sequence[int] | None,
     ax: Any,
     coords: Mapping[str, Any],
     data: Mapping[str, Any],
 ) -> Figure:
-    name = _only_unknown(exact) if var_name is None else var_name
+    name = _only_unknown(posterior) if var_name is None else var_name
     stages = {
-        f"after {counted(count, 'row')}": Subject(exact.update(**_first_rows(data, count)) if count else exact, name)
+        f"after {counted(count, 'row')}": Subject(updated(_first_rows(data, count)) if count else posterior, name)
         for count in _counts(data, after)
     }
     with quietly():
         require_dimensions(list(stages.values()), coords)
-        positions = {title: positions_at(subject.posterior, coords) for title, subject in stages.items()}
+        positions = {title: positions_at(subject.marginal, coords) for title, subject in stages.items()}
         if any(len(x) != 1 for x in positions.values()):
             axes = draw_panels([panel_for(subject, coords) for subject in stages.values()], ax)
             for title, own in zip(stages, axes, strict=True):
                 own.set_title(title, loc="left", fontsize="medium")
             return finished(axes[0])
 
-        elements = {title: Element.of(stages[title].posterior, position) for title, [position] in positions.items()}
+        elements = {title: Element.of(stages[title].marginal, position) for title, [position] in positions.items()}
         proper = {title: x.distribution for title, x in elements.items() if x.distribution is not None}
         [own] = axes_for(ax, 1)
         if proper:
@@ -51,8 +52,8 @@ def plot_updates(
     return finished(own)
 
 
-def _only_unknown(exact: "Solution") -> str:
-    if len(names := list(exact)) != 1:
+def _only_unknown(posterior: Posterior) -> str:
+    if len(names := posterior.names) != 1:
         raise ValueError(f"name the variable to follow, one of: {', '.join(names)}")
     return names[0]
 

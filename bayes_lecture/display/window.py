@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .wording import number
+from bayes_lecture.text.wording import number
 
 _POINTS = 300
 # Context may widen the view by this much before the density itself becomes too thin to read.

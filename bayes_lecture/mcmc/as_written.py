@@ -6,7 +6,8 @@ from typing import Any
 import pymc as pm
 import xarray as xr
 
-from ..graph.precision import right_mv_normal
+from bayes_lecture.model.graph.precision import right_mv_normal
+
 from .start import Point, start_settings
 
 

@@ -8,7 +8,8 @@ import nutpie
 import pyarrow
 from nutpie.compile_pymc import CompiledPyMCModel
 
-from ..conjugate.target import Target
+from bayes_lecture.conjugate.target import Target
+
 from . import kernel
 
 _STATISTICS = (

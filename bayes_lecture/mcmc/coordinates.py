@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..conjugate.target import Target
+from bayes_lecture.conjugate.target import Target
 
 
 class Coordinates(NamedTuple):

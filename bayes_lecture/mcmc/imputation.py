@@ -8,7 +8,7 @@ import xarray as xr
 from pymc.distributions.shape_utils import change_dist_size
 from pymc.sampling.forward import vectorize_over_posterior
 
-from .. import limits
+from bayes_lecture import limits
 
 _NUMBERS_AT_ONCE = 10_000_000
 

@@ -12,7 +12,8 @@ import numpy as np
 from numba import types
 from numba.core.ccallback import CFunc
 
-from ..conjugate.target import Target
+from bayes_lecture.conjugate.target import Target
+
 from .coordinates import coordinates_for
 
 _NUMBERS = types.CPointer(types.float64)

@@ -6,27 +6,27 @@ import numpy as np
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from ..exact.closed_form import ClosedForm
-from ..graph.expression import Values
+from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.posterior.posterior import Posterior
 
 _NUMBERS_AT_ONCE = 2**20
 
 
-def log_density_on_demand(answer: ClosedForm, point: Values, shape: tuple[int, int]) -> indexing.LazilyIndexedArray:
+def log_density_on_demand(posterior: Posterior, point: Values, shape: tuple[int, int]) -> indexing.LazilyIndexedArray:
     """An array that xarray computes when it is first read, since that can take longer than the sampling did."""
-    return indexing.LazilyIndexedArray(_LogDensity(answer, point, shape))
+    return indexing.LazilyIndexedArray(_LogDensity(posterior, point, shape))
 
 
 class _LogDensity(BackendArray):
-    def __init__(self, answer: ClosedForm, point: Values, shape: tuple[int, int]) -> None:
-        self.answer, self.point, self.shape, self.dtype = answer, point, shape, np.dtype(float)
+    def __init__(self, posterior: Posterior, point: Values, shape: tuple[int, int]) -> None:
+        self.posterior, self.point, self.shape, self.dtype = posterior, point, shape, np.dtype(float)
 
     @cached_property
     def values(self) -> np.ndarray:
-        step = max(_NUMBERS_AT_ONCE // self.answer.seen.problem.layout.size, 1)
+        step = max(_NUMBERS_AT_ONCE // self.posterior.problem.layout.size, 1)
         starts = range(0, self.shape[0] * self.shape[1], step)
         parts = ({name: x[start : start + step] for name, x in self.point.items()} for start in starts)
-        return np.concatenate([_log_density(self.answer, part) for part in parts]).reshape(self.shape)
+        return np.concatenate([_log_density(self.posterior, part) for part in parts]).reshape(self.shape)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
         return indexing.explicit_indexing_adapter(
@@ -41,14 +41,17 @@ class _LogDensity(BackendArray):
         return indexing.NumpyIndexingAdapter, (self.values,)
 
 
-def _log_density(answer: ClosedForm, draws: Values) -> np.ndarray:
+def _log_density(posterior: Posterior, draws: Values) -> np.ndarray:
     """Prior × likelihood × the Jacobians of PyMC's own transforms, along a leading axis of draws."""
-    problem = answer.seen.problem
-    priors = [prior for block in answer.posterior.blocks for prior in block.parts.priors.values()]
+    problem = posterior.problem
+    priors = [
+        prior for block in dict.fromkeys(posterior.named_blocks.values()) for prior in block.inputs.priors.values()
+    ]
     with np.errstate(all="ignore"):
-        total = answer.conditional.log_prior({}) + sum(prior.log_density(draws) for prior in priors)
-        total = total + sum(statistic.log_likelihood(draws) for statistic in answer.seen)
+        total = posterior.constant_potentials + sum(part.conditional.log_prior({}) for part in posterior.parts)
+        total = total + sum(prior.log_density(draws) for prior in priors)
+        total = total + sum(statistic.log_likelihood(draws) for statistic in posterior.reduced)
         for name, x in draws.items():
             if (jacobian := problem.description.source.log_jacobian(name)) is not None and jacobian.unknowns:
                 total = total + problem.evaluate(jacobian, draws, frozenset(draws)).reshape(len(x), -1).sum(axis=1)
-    return total
+    return np.asarray(total)

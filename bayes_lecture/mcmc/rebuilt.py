@@ -8,68 +8,71 @@ import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 
-from .. import limits
-from ..exact import trees
-from ..exact.seen import Seen, own_rows
-from ..exact.unreduced import KeptRows
+from bayes_lecture import limits
+from bayes_lecture.data.reduced import ReducedModel, own_rows
+from bayes_lecture.data.unreduced import KeptRows
+from bayes_lecture.solution import draws as drawing
+
 from .as_written import sample_model
 from .start import Point
 
 
 def sample_solution(
-    seen: Seen, fallback_start: Callable[[], Point | None], names: list[str], **settings: Any
+    reduced: ReducedModel, fallback_start: Callable[[], Point | None], names: list[str], **settings: Any
 ) -> xr.DataTree:
     """The rebuilt model has no labels, Deterministics or observed variables, so the draws get those afterwards."""
     options = dict(settings.pop("idata_kwargs", None) or {})
-    observed = _for_log_likelihood(seen, options.pop("log_likelihood", False), settings["draws"] * settings["chains"])
-    tree = sample_model(_model_of(seen), fallback_start, idata_kwargs=options, **settings)
+    observed = _for_log_likelihood(
+        reduced, options.pop("log_likelihood", False), settings["draws"] * settings["chains"]
+    )
+    tree = sample_model(_model_of(reduced), fallback_start, idata_kwargs=options, **settings)
     if not isinstance(tree, xr.DataTree):
         return tree
 
-    result = _labelled(seen, tree["posterior"].to_dataset(), names)
+    result = _labelled(reduced, tree["posterior"].to_dataset(), names)
     for group in tree.children.keys() - result.children.keys() - {"observed_data", "constant_data"}:
         own = tree[group].to_dataset()
         is_warmup = group == "warmup_posterior"
-        result[group] = _labelled(seen, own, names)["posterior"] if is_warmup else _with_models_dims(seen, own)
+        result[group] = _labelled(reduced, own, names)["posterior"] if is_warmup else _with_models_dims(reduced, own)
     if observed:
-        result["log_likelihood"] = _log_likelihood(seen, tree["posterior"].to_dataset(), observed)
+        result["log_likelihood"] = _log_likelihood(reduced, tree["posterior"].to_dataset(), observed)
     return result
 
 
-def _point(seen: Seen, draws: xr.Dataset) -> dict[str, np.ndarray]:
-    return {name: draws[name].to_numpy().reshape(-1, *shape) for name, shape in seen.problem.shapes.items()}
+def _point(reduced: ReducedModel, draws: xr.Dataset) -> dict[str, np.ndarray]:
+    return {name: draws[name].to_numpy().reshape(-1, *shape) for name, shape in reduced.problem.shapes.items()}
 
 
-def _labelled(seen: Seen, draws: xr.Dataset, names: list[str]) -> xr.DataTree:
+def _labelled(reduced: ReducedModel, draws: xr.Dataset, names: list[str]) -> xr.DataTree:
     shape, attrs = (draws.sizes["chain"], draws.sizes["draw"]), {str(key): x for key, x in draws.attrs.items()}
-    tree = trees.draws_tree(seen, _point(seen, draws), shape, names, attrs)
+    tree = drawing.draws_tree(reduced, _point(reduced, draws), shape, names, attrs)
     # These are the transformed variables, if they were asked for.
-    for name in draws.data_vars.keys() - seen.problem.shapes.keys():
+    for name in draws.data_vars.keys() - reduced.problem.shapes.keys():
         tree["posterior"][str(name)] = draws[name]
     return tree
 
 
-def _with_models_dims(seen: Seen, group: xr.Dataset) -> xr.Dataset:
+def _with_models_dims(reduced: ReducedModel, group: xr.Dataset) -> xr.Dataset:
     """A group whose arrays by the name of an unknown, such as its log prior, have that unknown's labels."""
     variables = {}
     for name, x in group.data_vars.items():
-        variables[name] = _by_draw(seen, str(name), x.to_numpy()) if name in seen.problem.shapes else x
+        variables[name] = _by_draw(reduced, str(name), x.to_numpy()) if name in reduced.problem.shapes else x
     return xr.Dataset(variables, attrs=group.attrs)
 
 
-def _by_draw(seen: Seen, name: str, values: np.ndarray) -> xr.DataArray:
-    labels = seen.problem.labels(name, values.shape[2:])
+def _by_draw(reduced: ReducedModel, name: str, values: np.ndarray) -> xr.DataArray:
+    labels = reduced.problem.labels(name, values.shape[2:])
     coords = [*map(np.arange, values.shape[:2]), *labels.coords]
     return xr.DataArray(values, list(zip(("chain", "draw", *labels.dims), coords, strict=True)))
 
 
-def _for_log_likelihood(seen: Seen, wanted: bool | Iterable[str], count: int) -> list[str]:
+def _for_log_likelihood(reduced: ReducedModel, wanted: bool | Iterable[str], count: int) -> list[str]:
     """The observed variables whose pointwise log likelihood is wanted, once it is clear that it can be had."""
     if not wanted:
         return []
-    if seen.later:
+    if reduced.later:
         raise ValueError("there is no pointwise log_likelihood after update, which does not keep its rows")
-    rows = own_rows(seen.problem)
+    rows = own_rows(reduced.problem)
     names = list(rows if wanted is True else wanted)
     if unknown := [name for name in names if name not in rows]:
         raise ValueError(f"{unknown[0]!r} is not one of the observed variables: {', '.join(rows)}")
@@ -78,8 +81,8 @@ def _for_log_likelihood(seen: Seen, wanted: bool | Iterable[str], count: int) ->
     return names
 
 
-def _log_likelihood(seen: Seen, draws: xr.Dataset, names: list[str]) -> xr.Dataset:
-    problem, point, rows = seen.problem, _point(seen, draws), own_rows(seen.problem)
+def _log_likelihood(reduced: ReducedModel, draws: xr.Dataset, names: list[str]) -> xr.Dataset:
+    problem, point, rows = reduced.problem, _point(reduced, draws), own_rows(reduced.problem)
     lead, variables = (draws.sizes["chain"], draws.sizes["draw"]), {}
     for name in names:
         y, expression = rows[name].values, problem.log_density(name)
@@ -89,23 +92,23 @@ def _log_likelihood(seen: Seen, draws: xr.Dataset, names: list[str]) -> xr.Datas
         if missing.any():
             # As PyMC does, only the rows that are present are given.
             name, terms = f"{name}_observed", terms[:, ~missing]
-        variables[name] = _by_draw(seen, name, terms.reshape(lead + terms.shape[1:]))
+        variables[name] = _by_draw(reduced, name, terms.reshape(lead + terms.shape[1:]))
     return xr.Dataset(variables, attrs={"sample_dims": ["chain", "draw"]})
 
 
-def _model_of(seen: Seen) -> pm.Model:
+def _model_of(reduced: ReducedModel) -> pm.Model:
     """The priors as written, times the likelihood of all the data that a solution has seen."""
-    problem = seen.problem
+    problem = reduced.problem
     if any(problem.is_resized(name, shape) for name, shape in problem.shapes.items()):
         raise ValueError("this solution has groups that its model lacks, so there is no model as written to sample")
     batches = [
         (x.variable.name, problem.data | dict(rows.inputs), rows.values, x.is_resized(rows))
-        for x in seen
+        for x in reduced
         if isinstance(x, KeptRows)
         for rows in x.batches
     ]
     return problem.description.source.with_likelihood(
         problem.data,
-        lambda point: sum(x.log_kernel(point, pt) for x in seen if not isinstance(x, KeptRows)),
+        lambda point: sum(x.log_kernel(point, pt) for x in reduced if not isinstance(x, KeptRows)),
         batches,
     )

@@ -8,13 +8,15 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
-from ..conjugate.target import product
-from ..domains import POSITIVE, BadValue
-from ..errors import NoExactSolution
-from ..exact import trees
-from ..exact.closed_form import ClosedForm
-from ..exact.seen import Seen
-from ..exact.solution import Solution, read
+from bayes_lecture.conjugate.target import product
+from bayes_lecture.data.reading import read
+from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.domains import POSITIVE, BadValue, require_counts
+from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.posterior.posterior import Posterior
+from bayes_lecture.solution import draws as drawing
+from bayes_lecture.solution.solution import Solution, posterior_of
+
 from .as_written import sample_model
 from .imputation import with_missing_values
 from .log_density import log_density_on_demand
@@ -52,27 +54,27 @@ def sample(
         chains = max(cores or _CHAINS, 2)
     chosen = None if var_names is None else [var_names] if isinstance(var_names, str) else list(var_names)
     source = _model_or_solution(model)
-    seen, exact, obstacle = _read(source)
-    if exact is not None:
-        exact._require_proper()
+    reduced, posterior, obstacle = _read(source)
+    if posterior is not None:
+        posterior.require_proper()
     rng = np.random.default_rng(random_seed)
     seed = int(rng.integers(2**32))
 
-    if collapse and not kwargs and exact is not None and _collapses(source, exact, chosen):
+    if collapse and not kwargs and posterior is not None and _collapses(source, posterior, chosen):
         settings = {"cores": cores, "target_accept": target_accept or _TARGET_ACCEPT}
-        tree = _sample_collapsed(exact, draws, chains, seed, progressbar, chosen, tune, **settings)
+        tree = _sample_collapsed(posterior, draws, chains, seed, progressbar, chosen, tune, **settings)
         return with_missing_values(source, tree, rng) if isinstance(source, pm.Model) and chosen is None else tree
 
     def exact_draw() -> Point | None:
-        solved = exact or _integrated(seen)
-        return None if solved is None else {name: x[0] for name, x in solved._answer.draw(1, rng).items()}
+        solved = posterior or _by_any_rule(reduced)
+        return None if solved is None else solved.draw_one(rng)
 
     kwargs |= {"draws": draws, "tune": tune, "chains": chains, "cores": cores, "progressbar": progressbar}
     kwargs |= {"random_seed": random_seed if isinstance(random_seed, int) else seed}
     kwargs |= {} if target_accept is None else {"target_accept": target_accept}
     if isinstance(source, Solution):
-        names = trees.names_to_keep(source._problem, chosen, draws * chains)
-        return sample_solution(source._seen, exact_draw, names, **kwargs)
+        names = drawing.names_to_keep(posterior_of(source).problem, chosen, draws * chains)
+        return sample_solution(posterior_of(source).reduced, exact_draw, names, **kwargs)
     try:
         return sample_model(source, exact_draw, var_names=chosen, **kwargs)
     except Exception as error:
@@ -87,7 +89,7 @@ def _require_settings(
 ) -> None:
     """nutpie waits for ever on no cores."""
     optional = {"tune": None if tune == 0 else tune, "chains": chains, "cores": cores}
-    trees.require_counts(draws=draws, **{name: count for name, count in optional.items() if count is not None})
+    require_counts(draws=draws, **{name: count for name, count in optional.items() if count is not None})
     if target_accept is not None and not 0 < target_accept < 1:
         raise ValueError(f"target_accept must be between 0 and 1, but is {target_accept!r}")
 
@@ -101,20 +103,20 @@ def _model_or_solution(model: pm.Model | Solution | None) -> pm.Model | Solution
     return source
 
 
-def _read(source: pm.Model | Solution) -> tuple[Seen | None, Solution | None, Exception | None]:
+def _read(source: pm.Model | Solution) -> tuple[ReducedModel | None, Posterior | None, Exception | None]:
     """As much as can be understood without integrating, and what stood in the way. Invalid values raise."""
     if isinstance(source, Solution):
-        return source._seen, source, None
-    seen = None
+        return posterior_of(source).reduced, posterior_of(source), None
+    reduced = None
     try:
-        seen = read(source)
-        return seen, Solution(seen, ClosedForm(seen)), None
+        reduced = read(source)
+        return reduced, Posterior.in_closed_form(reduced), None
     except Exception as obstacle:
         if isinstance(obstacle, BadValue) and not _is_an_edge(obstacle):
             # PyMC would take some of these without a word, as it takes 0.9 for 0.
             raise
         # Whatever else keeps the solver from a model, PyMC may still be able to sample it.
-        return seen, None, obstacle
+        return reduced, None, obstacle
 
 
 def _is_an_edge(bad: BadValue) -> bool:
@@ -122,21 +124,21 @@ def _is_an_edge(bad: BadValue) -> bool:
     return bad.requirement == POSITIVE.requirement and bad.value == 0
 
 
-def _integrated(seen: Seen | None) -> Solution | None:
+def _by_any_rule(reduced: ReducedModel | None) -> Posterior | None:
     with suppress(NoExactSolution, ValueError):
-        return None if seen is None else Solution(seen)
+        return None if reduced is None else Posterior(reduced)
     return None
 
 
-def _collapses(source: pm.Model | Solution, exact: Solution, chosen: list[str] | None) -> bool:
+def _collapses(source: pm.Model | Solution, posterior: Posterior, chosen: list[str] | None) -> bool:
     """Whether the collapsed sampler can give what is asked for. Only PyMC has an imputed variable whole."""
-    known = {*exact, *exact._problem.description.deterministics}
+    known = {*posterior.names, *posterior.problem.description.deterministics}
     only_pymcs = set() if isinstance(source, Solution) else {x.name for x in source.unobserved_RVs} - known
-    return exact.method == "conjugate" and bool(list(exact)) and only_pymcs.isdisjoint(chosen or ())
+    return posterior.is_all_named and bool(posterior.names) and only_pymcs.isdisjoint(chosen or ())
 
 
 def _sample_collapsed(
-    exact: Solution,
+    posterior: Posterior,
     draws: int,
     chains: int,
     seed: int,
@@ -147,13 +149,11 @@ def _sample_collapsed(
 ) -> xr.DataTree:
     from .collapsed import run_nuts  # Importing this compiles the kernel, or loads it.
 
-    answer = exact._answer
-    assert isinstance(answer, ClosedForm)
-    names = trees.names_to_keep(exact._problem, chosen, draws * chains)
-    target = product([block.target() for block in answer.posterior.blocks])
+    names = drawing.names_to_keep(posterior.problem, chosen, draws * chains)
+    target = product([block.target() for block in dict.fromkeys(posterior.named_blocks.values())])
     # nutpie panics without tuning, so pm.sample too gives it one step.
     tune = _TUNE if tune is None else max(tune, 1)
     point, stats = run_nuts(target, draws, chains, seed, progressbar, tune=tune, **settings)
-    logp: Any = log_density_on_demand(answer, point, (chains, draws))
+    logp: Any = log_density_on_demand(posterior, point, (chains, draws))
     attrs = {"inference_library": "nutpie", "tuning_steps": tune, "collapsed": 1}
-    return trees.draws_tree(exact._seen, point, (chains, draws), names, attrs, stats | {"logp": logp})
+    return drawing.draws_tree(posterior.reduced, point, (chains, draws), names, attrs, stats | {"logp": logp})

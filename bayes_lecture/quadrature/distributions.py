@@ -10,10 +10,19 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from ..conjugate import elementwise
-from ..conjugate.distributions import Bernoulli, Categorical, Continuous, Discrete, Distribution, parametrised
-from ..errors import NoExactSolution, UndefinedEstimateWarning
-from .grid import NODES, TOLERANCE, Grid, Unresolved
+from bayes_lecture.distributions import (
+    Bernoulli,
+    Categorical,
+    Continuous,
+    Discrete,
+    Distribution,
+    parametrised,
+    solvers,
+)
+from bayes_lecture.errors import NoExactSolution, UndefinedEstimateWarning
+from bayes_lecture.text.wording import supported
+
+from .grid import ERROR, NODES, TOLERANCE, Grid, Unresolved
 from .integral import Integral
 from .mode import highest_point
 
@@ -83,11 +92,13 @@ class _Indexed:
 
     def __repr__(self) -> str:
         with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
-            mean, sd = (
-                np.array2string(np.asarray(x), precision=6, threshold=12, separator=", ")
-                for x in (self._mean(), np.sqrt(self._var()))
-            )
-        return f"{self._source.name}(mean={mean}, sd={sd})"
+            mean, sd = self._mean(), np.sqrt(self._var())
+        return f"{self._source.name}(mean={_abbreviated(mean, ERROR * sd)}, sd={_abbreviated(sd, ERROR * sd)})"
+
+
+def _abbreviated(values: np.ndarray, errors: np.ndarray) -> str:
+    rounded = np.vectorize(supported, otypes=[float])(values, errors)
+    return np.array2string(rounded, formatter={"float_kind": "{:.15g}".format}, threshold=12, separator=", ")
 
 
 class _Axes:
@@ -211,8 +222,8 @@ class _Components:
             return special.ndtri(np.clip(below, 1e-300, 1 - 1e-16)) - special.ndtri(q[i])
 
         index = np.arange(len(q))
-        bracket = elementwise.bracket_root(excess, -0.5, 0.5, factor=4, args=(index,)).bracket
-        root = elementwise.find_root(excess, bracket, args=(index,), tolerances={"xatol": 1e-300, "fatol": 1e-8})
+        bracket = solvers.bracket_root(excess, -0.5, 0.5, factor=4, args=(index,)).bracket
+        root = solvers.find_root(excess, bracket, args=(index,), tolerances={"xatol": 1e-300, "fatol": 1e-8})
         return start + root.x * unit
 
     def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -297,10 +308,10 @@ def mixture(grid: Grid, components_at: Callable[[Grid], Any]) -> Distribution:
         return evaluated(grid)[1].p.reshape(grid.logs.size, -1)
 
     def cdfs(grid: Grid) -> np.ndarray:
-        """Raised, so that they may be off by fifty times what a moment may."""
+        """Each is raised by a constant, since the tolerance is relative and a probability's error is absolute."""
         components = evaluated(grid)[1]
         medians = components.map_parameters(lambda x: x[grid.density.argmax()]).median()
-        return 50 + components.cdf(medians).reshape(grid.logs.size, -1)
+        return ERROR / TOLERANCE + components.cdf(medians).reshape(grid.logs.size, -1)
 
     try:
         grid = grid.refined(lambda grid: np.zeros((grid.logs.size, 0)), gaps)
@@ -330,8 +341,8 @@ def _gaps(grid: Grid, means: np.ndarray, variances: np.ndarray) -> np.ndarray:
     for axis in range(1, grid.ndim + 1):
         widths = np.take(variances, range(len(NODES) - 1), axis) + np.take(variances, range(1, len(NODES)), axis)
         ripple = np.nan_to_num(np.exp(-(np.pi**2) * widths / np.diff(means, axis=axis) ** 2)).max(axis=-1, initial=0)
-        # A cdf is off by no more than one tooth, and may be off by fifty times what a moment may.
+        # A cdf is off by no more than one tooth.
         teeth = np.take(masses, range(len(NODES) - 1), axis) + np.take(masses, range(1, len(NODES)), axis)
         worst = (ripple * teeth).max(axis=axis).reshape(len(masses), -1).sum(axis=1)
-        errors.append(worst * TOLERANCE / 1e-5)
+        errors.append(worst * TOLERANCE / ERROR)
     return np.stack(errors, axis=1)

@@ -22,7 +22,9 @@ NODES = np.concatenate([[-1], special.roots_jacobi(DEGREE - 1, 1, 1)[0], [1]])
 TO_COEFFICIENTS = np.linalg.inv(legendre.legvander(NODES, DEGREE))
 WEIGHTS = 2 * TO_COEFFICIENTS[0]
 
-TOLERANCE = 2e-7
+# What is promised of a result, and what the estimates of error are held to so that it is kept.
+ERROR = 1e-6
+TOLERANCE = ERROR / 5
 MOST_NODES = 400_000
 # How far the first grid reaches from the peak, in factors of e.
 _FIRST_REACH = 20.0
@@ -174,6 +176,8 @@ class Grid:
 
     def with_jumps(self, jumps: Sequence[np.ndarray]) -> "Grid":
         """`jumps` are on each unknown's own scale. Each gets a sliver of a box, so that its neighbours are smooth."""
+        if not any(map(len, jumps)):
+            return self
         frame, cuts = self.coordinates, []
         for axis, x in enumerate(jumps):
             sides = np.array([[-1], [1]])
@@ -236,8 +240,7 @@ class Grid:
             safe = np.where(finite, integrands, 0.0)
             size, mean = np.maximum(self.weights @ np.abs(safe), 1e-300), self.weights @ safe
             resolved = (
-                self.box_errors(safe).sum(axis=(0, 1)) + self.beyond(np.abs(safe)).sum(axis=(0, 1))
-                <= 5 * TOLERANCE * size
+                self.box_errors(safe).sum(axis=(0, 1)) + self.beyond(np.abs(safe)).sum(axis=(0, 1)) <= ERROR * size
             )
             for sign in (1, -1):
                 levels, rates = self.tails(np.maximum(sign * safe, 0))

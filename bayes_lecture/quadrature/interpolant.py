@@ -4,7 +4,8 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import special
 
-from ..conjugate import elementwise
+from bayes_lecture.distributions import solvers
+
 from .grid import DEGREE, NODES, TO_COEFFICIENTS, WEIGHTS, Grid
 
 # Row k holds the coefficients of the integral from −1 of the kth Legendre polynomial.
@@ -83,7 +84,7 @@ class Line:
         def excess(z: np.ndarray, piece: np.ndarray, wanted: np.ndarray) -> np.ndarray:
             return np.where(z <= -1, 0, self._partial(z, piece.astype(int))) - wanted
 
-        z = elementwise.find_root(excess, (-1.0, 1.0), args=(piece, wanted), tolerances={"xatol": 1e-12}).x
+        z = solvers.find_root(excess, (-1.0, 1.0), args=(piece, wanted), tolerances={"xatol": 1e-12}).x
         return self.pieces[piece].mean(axis=-1) + self.halves[piece] * z
 
     def log_density(self, t: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ _ZOOM = np.array([1 / 2, 1 / 32])
 
 @dataclass(frozen=True)
 class Ingredients:
-    """Parts of a density's formula at some points, each as (point, element)."""
+    """BlockInputs of a density's formula at some points, each as (point, element)."""
 
     differences: list[np.ndarray]
     exponents: list[np.ndarray]

@@ -111,3 +111,14 @@ def _ends(
             if reached.all() or np.isinf(found[axis]) or not abs(outer[end] - inner[end]) < 1e-3:
                 return None
     return found
+
+
+def rises_past_an_end(
+    function: Callable[[np.ndarray], np.ndarray], intervals: tuple[Interval, ...], x: np.ndarray, inside: np.ndarray
+) -> bool:
+    """A likelihood ignores the prior's support, so its maximum may lie beyond the end where the search stopped."""
+    on_end = np.array([value in (interval.lower, interval.upper) for interval, value in zip(intervals, x, strict=True)])
+    if not on_end.any():
+        return False
+    within, beyond = function(x + np.array([[1e-6], [-1e-6]]) * on_end * (inside - x))
+    return bool(beyond > within)

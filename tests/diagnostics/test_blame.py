@@ -8,8 +8,8 @@ import pymc as pm
 import pytest
 
 import bayes_lecture as bl
-from bayes_lecture.exact import integrated
 from bayes_lecture.models import coin
+from bayes_lecture.posterior import outer_density
 
 FAR = 40.0
 
@@ -28,7 +28,7 @@ def two_modes(weight, size, log_evidence):
 
 def solved_without_the_far_mode(model, monkeypatch):
     """The density is hidden while the integral is found, as it is from a search that never goes there."""
-    right, hiding = integrated.Integral, [True]
+    right, hiding = outer_density.Integral, [True]
 
     def crippled(integrand):
         def seen(x):
@@ -38,7 +38,7 @@ def solved_without_the_far_mode(model, monkeypatch):
         return right(replace(integrand, log_density=seen))
 
     with monkeypatch.context() as patch:
-        patch.setattr(integrated, "Integral", crippled)
+        patch.setattr(outer_density, "Integral", crippled)
         exact = bl.solve(model)
     assert exact["x"].sf(FAR / 2) < 1e-9
     hiding.clear()

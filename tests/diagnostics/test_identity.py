@@ -5,11 +5,13 @@ import pytest
 from mcmc.family_models import FAMILIES
 
 import bayes_lecture as bl
-from bayes_lecture.conjugate.families import beta, dirichlet, gamma, information, pareto, wishart
+from bayes_lecture.conjugate.families import beta, dirichlet, gamma, pareto, wishart
+from bayes_lecture.conjugate.families import square_root as information
+from bayes_lecture.data import reduced as seen
+from bayes_lecture.data.unreduced import Rows
 from bayes_lecture.diagnostics.identity import verify
-from bayes_lecture.exact import seen
-from bayes_lecture.exact.unreduced import Rows
 from bayes_lecture.models import coin
+from bayes_lecture.solution.solution import posterior_of
 
 
 def corrupt(monkeypatch, module, distribution, position, factor):
@@ -33,7 +35,7 @@ def assert_caught(model):
 def test_no_false_alarms(family):
     exact, rng = bl.solve(FAMILIES[family]()), np.random.default_rng(0)
     for _ in range(3):
-        identity = verify(exact, rng)
+        identity = verify(posterior_of(exact), rng)
         assert identity.gap < identity.tolerance < 1e-7
 
 

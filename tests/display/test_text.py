@@ -7,9 +7,10 @@ import pytest
 from display_cases import MODELS, solved
 
 import bayes_lecture as bl
-from bayes_lecture.display.typeset import to_latex
-from bayes_lecture.display.wording import number
 from bayes_lecture.models import coin, dice, gaussian_mean
+from bayes_lecture.solution.solution import posterior_of
+from bayes_lecture.text.typeset import to_latex
+from bayes_lecture.text.wording import number
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -20,7 +21,7 @@ def test_every_solution_prints_and_explains_itself(case):
     for name in exact:
         assert name in repr(exact)
         assert name in exact._repr_html_()
-        assert name in exact._marginal(name)._repr_html_()
+        assert name in posterior_of(exact).marginal(name)._repr_html_()
         assert name in str(exact.explain())
     for printed in (exact, exact.explain(), exact.prior, exact.mle, exact.map):
         assert str(printed).isascii()
@@ -62,7 +63,7 @@ def test_a_label_is_printed_as_it_is_written():
 def test_quadrature_is_named_with_its_error():
     exact = solved("quadrature")
     for text in (repr(exact), exact._repr_html_()):
-        assert f"by quadrature over sigma, with an estimated error of {exact._answer.error:.1g}" in text
+        assert "by quadrature over sigma, with an error below 1e-06" in text
 
 
 def test_labels_are_neither_markup_nor_mathematics():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bayes_lecture.conjugate.distributions.bulk import in_bulk
-from bayes_lecture.conjugate.threads import in_threads
+from bayes_lecture.distributions.bulk import in_bulk
+from bayes_lecture.threads import in_threads
 
 
 @pytest.mark.parametrize("kinds", [1, 30, 10**6])

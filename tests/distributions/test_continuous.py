@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from bayes_lecture.conjugate import distributions as d
+from bayes_lecture import distributions as d
 from bayes_lecture.errors import NoExactSolution
 
 # The distribution, a function proportional to its density, and the ends and kinks of its support.

@@ -6,8 +6,8 @@ import pytest
 from mpmath import log, loggamma, mpf
 from scipy import special
 
-from bayes_lecture.conjugate import distributions as d
-from bayes_lecture.conjugate.special import deviance
+from bayes_lecture import distributions as d
+from bayes_lecture.distributions.special import deviance
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bayes_lecture.conjugate import distributions as d
+from bayes_lecture import distributions as d
 from bayes_lecture.errors import NoExactSolution
 
 K = np.arange(3000)

@@ -6,8 +6,8 @@ import pymc as pm
 import pytest
 
 import bayes_lecture as bl
-from bayes_lecture.conjugate.distributions import BetaPrime, Gamma, HalfNormal, InverseGamma, Pareto, StudentT
-from bayes_lecture.conjugate.distributions.transforms import power
+from bayes_lecture.distributions import BetaPrime, Gamma, HalfNormal, InverseGamma, Pareto, StudentT
+from bayes_lecture.distributions.transforms import power
 
 LEVELS = [1e-300, 1e-200, 1e-120, 1e-50, 1e-10, 0.055, 0.3, 0.45]
 

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from bayes_lecture.conjugate import distributions as d
+from bayes_lecture import distributions as d
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
 from bayes_lecture.labels import Labels
 

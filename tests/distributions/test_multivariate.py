@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from bayes_lecture.conjugate import distributions as d
+from bayes_lecture import distributions as d
 
 V = np.array([[2, 0.6, -0.5], [0.6, 1, 0], [-0.5, 0, 3]])
 MU = np.array([1, -2, 0.5])

@@ -10,6 +10,7 @@ import bayes_lecture as bl
 from bayes_lecture.conjugate.target import product
 from bayes_lecture.mcmc import kernel
 from bayes_lecture.mcmc.collapsed import evaluate, pointer_to
+from bayes_lecture.solution.solution import posterior_of
 
 
 def derivative(function, position, step=1e-3):
@@ -25,8 +26,8 @@ def derivative(function, position, step=1e-3):
 class Collapsed:
     def __init__(self, model):
         exact = bl.solve(model)
-        self.spaces = exact._problem.layout.spaces
-        self.target = product([block.target() for block in exact._answer.posterior.blocks])
+        self.spaces = posterior_of(exact).problem.layout.spaces
+        self.target = product([block.target() for block in posterior_of(exact).parts[0].typical_blocks])
         self.packed = kernel.pack(self.target)
         self.positions = np.random.default_rng(0).normal(size=(4, len(self.target.centre)))
 

@@ -2,20 +2,23 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ...errors import UndefinedEstimateWarning
-from ...links.layout import Layout, Space
-from ..distributions import Distribution
-from ..laws import Law
-from ..statistics import Statistic
-from ..statistics.base import Point, total
-from ..target import Target
+from bayes_lecture.conjugate.statistics import Statistic
+from bayes_lecture.conjugate.statistics.base import Point, total
+from bayes_lecture.conjugate.target import Target
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.errors import UndefinedEstimateWarning
+from bayes_lecture.model.laws import Law
+from bayes_lecture.model.links.layout import Layout, Space
+from bayes_lecture.text.steps import GroupOf, Step
+
+from .sparsity import Sparsities
 
 type Uniforms = dict[str, tuple[np.ndarray, np.ndarray]]
 """For each unknown: the flat position that each column is named after, and uniforms as (draw, column)."""
@@ -55,7 +58,7 @@ class Prior:
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class BlockInputs:
     """The priors of some unknowns, and the statistics that bear on them.
 
     `fixed` holds the unknowns that quadrature integrates. Their leading axis, `batch`, is one of nodes, and every
@@ -67,8 +70,8 @@ class Parts:
     statistics: tuple[Statistic, ...]
     fixed: Point = field(default_factory=dict)
     batch: tuple[int, ...] = ()
-    memo: dict[Any, Any] = field(default_factory=dict)
-    """For what a family finds to be the same at every node."""
+    sparsities: Sparsities = field(default_factory=dict)
+    """Those that earlier nodes have found, which are the same at every node."""
 
     @property
     def only_prior(self) -> Prior | None:
@@ -95,13 +98,15 @@ class Block(ABC):
     """
 
     family: ClassVar[str]
+    prior_laws: ClassVar[tuple[Law, ...]]
+    """Every prior that `accepts` may take."""
 
-    def __init__(self, parts: Parts) -> None:
-        self.parts = parts
+    def __init__(self, inputs: BlockInputs) -> None:
+        self.inputs = inputs
 
     @classmethod
     @abstractmethod
-    def accepts(cls, parts: Parts) -> bool: ...
+    def accepts(cls, inputs: BlockInputs) -> bool: ...
 
     @abstractmethod
     def marginal(self, name: str) -> Distribution: ...
@@ -127,6 +132,14 @@ class Block(ABC):
     @abstractmethod
     def target(self) -> Target: ...
 
+    @abstractmethod
+    def derivation(self, group_of: GroupOf) -> Iterator[Step]:
+        """The update as equations. Every number is read from the solved block, never worked out again."""
+
+    def are_independent(self, name: str) -> bool:
+        """Whether an unknown's elements are independent of each other."""
+        return not self.inputs.priors[name].space.whole_ndim
+
     def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
         """Maps correct draws to independent uniforms, for the unknowns whose marginal cdfs do not already.
 
@@ -145,14 +158,14 @@ class Block(ABC):
     @property
     def numbers_per_node(self) -> int:
         """Roughly how much memory one node of a batch takes."""
-        return sum(prior.space.size for prior in self.parts.priors.values())
+        return sum(prior.space.size for prior in self.inputs.priors.values())
 
     @cached_property
     def log_normaliser(self) -> np.ndarray:
         """log ∫ prior × likelihood. By Bayes' rule, this is their product over the posterior at any point."""
-        point = {**self.parts.fixed, **self.interior()}
-        log_prior = sum(prior.log_density(point) for prior in self.parts.priors.values())
-        log_likelihood = sum(statistic.log_likelihood(point) for statistic in self.parts.statistics)
+        point = {**self.inputs.fixed, **self.interior()}
+        log_prior = sum(prior.log_density(point) for prior in self.inputs.priors.values())
+        log_likelihood = sum(statistic.log_likelihood(point) for statistic in self.inputs.statistics)
         return np.asarray(log_prior + log_likelihood - self.log_density(point))
 
 
@@ -161,10 +174,10 @@ class SingleBlock(Block):
 
     posterior: Any
 
-    def __init__(self, parts: Parts) -> None:
-        super().__init__(parts)
-        [(self.name, self.prior)] = parts.priors.items()
-        self.shape = parts.batch + self.prior.space.shape
+    def __init__(self, inputs: BlockInputs) -> None:
+        super().__init__(inputs)
+        [(self.name, self.prior)] = inputs.priors.items()
+        self.shape = inputs.batch + self.prior.space.shape
 
     def full(self, values: Any) -> np.ndarray:
         return np.asarray(values) if np.shape(values) == self.shape else np.broadcast_to(values, self.shape)
@@ -195,7 +208,3 @@ def inverse_key(name: str) -> str:
 def ratio(numerator: Any, denominator: Any) -> np.ndarray:
     with np.errstate(all="ignore"):
         return np.asarray(np.divide(numerator, denominator))
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

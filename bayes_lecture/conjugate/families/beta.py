@@ -1,35 +1,39 @@
 """Beta(α, β) with s successes and f failures gives Beta(α + s, β + f)."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from .. import laws
-from ..distributions import Beta
-from ..distributions.beta import beta_log_density
-from ..statistics import Counts
-from ..statistics.base import total
-from ..target import Target
-from .base import Parts, SingleBlock, ratio
+from bayes_lecture.conjugate.statistics import Counts
+from bayes_lecture.conjugate.statistics.base import total
+from bayes_lecture.conjugate.target import Target
+from bayes_lecture.distributions import Beta
+from bayes_lecture.distributions.beta import beta_log_density
+from bayes_lecture.model import laws
+from bayes_lecture.text.steps import GroupOf, Step
+
+from .base import BlockInputs, SingleBlock, ratio
 from .sticks import stick_target
 
 
 class BetaBlock(SingleBlock):
     family = "Beta"
+    prior_laws = (laws.BETA, laws.UNIFORM)
 
     @classmethod
-    def accepts(cls, parts: Parts) -> bool:
-        if (prior := parts.only_prior) is None or prior.exponent is not None or not parts.all_are(Counts):
+    def accepts(cls, inputs: BlockInputs) -> bool:
+        if (prior := inputs.only_prior) is None or prior.exponent is not None or not inputs.all_are(Counts):
             return False
         return prior.law is laws.BETA or (
             prior.law is laws.UNIFORM and (prior.space.lower, prior.space.upper) == (0, 1)
         )
 
-    def __init__(self, parts: Parts) -> None:
-        super().__init__(parts)
+    def __init__(self, inputs: BlockInputs) -> None:
+        super().__init__(inputs)
         prior = self.prior.distribution if self.prior.law is laws.BETA else Beta(1.0, 1.0)
         self.alpha, self.beta = self.full(prior.alpha), self.full(prior.beta)
-        self.seen = seen = parts.merged(Counts)
+        self.seen = seen = inputs.merged(Counts)
         self.counts = np.zeros((*self.prior.space.shape, 2)) if seen is None else seen.counts
         self.posterior = Beta(self.alpha + self.counts[..., 0], self.beta + self.counts[..., 1])
 
@@ -48,3 +52,14 @@ class BetaBlock(SingleBlock):
     def target(self) -> Target:
         prior = np.stack([self.alpha, self.beta], axis=-1)
         return stick_target(prior, self.counts, lambda theta: {self.name: theta[..., 0]})
+
+    def derivation(self, group_of: GroupOf) -> Iterator[Step]:
+        at = group_of(self.name, 0)
+        h, t = at(self.counts[..., 0]), at(self.counts[..., 1])
+        sentence = f"Write θ for {at.name}. The likelihood needs only the h successes and the t failures."
+        yield Step("Statistics", sentence, (f"p(y | θ) ∝ θ^(h) (1 − θ)^(t); h = {h}; t = {t}",))
+        result = f"Beta({at(self.posterior.alpha)}, {at(self.posterior.beta)})"
+        update = f"θ | y ~ Beta(α + h, β + t) = Beta({at(self.alpha)} + {h}, {at(self.beta)} + {t}) = {result}"
+        formulas = "MLE = h / (h + t); MAP = (α + h − 1) / (α + β + h + t − 2); mean = (α + h) / (α + β + h + t)"
+        sentence = "The counts add to the prior's. The MAP's formula holds while both sums are above 1."
+        yield Step("Update", sentence, (update, formulas))

@@ -3,18 +3,21 @@
 φ is a view of the unknown, so one update serves a rate, a precision, a variance, a standard deviation and its log.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from ...links.forms import IDENTITY, NotConjugate, View
-from .. import laws
-from ..distributions import Gamma, logarithm, power
-from ..statistics import Rates
-from ..target import Target, exponential_target
-from .base import Parts, Prior, SingleBlock, count_of, ratio
+from bayes_lecture.conjugate.statistics import Rates
+from bayes_lecture.conjugate.target import Target, exponential_target
+from bayes_lecture.distributions import Gamma, logarithm, power
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import IDENTITY, NotConjugate, View
+from bayes_lecture.text.steps import GroupOf, Step
+from bayes_lecture.text.wording import counted, number
+
+from .base import BlockInputs, Prior, SingleBlock, ratio
 
 _NATURAL_VIEWS = {
     laws.GAMMA: IDENTITY,
@@ -28,24 +31,25 @@ class GammaBlock(SingleBlock):
     """The `more_` arguments are for a Gaussian block, whose residuals count as events and exposure."""
 
     family = "Gamma"
+    prior_laws = (*_NATURAL_VIEWS, laws.FLAT)
 
     @classmethod
-    def accepts(cls, parts: Parts) -> bool:
-        prior = parts.only_prior
-        if prior is None or not parts.all_are(Rates):
+    def accepts(cls, inputs: BlockInputs) -> bool:
+        prior = inputs.only_prior
+        if prior is None or not inputs.all_are(Rates):
             return False
-        return prior.law in _NATURAL_VIEWS or (prior.law is laws.FLAT and bool(parts.statistics))
+        return prior.law in _NATURAL_VIEWS or (prior.law is laws.FLAT and bool(inputs.statistics))
 
     def __init__(
-        self, parts: Parts, more_views: Iterable[View] = (), more_events: Any = 0.0, more_exposure: Any = 0.0
+        self, inputs: BlockInputs, more_views: Iterable[View] = (), more_events: Any = 0.0, more_exposure: Any = 0.0
     ) -> None:
-        super().__init__(parts)
-        views = {x.view for x in parts.statistics if isinstance(x, Rates)} | set(more_views)
+        super().__init__(inputs)
+        views = {x.view for x in inputs.statistics if isinstance(x, Rates)} | set(more_views)
         if len(views) > 1:
             raise NotConjugate(f"{self.name} enters different terms at different powers")
         self.view = views.pop() if views else _NATURAL_VIEWS[self.prior.law]  # type: ignore[index]
         self.prior_shape, self.prior_rate = (self.full(x) for x in _prior_of_view(self.prior, self.view))
-        seen = parts.merged(Rates)
+        seen = inputs.merged(Rates)
         self.events: Any = 0.0 if seen is None else seen.events
         self.exposure: Any = 0.0 if seen is None else seen.exposure
         shape = self.prior_shape + self.events + more_events
@@ -61,9 +65,7 @@ class GammaBlock(SingleBlock):
     def needs(self) -> str:
         events = int(max(np.floor(-self.prior_shape.min()) + 1, 0))
         return (
-            f"some exposure, and at least {count_of(events, 'event')}"
-            if events
-            else "at least 1 row with some exposure"
+            f"some exposure, and at least {counted(events, 'event')}" if events else "at least 1 row with some exposure"
         )
 
     def interior(self) -> dict[str, np.ndarray]:
@@ -93,6 +95,22 @@ class GammaBlock(SingleBlock):
         return exponential_target(
             self.prior_shape + self.events, self.prior_rate + self.exposure, centre, width, constrain
         )
+
+    def derivation(self, group_of: GroupOf) -> Iterator[Step]:
+        at = group_of(self.name, 0)
+        events, exposure = at(self.events), at(self.exposure)
+        sentence = f"Write θ for {at.name}. The likelihood needs only the events e and the exposure x."
+        yield Step(
+            "Statistics", sentence, (f"p(y | θ) ∝ φ^(e) exp(−x φ); {self.view_in_words}; e = {events}; x = {exposure}",)
+        )
+        sums = f"Gamma({at(self.prior_shape)} + {events}, {at(self.prior_rate)} + {exposure})"
+        update = f"φ | y ~ Gamma(α + e, β + x) = {sums} = Gamma({at(self.phi.alpha)}, {at(self.phi.beta)})"
+        yield Step("Update", "Events add to the prior's shape, and exposure to its rate.", (update,))
+
+    @property
+    def view_in_words(self) -> str:
+        base = "exp(θ)" if self.view.base == "exp" else "θ"
+        return f"φ = {base}" if self.view.power == 1 else f"φ = {base}^({number(self.view.power)})"
 
 
 def _prior_of_view(prior: Prior, view: View) -> tuple[Any, Any]:

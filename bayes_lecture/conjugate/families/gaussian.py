@@ -5,6 +5,7 @@ Normal-Inverse-Gamma, Normal-Gamma, regression, and hierarchies with known scale
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Any
@@ -12,40 +13,45 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
-from ...links import forms
-from ...links.forms import Form, Monomial, NotConjugate
-from .. import laws
-from ..distributions import Distribution, MvNormal, MvStudentT, Normal, StudentT
-from ..statistics import LinearRows, Rates
-from ..statistics.base import Point
-from ..target import Target, from_entries
-from .base import Block, Parts, Uniforms, count_of
+from bayes_lecture.conjugate.statistics import LinearRows, Rates
+from bayes_lecture.conjugate.statistics.base import Point
+from bayes_lecture.conjugate.target import Target, from_entries
+from bayes_lecture.distributions import Distribution, MvNormal, MvStudentT, Normal, StudentT
+from bayes_lecture.model import laws
+from bayes_lecture.model.links import forms
+from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
+from bayes_lecture.text.steps import GroupOf, Step
+from bayes_lecture.text.wording import counted
+
+from . import gaussian_steps
+from .base import Block, BlockInputs, Uniforms
 from .gamma import GammaBlock
-from .information import Information
 from .projection import project
+from .square_root import GaussianSystem
 
 
 class GaussianBlock(Block):
     family = "linear-Gaussian"
+    prior_laws = (laws.NORMAL, laws.MV_NORMAL, laws.FLAT, *GammaBlock.prior_laws)
 
     @classmethod
-    def accepts(cls, parts: Parts) -> bool:
-        gaussian = any(isinstance(x, LinearRows) for x in parts.statistics + parts.prior_rows)
-        unused = not parts.statistics and all(prior.space.linear for prior in parts.priors.values())
-        return (gaussian or unused) and parts.all_are(LinearRows, Rates)
+    def accepts(cls, inputs: BlockInputs) -> bool:
+        gaussian = any(isinstance(x, LinearRows) for x in inputs.statistics + inputs.prior_rows)
+        unused = not inputs.statistics and all(prior.space.linear for prior in inputs.priors.values())
+        return (gaussian or unused) and inputs.all_are(LinearRows, Rates)
 
-    def __init__(self, parts: Parts) -> None:
-        super().__init__(parts)
-        self.likelihood = [x for x in parts.statistics if isinstance(x, LinearRows)]
-        rows: list[Any] = [*self.likelihood, *parts.prior_rows]
-        self.members, scale = _roles(parts, rows)
-        self.has_flat = any(parts.priors[name].flat for name in self.members)
-        self.system = system = Information(parts, self.members, scale, rows, may_lack_rank=self.has_flat)
+    def __init__(self, inputs: BlockInputs) -> None:
+        super().__init__(inputs)
+        self.likelihood = [x for x in inputs.statistics if isinstance(x, LinearRows)]
+        rows: list[Any] = [*self.likelihood, *inputs.prior_rows]
+        self.members, scale = _roles(inputs, rows)
+        self.has_flat = any(inputs.priors[name].flat for name in self.members)
+        self.system = system = GaussianSystem(inputs, self.members, scale, rows, may_lack_rank=self.has_flat)
         self.scale: GammaBlock | None = None
         if scale is not None:
-            self.ranks = system.by_scale(system.shape.sizes, system.shape.scale_of)
-            rates = tuple(x for x in parts.statistics if isinstance(x, Rates))
-            own = replace(parts, priors={scale: parts.priors[scale]}, statistics=rates)
+            self.ranks = system.by_scale(system.sparsity.sizes, system.sparsity.scale_of)
+            rates = tuple(x for x in inputs.statistics if isinstance(x, Rates))
+            own = replace(inputs, priors={scale: inputs.priors[scale]}, statistics=rates)
             views = {x.view for x in rows if scale in x.scale_names}
             # Integrating β out uses up one row for each of its elements.
             self.scale = GammaBlock(own, views, (system.row_counts() - self.ranks) / 2, system.residual_squares() / 2)
@@ -61,42 +67,44 @@ class GaussianBlock(Block):
         """φ for each element."""
         if self.scale is None:
             return np.ones(())
-        shape, phi = self.system.shape, self.scale.view(np.asarray(point[self.scale.name], float))
-        return self._of_scale(phi, shape.scale_of[shape.component])
+        sparsity, phi = self.system.sparsity, self.scale.view(np.asarray(point[self.scale.name], float))
+        return self._of_scale(phi, sparsity.scale_of[sparsity.component])
 
     @cached_property
     def _improper(self) -> np.ndarray:
-        if self.scale is None or self.parts.batch:
+        if self.scale is None or self.inputs.batch:
             return self.system.deficient
-        return self.system.deficient | self._of_scale(self.scale.improper(self.scale.name), self.system.shape.scale_of)
+        return self.system.deficient | self._of_scale(
+            self.scale.improper(self.scale.name), self.system.sparsity.scale_of
+        )
 
     def improper(self, name: str) -> np.ndarray:
         if self.scale is not None and name == self.scale.name:
             return self.scale.improper(name)
-        return self.system.point(self._improper[self.system.shape.component])[name]
+        return self.system.point(self._improper[self.system.sparsity.component])[name]
 
     def needs(self) -> str:
-        largest = int(self.system.shape.sizes.max(initial=0))
+        largest = int(self.system.sparsity.sizes.max(initial=0))
         rows = largest if self.has_flat else 0
         conditions = ["whose covariates are not collinear"] if rows > 1 else []
         if self.scale is not None and self.scale.prior.flat:
             rows += int(max(np.floor(-2 * self.scale.prior_shape.min()) + 1, 1))
             conditions.append("that are not fitted exactly" if largest > 1 else "that are not all equal")
-        return " ".join([f"at least {count_of(max(rows, 1), 'row')}", " and ".join(conditions)]).strip()
+        return " ".join([f"at least {counted(max(rows, 1), 'row')}", " and ".join(conditions)]).strip()
 
     @property
     def numbers_per_node(self) -> int:
-        return self.system.shape.numbers + sum(x.moments.origin.size for x in self.system.rows)
+        return self.system.sparsity.numbers + sum(x.moments.origin.size for x in self.system.rows)
 
     def marginal(self, name: str) -> Distribution:
         if self.scale is not None and name == self.scale.name:
             return self.scale.posterior
         system = self.system
-        if self.parts.priors[name].law is laws.MV_NORMAL:
-            return self.predict(forms.unknown(self.parts.layout, name), np.zeros((1, 1)), vector=True, lenient=True)
+        if self.inputs.priors[name].law is laws.MV_NORMAL:
+            return self.predict(forms.unknown(self.inputs.layout, name), np.zeros((1, 1)), vector=True, lenient=True)
         own, shared = system.loadings
         variance = np.vecdot(own, own) + np.vecdot(shared, shared)
-        flats = (system.mean, variance, system.shape.scale_of[system.shape.component])
+        flats = (system.mean, variance, system.sparsity.scale_of[system.sparsity.component])
         mean, variance, scales = (system.point(x)[name] for x in flats)
         return self._location_scale(mean, variance, scales, vector=False)
 
@@ -114,12 +122,12 @@ class GaussianBlock(Block):
 
         Rows that touch an improper group have a NaN mean, unless `lenient`.
         """
-        system, layout = self.system, self.parts.layout
+        system, layout = self.system, self.inputs.layout
         batch = np.broadcast_shapes(mu.shape[: len(mu.shape) - vector], noise.shape[: len(noise.shape) - 2 * vector])
         shape = batch + mu.shape[len(mu.shape) - vector :]
-        like = forms.unknown(layout, next(iter(self.parts.priors)))
+        like = forms.unknown(layout, next(iter(self.inputs.priors)))
         mean, variance, components = project(system, forms.broadcast(forms.affine(mu, like), shape), vector)
-        scales = [np.where(x >= 0, np.append(system.shape.scale_of, -1)[x], -1) for x in components]
+        scales = [np.where(x >= 0, np.append(system.sparsity.scale_of, -1)[x], -1) for x in components]
         bad = reduce(np.logical_or, (np.append(self._improper, False)[x] for x in components), np.array(False))
 
         if isinstance(noise, Monomial):
@@ -140,8 +148,8 @@ class GaussianBlock(Block):
 
     def _standardised(self, point: Point) -> np.ndarray:
         """z = √φ R (β − m)."""
-        system, flat = self.system, self.parts.layout.flatten({name: point[name] for name in self.members})
-        return system.whiten(flat[..., system.shape.columns] - system.mean) * np.sqrt(self._phi(point))
+        system, flat = self.system, self.inputs.layout.flatten({name: point[name] for name in self.members})
+        return system.whiten(flat[..., system.sparsity.columns] - system.mean) * np.sqrt(self._phi(point))
 
     def _assemble(self, z: np.ndarray, scale: Point) -> dict[str, np.ndarray]:
         with np.errstate(all="ignore"):
@@ -152,7 +160,7 @@ class GaussianBlock(Block):
         with np.errstate(all="ignore"):
             terms = np.log(self._phi(point) / (2 * math.pi)) / 2 - self._standardised(point) ** 2 / 2
             terms = terms + self.system.log_diagonal
-        given_scale = np.where(self._improper[self.system.shape.component], 0.0, terms).sum(axis=-1)
+        given_scale = np.where(self._improper[self.system.sparsity.component], 0.0, terms).sum(axis=-1)
         if self.scale is None:
             return given_scale
         of_scale = self.scale.log_density(point)
@@ -166,8 +174,10 @@ class GaussianBlock(Block):
         return self.system.point(self.system.mean) | (self.scale.mode(self.ranks / 2) if self.scale else {})
 
     def mle(self) -> dict[str, np.ndarray]:
-        system = Information(self.parts, self.members, self.system.shape.scale, self.likelihood, may_lack_rank=True)
-        point = system.point(np.where(system.deficient[system.shape.component], np.nan, system.mean))
+        system = GaussianSystem(
+            self.inputs, self.members, self.system.sparsity.scale, self.likelihood, may_lack_rank=True
+        )
+        point = system.point(np.where(system.deficient[system.sparsity.component], np.nan, system.mean))
         if self.scale is None:
             return point
         return point | self.scale.mle(system.row_counts() / 2, system.residual_squares() / 2)
@@ -177,22 +187,41 @@ class GaussianBlock(Block):
         return self._assemble(rng.standard_normal(size + self.system.mean.shape), scale)
 
     def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
-        if self.scale is None and np.all(self.system.shape.sizes == 1):
+        if self.scale is None and np.all(self.system.sparsity.sizes == 1):
             return {}
         with np.errstate(all="ignore"):
             point = self.system.point(special.ndtr(self._standardised(draws)))
         return {name: (np.arange(x[0].size), x.reshape(len(x), -1)) for name, x in point.items()}
 
+    def are_independent(self, name: str) -> bool:
+        if name not in self.members:
+            return True
+        sparsity = self.system.sparsity
+        components = self.system.point(sparsity.component)[name].ravel()
+        sharing = components if self.scale is None else sparsity.scale_of[components]
+        return len(np.unique(sharing)) == len(sharing)
+
+    def derivation(self, group_of: GroupOf) -> Iterator[Step]:
+        described = [rows.describe() for rows in self.likelihood]
+        has_plain_prior = all(len(rows.factors) == 1 for rows in self.system.rows[len(self.likelihood) :])
+        has_scale = self.scale is not None
+        if len(self.members) == len(described) == 1 and "mean" in described[0] and has_plain_prior:
+            yield from gaussian_steps.of_mean(self.system, has_scale, group_of(self.members[0], 0), described[0])
+        elif self.members:
+            yield gaussian_steps.of_system(self.system, has_scale)
+        if self.scale is not None:
+            yield gaussian_steps.of_scale(self.system, self.scale, self.ranks, group_of(self.scale.name, 0))
+
     def target(self) -> Target:
         """On z and log √φ, each residual of the prior and the likelihood is linear in z and √φ."""
-        system, count = self.system, self.system.shape.size
+        system, count = self.system, self.system.sparsity.size
         scale = self.scale.target() if self.scale else None
         width = count + (len(scale.centre) if scale else 0)
         pieces, offsets = [], []
         for index, rows in enumerate(system.rows):
             residuals = rows.moments.combined(rows.coefficients(system.theta))
             number = np.arange(residuals.size).reshape(residuals.shape)
-            filled, scales = system.shape.filled[index], system.shape.scale_elements(rows)[:, None]
+            filled, scales = system.sparsity.filled[index], system.sparsity.scale_elements(rows)[:, None]
             entries = [(values, number[filled.cell, filled.place, None], z) for values, z in system.slopes_in_z(index)]
             if scale:
                 entries.append((residuals * (scales >= 0), number, count + np.maximum(scales, 0)))
@@ -213,13 +242,13 @@ class GaussianBlock(Block):
         return Target(matrix=sparse.vstack(pieces), offset=np.concatenate(offsets), constrain=constrain, **vectors)
 
 
-def _roles(parts: Parts, rows: list[LinearRows]) -> tuple[list[str], str | None]:
+def _roles(inputs: BlockInputs, rows: list[LinearRows]) -> tuple[list[str], str | None]:
     """The unknowns that enter the means, and the one unknown that sets the noise, if any."""
-    free = parts.priors.keys()
+    free = inputs.priors.keys()
     scales = sorted(free & {name for x in rows for name in x.scale_names})
     members = [name for name in free if name not in scales]
     for name in members:
-        prior = parts.priors[name]
+        prior = inputs.priors[name]
         if not prior.space.linear or prior.exponent is not None:
             raise NotConjugate(f"{name} has a {prior.distribution_name} prior, where a mean needs a Normal or Flat one")
     if len(scales) > 1:
@@ -232,6 +261,6 @@ def _roles(parts: Parts, rows: list[LinearRows]) -> tuple[list[str], str | None]
                 f"{scales[0]} scales the noise of only some of the Normals that involve {min(unscaled)}, "
                 "where the closed form needs it to scale the prior as well as the likelihood"
             )
-    if others := [x for x in parts.statistics if isinstance(x, Rates) and x.name not in scales]:
+    if others := [x for x in inputs.statistics if isinstance(x, Rates) and x.name not in scales]:
         raise NotConjugate(f"{others[0].name} enters a mean, and also a rate")
     return members, scales[0] if scales else None

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ...limits import MOST_NUMBERS
-from ...links.forms import NotConjugate
-from ...links.layout import Layout
-from ..statistics import LinearRows
+from bayes_lecture.conjugate.statistics import LinearRows
+from bayes_lecture.limits import MOST_NUMBERS
+from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.model.links.layout import Layout
 
 # A component up to this size is as quick to factor whole.
 _SMALL = 12
@@ -112,6 +112,10 @@ class Sparsity:
         flat[..., self.own] = by_leaf[..., self.leaf[self.own], self.position[self.own]]
         flat[..., self.shared] = shared
         return flat
+
+
+type Sparsities = dict[tuple[tuple[str, ...], str | None, int], Sparsity]
+"""By a system's members, its scale and its number of statistics."""
 
 
 def _connect(slots: list[np.ndarray], size: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse, special
 
-from ..target import Target
+from bayes_lecture.conjugate.target import Target
 
 
 def remainders(values: np.ndarray) -> np.ndarray:

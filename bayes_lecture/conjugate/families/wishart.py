@@ -4,23 +4,27 @@ A mean's prior is one more row, of weight κ, and integrating a mean out takes o
 """
 
 import math
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special
 
-from ...domains import require
-from ...links.forms import Form, Link, NotConjugate, padded
-from .. import laws
-from ..distributions import Distribution, InverseWishart, MvStudentT, Wishart
-from ..statistics import Scatter
-from ..statistics.base import Point
-from ..statistics.scatter import inverse_of_unknown, whole_vectors
-from ..statistics.triangular import triangularise
-from ..target import Target, from_entries
-from .base import Block, Parts, Uniforms, count_of, inverse_key, ratio
-from .information import RANK_TOLERANCE
+from bayes_lecture.conjugate.statistics import Scatter
+from bayes_lecture.conjugate.statistics.base import Point
+from bayes_lecture.conjugate.statistics.scatter import inverse_of_unknown, whole_vectors
+from bayes_lecture.conjugate.statistics.triangular import triangularise
+from bayes_lecture.conjugate.target import Target, from_entries
+from bayes_lecture.distributions import Distribution, InverseWishart, MvStudentT, Wishart
+from bayes_lecture.domains import require
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Form, Link, NotConjugate, padded
+from bayes_lecture.text.steps import GroupOf, Step
+from bayes_lecture.text.wording import counted, number, numbers
+
+from .base import Block, BlockInputs, Uniforms, inverse_key, ratio
+from .square_root import RANK_TOLERANCE
 
 
 class _Pooled:
@@ -60,28 +64,29 @@ class WishartBlock(Block):
     """Internally the matrices and the mean vectors each lie along one axis. `root`ᵀ`root` is V⁻¹."""
 
     family = "Normal-Wishart"
+    prior_laws = (laws.WISHART, laws.MV_NORMAL, laws.FLAT)
 
     @classmethod
-    def accepts(cls, parts: Parts) -> bool:
-        matrices = [x for x in parts.priors.values() if x.space.positive_definite]
-        means = [x for x in parts.priors.values() if not x.space.positive_definite]
+    def accepts(cls, inputs: BlockInputs) -> bool:
+        matrices = [x for x in inputs.priors.values() if x.space.positive_definite]
+        means = [x for x in inputs.priors.values() if not x.space.positive_definite]
         return (
             len(matrices) == 1
             and len(means) <= 1
             and all(x.law in (laws.MV_NORMAL, laws.FLAT) and x.exponent is None for x in means)
-            and parts.all_are(Scatter)
-            and all(x.unknowns <= parts.priors.keys() for x in parts.statistics + parts.prior_rows)
+            and inputs.all_are(Scatter)
+            and all(x.unknowns <= inputs.priors.keys() for x in inputs.statistics + inputs.prior_rows)
         )
 
-    def __init__(self, parts: Parts) -> None:
-        super().__init__(parts)
-        self.prior = prior = next(x for x in parts.priors.values() if x.space.positive_definite)
-        self.mean_name = next((name for name in parts.priors if name != prior.name), None)
+    def __init__(self, inputs: BlockInputs) -> None:
+        super().__init__(inputs)
+        self.prior = prior = next(x for x in inputs.priors.values() if x.space.positive_definite)
+        self.mean_name = next((name for name in inputs.priors if name != prior.name), None)
         self.size = size = prior.space.shape[-1]
         self.groups = prior.space.shape[:-2]
-        self.mean_shape = parts.layout.spaces[self.mean_name].shape if self.mean_name else (0, size)
+        self.mean_shape = inputs.layout.spaces[self.mean_name].shape if self.mean_name else (0, size)
         self.counts = (math.prod(self.groups), math.prod(self.mean_shape[:-1]), size)
-        self.statistics: list[Any] = [*parts.statistics, *parts.prior_rows]
+        self.statistics: list[Any] = [*inputs.statistics, *inputs.prior_rows]
         self.pooled = pooled = _Pooled(self.statistics, *self.counts)
 
         # A flat density is det(Λ)^((ν − D − 1)/2) with ν = D + 1.
@@ -94,8 +99,10 @@ class WishartBlock(Block):
         )
         nu = nu + (0.0 if prior.exponent is None else 2 * prior.exponent)
         root = np.zeros((size, size)) if prior.flat else np.linalg.inv(np.linalg.cholesky(prior.distribution.V))
-        self.prior_nu = np.broadcast_to(nu, parts.batch + self.groups).reshape((*parts.batch, -1))
-        self.prior_root = np.broadcast_to(root, parts.batch + prior.space.shape).reshape((*parts.batch, -1, size, size))
+        self.prior_nu = np.broadcast_to(nu, inputs.batch + self.groups).reshape((*inputs.batch, -1))
+        self.prior_root = np.broadcast_to(root, inputs.batch + prior.space.shape).reshape(
+            (*inputs.batch, -1, size, size)
+        )
         root = np.linalg.qr(np.concatenate(np.broadcast_arrays(self.prior_root, pooled.root), axis=-2), mode="r")
         nu = self.prior_nu + pooled.count - pooled.means
         self._improper = (nu <= size - 1) | (prior.flat & _singular(root))
@@ -128,14 +135,14 @@ class WishartBlock(Block):
         if name == self.prior.name:
             return self._matrices(self._improper, 0)
         return np.broadcast_to(
-            self._improper_means.reshape((*self.parts.batch, *self.mean_shape[:-1], 1)),
-            self.parts.batch + self.mean_shape,
+            self._improper_means.reshape((*self.inputs.batch, *self.mean_shape[:-1], 1)),
+            self.inputs.batch + self.mean_shape,
         )
 
     def needs(self) -> str:
-        flat_mean = self.mean_name is not None and self.parts.priors[self.mean_name].flat
+        flat_mean = self.mean_name is not None and self.inputs.priors[self.mean_name].flat
         rows = max(math.floor(self.size - 1 - self.prior_nu.min()) + 1, self.size * self.prior.flat, 0) + flat_mean
-        return f"at least {count_of(rows, 'row')}" + (
+        return f"at least {counted(rows, 'row')}" + (
             ", with no column constant or collinear" if self.prior.flat else ""
         )
 
@@ -199,7 +206,7 @@ class WishartBlock(Block):
         return self._point(exponent * (self.spread @ self.spread.mT), self.pooled.mean)
 
     def mle(self) -> dict[str, np.ndarray]:
-        seen = _Pooled(list(self.parts.statistics), *self.counts)  # type: ignore[arg-type]
+        seen = _Pooled(list(self.inputs.statistics), *self.counts)  # type: ignore[arg-type]
         singular = ((seen.count - seen.means < self.size) | _singular(seen.root))[:, None, None]
         spread = np.where(singular, np.nan, np.linalg.inv(np.where(singular, np.eye(self.size), seen.root)))
         count = seen.count[:, None, None]
@@ -222,7 +229,7 @@ class WishartBlock(Block):
     def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> dict[str, np.ndarray]:
         diagonal = np.sqrt(np.maximum(rng.chisquare(self._degrees, size + self._degrees.shape), np.finfo(float).tiny))
         bartlett = np.tril(rng.standard_normal(size + self.root.shape), -1) + diagonal[..., None] * np.eye(self.size)
-        return self._assemble(bartlett, rng.standard_normal(size + self.parts.batch + self.pooled.mean.shape))
+        return self._assemble(bartlett, rng.standard_normal(size + self.inputs.batch + self.pooled.mean.shape))
 
     def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
         precision, gap = self._parts_of(draws)
@@ -284,3 +291,28 @@ class WishartBlock(Block):
             offset,
             constrain,
         )
+
+    def derivation(self, group_of: GroupOf) -> Iterator[Step]:
+        at, pooled = group_of(self.prior.name, 2), self.pooled
+        i = at.position
+        scatter, before, after = (numbers(x[i].T @ x[i]) for x in (pooled.root, self.prior_root, self.root))
+        rows, means = number(pooled.count[i]), number(pooled.means[i])
+        sentence = (
+            f"Write Λ for {at.name}. There are n rows, counting a mean's Normal prior as one, and k unknown mean "
+            "vectors. S is the scatter matrix of the rows about their weighted mean, or about a known one."
+        )
+        yield Step("Statistics", sentence, (f"n = {rows}; k = {means}; S = {scatter}",))
+        equations = [
+            "Λ | y ~ Wishart(ν, V)",
+            f"ν = ν₀ + n − k = {number(self.prior_nu[i])} + {rows} − {means} = {number(self.nu[i])}",
+            f"V⁻¹ = V₀⁻¹ + S = {before} + S = {after}",
+        ]
+        for vector in np.flatnonzero(pooled.matrix == i)[:1]:
+            centre, weight = numbers(pooled.mean[vector]), number(pooled.weight[vector])
+            equations.append(f"μ | Λ, y ~ Normal(m, (κ Λ)⁻¹); m = {centre}; κ = {weight}")
+        yield Step(
+            "Update", "Rows add to the degrees of freedom, and their scatter to the inverse scale.", tuple(equations)
+        )
+
+    def are_independent(self, name: str) -> bool:
+        return False

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from ..pair import Pair
+from bayes_lecture.conjugate.pair import Pair
 
 PAIRS: tuple[Pair, ...] = tuple(
     importlib.import_module(f"{__name__}.{module.name}").PAIR for module in pkgutil.iter_modules(__path__)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...links.forms import Link, monomial
-from .. import laws
-from ..distributions import Distribution, Exponential
-from ..pair import Pair
-from ..posterior import Posterior
-from ..predictive import gamma_over_rate
-from ..statistics import Rates
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.predictive import gamma_over_rate
+from bayes_lecture.conjugate.statistics import Rates
+from bayes_lecture.distributions import Distribution, Exponential
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Link, monomial
 
 
 def contribute(y: np.ndarray, scale: Link) -> Rates:
@@ -16,7 +16,7 @@ def contribute(y: np.ndarray, scale: Link) -> Rates:
     return Rates.of(rate, events=1, exposure=y, log_density=lambda rate: Exponential(rate).log_density(y))
 
 
-def predict(posterior: Posterior, scale: Link) -> Distribution:
+def predict(posterior: Blocks, scale: Link) -> Distribution:
     return gamma_over_rate(posterior, 1.0, monomial(scale) ** -1)
 
 

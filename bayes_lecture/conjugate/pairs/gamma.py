@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...links.forms import Link, monomial
-from .. import laws
-from ..distributions import Distribution, Gamma
-from ..pair import Pair
-from ..posterior import Posterior
-from ..predictive import gamma_over_rate
-from ..statistics import Rates
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.predictive import gamma_over_rate
+from bayes_lecture.conjugate.statistics import Rates
+from bayes_lecture.distributions import Distribution, Gamma
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Link, monomial
 
 
 def contribute(y: np.ndarray, alpha: np.ndarray, scale: Link) -> Rates:
@@ -16,7 +16,7 @@ def contribute(y: np.ndarray, alpha: np.ndarray, scale: Link) -> Rates:
     return Rates.of(rate, events=alpha, exposure=y, log_density=lambda rate: Gamma(alpha, rate).log_density(y))
 
 
-def predict(posterior: Posterior, alpha: np.ndarray, scale: Link) -> Distribution:
+def predict(posterior: Blocks, alpha: np.ndarray, scale: Link) -> Distribution:
     return gamma_over_rate(posterior, alpha, monomial(scale) ** -1)
 
 

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from ...links.forms import Link
-from .. import laws
-from ..distributions import BetaGeometric, Distribution
-from ..pair import Pair
-from ..posterior import Posterior
-from ..predictive import beta_of
-from ..statistics import Counts
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.predictive import beta_of
+from bayes_lecture.conjugate.statistics import Counts
+from bayes_lecture.distributions import BetaGeometric, Distribution
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Link
 
 
 def contribute(y: np.ndarray, p: Link) -> Counts:
     return Counts.of_trials(p, successes=1, trials=y)
 
 
-def predict(posterior: Posterior, p: Link) -> Distribution:
+def predict(posterior: Blocks, p: Link) -> Distribution:
     beta = beta_of(posterior, p)
     return BetaGeometric(beta.alpha, beta.beta)
 

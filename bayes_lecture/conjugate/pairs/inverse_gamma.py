@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...links.forms import Link
-from .. import laws
-from ..distributions import Distribution, InverseGamma, power
-from ..pair import Pair
-from ..posterior import Posterior
-from ..predictive import gamma_over_rate
-from ..statistics import Rates
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.predictive import gamma_over_rate
+from bayes_lecture.conjugate.statistics import Rates
+from bayes_lecture.distributions import Distribution, InverseGamma, power
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Link
 
 
 def contribute(y: np.ndarray, alpha: np.ndarray, beta: Link) -> Rates:
@@ -17,7 +17,7 @@ def contribute(y: np.ndarray, alpha: np.ndarray, beta: Link) -> Rates:
     )
 
 
-def predict(posterior: Posterior, alpha: np.ndarray, beta: Link) -> Distribution:
+def predict(posterior: Blocks, alpha: np.ndarray, beta: Link) -> Distribution:
     return power(gamma_over_rate(posterior, alpha, beta), -1.0)
 
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ...links.forms import Form
-from .. import laws
-from ..distributions import Distribution, exponential
-from ..pair import Pair
-from ..posterior import Posterior
-from ..statistics import LinearRows
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.statistics import LinearRows
+from bayes_lecture.distributions import Distribution, exponential
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Form
+
 from . import normal
 
 
@@ -16,7 +17,7 @@ def contribute(y: np.ndarray, mu: Form, sigma: Form) -> LinearRows:
     return LinearRows.of(logs, mu, sigma, constant=-logs.sum())
 
 
-def predict(posterior: Posterior, mu: Form, sigma: Form) -> Distribution:
+def predict(posterior: Blocks, mu: Form, sigma: Form) -> Distribution:
     return exponential(normal.predict(posterior, mu, sigma))
 
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...domains import POSITIVE_DEFINITE
-from ...links import forms, matrices
-from ...links.forms import Form, Link
-from .. import laws
-from ..distributions import Distribution
-from ..pair import Pair
-from ..posterior import Posterior
-from ..statistics import LinearRows
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.statistics import LinearRows
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.domains import POSITIVE_DEFINITE
+from bayes_lecture.model import laws
+from bayes_lecture.model.links import forms, matrices
+from bayes_lecture.model.links.forms import Form, Link
 
 
 def contribute(y: Form, mu: Form, cov: Form) -> LinearRows:
@@ -31,7 +31,7 @@ def contribute(y: Form, mu: Form, cov: Form) -> LinearRows:
     return LinearRows.of(y, mu, sigma, constant)
 
 
-def predict(posterior: Posterior, mu: Form, cov: Form) -> Distribution:
+def predict(posterior: Blocks, mu: Form, cov: Form) -> Distribution:
     noise = cov if isinstance(cov, np.ndarray) else matrices.scalar_times_matrix(cov)
     like = next(x for x in (mu, cov) if not isinstance(x, np.ndarray))
     return posterior.block(mu, cov).predict(forms.broadcast(forms.affine(mu, like), cov.shape[:-1]), noise, vector=True)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...links.forms import Form, Link, NotConjugate
-from .. import laws
-from ..distributions import Distribution
-from ..pair import Pair
-from ..posterior import Posterior
-from ..statistics import Scatter
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.statistics import Scatter
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Form, Link, NotConjugate
 
 
 def contribute(y: Form, mu: Form, cov: Form) -> Scatter:
@@ -16,7 +16,7 @@ def contribute(y: Form, mu: Form, cov: Form) -> Scatter:
     return Scatter.of(y, mu, cov)
 
 
-def predict(posterior: Posterior, mu: Form, cov: Link) -> Distribution:
+def predict(posterior: Blocks, mu: Form, cov: Link) -> Distribution:
     return posterior.block(mu, cov).predict(mu, cov)
 
 

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from ...links.forms import Form, monomial
-from .. import laws
-from ..pair import Pair
-from ..posterior import Posterior
-from ..statistics import LinearRows
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.statistics import LinearRows
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Form, monomial
 
 
 def contribute(y: Form, mu: Form, sigma: Form) -> LinearRows:
     return LinearRows.of(y, mu, sigma)
 
 
-def predict(posterior: Posterior, mu: Form, sigma: Form) -> Any:
+def predict(posterior: Blocks, mu: Form, sigma: Form) -> Any:
     variance = sigma**2 if isinstance(sigma, np.ndarray) else monomial(sigma) ** 2
     return posterior.block(mu, sigma).predict(mu, variance)
 

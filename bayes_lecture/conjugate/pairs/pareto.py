@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from ...links.forms import Link
-from .. import laws
-from ..distributions import Distribution, Pareto, exponential
-from ..pair import Pair
-from ..posterior import Posterior
-from ..predictive import gamma_over_rate
-from ..statistics import Rates
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.predictive import gamma_over_rate
+from bayes_lecture.conjugate.statistics import Rates
+from bayes_lecture.distributions import Distribution, Pareto, exponential
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Link
 
 
 def contribute(y: np.ndarray, alpha: Link, m: np.ndarray) -> Rates:
     return Rates.of(alpha, events=1, exposure=np.log(y / m), log_density=lambda alpha: Pareto(alpha, m).log_density(y))
 
 
-def predict(posterior: Posterior, alpha: Link, m: np.ndarray) -> Distribution:
+def predict(posterior: Blocks, alpha: Link, m: np.ndarray) -> Distribution:
     return exponential(gamma_over_rate(posterior, 1.0, alpha), m)
 
 

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from ...links.forms import Link
-from .. import laws
-from ..distributions import Distribution, NegativeBinomial, Poisson
-from ..pair import Pair
-from ..posterior import Posterior
-from ..statistics import Rates
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.statistics import Rates
+from bayes_lecture.distributions import Distribution, NegativeBinomial, Poisson
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Link
 
 
 def contribute(y: np.ndarray, mu: Link) -> Rates:
     return Rates.of(mu, events=y, exposure=1, log_density=lambda mu: Poisson(mu).log_density(y))
 
 
-def predict(posterior: Posterior, mu: Link) -> Distribution:
+def predict(posterior: Blocks, mu: Link) -> Distribution:
     phi, exposure = posterior.rate(mu)
     return NegativeBinomial.from_mean(phi.alpha * exposure / phi.beta, phi.alpha)
 

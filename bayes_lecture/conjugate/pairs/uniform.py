@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...links.forms import Link, NotConjugate
-from .. import laws
-from ..distributions import Distribution, UniformPareto
-from ..pair import Pair
-from ..posterior import Posterior
-from ..statistics import Maximum
-from ..statistics.maximum import bound
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.statistics import Maximum
+from bayes_lecture.conjugate.statistics.maximum import bound
+from bayes_lecture.distributions import Distribution, UniformPareto
+from bayes_lecture.model import laws
+from bayes_lecture.model.links.forms import Link, NotConjugate
 
 
 def contribute(y: np.ndarray, lower: np.ndarray, upper: Link) -> Maximum:
@@ -16,7 +16,7 @@ def contribute(y: np.ndarray, lower: np.ndarray, upper: Link) -> Maximum:
     return Maximum.of(upper, y)
 
 
-def predict(posterior: Posterior, lower: np.ndarray, upper: Link) -> Distribution:
+def predict(posterior: Blocks, lower: np.ndarray, upper: Link) -> Distribution:
     _require_zero(lower)
     pareto = posterior.at(theta := bound(upper))
     return UniformPareto(pareto.alpha, pareto.m * theta.coefficient)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...links.layout import Layout
+from bayes_lecture.model.links.layout import Layout
 
 _BLOCK = 2**16
 

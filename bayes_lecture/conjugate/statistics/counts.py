@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import xlogy
 
-from ...links import forms
-from ...links.forms import IDENTITY, Link, Monomial, NotConjugate
-from ..special import deviance
+from bayes_lecture.distributions.special import deviance
+from bayes_lecture.model.links import forms
+from bayes_lecture.model.links.forms import IDENTITY, Link, Monomial, NotConjugate
+
 from .base import Described, Growth, Point, Statistic, group_sums, total
 
 type RowDensity = Callable[[np.ndarray], np.ndarray]

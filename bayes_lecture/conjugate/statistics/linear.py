@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...links import forms
-from ...links.forms import Form, View
-from ...links.layout import Layout
+from bayes_lecture.model.links import forms
+from bayes_lecture.model.links.forms import Form, View
+from bayes_lecture.model.links.layout import Layout
+
 from .base import Described, Growth, Point, Statistic
 from .moments import Moments, find_cells, flat, merge_cells
 from .rates import positive_multiple

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...links.forms import IDENTITY, Link, Monomial, NotConjugate
+from bayes_lecture.model.links.forms import IDENTITY, Link, Monomial, NotConjugate
+
 from .base import Described, Growth, Point, Statistic, group_sums, total
 from .rates import positive_multiple
 

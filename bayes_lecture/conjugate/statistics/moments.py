@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...distinct import distinct
-from ..threads import in_threads
+from bayes_lecture.distinct import distinct
+from bayes_lecture.threads import in_threads
+
 from .triangular import triangularise
 
 # Numbers in a block that stays in the processor's cache.

@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...domains import require
-from ...links import forms
-from ...links.forms import Link, Monomial, NotConjugate, View
-from ..special import deviance
+from bayes_lecture.distributions.special import deviance
+from bayes_lecture.domains import require
+from bayes_lecture.model.links import forms
+from bayes_lecture.model.links.forms import Link, Monomial, NotConjugate, View
+
 from .base import Described, Growth, Point, Statistic, group_sums, total
 from .counts import RowDensity
 

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...links import forms, matrices
-from ...links.forms import Form, Link, Monomial, NotConjugate
-from ...links.layout import Layout
+from bayes_lecture.model.links import forms, matrices
+from bayes_lecture.model.links.forms import Form, Link, Monomial, NotConjugate
+from bayes_lecture.model.links.layout import Layout
+
 from .base import Described, Growth, Point, Statistic
 from .moments import Moments, find_cells, flat, merge_cells
 

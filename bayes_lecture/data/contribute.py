@@ -1,0 +1,127 @@
+"""What a variable's rows contribute: sufficient statistics if a pair knows them, and otherwise the rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bayes_lecture import domains
+from bayes_lecture.conjugate.pair import Pair
+from bayes_lecture.conjugate.pairs import PAIRS
+from bayes_lecture.conjugate.statistics import LinearRows, Statistic
+from bayes_lecture.model import laws
+from bayes_lecture.model.graph.description import Variable
+from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.links import forms, matrices
+from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
+from bayes_lecture.model.parameters import Parameters, select
+from bayes_lecture.model.problem import Problem, distribution_name, law_of
+
+from .unreduced import Constant, KeptRows, Rows
+
+_MANY_ROWS = 100_000
+
+
+def observe(problem: Problem, variable: Variable, rows: Rows) -> list[Statistic]:
+    """Validate some rows of an observed variable, and reduce them."""
+    try:
+        return reduce_rows(problem, variable, rows)
+    except NotConjugate as reason:
+        missing_rows(variable, rows.values)
+        kept = KeptRows(problem, variable, (rows.copy(),), str(reason))
+    if any(np.ndim(x) != problem.data[name].ndim for name, x in rows.inputs.items()):
+        raise ValueError(f"the inputs of {variable.name} must have as many axes as the model's own pm.Data")
+    return [kept if variable.parents else Constant(float(kept.log_likelihood({})))]
+
+
+def reduce_rows(problem: Problem, variable: Variable, rows: Rows, fixed: Values | None = None) -> list[Statistic]:
+    """The sufficient statistics of some rows, when the `fixed` unknowns count as known."""
+    if law_of(variable) is laws.NORMAL and rows.values.size > _MANY_ROWS:
+        # Looking for NaN costs half as much as the reduction, whose result would show one anyway.
+        with np.errstate(all="ignore"):
+            found = _reduce(problem, variable, rows, fixed, missing=None)
+        if all(isinstance(x, LinearRows) and np.isfinite(x.moments.factor).all() for x in found):
+            return found
+    return _reduce(problem, variable, rows, fixed, missing_rows(variable, rows.values))
+
+
+def _reduce(
+    problem: Problem, variable: Variable, rows: Rows, fixed: Values | None, missing: np.ndarray | None
+) -> list[Statistic]:
+    y, law = rows.values, law_of(variable)
+    if law is None:
+        if variable.discrete:
+            domains.require(variable.name, "a whole number", y, np.asarray(domains.is_whole(y) | np.isnan(y)))
+        raise NotConjugate(f"{variable.name} is {variable.distribution}, which is in no conjugate pair")
+    interpret = problem.interpreter({**rows.inputs, **(fixed or {})}, frozenset(fixed or ()))
+    implied = {key: np.asarray(law.implied[key](y), float) for key in rows.implied}
+    parameters = Parameters.read(variable, law, interpret, implied)
+    parameters.require_fit(y, variable.event_ndim)
+    parameters.require_data(y, missing, variable.event_ndim)
+    if missing is not None:
+        y, parameters = y[~missing], parameters.at(~missing)
+    if not parameters.blocked and not any(map(forms.is_link, parameters.forms.values())) and law.distribution:
+        return [Constant(float(np.sum(law.distribution(**parameters.forms).log_density(y))))]
+    return [contribution(variable, *part) for part in _by_unknown(y, parameters, variable.event_ndim)]
+
+
+def contribution(variable: Variable, y: Form, parameters: Parameters) -> Statistic:
+    return with_pair(variable, parameters, lambda pair: pair.contribute(y, **parameters.forms))
+
+
+def missing_rows(variable: Variable, y: np.ndarray) -> np.ndarray | None:
+    """The rows that are NaN throughout, or None if every value is finite."""
+    if domains.all_finite(y):
+        return None
+    missing = np.asarray(np.isnan(y).all(axis=tuple(range(y.ndim - variable.event_ndim, y.ndim))))
+    domains.require(variable.name, "finite", y, np.isfinite(y) | forms.padded(missing.T, y.ndim).T)
+    return missing
+
+
+def with_pair[T](variable: Variable, parameters: Parameters, use: Callable[[Pair], T]) -> T:
+    """The result of `use` for the first pair that fits, or a refusal that says what blocks the nearest."""
+    law = parameters.law
+    expressions = dict(zip(law.parameters, variable.parameters or (), strict=True))
+    linked = [key for key in law.parameters if key in parameters.blocked or forms.is_link(parameters.forms[key])]
+    candidates = [pair for pair in PAIRS if pair.law is law]
+    if not candidates:
+        raise NotConjugate(f"{variable.name} is {distribution_name(variable)}, which is in no conjugate pair")
+
+    def route(keys: list[str]) -> str:
+        unknowns = sorted(frozenset[str]().union(*(expressions[key].unknowns for key in keys)))
+        verb = "depends" if len(keys) == 1 else "depend"
+        return f"{' and '.join(keys)} of {variable.name} {verb} on {' and '.join(unknowns)}"
+
+    # A pair that expects a matrix says the more useful thing about one.
+    candidates.sort(key=lambda pair: pair.for_matrices != _has_matrix(parameters))
+    reasons = []
+    for pair in candidates:
+        if stray := [key for key in linked if key not in pair.unknowns]:
+            reasons.append(f"{route(stray)}, and must be known")
+        elif parameters.blocked:
+            key, obstacle = next(iter(parameters.blocked.items()))
+            reasons.append(f"{route([key])} through {obstacle}")
+        else:
+            try:
+                return use(pair)
+            except NotConjugate as obstacle:
+                reasons.append(f"{route(linked)} through {obstacle}")
+    raise NotConjugate(reasons[0])
+
+
+def _has_matrix(parameters: Parameters) -> bool:
+    return any(matrices.is_matrix_valued(x) for x in parameters.forms.values())
+
+
+def _by_unknown(y: np.ndarray, parameters: Parameters, event_ndim: int) -> list[tuple[Form, Parameters]]:
+    """Rows split by their unknown, where a switch or a stack gives different rows different ones."""
+    links = [x for x in parameters.forms.values() if forms.is_link(x)]
+    joint = any(pair.law is parameters.law and len(pair.unknowns) > 1 for pair in PAIRS)
+    if joint or len(links) != 1 or not isinstance(link := links[0], Monomial) or len(link.unknowns) == 1:
+        return [(y, parameters)]
+    parts = []
+    for name in sorted(link.unknowns):
+        rows = np.broadcast_to(link.layout.holds(name, link.columns), y.shape)
+        part = parameters.at(rows)
+        narrowed = {key: forms.of_only(x, name) if isinstance(x, Monomial) else x for key, x in part.forms.items()}
+        parts.append((select(y, rows, event_ndim), Parameters(part.name, part.law, narrowed, part.blocked)))
+    return parts

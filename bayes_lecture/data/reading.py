@@ -1,0 +1,31 @@
+"""From a `pm.Model` to its validated priors and reduced rows."""
+
+from typing import TYPE_CHECKING
+
+from bayes_lecture.model import laws
+from bayes_lecture.model.graph.read import describe
+from bayes_lecture.model.links import forms
+from bayes_lecture.model.parameters import prior_parameters
+from bayes_lecture.model.problem import Problem, law_of
+
+from .reduced import ReducedModel
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+def read(model: "pm.Model | None") -> ReducedModel:
+    """Raises ValueError for invalid data or hyperparameters."""
+    problem = Problem.of(describe(model))
+    _validate_hyperparameters(problem)
+    return ReducedModel.of_model(problem)
+
+
+def _validate_hyperparameters(problem: Problem) -> None:
+    for name, variable in problem.description.unknowns.items():
+        if (law := law_of(variable)) is None:
+            continue
+        prior_parameters(problem, variable).require_fit(forms.unknown(problem.layout, name), variable.event_ndim)
+        space = problem.layout.spaces[name]
+        if law is laws.UNIFORM and space.lower >= space.upper:
+            raise ValueError(f"lower of {name} must be less than its upper")

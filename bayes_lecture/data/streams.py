@@ -1,0 +1,259 @@
+"""Tables, files, batches and partitions into statistics, through the same rows and merge as everything else."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_lecture.caching import remembered
+from bayes_lecture.domains import BadValue
+from bayes_lecture.model.problem import Problem, law_of
+from bayes_lecture.model.rows.schema import schema_of
+from bayes_lecture.tables import DEFAULT_READING, Batch, Reading, is_partitioned, open_table, reduce_partitions
+
+from . import groups
+from .keywords import label_axis, resolve
+from .new_rows import add_rows
+from .reduced import ReducedModel
+from .table_columns import Columns, column_kinds, label_columns, likely_columns, match_columns, names_of
+
+type Counted = Callable[[ReducedModel, int], None]
+"""Is told of each run of rows that observe the same variables: their statistics, and how many they are."""
+
+
+def add_table(
+    reduced: ReducedModel,
+    source: Any,
+    keywords: Mapping[str, Any],
+    progress: Callable[[int], None] | None = None,
+    reading: Reading = DEFAULT_READING,
+    counted: Counted | None = None,
+) -> tuple[ReducedModel, ReducedModel]:
+    """The earlier data with any new groups added, and the table's rows alone.
+
+    A keyword that is text, or a list of it, names columns. Any other is a value that all rows share.
+    """
+    if is_partitioned(source):
+        _require_statistics(reduced)
+        start = reduced.emptied()
+        state = reduce_partitions(
+            source, partial(_reduce_partition, start, keywords), partial(_merge_partitions, start)
+        )
+        return _aligned(reduced, state.restored(start))
+    renamed = {
+        key: x
+        for key, x in keywords.items()
+        if isinstance(x, str) or (isinstance(x, list) and x and isinstance(x[0], str))
+    }
+    shared = {key: x for key, x in keywords.items() if key not in renamed}
+    table = open_table(source, replace(reading, wanted=likely_columns(reduced.problem, renamed)))
+    if table.is_stream:
+        _require_statistics(reduced)
+    columns = match_columns(reduced.problem, table, renamed, shared)
+    numbers, labels = column_kinds(reduced.problem, columns)
+    from_file = list(label_columns(reduced.problem, table, columns))
+
+    na_is_label = {column.name for column in from_file if column.has_na_as_label}
+    batches = table.batches(numbers, labels, progress, na_is_label, with_gaps=True)
+    for column in from_file:
+        batches = map(column.respelled, batches)
+
+    def on_rows(rows: ReducedModel, count: int) -> None:
+        # A model can have statistics for its own rows, and none for others.
+        if table.is_stream:
+            _require_statistics(rows)
+        if counted:
+            counted(rows, count)
+
+    earlier, new = add_batches(reduced, batches, columns, shared, on_rows)
+    for column in from_file:
+        if column.is_text:
+            column.spellings.refuse_look_alikes(new.problem.index(column.dim))
+    return earlier, new
+
+
+def add_batches(
+    reduced: ReducedModel,
+    batches: Iterable[Batch],
+    columns: Columns,
+    shared: Mapping[str, Any],
+    counted: Counted | None = None,
+) -> tuple[ReducedModel, ReducedModel]:
+    """A missing cell removes only the observations that need it. A row that is left with none is skipped."""
+    new, needs = reduced.emptied(), _keywords_by_variable(reduced.problem, [*columns, *shared])
+    for batch in batches:
+        skipped = len(batch) + batch.skipped
+        for keys, part in _by_what_is_observed(batch, columns, needs):
+            if len(part) < len(batch):
+                _require_no_positions(new.problem, keys)
+            own_columns = {key: names for key, names in columns.items() if key in keys}
+            new, rows = _add_batch(new, part, own_columns, {key: x for key, x in shared.items() if key in keys})
+            new, skipped = new.merge(rows), skipped - len(part)
+            if counted:
+                counted(rows, len(part))
+        new = replace(new, skipped=new.skipped + skipped)
+    return _aligned(reduced, new)
+
+
+def _keywords_by_variable(problem: Problem, keywords: list[str]) -> list[set[str]]:
+    """For each observed variable that the keywords give rows of, those that it needs."""
+    names = {key: resolve(problem, key) for key in keywords}
+    given, needs = set(names.values()), []
+    for name, variable in problem.description.observed.items():
+        if name in given or (variable.value.data and variable.value.data <= given):
+            behind = {name, *variable.value.data, *variable.data}
+            needs.append({key for key in keywords if names[key] in behind})
+    # A keyword that no variable claims goes with them all, for `add_rows` to use or refuse.
+    unclaimed = set(keywords).difference(*needs)
+    return [keys | unclaimed for keys in needs] or [unclaimed]
+
+
+def _by_what_is_observed(batch: Batch, columns: Columns, needs: list[set[str]]) -> Iterator[tuple[set[str], Batch]]:
+    """The rows that observe the same variables, with the keywords of those variables."""
+    is_observed = np.array([~batch.has_gap(names_of({x: columns[x] for x in keys & columns.keys()})) for keys in needs])
+    waiting = is_observed.any(axis=0)
+    while waiting.any():
+        pattern = is_observed[:, waiting.argmax()]
+        is_alike = (is_observed == pattern[:, None]).all(axis=0)
+        yield set[str]().union(*compress(needs, pattern)), batch.where(is_alike)
+        waiting &= ~is_alike
+
+
+def _add_batch(
+    reduced: ReducedModel, batch: Batch, columns: Columns, shared: Mapping[str, Any]
+) -> tuple[ReducedModel, ReducedModel]:
+    keywords = {key: _values(reduced.problem, key, names, batch) for key, names in columns.items()}
+    try:
+        grown, rows = add_rows(reduced, {**keywords, **shared})
+    except BadValue as error:
+        raise _in_table(error, batch, columns, reduced.problem) from None
+    if batch.repeats is not None:
+        # By now every distinct row is validated, and has its group.
+        rows = replace(_repeated(grown, keywords, shared, batch.repeats), latest=rows.latest)
+    return grown, rows
+
+
+def _repeated(
+    reduced: ReducedModel, columns: Mapping[str, Any], shared: Mapping[str, Any], repeats: np.ndarray
+) -> ReducedModel:
+    """Each row as many times as it repeats. A merge with itself doubles any statistic, so this takes a step a bit."""
+    total = reduced.emptied()
+    for bit in reversed(range(int(repeats.max()).bit_length())):
+        total = total.merge(total)
+        if (chosen := (repeats >> bit) % 2 == 1).any():
+            total = total.merge(add_rows(reduced, {**{key: x[chosen] for key, x in columns.items()}, **shared})[1])
+    return total
+
+
+def _values(problem: Problem, key: str, names: str | list[str], batch: Batch) -> Any:
+    """One value or vector for each row. `add_rows` would take a short batch of the wrong width for a single row."""
+    name = resolve(problem, key)
+    if label_axis(problem, name) is not None:
+        if not isinstance(names, str):
+            raise ValueError(f"{key} takes one column of labels, but is given {len(names)}")
+        return batch.columns[names]
+    values = batch.columns[names] if isinstance(names, str) else np.column_stack([batch.columns[x] for x in names])
+    width = _shape_of_one_row(problem, name)
+    if math.prod(values.shape[1:]) != math.prod(width):
+        raise ValueError(
+            f"each row of {key} has {math.prod(width)} numbers, but {names!r} gives {math.prod(values.shape[1:])}. "
+            "Name one column for each."
+        )
+    return values.reshape(len(values), *width)
+
+
+@remembered
+def _shape_of_one_row(problem: Problem, name: str) -> tuple[int, ...]:
+    if (variable := problem.description.observed.get(name)) is None:
+        return problem.data[name].shape[1:]
+    shape = problem.evaluate(variable.value).shape
+    return shape[1:] if len(shape) > variable.event_ndim else shape
+
+
+def _in_table(error: BadValue, batch: Batch, columns: Columns, problem: Problem) -> ValueError:
+    """The error with the table's own column and row."""
+    row = batch.rows[error.index[0] if error.index else 0]
+    for key, names in columns.items():
+        if error.subject in (key, *_subjects(problem, resolve(problem, key))):
+            column = names if isinstance(names, str) or len(error.index) < 2 else names[error.index[1]]
+            return ValueError(f"Column {column!r}, row {row}: {error.value!r} is not {error.requirement}.")
+    return ValueError(f"Row {row}: {error.subject} must be {error.requirement}, but is {error.value!r}.")
+
+
+def _subjects(problem: Problem, name: str) -> Iterator[str]:
+    """What an error may call an input: its name, the variable that observes it, or the parameter that it is."""
+    yield name
+    for variable in problem.description.observed.values():
+        if name in variable.value.data:
+            yield variable.name
+        if law := law_of(variable):
+            for key, parameter in zip(law.parameters, variable.inputs, strict=False):
+                if parameter.data == {name} and not parameter.unknowns:
+                    yield f"{key} of {variable.name}"
+
+
+def _require_statistics(reduced: ReducedModel) -> None:
+    if reduced.keeps_rows:
+        raise ValueError(
+            "this model has no sufficient statistics, so it must keep every row and cannot take a stream. "
+            "Pass the rows as one dataframe."
+        )
+
+
+def _require_no_positions(problem: Problem, keywords: Iterable[str]) -> None:
+    """Leaving out a row would shift the rows below it."""
+    given = {resolve(problem, key) for key in keywords}
+    for name, needs in schema_of(problem).needs.items():
+        if needs.by_position and given & {name, *problem.description.observed[name].value.data}:
+            raise ValueError(
+                f"the rows of {name} are matched to the elements of an unknown by position, so none can have a "
+                "missing cell. Look the elements up by an index."
+            )
+
+
+def _aligned(a: ReducedModel, b: ReducedModel) -> tuple[ReducedModel, ReducedModel]:
+    """Both, with each other's groups."""
+    for dim in [dim for dim, labels in b.problem.coords.items() if labels is not a.problem.coords[dim]]:
+        a, _ = groups.with_groups(a, dim, b.problem.index(dim))
+        b = groups.relabelled(b, dim, a.problem.index(dim))
+    return a, b
+
+
+@dataclass(frozen=True)
+class _Travelling:
+    """What a worker sends back: statistics and labels, without the model."""
+
+    coords: dict[str, pd.Index]
+    fields: dict[str, Any]
+
+    @classmethod
+    def of(cls, reduced: ReducedModel, start: ReducedModel) -> "_Travelling":
+        coords = {
+            dim: reduced.problem.index(dim)
+            for dim, x in reduced.problem.coords.items()
+            if x is not start.problem.coords[dim]
+        }
+        return cls(
+            coords, {name: getattr(reduced, name) for name in ("statistics", "later", "later_trials", "skipped")}
+        )
+
+    def restored(self, start: ReducedModel) -> ReducedModel:
+        for dim, labels in self.coords.items():
+            start = groups.relabelled(start, dim, labels)
+        return replace(start, **self.fields)
+
+
+def _reduce_partition(start: ReducedModel, keywords: Mapping[str, Any], partition: pd.DataFrame) -> _Travelling:
+    rows = add_table(start, partition, keywords)[1]
+    _require_statistics(rows)
+    return _Travelling.of(rows, start)
+
+
+def _merge_partitions(start: ReducedModel, a: _Travelling, b: _Travelling) -> _Travelling:
+    first, second = _aligned(a.restored(start), b.restored(start))
+    return _Travelling.of(first.merge(second), start)

@@ -1,0 +1,135 @@
+"""Stand-ins for a statistic, for rows that need none or have none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+
+from bayes_lecture.conjugate.statistics import Growth, Statistic
+from bayes_lecture.conjugate.statistics.base import Described, Point
+from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.model import laws
+from bayes_lecture.model.graph.description import Variable
+from bayes_lecture.model.graph.expression import Evaluator, Expression
+from bayes_lecture.model.parameters import EVALUATION_ERRORS, plugged_in
+from bayes_lecture.model.problem import Problem, law_of
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Values of an observed variable, the `pm.Data` that differ for them, and the parameters that they imply."""
+
+    values: np.ndarray
+    inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
+    implied: tuple[str, ...] = ()
+
+    def copy(self) -> "Rows":
+        """For keeping: the caller may fill the same arrays with its next batch."""
+        inputs = {name: np.array(x) for name, x in self.inputs.items()}
+        return replace(self, values=np.array(self.values), inputs=inputs)
+
+
+@dataclass(frozen=True)
+class Constant(Statistic):
+    """Rows whose distribution has no unknown, such as those of a fair die."""
+
+    value: float
+
+    @property
+    def unknowns(self) -> frozenset[str]:
+        return frozenset()
+
+    def merge(self, other: Self) -> Self:
+        return replace(self, value=self.value + other.value)
+
+    def grown(self, growth: Growth) -> Self:
+        return self
+
+    def log_likelihood(self, point: Point) -> np.ndarray:
+        return np.array(self.value)
+
+    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+        return 0.0
+
+    def rows_behind(self, name: str) -> np.ndarray:
+        return np.zeros(())
+
+    def describe(self) -> Described:
+        return {"log_likelihood": (np.array(self.value), None)}
+
+
+@dataclass(frozen=True, eq=False)
+class KeptRows(Statistic):
+    """Rows with no sufficient statistic, for the `reason` given. PyMC's own log density evaluates them."""
+
+    problem: Problem
+    variable: Variable
+    batches: tuple[Rows, ...]
+    reason: str
+
+    @property
+    def unknowns(self) -> frozenset[str]:
+        return self.variable.parents
+
+    def merge(self, other: Self) -> Self:
+        return replace(self, batches=self.batches + other.batches)
+
+    def grown(self, growth: Growth) -> Self:
+        raise ValueError(f"new groups cannot be added, because {self.variable.name} has no sufficient statistic")
+
+    def is_resized(self, rows: Rows) -> bool:
+        return self.problem.is_resized(self.variable.name, rows.values.shape)
+
+    def log_likelihood(self, point: Point) -> np.ndarray:
+        """The unknowns in `point` have one leading axis, or none."""
+        shapes, total = self.problem.shapes, np.zeros(())
+        batched = frozenset(x for x in self.unknowns if np.ndim(point[x]) > len(shapes[x]))
+        for rows in self.batches:
+            missing = np.isnan(rows.values)
+            values = {**self.values_for(rows), **point}
+            try:
+                terms = self._terms(rows, Evaluator(self.problem.values | values, batched))
+            except EVALUATION_ERRORS as error:
+                raise ValueError(f"the log density of {self.variable.name} cannot be evaluated: {error}") from None
+            lead = int(bool(batched))
+            if missing.any():
+                terms = np.where(missing.any(axis=tuple(range(terms.ndim - lead, missing.ndim))), 0.0, terms)
+            total = total + terms.sum(axis=tuple(range(lead, terms.ndim)))
+        return total
+
+    def values_for(self, rows: Rows) -> dict[str, np.ndarray]:
+        """What the log density of these rows needs. A harmless value stands in for each missing one."""
+        y, missing = rows.values, np.isnan(rows.values)
+        return {**rows.inputs, self.variable.name: np.where(missing, 1, y) if missing.any() else y}
+
+    def uses_pymc(self, rows: Rows) -> bool:
+        """PyMC's density needs the totals that rows imply, and loses a NegativeBinomial's digits at large alpha."""
+        return not rows.implied and law_of(self.variable) is not laws.NEGATIVE_BINOMIAL
+
+    def log_density(self, rows: Rows) -> Expression:
+        name = self.variable.name
+        expression = self.problem.description.source.log_density(name, rows.values.ndim, self.is_resized(rows))
+        if expression.unknowns != self.unknowns or any(node.kind == "random" for node in expression.walk()):
+            raise NoExactSolution(f"the log density of {name} is not a plain function of its parameters.")
+        return expression
+
+    def _terms(self, rows: Rows, evaluate: Evaluator) -> np.ndarray:
+        if self.uses_pymc(rows):
+            return evaluate(self.log_density(rows))
+        variable, y = self.variable, evaluate.values[self.variable.name]
+        given = {key: laws.LAWS[variable.op].implied[key](y) for key in rows.implied}
+        distribution, valid = plugged_in(variable, evaluate, y.ndim - variable.event_ndim, given)
+        return np.where(valid, distribution.log_density(y), -np.inf)
+
+    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+        raise NotImplementedError("kept rows join a PyMC model as rows")
+
+    def rows_behind(self, name: str) -> np.ndarray:
+        return self.describe()["rows"][0]
+
+    def describe(self) -> Described:
+        event = self.variable.event_ndim
+        kept = (~np.isnan(x.values).any(axis=tuple(range(-event, 0))) for x in self.batches)
+        return {"rows": (np.array(float(sum(map(np.count_nonzero, kept)))), None)}

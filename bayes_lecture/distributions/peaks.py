@@ -1,0 +1,86 @@
+"""Numerical searches for where a continuous density is highest: its mode and its shortest interval."""
+
+import numpy as np
+from scipy import special
+
+from . import solvers
+from .base import Bounds
+from .expectations import flatten
+from .special import Values
+from .univariate import Univariate
+
+# Both ends of the support, and quantiles that reach far into each tail.
+_PROBABILITIES = np.concatenate([[0], special.expit(np.linspace(-16, 16, 129)), [1]])[:, None]
+# Log densities closer than this are level.
+_LEVEL = 1e-11
+_CANDIDATE_INTERVALS = 33
+
+
+def is_u_shaped(distribution: Univariate) -> Values:
+    """Whether the density climbs towards both ends of its support."""
+    lower, upper = distribution._support()
+    if not np.any(np.isfinite(lower) & np.isfinite(upper)):
+        return False
+    shape, (flat,) = flatten(distribution)
+    heights = flat._log_density_anywhere(flat._ppf_anywhere(_PROBABILITIES))
+    climbs = (heights[[0, -1]] == np.inf) | (heights[[1, -2]] > heights[[2, -3]] + _LEVEL)
+    return climbs.all(0).reshape(shape)
+
+
+def find_mode(distribution: Univariate) -> Values:
+    """The top of the density; NaN if it is flat there, or has several peaks."""
+    shape, (flat,) = flatten(distribution)
+    x = flat._ppf_anywhere(_PROBABILITIES)
+    heights = flat._log_density_anywhere(x)
+    top, index = heights.argmax(0), np.arange(x.shape[1])
+    highest = heights[top, index]
+    steps, before_top = np.diff(heights, axis=0), np.arange(len(x) - 1)[:, None] < top
+    several = np.where(before_top, steps < -_LEVEL, steps > _LEVEL).any(0)
+    level = (heights > highest - _LEVEL) & (abs(_PROBABILITIES - _PROBABILITIES[top, 0]) > 0.01)
+
+    def depth(offset: np.ndarray, i: np.ndarray) -> Values:
+        i = i.astype(int)
+        return -np.exp(flat._at(i)._log_density_anywhere(x[top[i], i] + offset) - highest[i])
+
+    mode = x[top, index]
+    inner = np.flatnonzero((top > 0) & (top < len(x) - 1) & np.isfinite(highest))
+    if inner.size:
+        # As offsets, so that the solver's relative tolerance does not depend on the location.
+        bracket = [x[top[inner] + side, inner] - mode[inner] for side in (-1, 0, 1)]
+        mode[inner] += solvers.find_minimum(depth, bracket, args=(inner,)).x
+    return np.where(several | level.any(0), np.nan, mode).reshape(shape)
+
+
+def shortest_interval(distribution: Univariate, prob: Values, unimodal: bool) -> Bounds:
+    """Slide an interval of probability `prob` until the density is equal at its ends, or it meets an edge."""
+    shape, (flat, spare) = flatten(distribution, 1 - prob)
+    index = np.arange(spare.size)
+
+    def ends(share_below: Values, i: np.ndarray) -> Bounds:
+        some = flat._at(i)
+        return some._ppf_anywhere(share_below * spare[i]), some._isf_anywhere((1 - share_below) * spare[i])
+
+    def imbalance(share_below: Values, i: np.ndarray) -> Values:
+        i = i.astype(int)
+        lower, upper = map(flat._at(i)._log_density_anywhere, ends(share_below, i))
+        # Bounded, because the log density at an edge is often infinite.
+        return np.where(lower == upper, 0.0, np.tanh((lower - upper) / 4))
+
+    start, stop = np.zeros(spare.size), np.ones(spare.size)
+    if not unimodal:
+        shares, step = np.linspace(0, 1, _CANDIDATE_INTERVALS, retstep=True)
+        lower, upper = ends(shares[:, None], index)
+        best = shares[np.argmin(upper - lower, axis=0)]
+        start, stop = np.maximum(best - step, 0), np.minimum(best + step, 1)
+        # A spike at an edge (the exponential of a Student-t has one) must not pass for the best interval.
+        start = np.where((start == 0) & (best > 0), 1e-9, start)
+
+    at_start, at_stop = imbalance(start, index) >= -_LEVEL, imbalance(stop, index) <= _LEVEL
+    share = np.select([at_start & at_stop, at_start], [(start + stop) / 2, start], stop)
+    inner = np.flatnonzero(~at_start & ~at_stop)
+    if inner.size:
+        bracket = start[inner], stop[inner]
+        tolerances = {"xatol": 1e-14, "xrtol": 1e-12}
+        share[inner] = solvers.find_root(imbalance, bracket, args=(inner,), tolerances=tolerances).x
+    lower, upper = ends(share, index)
+    return lower.reshape(shape), upper.reshape(shape)

@@ -1,1 +1,0 @@
-"""Matches a model's description to conjugate pairs, and presents the result as a `Solution`."""

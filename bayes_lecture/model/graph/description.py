@@ -1,0 +1,67 @@
+"""A model as plain records."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from .expression import Expression
+from .source import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A random variable: an unknown, or an observation if its `value` is known.
+
+    `op` is the name of its PyTensor class. `parameters` are in the graph's order, and are absent for
+    compound distributions such as mixtures; `inputs` then holds whatever those are built from.
+    """
+
+    name: str
+    op: str
+    distribution: str
+    parameters: tuple[Expression, ...] | None
+    parameter_ndims: tuple[int, ...]
+    inputs: tuple[Expression, ...]
+    value: Expression
+    discrete: bool
+    event_ndim: int
+    shape: tuple[int, ...]
+    bounds: tuple[Expression | float, Expression | float] = (-np.inf, np.inf)
+    positive_definite: bool = False
+
+    @property
+    def parents(self) -> frozenset[str]:
+        return frozenset[str]().union(*(x.unknowns for x in self.inputs))
+
+    @property
+    def data(self) -> frozenset[str]:
+        return frozenset[str]().union(*(x.data for x in self.inputs))
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """Everything that the solver reads from a model, with a snapshot of its `pm.Data`."""
+
+    unknowns: dict[str, Variable]
+    observed: dict[str, Variable]
+    potentials: dict[str, Expression]
+    deterministics: dict[str, Expression]
+    data: dict[str, np.ndarray]
+    dims: dict[str, tuple[str | None, ...]]
+    coords: dict[str, Any]
+    source: Source
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # PyMC builds some op classes at run time, which the standard pickler cannot name.
+        return _restore, (cloudpickle.dumps({field.name: getattr(self, field.name) for field in fields(self)}),)
+
+
+def _restore(state: bytes) -> Description:
+    return Description(**cloudpickle.loads(state))
+
+
+def placeholder(variable: Variable, shape: tuple[int, ...]) -> np.ndarray:
+    """A harmless value for an unknown, where only the shape of what follows from it matters."""
+    return np.broadcast_to(np.eye(shape[-1]) if variable.positive_definite else 0.5, shape)

@@ -1,0 +1,76 @@
+"""Puts back together an observed variable that PyMC split because its data hold NaN."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.compile.ops import ViewOp
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor import TensorVariable
+from pytensor.tensor.random.op import RandomVariable
+
+from bayes_lecture.errors import NoExactSolution
+
+
+@dataclass(frozen=True)
+class Imputed:
+    """`whole` stands for both parts; `values` are its data, and NaN in any row that is missing."""
+
+    observed: TensorVariable
+    unobserved: TensorVariable
+    whole: TensorVariable
+    values: TensorVariable
+
+
+def imputed_variables(model: pm.Model) -> dict[str, Imputed]:
+    """The variables whose missing values feed nothing else, so that leaving them out marginalises them."""
+    found = {}
+    for joined in model.deterministics:
+        observed, unobserved = (model.named_vars.get(f"{joined.name}_{part}") for part in ("observed", "unobserved"))
+        if observed is None or unobserved is None or (present := _present_mask(joined, observed)) is None:
+            continue
+        if not isinstance(observed.owner.op, RandomVariable):
+            raise NoExactSolution(
+                f"{joined.name} has missing values inside a row, or in a compound distribution. "
+                "The nearest model that works leaves those rows out."
+            )
+        others = [x for x in model.basic_RVs + model.potentials if x is not observed and x is not unobserved]
+        if not {observed, unobserved} & set(ancestors(others)):
+            found[joined.name] = _rejoin(joined, observed, unobserved, model.rvs_to_values[observed].data, present)
+    return found
+
+
+def _present_mask(joined: TensorVariable, observed: TensorVariable) -> np.ndarray | None:
+    node = joined.owner
+    # A Deterministic is a view of its expression, until the model is copied.
+    if isinstance(node.op, ViewOp):
+        node = node.inputs[0].owner
+    if node is None or len(node.inputs) != 3 or node.inputs[1] is not observed:
+        return None
+    return getattr(node.inputs[2], "data", None)
+
+
+def _rejoin(
+    joined: TensorVariable, observed: TensorVariable, unobserved: TensorVariable, data: np.ndarray, present: np.ndarray
+) -> Imputed:
+    """Whole missing rows are put back, so that new rows can follow. Scattered cells stay as PyMC flattened them."""
+    op = observed.owner.op
+    parameters = [_unmasked(x, present) for x in op.dist_params(observed.owner)]
+    if present.ndim != 1 or data.ndim != joined.ndim or any(x is None for x in parameters):
+        return Imputed(observed, unobserved, observed, pt.as_tensor(data))
+    values = np.full(present.shape + data.shape[1:], np.nan)
+    values[present] = data
+    whole = op.make_node(observed.owner.inputs[0], None, *parameters).outputs[1]
+    return Imputed(observed, unobserved, whole, pt.as_tensor(values))
+
+
+def _unmasked(parameter: TensorVariable, present: np.ndarray) -> TensorVariable | None:
+    """A parameter as it was before PyMC picked the present rows from it, or None if that cannot be told."""
+    node = parameter.owner
+    if node is not None and getattr(node.op, "idx_list", None) == (0,):
+        mask = getattr(node.inputs[1], "data", np.zeros(0))
+        if mask.dtype == bool and np.array_equal(mask, present):
+            return node.inputs[0]
+    # PyMC leaves alone what is the same for every row.
+    return parameter if parameter.type.shape[:1] == (1,) and present.sum() != 1 else None

@@ -1,0 +1,187 @@
+"""PyTensor's operations as NumPy functions, most of which also accept a leading batch axis.
+
+Values keep the type that they arrive in, so that new rows of floats are never cut to a graph's integers.
+"""
+
+import importlib
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pytensor
+from pytensor.compile.mode import Mode
+from pytensor.graph.basic import Apply, Variable
+from pytensor.graph.utils import MethodNotDefined
+from pytensor.tensor.subtensor import unflatten_index_variables
+from scipy import sparse, special
+
+from bayes_lecture.errors import NoExactSolution
+
+from .expression import MIXED
+
+type Follows = tuple[tuple[int | None, ...], ...]
+
+
+def clip(x: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    """Where the bounds cross, PyTensor tests the lower one first, and NumPy the upper."""
+    return np.where(x < lowest, lowest, np.where(x > highest, highest, x))
+
+
+def log1mexp(x: np.ndarray) -> np.ndarray:
+    """log(1 − exp(x)), by the formula that keeps its digits on each side of ½."""
+    return np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
+
+
+_WITHOUT_NUMPY_NAME: dict[str, Callable[..., Any]] = {
+    "clip": clip,
+    "log1mexp": log1mexp,
+    "softplus": special.softplus,
+    "identity": np.asarray,
+}
+
+
+def elementwise(node: Apply) -> tuple[str, Callable[..., Any] | None]:
+    """The NumPy name and function of an elementwise op; no function if NumPy and SciPy have none."""
+    scalar = getattr(node.op, "scalar_op", node.op)
+    name, dtype = type(scalar).__name__.lower(), node.outputs[0].dtype
+    if name == "cast":
+        # A cast to floats keeps every value. Any other truncates, and must not pass for the identity.
+        kept = dtype == "float64"
+        return "identity" if kept else f"a cast to {dtype}", partial(np.asarray, dtype=dtype)
+    function, arity = _WITHOUT_NUMPY_NAME.get(name), len(node.inputs)
+    if spec := getattr(scalar, "nfunc_spec", None):
+        module, _, name = spec[0].rpartition(".")
+        function, arity = getattr(importlib.import_module(module or "numpy"), name), spec[1]
+    if function is None:
+        return name, None
+    return name, partial(_call, function, arity, dtype)
+
+
+def _call(function: Callable[..., Any], arity: int, dtype: str, *arguments: np.ndarray) -> np.ndarray:
+    # NumPy's reciprocal of an integer is 0, and its sum of two booleans is their "or".
+    if dtype != "bool":
+        arguments = tuple(
+            np.asarray(x, float if dtype.startswith("float") else np.result_type(x, dtype)) for x in arguments
+        )
+    return np.asarray(function(*arguments) if len(arguments) == arity else reduce(function, arguments))
+
+
+def transpose(order: tuple[int | None, ...], ndim: int, x: np.ndarray) -> np.ndarray:
+    """Axes in the given order, with a new one for each None; those left out have length one."""
+    x = np.asarray(x)
+    lead = list(range(x.ndim - ndim))
+    kept = [axis + len(lead) for axis in order if axis is not None]
+    dropped = [axis for axis in range(len(lead), x.ndim) if axis not in kept]
+    shape = [1 if axis is None else x.shape[axis + len(lead)] for axis in order]
+    return x.transpose(lead + kept + dropped).reshape((*x.shape[: len(lead)], *shape))
+
+
+def index(layout: tuple[Any, ...], x: np.ndarray, *indices: np.ndarray) -> np.ndarray:
+    return np.asarray(np.asarray(x)[tuple(unflatten_index_variables(indices, layout))])
+
+
+def index_follows(node: Apply) -> Follows:
+    """Whole slices keep their axis; index arrays put theirs where NumPy does."""
+    base, *indices = node.inputs
+    ndim = node.outputs[0].ndim
+    layout = [*node.op.idx_list, *[slice(None)] * (base.ndim - len(node.op.idx_list))]
+    if any(x.dtype == "bool" for x in indices):
+        return ((MIXED,) * ndim,) * len(node.inputs)
+    picked = [axis for axis, entry in enumerate(layout) if not isinstance(entry, slice)]
+    sliced = [axis if entry == slice(None) else MIXED for axis, entry in enumerate(layout) if axis not in picked]
+    width = ndim - len(sliced)
+    start = picked[0] if picked and picked[-1] - picked[0] == len(picked) - 1 else 0
+    after = (None,) * (len(sliced) - start)
+    return (
+        (*sliced[:start], *(None,) * width, *sliced[start:]),
+        *((*(None,) * (start + width - x.ndim), *range(x.ndim), *after) for x in indices),
+    )
+
+
+def reshape(x: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    return np.reshape(x, tuple(shape))
+
+
+def broadcast_like(x: np.ndarray, template: np.ndarray) -> np.ndarray:
+    return np.broadcast_to(x, np.broadcast_shapes(np.shape(x), np.shape(template)))
+
+
+def broadcast_to(ndim: int, x: np.ndarray, *lengths: np.ndarray) -> np.ndarray:
+    x = transpose((*(None,) * (len(lengths) - ndim), *range(ndim)), ndim, x)
+    return np.broadcast_to(x, x.shape[: x.ndim - len(lengths)] + tuple(int(n) for n in lengths))
+
+
+def concatenate(axis: int, ndim: int, *parts: np.ndarray) -> np.ndarray:
+    lead = np.broadcast_shapes(*(x.shape[:-ndim] for x in parts))
+    return np.concatenate([np.broadcast_to(x, lead + x.shape[-ndim:]) for x in parts], axis=axis - ndim)
+
+
+def stack(*parts: np.ndarray) -> np.ndarray:
+    return np.stack(np.broadcast_arrays(*parts), axis=-1) if parts else np.zeros(0, int)
+
+
+def shape(axis: int | slice, x: np.ndarray) -> np.ndarray:
+    return np.array(np.shape(x)[axis], dtype=np.int64)
+
+
+def checked(ndim: int, value: np.ndarray, *conditions: np.ndarray) -> np.ndarray:
+    """A log density that is −∞ where its parameters are invalid, as PyMC compiles it."""
+    valid = np.asarray(reduce(np.logical_and, conditions))
+    return np.where(valid.reshape(valid.shape + (1,) * ndim), value, -np.inf)
+
+
+def inverse(x: np.ndarray) -> np.ndarray:
+    """Matrix inverses, NaN for the singular ones only."""
+    singular = ~(np.isfinite(np.linalg.slogdet(x).logabsdet))[..., None, None]
+    return np.where(singular, np.nan, np.linalg.inv(np.where(singular, np.eye(x.shape[-1]), x)))
+
+
+def cholesky(x: np.ndarray) -> np.ndarray:
+    """Lower factors, NaN for the matrices that are not positive definite only."""
+    try:
+        return np.linalg.cholesky(x)
+    except np.linalg.LinAlgError:
+        return np.full(x.shape, np.nan) if x.ndim == 2 else np.stack([cholesky(matrix) for matrix in x])
+
+
+def solve_triangular(lower: bool, b_ndim: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    solution = inverse(np.tril(a) if lower else np.triu(a)) @ (b[..., None] if b_ndim == 1 else b)
+    return solution[..., 0] if b_ndim == 1 else solution
+
+
+def choose[T](condition: np.ndarray, if_true: T, if_false: T) -> T:
+    return if_true if condition else if_false
+
+
+def perform(node: Apply, output: int, *arguments: np.ndarray) -> np.ndarray:
+    """Any other op, through its own Python implementation."""
+    # Without this, an elementwise op can reuse the ufunc and the types of an earlier node.
+    node.op.prepare_node(node, None, None, "py")
+    inputs = [_in_type_of(variable, x, node) for variable, x in zip(node.inputs, arguments, strict=True)]
+    storage: list[list[Any]] = [[None] for _ in node.outputs]
+    try:
+        node.op.perform(node, inputs, storage)
+        result = storage[output][0]
+    except (NotImplementedError, MethodNotDefined):
+        result = _through_pytensor(node, output, inputs)
+    return result.toarray() if sparse.issparse(result) else result
+
+
+def _in_type_of(variable: Variable, x: Any, node: Apply) -> Any:
+    if not hasattr(variable, "dtype"):
+        return x
+    cast = np.asarray(x, variable.dtype)
+    if variable.dtype.startswith("int") and np.any(x != cast):
+        raise ValueError(f"{node.op} takes {variable.dtype} values, as the model's own data were")
+    return sparse.csr_matrix(cast).asformat(variable.type.format) if hasattr(variable.type, "format") else cast
+
+
+def _through_pytensor(node: Apply, output: int, inputs: list[Any]) -> Any:
+    """An op that has no `perform` may still know how to run inside a function."""
+    symbols = [variable.type() for variable in node.inputs]
+    try:
+        result = node.clone_with_new_inputs(symbols).outputs[output]
+        return pytensor.function(symbols, result, mode=Mode("py", None), on_unused_input="ignore")(*inputs)
+    except (NotImplementedError, MethodNotDefined):
+        raise NoExactSolution(f"The operation {node.op} has no Python implementation, so it cannot be read.") from None

@@ -1,0 +1,148 @@
+"""From a `pm.Model` to its `Description`. Nothing is compiled, and the model is left as it was."""
+
+from dataclasses import replace
+
+import pymc as pm
+from pymc.distributions.distribution import SymbolicRandomVariable
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor import TensorVariable
+from pytensor.tensor.random.op import RandomVariable
+
+from bayes_lecture.errors import NoExactSolution
+
+from .description import Description, Variable, placeholder
+from .expression import Evaluator, Expression
+from .missing import imputed_variables
+from .snapshot import Snapshot
+from .source import Source
+from .transforms import support
+from .translate import Translator
+
+
+def describe(model: pm.Model | None) -> Description:
+    """Read a model, or the one of the enclosing `with` block."""
+    if not isinstance(model, pm.Model | None):
+        raise TypeError(f"expected a pm.Model, but got {type(model).__name__}")
+    model = pm.modelcontext(model).root
+    for variable in model.basic_RVs + model.potentials + model.deterministics:
+        _refuse_foreign(variable)
+
+    imputed = imputed_variables(model)
+    marginalised = {part for x in imputed.values() for part in (x.observed, x.unobserved)}
+    free = {rv.name: rv for rv in model.free_RVs if rv not in marginalised}
+    observed = {rv.name: (rv, model.rvs_to_values[rv]) for rv in model.observed_RVs if rv not in marginalised}
+    observed |= {name: (x.whole, x.values) for name, x in imputed.items()}
+    snapshot = Snapshot(model)
+    data = snapshot.data()
+
+    leaves = {x: Expression("data", name, x.ndim) for name, x in snapshot.data_variables.items()}
+    leaves |= {rv: Expression("unknown", name, rv.ndim) for name, rv in free.items()}
+    translate = Translator(leaves, snapshot)
+    for rv, value in observed.values():
+        # Wherever an observed variable is used, it stands for its data.
+        translate.add_leaf(rv, translate(_before_cast(value)))
+
+    values = dict(data)
+    evaluate = Evaluator(values)
+    unknowns = {}
+    for name, rv in free.items():
+        bounds, definite = support(rv, model.rvs_to_transforms.get(rv), translate, evaluate)
+        variable = _variable(name, rv, translate(rv), translate)
+        shape = _shape(rv, variable, translate, evaluate)
+        unknowns[name] = replace(variable, shape=shape, bounds=bounds, positive_definite=definite)
+        values[name] = placeholder(unknowns[name], shape)
+
+    deterministics = {x.name: translate(x) for x in model.deterministics if x.name not in imputed}
+    description = Description(
+        unknowns=unknowns,
+        observed={name: _variable(name, rv, translate(rv), translate) for name, (rv, _) in observed.items()},
+        potentials={x.name: translate(x) for x in model.potentials},
+        deterministics={name: x for name, x in deterministics.items() if _randomness(x) is None},
+        data=data,
+        dims=dict(model.named_vars_to_dims),
+        coords={dim: labels for dim, labels in model.coords.items() if labels is not None},
+        source=Source(model, free, observed, snapshot),
+    )
+    _refuse_randomness(description)
+    return description
+
+
+def _refuse_foreign(variable: TensorVariable) -> None:
+    if not isinstance(variable, TensorVariable):
+        raise NoExactSolution(
+            f"{variable.name} is written with pymc.dims, which is not supported. "
+            "The nearest model that works uses the pm distribution of the same name, with dims=."
+        )
+    if variable.owner and type(variable.owner.op).__name__ == "MinibatchRandomVariable":
+        raise NoExactSolution(
+            f"{variable.name} uses minibatches or total_size, which rescale its likelihood. The nearest model "
+            "that works observes the data whole; exact.update() streams what does not fit in memory."
+        )
+
+
+def _before_cast(value: TensorVariable) -> TensorVariable:
+    """Data as given, so that 0.9 is reported and not read as 0."""
+    scalar_op = getattr(value.owner.op, "scalar_op", None) if value.owner else None
+    return value.owner.inputs[0] if type(scalar_op).__name__ == "Cast" else value
+
+
+def _before_broadcast(parameter: Expression) -> Expression:
+    """Without the leading axes that NumPy's broadcasting would add anyway."""
+    while parameter.kind == "transpose" and parameter.only_adds_leading_axes:
+        parameter = parameter.inputs[0]
+    return parameter
+
+
+def _variable(name: str, rv: TensorVariable, value: Expression, translate: Translator) -> Variable:
+    op = rv.owner.op
+    library = type(op).__module__.split(".")[0] in ("pymc", "pytensor")
+    plain = isinstance(op, RandomVariable) or type(op).__name__ in ("WishartRV", "WeibullBetaRV")
+    if plain:
+        inputs = tuple(_before_broadcast(translate(x)) for x in op.dist_params(rv.owner))
+        if type(op).__name__ == "MvNormalRV" and inputs[0].kind == "broadcast":
+            # PyMC broadcasts the mean against the covariance, which would cost a matrix for every row.
+            inputs = (_before_broadcast(inputs[0].inputs[0]), inputs[1])
+    else:
+        leaves = translate.leaves.keys() - {rv}
+        inputs = tuple(translate(x) for x in ancestors(rv.owner.inputs, blockers=leaves) if x in leaves)
+    known = isinstance(op, RandomVariable | SymbolicRandomVariable)
+    return Variable(
+        name=name,
+        op=type(op).__name__ if library else "",
+        distribution=type(op).__name__.removesuffix("RV"),
+        parameters=inputs if plain else None,
+        parameter_ndims=tuple(op.ndims_params) if plain else (),
+        inputs=inputs,
+        value=value,
+        discrete=not rv.dtype.startswith("float"),
+        event_ndim=(op.ndim_supp or 0) if known else 0,
+        shape=(),
+    )
+
+
+def _shape(rv: TensorVariable, variable: Variable, translate: Translator, evaluate: Evaluator) -> tuple[int, ...]:
+    if None not in rv.type.shape:
+        return rv.type.shape
+    input_shapes = [tuple(x.shape) if isinstance(x, TensorVariable) else None for x in rv.owner.inputs]
+    shapes = rv.owner.op.infer_shape(rv.owner, input_shapes)[rv.index]
+    try:
+        return tuple(int(evaluate(translate(length))) for length in shapes)
+    except (ValueError, IndexError, AssertionError) as error:
+        raise ValueError(f"the shapes of {variable.name} and its parameters do not fit: {error}") from None
+
+
+def _randomness(expression: Expression) -> Expression | None:
+    return next((node for node in expression.walk() if node.kind == "random"), None)
+
+
+def _refuse_randomness(description: Description) -> None:
+    """Evaluating an expression that holds a stray random variable would silently return one draw."""
+    expressions = [*description.potentials.items()]
+    for variable in (description.unknowns | description.observed).values():
+        expressions += [(variable.name, x) for x in (*(variable.parameters or ()), variable.value)]
+    for name, expression in expressions:
+        if (node := _randomness(expression)) is not None:
+            raise NoExactSolution(
+                f"{name} depends on a random input ({node.name}) that is not a variable of the model, such as "
+                "a pm.Minibatch or a .dist(). The nearest model that works names it, or observes the data whole."
+            )

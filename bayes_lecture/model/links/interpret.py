@@ -1,0 +1,205 @@
+"""Evaluates an expression with some unknowns left as symbols. What is not on the whitelist is refused."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from bayes_lecture.model.graph.expression import Evaluator, Expression, Values, apply
+
+from . import forms, matrices
+from .forms import Affine, Form, Link, Monomial, NotConjugate, Term, View
+from .layout import Layout
+
+
+class Interpreter:
+    """Gives an array for an expression free of the `symbols`, and a link for any other."""
+
+    def __init__(self, layout: Layout, values: Values, symbols: frozenset[str]) -> None:
+        self.layout, self.symbols = layout, symbols
+        self.evaluate = Evaluator(values)
+        self.results: dict[Expression, Form] = {}
+
+    def __call__(self, node: Expression) -> Any:
+        if not node.unknowns & self.symbols:
+            return self.evaluate(node)
+        if node.kind == "unknown":
+            return forms.unknown(self.layout, node.name)
+        if node not in self.results:
+            with np.errstate(all="ignore"):
+                self.results[node] = self._interpret(node)
+        return self.results[node]
+
+    def _interpret(self, node: Expression) -> Form:
+        if (squared := _matrix_behind_factors(node)) is not None:
+            return self(squared)
+        arguments = [self(x) for x in node.operands] + [self.evaluate(x) for x in node.inputs[len(node.operands) :]]
+        first, *others = arguments
+        if not any(forms.is_link(x) for x in arguments):
+            return node.compute(*arguments)
+        _require_whole(node, first)
+        match node.kind:
+            case "elementwise" if node.name == "where" and not forms.is_link(first):
+                return _select(others, lambda *parts: np.where(first, *parts))
+            case "elementwise" if node.name in _ELEMENTWISE:
+                return _ELEMENTWISE[node.name](*arguments)
+            case "choice" if not forms.is_link(first):
+                return node.compute(*arguments)
+            case "transpose":
+                return forms.map_arrays(first, node.compute, node.compute(forms.blank(first)).shape)
+            case "broadcast":
+                return forms.broadcast(first, node.compute(forms.blank(first), *others).shape)
+            case "gather" if any(forms.is_link(x) for x in others):
+                raise NotConjugate("an index")
+            case "gather":
+                return _gather(node, first, others)
+            case "join":
+                return _select(arguments, node.compute)
+            case "sum":
+                ndim = len(first.shape)
+                axes = [axis for axis in range(ndim) if axis not in node.follows[0]]
+                return reduce(forms.summed, [axis - ndim for axis in axes], first)
+            case "matmul":
+                return matrices.matmul(*arguments)
+            case "inverse" | "cholesky" | "determinant":
+                return getattr(matrices, node.kind)(first)
+        raise NotConjugate(_SPOKEN.get(node.name, node.name))
+
+
+_SPOKEN = {"expit": "a sigmoid", "where": "a switch on an unknown"}
+
+
+def _require_whole(node: Expression, form: Form) -> None:
+    """Only the leading axes of a probability vector or a positive-definite matrix may be rearranged."""
+    if isinstance(form, Monomial) and form.whole_ndim and node.kind in ("transpose", "gather"):
+        trailing = tuple(range(len(form.shape) - form.whole_ndim, len(form.shape)))
+        if node.follows[0][-form.whole_ndim :] != trailing:
+            raise NotConjugate("a part or a reordering of a probability vector or a matrix")
+
+
+def _matrix_behind_factors(node: Expression) -> Expression | None:
+    """C, where the node is cholesky(C) @ cholesky(C).T, as `MvNormal(chol=...)` builds it."""
+    if node.kind != "matmul":
+        return None
+    left, right = node.inputs
+    swapped = (*range(node.ndim - 2), node.ndim - 1, node.ndim - 2)
+    transposed = right.kind == "transpose" and right.inputs[0] is left and right.follows[0] == swapped
+    return left.inputs[0] if transposed and left.kind == "cholesky" else None
+
+
+def _gather(node: Expression, link: Link, indexes: Sequence[np.ndarray]) -> Link:
+    picked = forms.gather(link, lambda x: apply(node, [x, *indexes], [True] + [False] * len(indexes)))
+    if isinstance(picked, Monomial):
+        return replace(picked, indexed_by=picked.indexed_by.union(*(x.data for x in node.inputs[1:])))
+    return picked
+
+
+def _select(parts: Sequence[Any], arrange: Callable[..., np.ndarray]) -> Link:
+    """A join or a switch: each element of the result is an element of one of the parts."""
+    links = [x for x in parts if forms.is_link(x)]
+    unknowns = frozenset[str]().union(*(x.unknowns for x in links))
+
+    def arranged(arrays: Sequence[np.ndarray]) -> np.ndarray:
+        return arrange(*(np.broadcast_to(x, part.shape) for x, part in zip(arrays, parts, strict=True)))
+
+    powers = [x for x in parts if isinstance(x, Monomial) and not x.whole_ndim]
+    if len(powers) == len(parts) and len({x.view for x in powers}) == 1:
+        columns, coefficient = arranged([x.columns for x in powers]), arranged([x.coefficient for x in powers])
+        return replace(powers[0], unknowns=unknowns, shape=columns.shape, columns=columns, coefficient=coefficient)
+    affines = [forms.affine(x, links[0]) for x in parts]
+    slots = [forms.slots(x) for x in affines]
+    if any(factor for part in slots for *_, factor in part):
+        raise NotConjugate("a product of unknowns")
+    # A part with fewer slots gets a weight of zero on a column that is in use, or on any if there are no rows.
+    in_use = max(slots, key=len)[0][0]
+    column = in_use.flat[0] if in_use.size else links[0].layout.starts[min(unknowns)]
+    absent = (np.asarray(column), np.zeros(()))
+    terms = []
+    for slot in range(max(map(len, slots))):
+        picked = [part[slot] if slot < len(part) else absent for part in slots]
+        terms.append(Term(arranged([x[0] for x in picked])[None], arranged([x[1] for x in picked])[None]))
+    offset = arranged([x.offset for x in affines])
+    return Affine(links[0].layout, unknowns, offset.shape, offset, tuple(terms))
+
+
+def _uniform(values: np.ndarray, what: str) -> float:
+    if values.size == 0 or np.any(values != values.flat[0]):
+        raise NotConjugate(what)
+    return float(values.flat[0])
+
+
+def _power(base: Any, exponent: Any) -> Form:
+    if forms.is_link(exponent):
+        if forms.is_link(base):
+            raise NotConjugate("an unknown exponent")
+        return _exp(forms.scale(exponent, np.log(base)))
+    power = _uniform(np.asarray(exponent), "powers that differ between elements")
+    base = forms.broadcast(base, np.shape(exponent))
+    return base if power == 1 else np.ones(base.shape) if power == 0 else forms.monomial(base) ** power
+
+
+def _reciprocal(form: Any) -> Form:
+    return forms.monomial(form) ** -1 if forms.is_link(form) else 1 / np.asarray(form, float)
+
+
+def _negative(form: Any) -> Form:
+    return forms.scale(form, -1.0) if forms.is_link(form) else -np.asarray(form, float)
+
+
+def _positive(link: Link, operation: str) -> Monomial:
+    link = forms.monomial(link)
+    if not link.positive:
+        raise NotConjugate(f"{operation} of an unknown that can be negative")
+    return link
+
+
+def _abs(link: Link) -> Monomial:
+    link = _positive(link, "the absolute value")
+    return replace(link, coefficient=np.abs(link.coefficient))
+
+
+def _sign(link: Link) -> np.ndarray:
+    return np.broadcast_to(np.sign(_positive(link, "the sign").coefficient), link.shape)
+
+
+def _log(link: Link) -> Affine:
+    link = _positive(link, "the logarithm")
+    function: Any = {"value": "log", "exp": "value", "determinant": "logdet"}[link.view.base]
+    weights = np.full((1,) * (len(link.shape) + 1), link.view.power)
+    term = Term(link.columns[None], weights, function)
+    return Affine(link.layout, link.unknowns, link.shape, np.asarray(np.log(link.coefficient)), (term,))
+
+
+def _exp(link: Link) -> Monomial:
+    link = forms.affine(link)
+    term = forms.single_term(link)
+    power = _uniform(term.weights, "an exponential whose slope differs between rows")
+    if power == 0:
+        raise NotConjugate("an exponential whose slope is zero")
+    base: Any = {"value": "exp", "log": "value", "logdet": "determinant"}[term.function]
+    coefficient = np.asarray(np.exp(link.offset))
+    return Monomial(link.layout, link.unknowns, link.shape, term.columns[0, ...], coefficient, View(power, base))
+
+
+def _add(a: Any, b: Any) -> Form:
+    return forms.add(a, b) if forms.is_link(a) or forms.is_link(b) else a + b
+
+
+_ELEMENTWISE: dict[str, Any] = {
+    "identity": lambda x: x,
+    "add": lambda *parts: reduce(_add, parts),
+    "subtract": lambda a, b: _add(a, _negative(b)),
+    "negative": _negative,
+    "multiply": lambda *parts: reduce(forms.multiply, parts),
+    "true_divide": lambda a, b: forms.multiply(a, _reciprocal(b)),
+    "reciprocal": _reciprocal,
+    "power": _power,
+    "sqrt": lambda x: _power(x, 0.5),
+    "square": lambda x: _power(x, 2),
+    "abs": _abs,
+    "sign": _sign,
+    "log": _log,
+    "exp": _exp,
+}

@@ -1,0 +1,136 @@
+"""A described model together with the present shapes and labels of its unknowns."""
+
+import math
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_lecture.caching import remembered
+from bayes_lecture.labels import Labels
+
+from . import laws
+from .graph.description import Description, Variable, placeholder
+from .graph.expression import Evaluator, Expression, Values
+from .links.interpret import Interpreter
+from .links.layout import Layout, Space
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`shapes`, `coords` and `data` start as the model's own, and change when new groups appear."""
+
+    description: Description
+    shapes: dict[str, tuple[int, ...]]
+    coords: dict[str, Any]
+    data: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, description: Description) -> "Problem":
+        shapes = {name: variable.shape for name, variable in description.unknowns.items()}
+        return cls(description, shapes, description.coords, description.data)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout({name: _space(x, self.shapes[name]) for name, x in self.description.unknowns.items()})
+
+    @cached_property
+    def values(self) -> dict[str, np.ndarray]:
+        """The data, and a placeholder for each unknown."""
+        unknowns = self.description.unknowns.items()
+        return self.data | {name: placeholder(x, self.shapes[name]) for name, x in unknowns}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def is_resized(self, name: str, shape: tuple[int, ...]) -> bool:
+        """Whether a variable has another shape than this in the model as it was written."""
+        description = self.description
+        if name in description.unknowns:
+            return shape != description.unknowns[name].shape
+        return shape != self.evaluate(description.observed[name].value).shape
+
+    def ancestors(self, name: str) -> frozenset[str]:
+        """An unknown, and all that its prior depends on."""
+        return frozenset([name]).union(*map(self.ancestors, self.description.unknowns[name].parents))
+
+    @property
+    def flat_unknowns(self) -> list[str]:
+        unknowns = self.description.unknowns.items()
+        return [name for name, x in unknowns if law_of(x) in (laws.FLAT, laws.HALF_FLAT)]
+
+    @property
+    def has_proper_prior(self) -> bool:
+        """A Potential can undo any prior, so only a model without one is sure to."""
+        return not self.flat_unknowns and not self.description.potentials
+
+    def interpreter(self, values: Values | None = None, known: frozenset[str] = frozenset()) -> Interpreter:
+        """An interpreter at other data, or with the `known` unknowns at the given values."""
+        return Interpreter(self.layout, self.values | dict(values or {}), frozenset(self.shapes) - known)
+
+    def evaluate(
+        self, expression: Expression, values: Values | None = None, batched: frozenset[str] = frozenset()
+    ) -> np.ndarray:
+        return Evaluator(self.values | dict(values or {}), batched)(expression)
+
+    def log_density(self, name: str) -> Expression:
+        """PyMC's own, for each element of a variable as the model declares it."""
+        variable = self.description.unknowns.get(name) or self.description.observed[name]
+        has_grown = name in self.shapes and self.is_resized(name, self.shapes[name])
+        return self.description.source.log_density(name, variable.value.ndim, has_grown)
+
+    @remembered
+    def index(self, dim: str) -> pd.Index:
+        return as_index(self.coords[dim])
+
+    def labels(self, name: str, shape: tuple[int, ...] | None = None) -> Labels:
+        """A variable's labels. Dimensions without a name or coordinates get ArviZ's defaults."""
+        shape = self.shapes[name] if shape is None else shape
+        declared = self.description.dims.get(name, ())
+        declared = declared if len(declared) == len(shape) else (None,) * len(shape)
+        dims = tuple(dim or f"{name}_dim_{axis}" for axis, dim in enumerate(declared))
+        return Labels(name, dims, tuple(self.axis_labels(dim, n) for dim, n in zip(dims, shape, strict=True)))
+
+    def axis_labels(self, dim: str | None, length: int) -> np.ndarray:
+        if dim is None or dim not in self.coords or len(self.coords[dim]) != length:
+            return np.arange(length)
+        return self._labels_of(dim)
+
+    @remembered
+    def _labels_of(self, dim: str) -> np.ndarray:
+        return self.index(dim).to_numpy()
+
+
+def as_index(labels: Any) -> pd.Index:
+    if isinstance(labels, pd.Index):
+        return labels
+    # pandas takes three times as long to see that a million labels are integers.
+    if set(map(type, labels)) == {int} and (integers := np.array(labels)).dtype == np.int64:
+        return pd.Index(integers)
+    return pd.Index(list(labels), tupleize_cols=False)
+
+
+def law_of(variable: Variable) -> laws.Law | None:
+    return laws.LAWS.get(variable.op) if variable.parameters is not None else None
+
+
+def distribution_name(variable: Variable) -> str:
+    law = law_of(variable)
+    return law.name if law else variable.distribution
+
+
+def _space(variable: Variable, shape: tuple[int, ...]) -> Space:
+    law = law_of(variable)
+    lower, upper = variable.bounds
+    # A bound that differs between elements, or is itself unknown, still leaves a Pareto positive.
+    lowest = 0.0 if law is laws.PARETO else -math.inf
+    return Space(
+        shape,
+        lower if isinstance(lower, float) else lowest,
+        upper if isinstance(upper, float) else math.inf,
+        linear=law in (laws.NORMAL, laws.MV_NORMAL, laws.FLAT) and not variable.positive_definite,
+        simplex=law is laws.DIRICHLET,
+        positive_definite=variable.positive_definite,
+    )

@@ -1,0 +1,1 @@
+"""What a model's formula shows about a density before it is integrated."""

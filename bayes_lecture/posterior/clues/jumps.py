@@ -1,0 +1,160 @@
+"""Where a density jumps as an integrated unknown passes a known value, as a changepoint does at each row.
+
+Two jumps can cancel between neighbouring nodes and leave no trace, so their places are read from the graph.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayes_lecture.data.unreduced import KeptRows
+from bayes_lecture.model.graph.description import Variable
+from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.links import forms
+from bayes_lecture.model.links.forms import Monomial, NotConjugate
+from bayes_lecture.model.links.interpret import Interpreter
+from bayes_lecture.model.problem import Problem
+from bayes_lecture.posterior.submodel import Submodel
+
+from .formula import INEQUALITIES
+from .preconditions import NotIntegrable
+
+_COMPARISONS = (*INEQUALITIES, "equal", "not_equal", "sign")
+_ROUNDINGS = ("floor", "ceil", "trunc", "around", "RoundHalfAwayFromZero", "a cast to int", "a cast to uint")
+
+type Crossings = Iterator[tuple[np.ndarray, np.ndarray]]
+"""Pairs of arrays that broadcast together: the column of an unknown, and its value."""
+
+
+def of_model(submodel: Submodel, names: Sequence[str]) -> list[np.ndarray]:
+    """For each integrated scalar, the values at which the joint density may jump."""
+    problem = submodel.problem
+    crossings = [_crossings(problem, submodel.potentials.values(), {}, strict=True)]
+    crossings += [_of_variable(problem, variable, {}) for variable in submodel.unknowns.values()]
+    for kept in submodel.kept_rows:
+        values = ({**rows.inputs, kept.variable.name: rows.values} for rows in kept.batches)
+        crossings += [_of_variable(problem, kept.variable, own) for own in values]
+    return _by_axis(problem, names, crossings)
+
+
+def of_expressions(
+    problem: Problem, expressions: Iterable[Expression], inputs: Values, names: Sequence[str]
+) -> list[np.ndarray]:
+    """The same for some expressions, such as the parameters of new rows."""
+    return _by_axis(problem, names, [_crossings(problem, expressions, inputs, strict=True)])
+
+
+def only_switches(
+    submodel: Submodel, names: frozenset[str], free: Iterable[Variable]
+) -> list[tuple[Expression, Values]]:
+    """The comparisons through which alone these unknowns reach the rest, with their inputs; or none if others do."""
+    if any(x.unknowns & names for x in submodel.statistics if not isinstance(x, KeptRows)):
+        return []
+    uses = [(kept.variable, rows.inputs) for kept in submodel.kept_rows for rows in kept.batches]
+    found = []
+    for variable, inputs in uses + [(x, {}) for x in free]:
+        pending, visited = list(variable.inputs), set()
+        while pending:
+            if (node := pending.pop()) in visited or not node.unknowns & names:
+                continue
+            visited.add(node)
+            if _is(node, _COMPARISONS) and node.unknowns <= names:
+                found.append((node, inputs))
+            elif node.kind == "unknown":
+                return []
+            else:
+                pending += node.operands
+    return found
+
+
+def _by_axis(problem: Problem, names: Sequence[str], crossings: list[Crossings]) -> list[np.ndarray]:
+    pairs = [np.broadcast_arrays(*pair) for own in crossings for pair in own]
+    columns, values = (np.concatenate([np.zeros(0), *(pair[side].ravel() for pair in pairs)]) for side in range(2))
+    axes = problem.layout.joined_columns(names)
+    return [np.unique(values[(columns == column) & np.isfinite(values)]) for column in axes]
+
+
+def _of_variable(problem: Problem, variable: Variable, values: Values) -> Crossings:
+    if variable.parameters is not None or not variable.parents:
+        return _crossings(problem, variable.inputs, values, strict=True)
+    # PyMC's own densities also switch between formulas where nothing jumps.
+    return _crossings(problem, [problem.log_density(variable.name)], values, strict=False)
+
+
+def _crossings(problem: Problem, roots: Iterable[Expression], values: Values, strict: bool) -> Crossings:
+    """If `strict`, many jumps whose places cannot be read are refused. A single one cannot hide."""
+    interpret, pending, visited = problem.interpreter(values), list(roots), set()
+    while pending:
+        if (node := pending.pop()) in visited or not node.unknowns:
+            continue
+        visited.add(node)
+        if _is(node, _COMPARISONS) and any(map(_varies, node.inputs)):
+            try:
+                with np.errstate(all="ignore"):
+                    yield from _of_comparison(node, interpret)
+                continue
+            except NotConjugate:
+                if strict and node.name in INEQUALITIES and np.size(interpret.evaluate(node)) > 1:
+                    raise _unreadable(node) from None
+        elif strict and _is(node, (*_ROUNDINGS, "floor_divide")) and _varies(node):
+            raise _unreadable(node)
+        pending += node.inputs[:1] if node.name == "a parameter check" else node.operands
+
+
+def _unreadable(node: Expression) -> NotIntegrable:
+    return NotIntegrable(
+        f"the density jumps at values of {' and '.join(sorted(node.unknowns))} that cannot be read from the model. "
+        "Compare one unknown with known values, as in x > c, or write a hinge with maximum"
+    )
+
+
+def _is(node: Expression, names: tuple[str, ...]) -> bool:
+    """A cast's name ends with its number of bits."""
+    return bool(node.inputs) and node.name.rstrip("0123456789") in names
+
+
+def _varies(node: Expression) -> bool:
+    """Whether it depends on an unknown other than through comparisons, whose own jumps are then its only ones."""
+    return node.kind == "unknown" or (
+        bool(node.unknowns) and not _is(node, _COMPARISONS) and any(map(_varies, node.operands))
+    )
+
+
+def _of_comparison(node: Expression, interpret: Interpreter) -> Crossings:
+    if node.name == "sign":
+        return _reaching(node.inputs[0], np.zeros(()), interpret)
+    known, moving = sorted(node.inputs, key=lambda side: bool(side.unknowns))
+    if known.unknowns:
+        return _solved(forms.add(interpret(moving), forms.scale(_link(known, interpret), -1.0)), np.zeros(()))
+    return _reaching(moving, np.asarray(interpret(known), float), interpret)
+
+
+def _reaching(node: Expression, level: np.ndarray, interpret: Interpreter) -> Crossings:
+    """Where each element of the node passes its `level`. A few places too many do no harm."""
+    if _is(node, ("abs",)):
+        levels = [level, -level]
+    elif _is(node, _ROUNDINGS):
+        levels = [np.floor(level) + step for step in (-1, -0.5, 0, 0.5, 1)]
+    elif _is(node, ("identity",)) or (node.kind == "transpose" and node.only_adds_leading_axes):
+        levels = [level]
+    else:
+        yield from _solved(_link(node, interpret), level)
+        return
+    for inner in levels:
+        yield from _reaching(node.inputs[0], inner, interpret)
+
+
+def _link(node: Expression, interpret: Interpreter) -> Any:
+    if not forms.is_link(form := interpret(node)):
+        raise NotConjugate("an unknown that cancels")
+    return form
+
+
+def _solved(link: Any, level: np.ndarray) -> Crossings:
+    if isinstance(link, Monomial) and not link.whole_ndim:
+        yield link.columns, link.view.inverse(level / link.coefficient)
+        return
+    term = forms.single_term(link := forms.affine(link))
+    value = (level - link.offset) / term.weights[0]
+    yield term.columns[0], np.exp(value) if term.function == "log" else value

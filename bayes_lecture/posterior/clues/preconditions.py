@@ -1,0 +1,89 @@
+"""What quadrature must know about the integrated unknowns before it starts, and what rules it out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayes_lecture.data.reduced import own_rows
+from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.model.problem import Problem, distribution_name
+from bayes_lecture.posterior.outer_unknowns import typical_value
+from bayes_lecture.posterior.submodel import Submodel
+from bayes_lecture.quadrature.coordinates import Interval
+from bayes_lecture.quadrature.grid import Unresolved
+from bayes_lecture.quadrature.integral import Integral, Integrand, NoDensity
+from bayes_lecture.quadrature.search import Clues
+
+from .formula import Formula
+
+_PERIODIC = ("sin", "cos", "tan", "mod")
+
+
+class NotIntegrable(NotConjugate):
+    """The posterior itself is the trouble, so no other choice of integrated unknowns will help."""
+
+
+def notable_numbers(submodel: Submodel, names: Sequence[str]) -> np.ndarray:
+    """Values near which a narrow peak may hide: the data, their centres, and the numbers in the priors."""
+    problem = submodel.problem
+    nodes = [node for name in names for node in problem.log_density(name).walk()]
+    arrays = [problem.evaluate(node) for node in nodes if node.kind in ("constant", "data")]
+    batches = [*own_rows(problem).items(), *submodel.reduced.latest.items()]
+    observed = [rows.values[np.isfinite(rows.values)] for name, rows in batches if name in submodel.observed]
+    arrays += observed + [np.array([y.mean(), y.min() / 2 + y.max() / 2]) for y in observed if y.size]
+    flat = [np.ravel(x) for x in arrays if isinstance(x, np.ndarray | np.number)]
+    return np.concatenate([np.zeros(1), *(x[:: x.size // 2000 + 1] for x in flat)], dtype=float)
+
+
+def require_countable_peaks(submodel: Submodel, names: frozenset[str]) -> None:
+    """A frequency has a peak in every period, and a scan that is too coarse for them finds false ones."""
+    problem, roots = submodel.problem, list(submodel.potentials.values())
+    for name, variable in (submodel.unknowns | submodel.observed).items():
+        custom = variable.distribution.startswith("CustomDist") and variable.parents & names
+        roots += [problem.log_density(name)] if custom else variable.inputs
+    for node in (node for root in roots for node in root.walk() if node.kind == "elementwise"):
+        if node.name in _PERIODIC and node.unknowns & names:
+            raise NotIntegrable(
+                f"{min(node.unknowns & names)} passes through {node.name}, which can make countless peaks"
+            )
+
+
+def require_density(problem: Problem, name: str, numbers: np.ndarray) -> None:
+    """A prior that is built from others may have point masses, or be improper, and its log density does not say."""
+    variable = problem.description.unknowns[name]
+    if (
+        variable.op and variable.parameters is not None and "Custom" not in variable.op
+    ) or variable.op == "TruncatedRV":
+        return
+    others = {parent: typical_value(problem, parent) for parent in variable.parents}
+
+    def log_density(x: np.ndarray) -> np.ndarray:
+        point = others | problem.layout.split(x, [name])
+        terms = problem.evaluate(problem.log_density(name), point, frozenset([name]))
+        return np.broadcast_to(terms, (len(x), *terms.shape[1:])).reshape(len(x), -1).sum(axis=1)
+
+    formula = Formula.of_prior(problem, name, others)
+    prior = Integrand(
+        log_density, tuple(intervals_of(problem, name)), Clues(numbers, formula.ingredients), formula.explains
+    )
+    try:
+        whole = abs(Integral(prior).grid.log_total) < 1e-6
+    except (Unresolved, NoDensity):
+        whole = False
+    if not whole or variable.op == "CensoredRV":
+        raise NotIntegrable(
+            f"the {distribution_name(variable)} prior of {name} has a point mass, or does not integrate to 1. "
+            "Write an improper prior as pm.Flat and a Potential"
+        )
+
+
+def intervals_of(problem: Problem, name: str) -> list[Interval]:
+    ends = []
+    for bound in problem.description.unknowns[name].bounds:
+        if not isinstance(bound, float) and bound.unknowns:
+            raise NotIntegrable(f"the bounds of {name} depend on {min(bound.unknowns)}")
+        value = bound if isinstance(bound, float) else problem.evaluate(bound)
+        ends.append(np.broadcast_to(np.asarray(value, float), problem.shapes[name]).ravel().tolist())
+    if any(lower >= upper for lower, upper in zip(*ends, strict=True)):
+        raise ValueError(f"the lower bound of {name} must be less than its upper bound")
+    return [Interval(lower, upper) for lower, upper in zip(*ends, strict=True)]

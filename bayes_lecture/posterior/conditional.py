@@ -1,0 +1,156 @@
+"""The conjugate blocks of a submodel, given values of its outer unknowns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.families import Prior, Sparsities
+from bayes_lecture.conjugate.statistics import Statistic
+from bayes_lecture.data.contribute import reduce_rows
+from bayes_lecture.data.unreduced import KeptRows
+from bayes_lecture.domains import BadValue
+from bayes_lecture.model.graph.description import Variable
+from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
+from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.model.problem import distribution_name, law_of
+
+from .priors import gaussian_rows, gaussian_rows_at, is_gaussian, jeffreys_factors, read_prior
+from .submodel import Submodel
+
+# The size of the largest array that one batch of nodes makes.
+_NUMBERS_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The `blocks` at some `nodes`, and where the priors' parameters are `valid`."""
+
+    blocks: Blocks
+    valid: np.ndarray
+    nodes: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+
+    @property
+    def log_likelihood(self) -> np.ndarray:
+        """log p(data | outer unknowns)."""
+        return np.broadcast_to(np.where(self.valid, self.blocks.log_normaliser, -np.inf), self.blocks.batch)
+
+
+class Conditional:
+    """The `inner` unknowns, given the `outer` ones.
+
+    Statistics are shared by all nodes where they exist. Some links are conjugate only once an outer unknown is a
+    number, such as a * exp(-k * x) in k. Those are read again for each value of the `numeric` unknowns.
+
+    Raises `NotConjugate` if the inner unknowns have no closed form.
+    """
+
+    def __init__(
+        self, submodel: Submodel, outer: frozenset[str] = frozenset(), numeric: frozenset[str] = frozenset()
+    ) -> None:
+        self.submodel, self.outer, self.numeric, self.problem = submodel, outer, numeric, submodel.problem
+        unknowns = submodel.unknowns
+        for name in sorted(outer):
+            if inner_parents := sorted(unknowns[name].parents - outer):
+                raise NotConjugate(f"the prior of {name} depends on {' and '.join(inner_parents)}")
+        self.inner = {name: variable for name, variable in unknowns.items() if name not in outer}
+        self._exponents, self._jeffreys_constant = jeffreys_factors(self.problem, submodel.names - outer)
+
+        self._to_read_again = [kept for kept in submodel.kept_rows if kept.unknowns - outer]
+        for kept in self._to_read_again:
+            if not kept.unknowns & numeric:
+                raise NotConjugate(kept.reason)
+        self.statistics = [x for x in submodel.statistics if not any(x is kept for kept in self._to_read_again)]
+        self._prior_rows = {name: self._shared_rows(x) for name, x in self.inner.items() if is_gaussian(x)}
+        self._sparsities: Sparsities = {}
+        self._nodes_at_once = 1
+
+    def _shared_rows(self, variable: Variable) -> Statistic | None:
+        """A Gaussian prior as rows, or None if they must be read again at each node."""
+        try:
+            return gaussian_rows(self.problem, variable)
+        except NotConjugate:
+            if variable.parents & self.numeric:
+                return None
+            raise
+
+    def at(self, point: Values, batch: tuple[int, ...] = ()) -> Slice:
+        """The blocks at one point of the outer unknowns, or at a `batch` of points that share their numeric ones."""
+        nodes = point if batch else {name: np.asarray(x)[None] for name, x in point.items()}
+        numbers = {name: nodes[name][0, ...] for name in self.numeric}
+        priors, valid = {}, np.array(True)
+        for name, variable in self.inner.items():
+            if name in self._prior_rows:
+                priors[name] = self._gaussian_prior(variable, numbers)
+                continue
+            prior, allowed = read_prior(self.problem, variable, self._exponents.get(name), nodes)
+            has_axis_of_nodes = variable.parents and prior.distribution is not None
+            priors[name] = prior.at_first_node() if has_axis_of_nodes and not batch else prior
+            valid = valid & allowed
+
+        statistics = list(self.statistics)
+        for kept in self._to_read_again:
+            for rows in kept.batches:
+                statistics += reduce_rows(self.problem, kept.variable, rows, numbers)
+        # Rows that are read again may involve other elements each time, as they do on either side of a changepoint.
+        sparsities = {} if self.numeric else self._sparsities
+        blocks = Blocks(self.problem.layout, priors, statistics, point, batch, sparsities)
+        return Slice(blocks, valid if batch else np.reshape(valid, ()))
+
+    def _gaussian_prior(self, variable: Variable, numbers: Values) -> Prior:
+        name = variable.name
+        rows = self._prior_rows[name] or gaussian_rows_at(self.problem, variable, numbers)
+        space, exponent = self.problem.layout.spaces[name], self._exponents.get(name)
+        return Prior(name, space, distribution_name(variable), law_of(variable), rows=rows, exponent=exponent)
+
+    @property
+    def outer_terms(self) -> list[Expression]:
+        """The log priors of the outer unknowns, and the Potentials that involve no others."""
+        potentials = [x for x in self.submodel.potentials.values() if x.unknowns <= self.outer]
+        return potentials + [self.problem.log_density(name) for name in sorted(self.outer)]
+
+    def log_prior(self, nodes: Values) -> np.ndarray:
+        """The sum of the `outer_terms` at each node."""
+        evaluate = Evaluator(self.problem.values | dict(nodes), self.outer)
+        total = np.array(self._jeffreys_constant)
+        for term in self.outer_terms:
+            values = np.asarray(evaluate(term))
+            first_own_axis = 1 if term.unknowns else 0
+            total = total + values.sum(axis=tuple(range(first_own_axis, values.ndim)))
+        return total
+
+    def slices(self, nodes: Values) -> Iterator[Slice]:
+        """The blocks at all `nodes`, in pieces of bounded memory. Nodes with invalid parameters may be left out."""
+        for waiting in self._sharing_numbers(nodes):
+            while len(waiting):
+                chosen, waiting = np.split(waiting, [self._nodes_at_once])
+                try:
+                    with np.errstate(all="ignore"):
+                        solved = self.at({name: x[chosen] for name, x in nodes.items()}, chosen.shape)
+                except (BadValue, np.linalg.LinAlgError):
+                    if self.numeric:
+                        break
+                    raise
+                # One node is measured before a batch of them is sized.
+                if self._nodes_at_once == 1:
+                    self._nodes_at_once = max(_NUMBERS_AT_ONCE // self._numbers_per_node(solved.blocks), 1)
+                yield replace(solved, nodes=chosen)
+
+    def _sharing_numbers(self, nodes: Values) -> list[np.ndarray]:
+        """The positions of the nodes, in sets that have the same values of the numeric unknowns."""
+        count = len(next(iter(nodes.values())))
+        if not self.numeric:
+            return [np.arange(count)]
+        numbers = np.hstack([nodes[name].reshape(count, -1) for name in self.numeric])
+        _, kind, sizes = np.unique(numbers, axis=0, return_inverse=True, return_counts=True)
+        return np.split(np.argsort(kind, kind="stable"), np.cumsum(sizes)[:-1])
+
+    def _numbers_per_node(self, blocks: Blocks) -> int:
+        count = 16 + self.problem.layout.size + sum(block.numbers_per_node for block in blocks)
+        for kept in (x for x in self.statistics if isinstance(x, KeptRows)):
+            for rows in kept.batches:
+                # A row that is a vector has a covariance matrix.
+                width = rows.values.shape[-1] if kept.variable.event_ndim else 1
+                count += 4 * rows.values.size * width
+        return count

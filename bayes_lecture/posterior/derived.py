@@ -1,0 +1,55 @@
+"""The exact marginal of a Deterministic."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_lecture.conjugate.blocks import transformed
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.model.graph.expression import Expression
+from bayes_lecture.model.links import forms
+from bayes_lecture.model.links.forms import Form, Link, Monomial, NotConjugate
+from bayes_lecture.model.links.interpret import Interpreter
+from bayes_lecture.model.links.layout import Layout
+from bayes_lecture.model.problem import Problem
+
+from .part import Part
+
+
+def marginal_of(expression: Expression, problem: Problem, part_with: Callable[[Iterable[str]], Part]) -> Distribution:
+    """`part_with` gives the part that holds some unknowns. Raises `NotConjugate` with the step that is in the way."""
+    try:
+        form = problem.interpreter()(expression)
+    except NotConjugate:
+        base, *indices = expression.inputs
+        if expression.kind in ("gather", "transpose") and not any(index.unknowns for index in indices):
+            # Elements of a probability vector or of a matrix, which links keep whole.
+            elements = marginal_of(base, problem, part_with).elementwise()
+            positions = [problem.evaluate(index) for index in indices]
+            return elements.map_parameters(lambda x: expression.compute(np.asarray(x), *positions))
+        if len(expression.unknowns) == 1 and problem.layout.spaces[min(expression.unknowns)].simplex:
+            return _of_probabilities(expression, problem, part_with(expression.unknowns))
+        raise
+    link = _as_link(form)
+    return part_with(link.unknowns).marginal_of(link, expression)
+
+
+def _of_probabilities(expression: Expression, problem: Problem, part: Part) -> Distribution:
+    """A function of single elements of a probability vector, such as log(p), from each element's own marginal."""
+    [name] = expression.unknowns
+    separate = replace(problem.layout.spaces[name], simplex=False, lower=0.0, upper=1.0)
+    interpret = Interpreter(Layout({name: separate}), problem.values, expression.unknowns)
+
+    def of_elements(picked: Monomial) -> Distribution:
+        index = np.broadcast_to(picked.elements, picked.shape)
+        elements = part.rule.marginal(name).elementwise().broadcast_to(separate.shape)
+        return elements.map_parameters(lambda x: x.ravel()[index])
+
+    return transformed(_as_link(interpret(expression)), of_elements)
+
+
+def _as_link(form: Form) -> Link:
+    if not forms.is_link(form):
+        raise NotConjugate("no unknown at all")
+    return form

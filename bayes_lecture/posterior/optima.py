@@ -1,0 +1,77 @@
+"""The MAP and the MLE of a part: the rule searches the outer unknowns, with the inner ones at their own best."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.domains import BadValue
+from bayes_lecture.quadrature.optimum import UNBOUNDED
+
+from .conditional import Slice
+from .nodes import log_product
+from .part import Part
+
+type Estimate = dict[str, np.ndarray]
+
+
+def joint_mode(part: Part) -> Estimate:
+    """The highest point of the posterior, with NaN where there is no single one."""
+    nodes = part.nodes
+
+    def with_inner_modes(piece: Slice) -> np.ndarray:
+        height = nodes.log_density(piece, piece.blocks.mode())
+        # A conditional mode that is infinite or not unique rules out a joint one.
+        height = np.nan_to_num(height, nan=UNBOUNDED, posinf=UNBOUNDED, neginf=-np.inf)
+        return log_product(nodes.log_evidence(piece), height)
+
+    given_outer = nodes.function(with_inner_modes)
+    every_axis = np.ones(len(nodes.axis_names), bool)
+    x = part.rule.maximise(lambda x: log_product(nodes.log_prior(x), given_outer(x)), every_axis, within_support=True)
+    point = _completed(part, x, Blocks.mode)
+    for name in part.conditional.inner:
+        improper, _ = part.improper(name)
+        by_element = improper.reshape(improper.shape + (1,) * (np.ndim(point[name]) - improper.ndim))
+        point[name] = np.where(by_element, np.nan, point[name])
+    return point
+
+
+def maximum_likelihood(part: Part) -> Estimate:
+    """The highest point of the likelihood alone, with NaN where there is no single one."""
+    nodes = part.nodes
+
+    def with_inner_mles(piece: Slice) -> np.ndarray:
+        # An element without rows has no estimate, and needs none.
+        inner = {name: np.nan_to_num(x) for name, x in piece.blocks.mle().items()}
+        return nodes.log_likelihood(piece, inner)
+
+    in_likelihood = frozenset[str]().union(*(x.unknowns for x in part.conditional.submodel.statistics))
+    axes = np.array([name in in_likelihood for name in nodes.axis_names], bool)
+    x = part.rule.heaviest
+    if axes.any() and _tells_apart(part.typical_blocks):
+        x = part.rule.maximise(nodes.function(with_inner_mles), axes, within_support=False)
+    elif axes.any():
+        x = np.full(len(x), np.nan)
+    return _completed(part, x, Blocks.mle) | nodes.point(np.where(axes, x, np.nan))
+
+
+def _tells_apart(blocks: Blocks) -> bool:
+    """Whether the likelihood has a single maximum in every inner element that it involves."""
+    for block in blocks:
+        estimates = block.mle()
+        for name, prior in block.inputs.priors.items():
+            rows = sum(x.rows_behind(name) for x in block.inputs.statistics if name in x.unknowns)
+            undefined = np.isnan(estimates[name]).reshape((*prior.space.batch_shape, -1)).any(axis=-1)
+            if np.any(undefined & (rows > 0)):
+                return False
+    return True
+
+
+def _completed(part: Part, x: np.ndarray, estimate: Callable[[Blocks], Estimate]) -> Estimate:
+    """The outer unknowns at `x`, and the inner ones' estimate given them."""
+    point = part.nodes.point(x)
+    if not np.isnan(x).any():
+        with suppress(BadValue), np.errstate(all="ignore"):
+            return estimate(part.rule.blocks_at(x)) | point
+    return {name: np.full(part.nodes.problem.shapes[name], np.nan) for name in part.conditional.inner} | point

@@ -1,0 +1,104 @@
+"""The joint density of the outer unknowns and the data, with all that the model shows about it."""
+
+import numpy as np
+
+from bayes_lecture.conjugate.families import Block
+from bayes_lecture.conjugate.statistics.base import Point
+from bayes_lecture.quadrature.grid import Unresolved
+from bayes_lecture.quadrature.integral import Integral, Integrand, NoDensity
+from bayes_lecture.quadrature.search import Clues
+
+from .clues import jumps, preconditions
+from .clues.formula import Formula
+from .clues.preconditions import NotIntegrable, intervals_of
+from .conditional import Slice
+from .nodes import Nodes
+from .outer_unknowns import typical_value
+
+# Further below the prior's highest log density, underflow and overflow would pass for a loss of rank.
+_PLAUSIBLE = 25.0
+_MOST_JUMPS = 2000
+
+
+class OuterDensity:
+    """Raises `NotIntegrable` where the model's formula rules out an integral that can be trusted."""
+
+    def __init__(self, nodes: Nodes) -> None:
+        self.nodes, self.conditional, self.problem = nodes, nodes.conditional, nodes.problem
+        submodel, names = self.conditional.submodel, nodes.names
+        self.intervals = tuple(interval for name in names for interval in intervals_of(self.problem, name))
+        preconditions.require_countable_peaks(submodel, self.conditional.outer)
+        self.jumps = jumps.of_model(submodel, names)
+        self.between_jumps = [((x[1:] + x[:-1]) / 2)[:: len(x) // _MOST_JUMPS + 1] for x in self.jumps]
+        self.formula = Formula.of_model(submodel, names)
+        self.numbers = np.concatenate([preconditions.notable_numbers(submodel, names), *self.between_jumps])
+        for name in names:
+            preconditions.require_density(self.problem, name, self.numbers)
+
+        self.log_likelihood = nodes.function(self._log_likelihood_at)
+        has_flat_inner = bool(self.conditional.inner.keys() & self.problem.flat_unknowns)
+        self._may_lose_rank = has_flat_inner and bool(self.conditional.numeric)
+        self._highest_prior = -np.inf
+
+    def integrate(self) -> Integral:
+        """Raises `NotIntegrable` with the reason, or ValueError if the data are impossible."""
+        maybe_improper = self.conditional.submodel.maybe_improper
+        integrand = Integrand(
+            self.log_density,
+            self.intervals,
+            Clues(self.numbers, self.formula.ingredients),
+            self.explains,
+            self.log_likelihood,
+            self.jumps,
+            proper=not maybe_improper,
+            flat_axes=tuple(axis for axis, name in enumerate(self.nodes.axis_names) if name in maybe_improper),
+        )
+        try:
+            return Integral(integrand)
+        except (Unresolved, NoDensity) as failure:
+            self.require_proper_blocks({name: typical_value(self.problem, name) for name in self.nodes.names})
+            raise (NotIntegrable(str(failure)) if isinstance(failure, Unresolved) else self._why_no_density()) from None
+
+    def _why_no_density(self) -> Exception:
+        zero = f"the model's density is zero at every value of {' and '.join(self.nodes.names)} that was tried"
+        if self.formula.ties_axes:
+            return NotIntegrable(f"{zero}: the data leave them no region, or one too small to find")
+        return ValueError(f"{zero}: a hyperparameter is invalid, or the data lie outside their distribution's support")
+
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        """log p(outer unknowns, data)."""
+        prior, likelihood = self.nodes.log_prior(x), self.log_likelihood(x)
+        if self._may_lose_rank:
+            self._require_rank(x, prior, is_infinite=np.isposinf(likelihood))
+        return prior + likelihood
+
+    def explains(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """Whether the model itself makes the density zero between each pair of points."""
+        explained = self.formula.explains(inside, outside)
+        for axis, places in enumerate(self.jumps):
+            explained |= np.searchsorted(places, inside[:, axis]) != np.searchsorted(places, outside[:, axis])
+        return explained
+
+    def require_proper_blocks(self, point: Point) -> None:
+        for name, block in self._improper_blocks(point).items():
+            where = "".join(f" where {x} is {np.round(point[x], 6)}" for x in sorted(self.conditional.numeric))
+            raise NotIntegrable(f"the posterior of {name} is improper{where}, and needs {block.needs()}")
+
+    def _improper_blocks(self, point: Point) -> dict[str, Block]:
+        with np.errstate(all="ignore"):
+            block_of = self.conditional.at(point).blocks.block_of
+        return {name: block for name, block in block_of.items() if block.improper(name).any()}
+
+    def _log_likelihood_at(self, piece: Slice) -> np.ndarray:
+        # A flat slope has no rows once its hinge lies beyond the data, and its integral is then infinite.
+        if self._may_lose_rank and self._improper_blocks({name: x[0] for name, x in piece.blocks.fixed.items()}):
+            return np.array(np.inf)
+        return self.nodes.log_evidence(piece)
+
+    def _require_rank(self, x: np.ndarray, log_prior: np.ndarray, is_infinite: np.ndarray) -> None:
+        """Refuse an infinite likelihood at any node that the prior makes plausible."""
+        for axis, interval in enumerate(self.intervals):
+            log_prior = log_prior + interval.log_slope(interval.position(x[:, axis]))
+        self._highest_prior = log_prior.max(where=np.isfinite(log_prior), initial=self._highest_prior)
+        for node in x[is_infinite & (log_prior > self._highest_prior - _PLAUSIBLE)][:1]:
+            self.require_proper_blocks(self.nodes.point(node))

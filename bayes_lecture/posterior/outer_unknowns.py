@@ -1,0 +1,56 @@
+"""Which unknowns a rule must take as outer ones, so that the rest are conjugate."""
+
+from contextlib import suppress
+from itertools import combinations
+
+import numpy as np
+
+from bayes_lecture.conjugate.families import FAMILIES
+from bayes_lecture.domains import BadValue
+from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.model.graph.description import placeholder
+from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.model.problem import Problem, law_of
+from bayes_lecture.quadrature.coordinates import Interval
+
+from .conditional import Conditional
+from .submodel import Submodel
+
+
+def never_conjugate(submodel: Submodel) -> frozenset[str]:
+    """The unknowns whose prior no family can update."""
+    updatable = {law for family in FAMILIES for law in family.prior_laws}
+    return frozenset(name for name, variable in submodel.unknowns.items() if law_of(variable) not in updatable)
+
+
+def conditional_on(submodel: Submodel, outer: frozenset[str]) -> Conditional | None:
+    """The rest given the `outer` unknowns, reading links again for as few of those as will do. None if nothing will."""
+    singly = map(frozenset, combinations(sorted(outer), 1)) if len(outer) > 1 else ()
+    for numeric in (frozenset[str](), *singly, outer):
+        with suppress(NotConjugate), np.errstate(all="ignore"):
+            conditional = Conditional(submodel, outer, numeric)
+            # A parameter may be invalid at this one point; the rule will find where it is not.
+            with suppress(BadValue, np.linalg.LinAlgError):
+                conditional.at({name: typical_value(submodel.problem, name) for name in outer})
+            return conditional
+    return None
+
+
+def fewest_outer(submodel: Submodel) -> list[str]:
+    """Unknowns given which the rest are conjugate, and of which none can be spared."""
+    outer = submodel.names
+    for name in reversed(submodel.unknowns):
+        with suppress(NoExactSolution, ValueError):
+            if len(outer) > 1 and conditional_on(submodel, outer - {name}) is not None:
+                outer -= {name}
+    return [name for name in submodel.unknowns if name in outer]
+
+
+def typical_value(problem: Problem, name: str) -> np.ndarray:
+    """A value inside an unknown's support, at which the structure of the rest can be read."""
+    variable, space = problem.description.unknowns[name], problem.layout.spaces[name]
+    if variable.discrete:
+        return np.zeros(space.shape, int)
+    if space.whole_ndim:
+        return placeholder(variable, space.shape)
+    return np.full(space.shape, Interval(space.lower, space.upper).value(np.array(0.37)))

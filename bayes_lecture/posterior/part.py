@@ -1,0 +1,140 @@
+"""One independent part of a posterior: weighted nodes over its outer unknowns, with conjugate blocks at each."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayes_lecture.conjugate.blocks import Blocks, transformed
+from bayes_lecture.conjugate.statistics.base import Point
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.model.graph.expression import Expression
+from bayes_lecture.model.links.forms import Link, Monomial
+
+from .conditional import Slice
+from .nodes import log_product
+from .rule import Quantity, Rule
+
+
+class UniformColumns(NamedTuple):
+    """One unknown's draws mapped to uniforms.
+
+    Attributes
+    ----------
+    values
+        The uniforms, as (draw, column).
+    elements
+        The flat position in the unknown that each column is named after.
+    conditional
+        Whether each column holds that element given others.
+    """
+
+    values: np.ndarray
+    elements: np.ndarray
+    conditional: np.ndarray | bool
+
+
+class Part:
+    """Everything here works for any `rule`.
+
+    Attributes
+    ----------
+    names
+        All the part's unknowns.
+    outer
+        Those that the rule deals with. The others are conjugate given them.
+    """
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule, self.nodes, self.outer = rule, rule.nodes, rule.nodes.names
+        self.conditional = rule.nodes.conditional
+        self.names = self.conditional.submodel.names
+
+    @cached_property
+    def typical_blocks(self) -> Blocks:
+        """The blocks at the heaviest node. With no outer unknowns, they are the whole part."""
+        return self.rule.blocks_at(self.rule.heaviest)
+
+    def improper(self, name: str) -> tuple[np.ndarray, str]:
+        """Which of an unknown's groups are still improper, and what they need."""
+        if name in self.outer:
+            return np.array(False), ""
+        block = self.typical_blocks.block_of[name]
+        mask = block.improper(name)
+        return mask, f"under an improper prior it needs {block.needs()}" if mask.any() else ""
+
+    def marginal_of(self, link: Link, expression: Expression) -> Distribution:
+        """Of a Deterministic's `expression`, which has been read as this `link`."""
+        if not link.unknowns <= set(self.outer):
+            return self.rule.mix(Quantity(lambda blocks: blocks.of(link), ((expression, 0),)))
+
+        def of_elements(picked: Monomial) -> Distribution:
+            index = np.broadcast_to(picked.elements, picked.shape)
+            return self.rule.marginal(picked.name).map_parameters(lambda x: x.ravel()[index])
+
+        return transformed(link, of_elements)
+
+    def log_weight(self, x: np.ndarray) -> np.ndarray:
+        """log p(outer unknowns, data) at each node."""
+        likelihood = np.full(len(x), -np.inf)
+        with np.errstate(all="ignore"):
+            for piece in self.rule.slices(x):
+                likelihood[piece.nodes] = piece.log_likelihood
+            return log_product(self.conditional.log_prior(self.nodes.point(x)), likelihood)
+
+    def log_density(self, point: Point) -> float:
+        """The normalised joint log density at one point of the unknowns."""
+        if not self.outer:
+            # Adding the evidence only to take it away again would lose digits.
+            return float(self.typical_blocks.log_density(point))
+        point = {name: np.asarray(point[name])[None] for name in self.names}
+        x = self.nodes.flat(point)
+        [log_weight] = self.log_weight(x)
+        if not log_weight > -np.inf:
+            return -np.inf
+        [piece] = self.rule.slices(x)
+        return float(log_weight + np.sum(piece.blocks.log_density(point)) - self.rule.log_normaliser)
+
+    def draw(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """Independent draws: of the outer unknowns, and then of the inner ones given each of those."""
+
+        def one_for_each_node(piece: Slice) -> dict[str, np.ndarray]:
+            return piece.blocks.draw(() if piece.blocks.batch else piece.nodes.shape, rng)
+
+        x = self.rule.draw(count, rng)
+        return self._over_nodes(x, one_for_each_node) | self.nodes.point(x)
+
+    def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> dict[str, UniformColumns]:
+        """Maps correct draws to independent uniforms, for the unknowns whose marginal cdfs do not already.
+
+        The outer unknowns come first, and then the inner ones given each draw's own values of those.
+        """
+        x, elements = self.nodes.flat(draws), {}
+
+        def given_outer(piece: Slice) -> dict[str, np.ndarray]:
+            own = draws if len(piece.nodes) == len(x) else {name: draws[name][piece.nodes] for name in self.names}
+            columns = piece.blocks.uniforms(own, tiny, rng, every=bool(self.outer))
+            elements.update({name: positions for name, (positions, _) in columns.items()})
+            return {name: values for name, (_, values) in columns.items()}
+
+        values, conditional = map(self.nodes.point, self.rule.uniforms(x, rng))
+        found = {
+            name: UniformColumns(u.reshape(len(x), -1), np.arange(u[0].size), conditional[name].ravel())
+            for name, u in values.items()
+        }
+        inner = self._over_nodes(x, given_outer)
+        return found | {name: UniformColumns(u, elements[name], True) for name, u in inner.items()}
+
+    def _over_nodes(self, x: np.ndarray, compute: Callable[[Slice], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        """Arrays with a first axis of nodes, put together from each slice's. They are NaN where no slice is valid."""
+        joined: dict[str, np.ndarray] = {}
+        for piece in self.rule.slices(x):
+            arrays = compute(piece)
+            if len(piece.nodes) == len(x):
+                return arrays
+            for name, values in arrays.items():
+                if name not in joined:
+                    joined[name] = np.full((len(x), *values.shape[1:]), np.nan)
+                joined[name][piece.nodes] = values
+        return joined

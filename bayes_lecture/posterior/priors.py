@@ -1,0 +1,101 @@
+"""Each unknown's prior as a record that a family can update."""
+
+import numpy as np
+
+from bayes_lecture.caching import remembered
+from bayes_lecture.conjugate.families import Prior
+from bayes_lecture.conjugate.statistics import Statistic
+from bayes_lecture.data.contribute import contribution
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.model import laws
+from bayes_lecture.model.graph.description import Variable
+from bayes_lecture.model.graph.expression import Evaluator, Values
+from bayes_lecture.model.links import forms
+from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.model.parameters import EVALUATION_ERRORS, Parameters, plugged_in, prior_parameters
+from bayes_lecture.model.problem import Problem, distribution_name, law_of
+
+
+def plain_prior(problem: Problem, name: str) -> Distribution | None:
+    """An unknown's prior as it is written, if no other unknown and no Potential has a say in it."""
+    variable, shape = problem.description.unknowns[name], problem.shapes[name]
+    law, potentials = law_of(variable), problem.description.potentials.values()
+    if law is None or law.distribution is None or variable.parents or any(name in x.unknowns for x in potentials):
+        return None
+    return _as_written(problem, variable).broadcast_to(shape[: len(shape) - variable.event_ndim])
+
+
+def is_gaussian(variable: Variable) -> bool:
+    return law_of(variable) in (laws.NORMAL, laws.MV_NORMAL)
+
+
+@remembered
+def gaussian_rows(problem: Problem, variable: Variable) -> Statistic:
+    """A Normal prior as rows that "observe" the unknown itself."""
+    return contribution(variable, forms.unknown(problem.layout, variable.name), prior_parameters(problem, variable))
+
+
+def gaussian_rows_at(problem: Problem, variable: Variable, numbers: Values) -> Statistic:
+    """The same, where the rows can be read only once some unknowns are `numbers`."""
+    interpret = problem.interpreter(numbers, frozenset(numbers))
+    parameters = Parameters.read(variable, laws.LAWS[variable.op], interpret)
+    return contribution(variable, forms.unknown(problem.layout, variable.name), parameters)
+
+
+@remembered
+def _as_written(problem: Problem, variable: Variable) -> Distribution:
+    """The prior of an unknown that has no parents."""
+    distribution = laws.LAWS[variable.op].distribution
+    assert distribution is not None
+    return distribution(**prior_parameters(problem, variable).forms)
+
+
+def read_prior(
+    problem: Problem, variable: Variable, exponent: np.ndarray | None, fixed: Values
+) -> tuple[Prior, np.ndarray | bool]:
+    """A prior that is not Gaussian, at each node of the `fixed` unknowns, and the nodes where it is valid."""
+    name, law, space = variable.name, law_of(variable), problem.layout.spaces[variable.name]
+    if free := sorted(variable.parents - fixed.keys()):
+        raise NotConjugate(f"the {distribution_name(variable)} prior of {name} depends on {' and '.join(free)}")
+    if variable.discrete:
+        raise NotConjugate(f"{name} is a discrete unknown")
+    if law is None or law.distribution is None:
+        return Prior(name, space, distribution_name(variable), law, exponent=exponent), True
+    if not variable.parents:
+        return Prior(name, space, law.name, law, _as_written(problem, variable), exponent=exponent), True
+
+    evaluate, ndim = Evaluator(problem.values | dict(fixed), frozenset(fixed)), len(space.shape) - variable.event_ndim
+    try:
+        distribution, valid = plugged_in(variable, evaluate, ndim)
+    except EVALUATION_ERRORS as error:
+        raise ValueError(f"the prior of {name} cannot be evaluated: {error}") from None
+    valid_nodes = valid.reshape(len(valid), -1).all(axis=-1)
+    return Prior(name, space, law.name, law, distribution, exponent=exponent), valid_nodes
+
+
+@remembered
+def jeffreys_factors(problem: Problem, inner: frozenset[str]) -> tuple[dict[str, np.ndarray], float]:
+    """The exponents that Potentials put on the `inner` unknowns, and their constant."""
+    layout, constant = problem.layout, 0.0
+    exponents: dict[str, np.ndarray] = {}
+    for name, expression in problem.description.potentials.items():
+        if not expression.unknowns & inner:
+            continue
+        refusal = NotConjugate(
+            f"the Potential {name} changes the density of {' and '.join(sorted(expression.unknowns & inner))}, "
+            "and is not a Jeffreys factor c * log(v) or c * logdet(precision)"
+        )
+        try:
+            link = forms.affine(problem.interpreter()(expression))
+        except NotConjugate:
+            raise refusal from None
+        if link.unknowns - inner or any(term.function == "value" or term.factor for term in link.terms):
+            raise refusal
+        constant += float(np.broadcast_to(link.offset, link.shape).sum())
+        weights = np.zeros(layout.size)
+        for term in link.terms:
+            shape = term.columns.shape[:1] + link.shape
+            np.add.at(weights, np.broadcast_to(term.columns, shape), np.broadcast_to(term.weights, shape))
+        for unknown in link.unknowns:
+            exponents[unknown] = exponents.get(unknown, 0.0) + weights[layout.first_columns(unknown)]
+    return exponents, constant

@@ -1,0 +1,63 @@
+"""A closed form: there are no outer unknowns, so there is one node, and it has all the mass."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.posterior.conditional import Conditional, Slice
+from bayes_lecture.posterior.nodes import NodeFunction, Nodes
+from bayes_lecture.posterior.rule import Quantity, Rule
+from bayes_lecture.posterior.submodel import Submodel
+
+
+class OneNode(Rule):
+    method = "conjugate"
+    order = 0
+
+    def __init__(self, conditional: Conditional) -> None:
+        self.nodes = Nodes(conditional)
+        self._solved = conditional.at({})
+
+    @classmethod
+    def solve(cls, submodel: Submodel) -> Self:
+        return cls(Conditional(submodel))
+
+    @cached_property
+    def log_normaliser(self) -> float:  # type: ignore[override]
+        with np.errstate(all="ignore"):
+            return float(self.nodes.conditional.log_prior({}) + self._solved.log_likelihood)
+
+    def weighted_nodes(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.empty((1, 0)), np.ones(1)
+
+    def mix(self, quantity: Quantity) -> Distribution:
+        return quantity.given(self._solved.blocks)
+
+    def marginal(self, name: str) -> Distribution:
+        return self._solved.blocks.marginal(name)
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return np.empty((count, 0))
+
+    def uniforms(self, x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return x, np.zeros(0, bool)
+
+    def maximise(self, function: NodeFunction, axes: np.ndarray, within_support: bool) -> np.ndarray:
+        return np.empty(0)
+
+    def description(self) -> str:
+        return "in closed form"
+
+    def slices(self, x: np.ndarray) -> Iterator[Slice]:
+        yield replace(self._solved, nodes=np.arange(len(x)))
+
+    def blocks_at(self, x: np.ndarray) -> Blocks:
+        return self._solved.blocks
+
+
+RULE = OneNode

@@ -1,0 +1,1 @@
+"""What users hold, and the questions that they ask of it."""

@@ -1,0 +1,115 @@
+"""Which of several models explains the same data best."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayes_lecture import domains
+from bayes_lecture.columns import as_numbers
+from bayes_lecture.data.atoms import UnknownAtoms, atoms_of
+from bayes_lecture.data.fingerprint import Fingerprint
+from bayes_lecture.model import laws
+from bayes_lecture.model.problem import law_of
+from bayes_lecture.model.rows.schema import axis_of
+from bayes_lecture.posterior.posterior import Posterior
+
+from .solution import posterior_of
+
+
+def compare(
+    models: Mapping[str, Any], model_probabilities: Mapping[str, float] | Sequence[float] | None = None
+) -> pd.DataFrame:
+    """Each model's log evidence, its Bayes factor against the best, and its posterior probability.
+
+    `models` holds PyMC models or solutions by name. They must observe the same values in the same form, under
+    proper priors. `model_probabilities` are equal unless given.
+    """
+    if not isinstance(models, Mapping) or not models:
+        raise ValueError('give the models by name, as in compare({"fair": m1, "loaded": m2})')
+    posteriors = {name: posterior_of(x) for name, x in models.items()}
+    first, reference = next(iter(posteriors.items()))
+    for name, posterior in posteriors.items():
+        if not posterior.problem.has_proper_prior:
+            raise ValueError(
+                f"{name!r} has an improper prior or a Potential, so its evidence is defined only up to a constant "
+                "and cannot be compared. Give it a proper prior."
+            )
+        own, other = posterior.reduced.fingerprint, reference.reduced.fingerprint
+        if own != other:
+            difference = "other values" if _counted(own) == _counted(other) else _counted(own)
+            raise ValueError(
+                f"models must observe the same values in the same form, but {first!r} observes {_counted(other)} "
+                f"and {name!r} observes {difference}"
+            )
+    # A model with no trials or no labels agrees with two others that differ, so every pair is held together.
+    meanings = {name: _meaning(name, posterior) for name, posterior in posteriors.items()}
+    for a, b in combinations(meanings, 2):
+        if difference := _difference(meanings[a], meanings[b]):
+            raise ValueError(f"{a!r} and {b!r} do not observe the same events: {difference}")
+    log_evidence = np.array([posterior.log_evidence for posterior in posteriors.values()])
+    with np.errstate(divide="ignore"):
+        log_joint = log_evidence + np.log(_prior(list(models), model_probabilities))
+    if log_joint.max() == -np.inf:
+        raise ValueError("the data are impossible under every model")
+    columns = {"log_evidence": log_evidence, "bayes_factor": np.exp(log_evidence - log_evidence.max())}
+    return pd.DataFrame(
+        columns | {"probability": special.softmax(log_joint)}, index=pd.Index(list(models), name="model")
+    )
+
+
+class _Meaning(NamedTuple):
+    categories: list[Any]
+    trials: Fingerprint
+    atoms: Fingerprint
+
+
+def _difference(a: _Meaning, b: _Meaning) -> str:
+    """Why equal values stand for different events, if they do."""
+    if any(x != y for x, y in zip(a.categories, b.categories, strict=False)):
+        return "their categories differ, or come in another order"
+    if a.trials and b.trials and a.trials != b.trials:
+        return "their numbers of trials differ"
+    if a.atoms != b.atoms:
+        return "one has a probability where the other has a density, as at a censoring bound"
+    return ""
+
+
+def _meaning(name: str, posterior: Posterior) -> _Meaning:
+    reduced, problem, categories = posterior.reduced, posterior.problem, []
+    for variable in problem.description.observed.values():
+        if law_of(variable) in (laws.CATEGORICAL, laws.MULTINOMIAL):
+            dim = axis_of(problem, variable.inputs[-1], variable.inputs[-1].ndim - 1).dim
+            categories += list(problem.coords.get(dim or "", ()))
+
+    try:
+        atoms = atoms_of(reduced, lambda: posterior.draw_one(np.random.default_rng(0)))
+    except UnknownAtoms as reason:
+        raise ValueError(
+            f"it is not clear where {name!r} has a probability and where a density: {reason}. If you know that the "
+            "models agree on this, subtract their log_evidence."
+        ) from None
+    return _Meaning(categories, reduced.trials, atoms)
+
+
+def _counted(fingerprint: Fingerprint) -> str:
+    parts = [
+        f"{count:,} {'discrete' if discrete else 'continuous'} {f'vectors of {shape[-1]}' if shape else 'values'}"
+        for (discrete, shape), (count, _) in sorted(fingerprint.items())
+    ]
+    return " and ".join(parts) or "nothing"
+
+
+def _prior(names: list[str], given: Mapping[str, float] | Sequence[float] | None) -> np.ndarray:
+    if given is None:
+        return np.full(len(names), 1 / len(names))
+    if isinstance(given, Mapping | pd.Series):
+        given = [given[name] for name in names] if set(given.keys()) == set(names) else []
+    prior = as_numbers("model_probabilities", given)
+    if prior.shape != (len(names),):
+        raise ValueError(f"model_probabilities must have one value for each of: {', '.join(map(str, names))}")
+    domains.SIMPLEX.require("model_probabilities", prior)
+    return prior

@@ -1,0 +1,72 @@
+"""Draws as the `xarray.DataTree` that ArviZ and PyMC use."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayes_lecture import limits
+from bayes_lecture.data.groups import in_declared_order
+from bayes_lecture.data.reduced import ReducedModel, own_rows
+from bayes_lecture.model.graph.expression import Evaluator
+from bayes_lecture.model.problem import Problem
+
+
+def names_to_keep(problem: Problem, var_names: str | Iterable[str] | None, count: int) -> list[str]:
+    """The variables to draw `count` times, once it is clear that they fit in memory."""
+    every = [*problem.shapes, *problem.description.deterministics]
+    names = every if var_names is None else [var_names] if isinstance(var_names, str) else list(var_names)
+    if unknown := [name for name in names if name not in every]:
+        raise ValueError(f"{unknown[0]!r} is not one of: {', '.join(every)}")
+    derived = (problem.evaluate(problem.description.deterministics[x]).size for x in names if x not in problem.shapes)
+    advice = "Ask for fewer draws, or leave out large Deterministics with var_names=."
+    limits.require_within(
+        "numbers in these draws", count * (problem.layout.size + sum(derived)), limits.MOST_NUMBERS, advice
+    )
+    return names
+
+
+def draws_tree(
+    reduced: ReducedModel,
+    point: Mapping[str, np.ndarray],
+    shape: tuple[int, int],
+    names: list[str],
+    attrs: Mapping[str, Any],
+    sample_stats: Mapping[str, np.ndarray] | None = None,
+) -> xr.DataTree:
+    """`point` holds the unknowns, with one leading axis that runs over chains and then draws."""
+    problem, point = in_declared_order(reduced.problem, point)
+    evaluate = Evaluator(problem.values | dict(point), frozenset(point))
+    values = {}
+    for name in names:
+        expression = problem.description.deterministics.get(name)
+        value = point[name] if expression is None else evaluate(expression)
+        if expression is not None and not expression.unknowns:
+            value = np.broadcast_to(value, (shape[0] * shape[1], *value.shape))
+        values[name] = np.require(value.reshape(shape + value.shape[1:]), requirements="W")
+    groups = {"posterior": _dataset(problem, values, shape, {"sample_dims": ["chain", "draw"], **attrs})}
+    if sample_stats is not None:
+        groups["sample_stats"] = _dataset(problem, sample_stats, shape, {"sample_dims": ["chain", "draw"]})
+    # After an update, the model's own rows are not the data behind these draws.
+    if not reduced.later:
+        observed = {name: np.atleast_1d(rows.values) for name, rows in own_rows(problem).items()}
+        for group, arrays in (("observed_data", observed), ("constant_data", problem.data)):
+            if arrays:
+                groups[group] = _dataset(
+                    problem, {name: np.array(x) for name, x in arrays.items()}, (), {"sample_dims": []}
+                )
+    return xr.DataTree(children={name: xr.DataTree(group) for name, group in groups.items()})
+
+
+def _dataset(
+    problem: Problem, arrays: Mapping[str, np.ndarray], lead: tuple[int, ...], attrs: dict[str, Any]
+) -> xr.Dataset:
+    sample_dims = ("chain", "draw")[: len(lead)]
+    coords: dict[str, Any] = {dim: np.arange(length) for dim, length in zip(sample_dims, lead, strict=True)}
+    variables = {}
+    for name, array in arrays.items():
+        labels = problem.labels(name, array.shape[len(lead) :])
+        variables[name] = (sample_dims + labels.dims, array)
+        coords.update(zip(labels.dims, labels.coords, strict=True))
+    return xr.Dataset(variables, coords, attrs)

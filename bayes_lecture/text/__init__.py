@@ -1,0 +1,1 @@
+"""Numbers, tables and equations as plain text, HTML and LaTeX."""

@@ -1,0 +1,75 @@
+"""The lines of a derivation. Users' names appear only in sentences, so none can be read as LaTeX."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayes_lecture.labels import Labels
+
+from .typeset import to_ascii, to_latex
+from .wording import numbers
+
+# Encloses a name inside a sentence. No name can hold it, since `named` takes it out.
+_FENCE = "\0"
+
+
+def named(name: str) -> str:
+    return f"{_FENCE}{' '.join(name.replace(_FENCE, '').split())}{_FENCE}"
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(map(named, names))
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    sentence: str
+    equations: tuple[str, ...] = ()
+
+    def text(self) -> str:
+        parts = self.sentence.split(_FENCE)
+        sentence = "".join(part if odd % 2 else to_ascii(part) for odd, part in enumerate(parts))
+        # Spelt out, a symbol may be the unknown's own name.
+        sentence = re.sub(r"^Write (\w+) for \1\. ", "", sentence)
+        lines = [f"{self.title}. {sentence}", *(f"    {_plain(x)}" for x in self.equations)]
+        return "\n".join(lines)
+
+    def markdown(self) -> str:
+        parts = self.sentence.split(_FENCE)
+        sentence = "".join(_code(part) if odd % 2 else part for odd, part in enumerate(parts))
+        equations = (rf"$\displaystyle\qquad {to_latex(x).strip()}$" for x in self.equations)
+        return "\n\n".join([f"**{self.title}.** {sentence}", *equations])
+
+
+@dataclass(frozen=True)
+class Group:
+    """The one group whose numbers are filled in. Calling it gives its entry of an array, as text."""
+
+    labels: Labels
+    position: int
+
+    @property
+    def name(self) -> str:
+        count = int(np.prod(self.labels.shape))
+        return named(self.labels.element(self.position)) + f", one of {count:,} groups" * (count > 1)
+
+    def __call__(self, values: ArrayLike) -> str:
+        index = np.unravel_index(self.position, self.labels.shape)
+        return numbers(np.asarray(values)[index] if np.ndim(values) else values)
+
+
+type GroupOf = Callable[[str, int], Group]
+"""From an unknown, and the number of its last axes that belong to one group, to the group that is shown."""
+
+
+def _plain(equation: str) -> str:
+    return to_ascii(re.sub(r"\^\((\w+)\)", r"^\1", equation).replace("; ", ",   "))
+
+
+def _code(name: str) -> str:
+    ticks = "`" * (1 + max(map(len, re.findall("`+", name)), default=0))
+    return f"`{name}`" if len(ticks) == 1 else f"{ticks} {name} {ticks}"
