@@ -36,10 +36,11 @@ def predictive(posterior: Posterior, name: str, inputs: Values, one_row: bool) -
     if (law := law_of(variable)) is None or law.distribution is None:
         raise NoExactSolution(f"{name} is {distribution_name(variable)}, which has no predictive here. Try score().")
     parameters = Parameters.read(variable, law, problem.interpreter(inputs))
-    _require_room(parameters)
+    shape = _rows_shape(problem, variable, parameters, inputs)
+    _require_room(parameters, shape)
 
     part = posterior.part_with(variable.parents)
-    rows = _NewRows(part, variable, parameters, inputs)
+    rows = _NewRows(part, variable, parameters, inputs, len(shape))
     sources = tuple(zip(variable.inputs, variable.parameter_ndims, strict=True))
     try:
         distribution = part.rule.mix(Quantity(rows.given, sources, inputs))
@@ -52,10 +53,20 @@ def predictive(posterior: Posterior, name: str, inputs: Values, one_row: bool) -
     return _labelled(problem, name, distribution, bool(inputs)).with_error(part.rule.error)
 
 
-def _require_room(parameters: Parameters) -> None:
+def _rows_shape(problem: Problem, variable: Variable, parameters: Parameters, inputs: Values) -> tuple[int, ...]:
+    """A parameter that cannot be read as a link has rows too."""
+    shapes = [parameters.rows_shape()]
+    for (key, domain), expression in zip(parameters.law.parameters.items(), variable.inputs, strict=True):
+        if key in parameters.blocked:
+            shape = np.shape(problem.evaluate(expression, inputs))
+            shapes.append(shape[: len(shape) - domain.ndim])
+    return np.broadcast_shapes(*shapes)
+
+
+def _require_room(parameters: Parameters, rows_shape: tuple[int, ...]) -> None:
     domains = parameters.law.parameters
     widths = [x.shape[-1] ** domains[key].ndim for key, x in parameters.forms.items() if x.shape]
-    numbers = math.prod(parameters.rows_shape()) * max(widths, default=1)
+    numbers = math.prod(rows_shape) * max(widths, default=1)
     limits.require_within("numbers in this predictive", numbers, limits.MOST_NUMBERS, "Ask for fewer rows.")
 
 
@@ -80,6 +91,7 @@ class _NewRows:
     variable: Variable
     parameters: Parameters
     inputs: Values
+    row_ndim: int
 
     def given(self, blocks: Blocks) -> Distribution:
         """The predictive at each node of the outer unknowns, if there are any."""
@@ -87,7 +99,7 @@ class _NewRows:
         fixed = self._where_defined(blocks.fixed)
         if variable.parents <= fixed.keys():
             evaluate = Evaluator(problem.values | dict(self.inputs) | dict(fixed), frozenset(fixed))
-            plugged, _ = plugged_in(variable, evaluate, len(self.parameters.rows_shape()))
+            plugged, _ = plugged_in(variable, evaluate, self.row_ndim)
             return plugged if variable.parents else plugged.broadcast_to(blocks.batch + plugged.batch_shape)
 
         numeric = self.part.conditional.numeric

@@ -10,11 +10,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bayes_lecture.conjugate.statistics import Statistic
-from bayes_lecture.conjugate.statistics.base import Point, total
+from bayes_lecture.conjugate.statistics.base import Point, Terms, total
 from bayes_lecture.conjugate.target import Target
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.errors import UndefinedEstimateWarning
 from bayes_lecture.model.laws import Law
+from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.links.layout import Layout, Space
 from bayes_lecture.text.steps import GroupOf, Step
 
@@ -46,15 +47,22 @@ class Prior:
     def at_first_node(self) -> "Prior":
         return replace(self, distribution=self.distribution.map_parameters(lambda x: x[0]))
 
-    def log_density(self, point: Point) -> Any:
-        theta, batch_ndim = point[self.name], len(self.space.batch_shape)
-        value = 0.0 if self.rows is None else self.rows.log_likelihood(point)
+    def log_density(self, point: Point) -> np.ndarray:
+        of_rows = 0.0 if self.rows is None else self.rows.log_likelihood(point)
+        return of_rows + sum(total(values, len(self.space.batch_shape)) for values in self._by_element(point))
+
+    def log_terms(self, point: Point, layout: Layout) -> list[Terms]:
+        """The log density up to a constant, before it is summed."""
+        of_rows = [] if self.rows is None else [self.rows.log_terms(point, layout)]
+        return of_rows + [Terms.by_element(layout, self.name, values) for values in self._by_element(point)]
+
+    def _by_element(self, point: Point) -> Iterator[np.ndarray]:
+        theta = point[self.name]
         if self.distribution is not None:
-            value = total(np.asarray(self.distribution.log_density(theta)), batch_ndim)
+            yield np.asarray(self.distribution.log_density(theta))
         if self.exponent is not None:
             logs = np.linalg.slogdet(theta)[1] if self.space.positive_definite else np.log(theta)
-            value = value + total(np.asarray(self.exponent * logs), batch_ndim)
-        return value
+            yield np.asarray(self.exponent * logs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +121,10 @@ class Block(ABC):
 
     @abstractmethod
     def log_density(self, point: Point) -> np.ndarray: ...
+
+    def log_terms(self, point: Point) -> list[Terms]:
+        """The log density before it is summed. Independent groups can be integrated apart by it."""
+        raise NotConjugate(f"a {self.family} block, which cannot be told apart by group")
 
     @abstractmethod
     def interior(self) -> dict[str, np.ndarray]:
@@ -188,6 +200,9 @@ class SingleBlock(Block):
     def log_density(self, point: Point) -> np.ndarray:
         terms = np.where(self.improper(self.name), 0.0, self.posterior.log_density(point[self.name]))
         return total(terms, len(self.prior.space.batch_shape))
+
+    def log_terms(self, point: Point) -> list[Terms]:
+        return [Terms.by_element(self.inputs.layout, self.name, self.posterior.log_density(point[self.name]))]
 
     def interior(self) -> dict[str, np.ndarray]:
         return {self.name: self.posterior.mean()}

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse, special
 
 from bayes_lecture.conjugate.statistics import LinearRows, Rates
-from bayes_lecture.conjugate.statistics.base import Point
+from bayes_lecture.conjugate.statistics.base import Point, Terms
 from bayes_lecture.conjugate.target import Target, from_entries
 from bayes_lecture.distributions import Distribution, MvNormal, MvStudentT, Normal, StudentT
 from bayes_lecture.model import laws
@@ -156,11 +156,19 @@ class GaussianBlock(Block):
             gap = self.system.colour(z) / np.sqrt(self._phi(scale))
         return {**self.system.point(self.system.mean + gap), **scale}
 
-    def log_density(self, point: Point) -> np.ndarray:
+    def _by_element(self, point: Point) -> np.ndarray:
+        """The terms of the log density given the scale."""
         with np.errstate(all="ignore"):
             terms = np.log(self._phi(point) / (2 * math.pi)) / 2 - self._standardised(point) ** 2 / 2
-            terms = terms + self.system.log_diagonal
-        given_scale = np.where(self._improper[self.system.sparsity.component], 0.0, terms).sum(axis=-1)
+            return terms + self.system.log_diagonal
+
+    def log_terms(self, point: Point) -> list[Terms]:
+        of_scale = self.scale.log_terms(point) if self.scale else []
+        return [Terms(self._by_element(point), self.system.sparsity.columns), *of_scale]
+
+    def log_density(self, point: Point) -> np.ndarray:
+        is_improper = self._improper[self.system.sparsity.component]
+        given_scale = np.where(is_improper, 0.0, self._by_element(point)).sum(axis=-1)
         if self.scale is None:
             return given_scale
         of_scale = self.scale.log_density(point)

@@ -5,10 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.links.layout import Layout
 
 _BLOCK = 2**16
@@ -18,6 +19,19 @@ type Point = Mapping[str, Any]
 
 type Described = dict[str, tuple[np.ndarray, str | None]]
 """Arrays by name, each with the unknown whose labels its leading axes carry."""
+
+
+class Terms(NamedTuple):
+    """Terms of a log density along a last axis, each with the column of one element that it involves."""
+
+    values: np.ndarray
+    columns: np.ndarray
+
+    @classmethod
+    def by_element(cls, layout: Layout, name: str, values: np.ndarray) -> "Terms":
+        """From one value for each element of an unknown, or for each of its whole vectors, after any leading axes."""
+        columns = layout.first_columns(name)
+        return cls(values.reshape((*values.shape[: values.ndim - columns.ndim], columns.size)), columns.ravel())
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,14 @@ class Statistic(ABC):
     @abstractmethod
     def log_likelihood(self, point: Point) -> np.ndarray:
         """log p(rows | point), with every constant."""
+
+    def log_terms(self, point: Point, layout: Layout) -> Terms:
+        """The log-likelihood up to a constant, before it is summed. Independent groups can be integrated apart by it."""
+        raise NotConjugate("rows that cannot be told apart by group")
+
+    def tied_columns(self) -> np.ndarray:
+        """As (term, slot), the columns that each of the `log_terms` ties together. −1 stands for none."""
+        return np.zeros((0, 1), int)
 
     @abstractmethod
     def log_kernel(self, point: Point, xp: ModuleType) -> Any:

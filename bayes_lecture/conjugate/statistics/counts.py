@@ -11,8 +11,9 @@ from scipy.special import xlogy
 from bayes_lecture.distributions.special import deviance
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import IDENTITY, Link, Monomial, NotConjugate
+from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic, group_sums, total
+from .base import Described, Growth, Point, Statistic, Terms, group_sums, total
 
 type RowDensity = Callable[[np.ndarray], np.ndarray]
 
@@ -102,6 +103,10 @@ class Counts(Statistic):
 
     def log_likelihood(self, point: Point) -> np.ndarray:
         return self.at(self._probabilities(point, np))
+
+    def log_terms(self, point: Point, layout: Layout) -> Terms:
+        expected = self.counts.sum(axis=-1, keepdims=True) * self._probabilities(point, np)
+        return Terms.by_element(layout, self.name, -deviance(self.counts, expected).sum(axis=-1))
 
     def log_kernel(self, point: Point, xp: ModuleType) -> Any:
         return (self.counts * xp.log(self._probabilities(point, xp))).sum()

@@ -12,7 +12,7 @@ from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Form, View
 from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic
+from .base import Described, Growth, Point, Statistic, Terms
 from .moments import Moments, find_cells, flat, merge_cells
 from .rates import positive_multiple
 
@@ -107,12 +107,22 @@ class LinearRows(Statistic):
     def log_likelihood(self, point: Point) -> np.ndarray:
         return self.constant + self.log_kernel(point, np)
 
+    def log_terms(self, point: Point, layout: Layout) -> Terms:
+        return Terms(self._by_cell(point, np), self.keys.max(axis=-1))
+
+    def tied_columns(self) -> np.ndarray:
+        multipliers = np.array([factor[0] for factor in self.factors if factor], int)
+        return np.hstack([self.keys, np.tile(multipliers, (len(self.keys), 1))])
+
     def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+        return self._by_cell(point, xp).sum(axis=-1)
+
+    def _by_cell(self, point: Point, xp: ModuleType) -> np.ndarray:
         theta = self.layout.flatten(point, xp)
         if self.view is None:
-            return -self.squares(theta, xp).sum(axis=-1) / 2
+            return -self.squares(theta, xp) / 2
         phi = self.view(theta[..., self.scales], xp)
-        return (self.moments.count * xp.log(phi) - phi * self.squares(theta, xp)).sum(axis=-1) / 2
+        return (self.moments.count * xp.log(phi) - phi * self.squares(theta, xp)) / 2
 
     @cached_property
     def _rows_by_column(self) -> np.ndarray:

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from bayes_lecture.model.links.forms import IDENTITY, Link, Monomial, NotConjugate
+from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic, group_sums, total
+from .base import Described, Growth, Point, Statistic, Terms, group_sums, total
 from .rates import positive_multiple
 
 
@@ -44,9 +45,14 @@ class Maximum(Statistic):
         with np.errstate(all="ignore"):
             return self.constant + self.log_kernel(point, np)
 
+    def log_terms(self, point: Point, layout: Layout) -> Terms:
+        return Terms.by_element(layout, self.name, self._by_element(point[self.name], np))
+
     def log_kernel(self, point: Point, xp: ModuleType) -> Any:
-        theta = point[self.name]
-        return total(xp.where(theta >= self.maximum, -self.rows * xp.log(theta), -np.inf), self.rows.ndim)
+        return total(self._by_element(point[self.name], xp), self.rows.ndim)
+
+    def _by_element(self, theta: np.ndarray, xp: ModuleType) -> np.ndarray:
+        return xp.where(theta >= self.maximum, -self.rows * xp.log(theta), -np.inf)
 
     def rows_behind(self, name: str) -> np.ndarray:
         return self.rows

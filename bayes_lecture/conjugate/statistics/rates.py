@@ -10,8 +10,9 @@ from bayes_lecture.distributions.special import deviance
 from bayes_lecture.domains import require
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Link, Monomial, NotConjugate, View
+from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic, group_sums, total
+from .base import Described, Growth, Point, Statistic, Terms, group_sums, total
 from .counts import RowDensity
 
 
@@ -46,11 +47,14 @@ class Rates(Statistic):
         return replace(self, level=float(log_likelihood + self._shortfall(at)))
 
     def _shortfall(self, phi: np.ndarray) -> np.ndarray:
+        return total(self._shortfalls(phi), self.events.ndim)
+
+    def _shortfalls(self, phi: np.ndarray) -> np.ndarray:
         exposed = self.exposure > 0
         with np.errstate(all="ignore"):
             gaps = np.where(exposed, deviance(self.events, np.where(exposed, self.exposure, 1) * phi), 0.0)
             gaps -= np.where(~exposed & (self.events > 0), self.events * np.log(phi), 0.0)
-        return total(gaps, self.events.ndim)
+        return gaps
 
     @property
     def unknowns(self) -> frozenset[str]:
@@ -74,6 +78,9 @@ class Rates(Statistic):
 
     def log_likelihood(self, point: Point) -> np.ndarray:
         return self.level - self._shortfall(self.view(np.asarray(point[self.name], float)))
+
+    def log_terms(self, point: Point, layout: Layout) -> Terms:
+        return Terms.by_element(layout, self.name, -self._shortfalls(self.view(np.asarray(point[self.name], float))))
 
     def log_kernel(self, point: Point, xp: ModuleType) -> Any:
         phi = self.view(point[self.name], xp)
