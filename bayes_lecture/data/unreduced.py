@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from types import ModuleType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from bayes_lecture.conjugate.statistics import Growth, Statistic
 from bayes_lecture.conjugate.statistics.base import Described, Point
+from bayes_lecture.conjugate.statistics.records import HasLayout, Record, shaped
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model import laws
 from bayes_lecture.model.graph.description import Variable
@@ -30,12 +31,32 @@ class Rows:
         inputs = {name: np.array(x) for name, x in self.inputs.items()}
         return replace(self, values=np.array(self.values), inputs=inputs)
 
+    def to_record(self) -> Record:
+        inputs = {name: _array_record(x) for name, x in self.inputs.items()}
+        return {"values": _array_record(self.values), "inputs": inputs, "implied": list(self.implied)}
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        inputs = {name: _array_from(x) for name, x in record["inputs"].items()}
+        return cls(_array_from(record["values"]), inputs, tuple(record["implied"]))
+
+
+def _array_record(array: np.ndarray) -> Record:
+    """With its type, since an index must come back as integers, and a mask as truth values."""
+    return {"type": array.dtype.name, "shape": list(array.shape), "numbers": array}
+
+
+def _array_from(record: Record) -> np.ndarray:
+    return shaped(record, "numbers", tuple(map(int, record["shape"])), np.dtype(record["type"]).type)
+
 
 @dataclass(frozen=True)
 class Constant(Statistic):
     """Rows whose distribution has no unknown, such as those of a fair die."""
 
     value: float
+
+    stored_as = "constant"
 
     @property
     def unknowns(self) -> frozenset[str]:
@@ -59,6 +80,13 @@ class Constant(Statistic):
     def describe(self) -> Described:
         return {"log_likelihood": (np.array(self.value), None)}
 
+    def to_record(self) -> Record:
+        return {"form": {}, "log_constant": self.value}
+
+    @classmethod
+    def from_record(cls, record: Record, model: HasLayout) -> Self:
+        return cls(float(record["log_constant"]))
+
 
 @dataclass(frozen=True, eq=False)
 class KeptRows(Statistic):
@@ -68,6 +96,8 @@ class KeptRows(Statistic):
     variable: Variable
     batches: tuple[Rows, ...]
     reason: str
+
+    stored_as = "kept_rows"
 
     @property
     def unknowns(self) -> frozenset[str]:
@@ -133,3 +163,14 @@ class KeptRows(Statistic):
         event = self.variable.event_ndim
         kept = (~np.isnan(x.values).any(axis=tuple(range(-event, 0))) for x in self.batches)
         return {"rows": (np.array(float(sum(map(np.count_nonzero, kept)))), None)}
+
+    def to_record(self) -> Record:
+        form = {"variable": self.variable.name, "reason": self.reason}
+        return {"form": form, "batches": [rows.to_record() for rows in self.batches]}
+
+    @classmethod
+    def from_record(cls, record: Record, model: HasLayout) -> Self:
+        problem = cast(Problem, model)
+        variable = problem.description.observed[record["form"]["variable"]]
+        batches = tuple(map(Rows.from_record, record["batches"]))
+        return cls(problem, variable, batches, record["form"]["reason"])

@@ -5,12 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.links.layout import Layout
+
+from .records import HasLayout, Record
 
 _BLOCK = 2**16
 
@@ -61,6 +63,9 @@ class Growth:
 class Statistic(ABC):
     """All that some rows say about the unknowns."""
 
+    stored_as: ClassVar[str] = ""
+    """The name of its kind in a stored file, which never changes. One that has none cannot be saved."""
+
     @property
     @abstractmethod
     def unknowns(self) -> frozenset[str]: ...
@@ -95,6 +100,15 @@ class Statistic(ABC):
 
     @abstractmethod
     def describe(self) -> Described: ...
+
+    def to_record(self) -> Record:
+        """All that `from_record` needs, besides the model."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_record(cls, record: Record, model: HasLayout) -> Self:
+        """Raises ValueError if the record does not fit the model."""
+        raise NotImplementedError
 
 
 def group_sums(

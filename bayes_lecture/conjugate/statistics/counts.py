@@ -14,6 +14,7 @@ from bayes_lecture.model.links.forms import IDENTITY, Link, Monomial, NotConjuga
 from bayes_lecture.model.links.layout import Layout
 
 from .base import Described, Growth, Point, Statistic, Terms, group_sums, total
+from .records import HasLayout, Record, shaped
 
 type RowDensity = Callable[[np.ndarray], np.ndarray]
 
@@ -31,6 +32,8 @@ class Counts(Statistic):
     counts: np.ndarray
     rows: np.ndarray
     peak: float | None = None
+
+    stored_as = "counts"
 
     @classmethod
     def of_trials(cls, p: Link, successes: Any, trials: Any, log_density: RowDensity | None = None) -> "Counts":
@@ -113,6 +116,19 @@ class Counts(Statistic):
 
     def rows_behind(self, name: str) -> np.ndarray:
         return self.rows
+
+    def to_record(self) -> Record:
+        form = {"unknown": self.name, "binary": self.binary}
+        return {"form": form, "counts": self.counts, "rows": self.rows, "peak_log_likelihood": self.peak}
+
+    @classmethod
+    def from_record(cls, record: Record, model: HasLayout) -> Self:
+        name, binary = record["form"]["unknown"], record["form"]["binary"]
+        shape = model.layout.spaces[name].shape
+        counts = shaped(record, "counts", (*shape, 2) if binary else shape)
+        rows = shaped(record, "rows", counts.shape[:-1])
+        peak = record["peak_log_likelihood"]
+        return cls(name, binary, counts, rows, None if peak is None else float(peak))
 
     def describe(self) -> Described:
         named = (

@@ -15,6 +15,7 @@ from bayes_lecture.model.links.layout import Layout
 from .base import Described, Growth, Point, Statistic, Terms
 from .moments import Moments, find_cells, flat, merge_cells
 from .rates import positive_multiple
+from .records import HasLayout, Record, cells_from, cells_record, view_from, view_record
 
 type Factor = tuple[int, View] | None
 
@@ -35,6 +36,8 @@ class LinearRows(Statistic):
     factors: tuple[Factor, ...]
     view: View | None
     constant: float
+
+    stored_as = "linear_moments"
 
     @classmethod
     def of(cls, y: Form, mu: Form, sigma: Form, constant: float = 0.0) -> "LinearRows":
@@ -133,6 +136,24 @@ class LinearRows(Statistic):
 
     def rows_behind(self, name: str) -> np.ndarray:
         return self._rows_by_column[self.layout.columns(name)]
+
+    def to_record(self) -> Record:
+        form = {
+            "means": sorted(self.mean_names),
+            "scales": sorted(self.scale_names),
+            "factors": [x and {"column": int(x[0]), "view": view_record(x[1])} for x in self.factors],
+            "view": self.view and view_record(self.view),
+        }
+        return {"form": form, **cells_record(self.keys, self.moments), "log_constant": self.constant}
+
+    @classmethod
+    def from_record(cls, record: Record, model: HasLayout) -> Self:
+        form = record["form"]
+        means, scales = frozenset(form["means"]), frozenset(form["scales"])
+        factors = tuple(x and (int(x["column"]), view_from(x["view"])) for x in form["factors"])
+        view = form["view"] and view_from(form["view"])
+        keys, moments = cells_from(record, model.layout, key_length=len(factors) + 1, row_length=len(factors) + 1)
+        return cls(model.layout, means, scales, keys, moments, factors, view, float(record["log_constant"]))
 
     def describe(self) -> Described:
         """The count, mean and squares where a cell is one element's rows; otherwise each cell's factor."""

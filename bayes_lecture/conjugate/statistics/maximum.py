@@ -11,6 +11,7 @@ from bayes_lecture.model.links.layout import Layout
 
 from .base import Described, Growth, Point, Statistic, Terms, group_sums, total
 from .rates import positive_multiple
+from .records import HasLayout, Record, shaped
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class Maximum(Statistic):
     maximum: np.ndarray
     rows: np.ndarray
     constant: float
+
+    stored_as = "maximum"
 
     @classmethod
     def of(cls, upper: Link, y: np.ndarray) -> "Maximum":
@@ -56,6 +59,17 @@ class Maximum(Statistic):
 
     def rows_behind(self, name: str) -> np.ndarray:
         return self.rows
+
+    def to_record(self) -> Record:
+        form = {"unknown": self.name}
+        return {"form": form, "maximum": self.maximum, "rows": self.rows, "log_constant": self.constant}
+
+    @classmethod
+    def from_record(cls, record: Record, model: HasLayout) -> Self:
+        name = record["form"]["unknown"]
+        shape = model.layout.spaces[name].shape
+        maximum, rows = (shaped(record, key, shape) for key in ("maximum", "rows"))
+        return cls(name, maximum, rows, float(record["log_constant"]))
 
     def describe(self) -> Described:
         return {

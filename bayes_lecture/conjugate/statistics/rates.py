@@ -14,6 +14,7 @@ from bayes_lecture.model.links.layout import Layout
 
 from .base import Described, Growth, Point, Statistic, Terms, group_sums, total
 from .counts import RowDensity
+from .records import HasLayout, Record, shaped, view_from, view_record
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Rates(Statistic):
     exposure: np.ndarray
     rows: np.ndarray
     level: float = 0.0
+
+    stored_as = "rates"
 
     @classmethod
     def of(cls, rate: Link, events: Any, exposure: Any, log_density: RowDensity) -> "Rates":
@@ -88,6 +91,17 @@ class Rates(Statistic):
 
     def rows_behind(self, name: str) -> np.ndarray:
         return self.rows
+
+    def to_record(self) -> Record:
+        form = {"unknown": self.name, "view": view_record(self.view)}
+        return {"form": form, "events": self.events, "exposure": self.exposure, "rows": self.rows, "level": self.level}
+
+    @classmethod
+    def from_record(cls, record: Record, model: HasLayout) -> Self:
+        name, view = record["form"]["unknown"], view_from(record["form"]["view"])
+        shape = model.layout.spaces[name].shape
+        events, exposure, rows = (shaped(record, key, shape) for key in ("events", "exposure", "rows"))
+        return cls(name, view, events, exposure, rows, float(record["level"]))
 
     def describe(self) -> Described:
         return {key: (getattr(self, key), self.name) for key in ("rows", "events", "exposure")}

@@ -27,7 +27,7 @@ class HasLayout(Protocol):
 
 def shaped(record: Record, key: str, shape: tuple[int, ...], dtype: type = float) -> np.ndarray:
     """One of a record's arrays, which must have this shape."""
-    array = np.array(record[key], dtype)
+    array: np.ndarray = np.array(record[key], dtype)
     # Nested lists do not show the axes after an empty one.
     is_empty = array.size == 0 and 0 in shape
     if array.shape != shape and not is_empty:

@@ -13,6 +13,7 @@ from bayes_lecture.model.links.layout import Layout
 
 from .base import Described, Growth, Point, Statistic
 from .moments import Moments, find_cells, flat, merge_cells
+from .records import HasLayout, Record, cells_from, cells_record
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,8 @@ class Scatter(Statistic):
     keys: np.ndarray
     moments: Moments
     constant: float
+
+    stored_as = "vector_moments"
 
     @classmethod
     def of(cls, y: Form, mu: Form, cov: Link) -> "Scatter":
@@ -86,6 +89,17 @@ class Scatter(Statistic):
         cells, shape = (self.matrices, shape[:-2]) if name == self.precision else (self.vectors, shape[:-1])
         rows = np.bincount(cells, self.moments.count, math.prod(shape)).reshape(shape)
         return rows if name == self.precision else np.broadcast_to(rows[..., None], (*shape, self.size))
+
+    def to_record(self) -> Record:
+        form = {"mean": self.mean, "precision": self.precision}
+        return {"form": form, **cells_record(self.keys, self.moments), "log_constant": self.constant}
+
+    @classmethod
+    def from_record(cls, record: Record, model: HasLayout) -> Self:
+        mean, precision = record["form"]["mean"], record["form"]["precision"]
+        size = model.layout.spaces[precision].shape[-1]
+        keys, moments = cells_from(record, model.layout, key_length=2, row_length=size)
+        return cls(model.layout, mean, precision, keys, moments, float(record["log_constant"]))
 
     def describe(self) -> Described:
         rows = self.moments.rows_about(0.0) if self.mean is None else self.moments.factor[:, 1:, 1:]
