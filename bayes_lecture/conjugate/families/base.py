@@ -49,7 +49,8 @@ class Prior:
 
     def log_density(self, point: Point) -> np.ndarray:
         of_rows = 0.0 if self.rows is None else self.rows.log_likelihood(point)
-        return of_rows + sum(total(values, len(self.space.batch_shape)) for values in self._by_element(point))
+        by_element = (total(values, len(self.space.batch_shape)) for values in self._by_element(point))
+        return np.asarray(of_rows + sum(by_element))
 
     def log_terms(self, point: Point, layout: Layout) -> list[Terms]:
         """The log density up to a constant, before it is summed."""

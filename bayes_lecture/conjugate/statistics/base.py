@@ -83,7 +83,7 @@ class Statistic(ABC):
         """log p(rows | point), with every constant."""
 
     def log_terms(self, point: Point, layout: Layout) -> Terms:
-        """The log-likelihood up to a constant, before it is summed. Independent groups can be integrated apart by it."""
+        """The log-likelihood up to a constant, before it is summed. It lets groups be integrated apart."""
         raise NotConjugate("rows that cannot be told apart by group")
 
     def tied_columns(self) -> np.ndarray:
