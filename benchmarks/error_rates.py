@@ -28,7 +28,8 @@ def alarms(report: bl.Report) -> list[str]:
     raised = [] if report.passed else [report.verdict]
     if (report.table["r_hat"] > 1.01).any() or (report.table["ess_bulk"] < 400).any():
         raised.append("R-hat and ESS")
-    if (uniforms := report.evidence.uniforms) is not None:
+    if report.evidence.tests is not None:
+        uniforms = report.evidence.tests.uniforms
         # A Wishart has no cheap marginals, so there the test is given the conditionals.
         columns = uniforms.values if uniforms.conditional.all() else uniforms.values[~uniforms.conditional]
         p_values = stats.ks_1samp(columns.reshape(len(columns), -1), lambda u: u, axis=1, method="asymp").pvalue

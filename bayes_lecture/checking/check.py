@@ -1,18 +1,20 @@
 """`bl.check`."""
 
 import math
-from typing import Any
 
 import numpy as np
+import pymc as pm
 
+from bayes_lecture.arguments import RandomSeed
 from bayes_lecture.diagnostics.contrasts import TRUSTED_ESS
-from bayes_lecture.diagnostics.draws import read_draws
-from bayes_lecture.diagnostics.examination import Examination
-from bayes_lecture.diagnostics.figures import percent, rounded
+from bayes_lecture.diagnostics.draws import SamplerOutput, read_draws
+from bayes_lecture.diagnostics.examination import Examination, examine
 from bayes_lecture.diagnostics.identity import verify
+from bayes_lecture.diagnostics.table import table_of
 from bayes_lecture.mcmc.sample import sample
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.solution.solution import Solution, posterior_of
+from bayes_lecture.text.wording import percent, rounded
 
 from .interrupts import stopping_on_interrupt
 from .report import Report
@@ -20,25 +22,67 @@ from .report import Report
 # When `check` samples by itself, it aims to catch a mean off by this many sds nine times in ten, and so 0.05 sd
 # nearly always.
 SMALLEST_SHIFT = 0.04
-_FIRST_DRAWS, _MOST_DRAWS = 8_000, 50_000
+# Draws in each of the four chains.
+_LEAST_DRAWS, _FIRST_DRAWS, _MOST_DRAWS = 1_000, 8_000, 50_000
 _MOST_NUMBERS = 50_000_000
-# The default step size is a little too long for many a model as written, which would prove nothing about it.
-CAREFUL_STEPS = 0.95
+# At PyMC's default, the steps are a little too long for many a sound model, which would then not pass.
+CAREFUL_TARGET_ACCEPT = 0.95
 
 
-def check(model: Any = None, idata: Any = None, false_alarm_rate: float = 0.001, random_seed: Any = None) -> Report:
-    """Hold draws against the exact posterior of a model or a `Solution`, sampling them first if none are given.
+def check(
+    model: pm.Model | Solution | None = None,
+    idata: SamplerOutput | None = None,
+    false_alarm_rate: float = 0.001,
+    random_seed: RandomSeed = None,
+) -> Report:
+    """Test whether a sampler's draws come from a model's exact posterior.
 
-    `idata` is a DataTree, a Dataset, a dict of (chain, draw, ...) arrays, or the path of a netCDF file. Correct
-    draws fail with a probability of at most `false_alarm_rate`, however many parameters there are.
+    Parameters
+    ----------
+    model : pm.Model or Solution, optional
+        The model that was sampled. It can be left out inside a ``with model:`` block.
+    idata : DataTree, Dataset, dict or path, optional
+        Draws of every unknown, on its natural scale. A dict holds arrays of shape (chain, draw, ...), and a path
+        names a netCDF file. By default the model is sampled, until a mean that is off by 0.04 sd could be caught.
+    false_alarm_rate : float, default 0.001
+        The most often that correct draws may fail, however many unknowns there are.
+    random_seed : int or Generator, optional
+        Seeds the sampler. Draws that are given get the same verdict each time, also without a seed.
+
+    Returns
+    -------
+    Report
+        A verdict of "pass", "fail" or "inconclusive", with its reasons. It is true only if the draws pass.
+
+    Raises
+    ------
+    NoExactSolution
+        If the model cannot be solved.
+    ValueError
+        If the draws lack an unknown or have the wrong shape, or if the posterior is improper.
+
+    Examples
+    --------
+    >>> exact = bl.solve(coin.example())
+    >>> idata = exact.draw(random_seed=0)
+    >>> bl.check(exact, idata).verdict
+    'pass'
+
+    Draws that are a tenth too small are caught:
+
+    >>> too_low = {"theta": 0.9 * idata["posterior"]["theta"].values}
+    >>> bl.check(exact, too_low).verdict
+    'fail'
     """
     posterior = checkable(model, false_alarm_rate)
-    # The same draws must get the same verdict twice.
-    rng = np.random.default_rng(0 if random_seed is None and idata is not None else random_seed)
+    if idata is not None and random_seed is None:
+        # The same draws must get the same verdict twice.
+        random_seed = 0
+    rng = np.random.default_rng(random_seed)
     if idata is None:
         examination = _sample_enough(model, posterior, false_alarm_rate, rng)
     else:
-        examination = Examination(posterior, read_draws(idata, posterior.problem), false_alarm_rate, rng)
+        examination = examine(posterior, read_draws(idata, posterior.problem), false_alarm_rate, rng)
     identity = verify(posterior, rng)
 
     if identity.holds:
@@ -47,10 +91,11 @@ def check(model: Any = None, idata: Any = None, false_alarm_rate: float = 0.001,
         # What the draws were held against is wrong, so there is nothing to say about them.
         verdict, reasons = "fail", [str(identity)]
     p_value = float(examination.p_value)
-    return Report(verdict, p_value, reasons, examination.table(), false_alarm_rate, evidence=examination)
+    return Report(verdict, p_value, reasons, table_of(examination), false_alarm_rate, evidence=examination)
 
 
-def checkable(model: Any, false_alarm_rate: float) -> Posterior:
+def checkable(model: pm.Model | Solution | None, false_alarm_rate: float) -> Posterior:
+    """The model's posterior, once it is clear that draws can be held against it."""
     if not 0 < false_alarm_rate < 1:
         raise ValueError(f"false_alarm_rate must be between 0 and 1, but is {false_alarm_rate!r}")
     posterior = posterior_of(model)
@@ -61,33 +106,51 @@ def checkable(model: Any, false_alarm_rate: float) -> Posterior:
 
 
 def _reasons(examination: Examination) -> list[str]:
-    if examination.verdict != "pass" or examination.contrasts is None:
+    if examination.verdict != "pass" or examination.tests is None:
         return examination.faults + examination.doubts
-    shift, spread = examination.contrasts.smallest_errors(examination.level)
+    shift, spread = examination.tests.contrasts.smallest_errors(examination.level)
     reasons = [
         f"The draws match the exact posterior. A mean off by {rounded(shift)} sd, or an sd off by "
         f"{percent(spread)}, would have been caught nine times in ten."
     ]
-    if count := examination.draws.divergences:
+    if count := examination.elements.draws.divergences:
         reasons.append(f"{count:,} of the transitions diverged, too few to matter here.")
     return reasons
 
 
-def _sample_enough(model: Any, posterior: Posterior, level: float, rng: np.random.Generator) -> Examination:
-    """A second, longer run depends on the first one's ESS alone, and so leaves the error rate as it is."""
-    most = int(np.clip(_MOST_NUMBERS // (4 * posterior.problem.layout.size), 1000, _MOST_DRAWS))
+def _sample_enough(
+    model: pm.Model | Solution | None, posterior: Posterior, level: float, rng: np.random.Generator
+) -> Examination:
+    """Sample once, and again for longer if a shift of SMALLEST_SHIFT could not have been caught.
+
+    The second run depends on the first one's ESS alone, and so leaves the false-alarm rate as it is.
+    """
+    fitting_in_memory = _MOST_NUMBERS // (4 * posterior.problem.layout.size)
+    most = int(np.clip(fitting_in_memory, _LEAST_DRAWS, _MOST_DRAWS))
+    source = Solution(posterior) if posterior.is_all_named else model
+    target_accept = None if posterior.is_all_named else CAREFUL_TARGET_ACCEPT
 
     def run(draws: int) -> Examination:
-        source, steps = (Solution(posterior), None) if posterior.is_all_named else (model, CAREFUL_STEPS)
         with stopping_on_interrupt():
             tree = sample(
-                source, draws, random_seed=rng, progressbar=False, target_accept=steps, var_names=posterior.names
+                source,
+                draws,
+                random_seed=rng,
+                progressbar=False,
+                target_accept=target_accept,
+                var_names=posterior.names,
             )
-        return Examination(posterior, read_draws(tree, posterior.problem), level, rng)
+        return examine(posterior, read_draws(tree, posterior.problem), level, rng)
 
     draws = min(_FIRST_DRAWS, most)
     first = run(draws)
-    if first.contrasts is None or draws == most or first.independent_draws.min() < TRUSTED_ESS:
+    if first.tests is None or first.mixing is None or draws == most:
         return first
-    shortfall = (first.contrasts.smallest_errors(level)[0] / SMALLEST_SHIFT) ** 2
-    return run(min(math.ceil(1.25 * shortfall * draws), most)) if shortfall > 1 else first
+    if first.mixing.independent_draws.min() < TRUSTED_ESS:
+        return first
+    smallest_shift, _ = first.tests.contrasts.smallest_errors(level)
+    shortfall = (smallest_shift / SMALLEST_SHIFT) ** 2
+    if shortfall > 1:
+        with_margin = math.ceil(1.25 * shortfall * draws)
+        return run(min(with_margin, most))
+    return first

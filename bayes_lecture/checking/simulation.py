@@ -1,7 +1,6 @@
 """Data sets drawn from a model's prior, and the model and its solution at each."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -24,7 +23,8 @@ type Data = dict[str, np.ndarray]
 def simulations(posterior: Posterior, count: int, rng: np.random.Generator) -> Iterator[tuple[Data, Posterior]]:
     """Each data set has the covariates, groups and missing values of the model's own."""
     problem = posterior.problem
-    observed, own = problem.description.observed, own_rows(problem)
+    observed = problem.description.observed
+    own = own_rows(problem)
     if feeding := problem.description.source.observed_inputs():
         raise NoExactSolution(
             f"calibrate cannot simulate {feeding[0]}, because other variables are computed from its data."
@@ -47,16 +47,19 @@ def simulations(posterior: Posterior, count: int, rng: np.random.Generator) -> I
 def _simulate(
     problem: Problem, variable: Variable, like: np.ndarray, point: Data, rng: np.random.Generator
 ) -> np.ndarray:
+    """A draw of an observed variable at a point, with the shape and the missing values of `like`."""
     law = law_of(variable)
     if law is None or law.distribution is None:
         raise NoExactSolution(f"{variable.name} is {distribution_name(variable)}, which calibrate cannot simulate.")
     with np.errstate(all="ignore"):
-        given, is_valid = plugged_in(variable, Evaluator(problem.values | point), like.ndim - variable.event_ndim)
-        drawn = np.asarray(given.broadcast_to(like.shape[: like.ndim - variable.event_ndim]).rvs(None, rng))
+        batch_ndim = like.ndim - variable.event_ndim
+        given, is_valid = plugged_in(variable, Evaluator(problem.values | point), batch_ndim)
+        drawn = np.asarray(given.broadcast_to(like.shape[:batch_ndim]).rvs(None, rng))
     # A NaN would be read as a missing value.
     if not (np.all(is_valid) and np.isfinite(drawn).all()):
         raise ValueError(f"{variable.name} overflows")
-    return np.where(np.isnan(like), np.nan, drawn) if np.isnan(like).any() else drawn
+    missing = np.isnan(like)
+    return np.where(missing, np.nan, drawn) if missing.any() else drawn
 
 
 def observing(model: pm.Model, problem: Problem, data: Data) -> pm.Model:
@@ -67,19 +70,20 @@ def observing(model: pm.Model, problem: Problem, data: Data) -> pm.Model:
         if copy[name] not in copy.observed_RVs:
             # PyMC has split the variable around its missing values.
             part = copy[f"{name}_observed"]
-            set_observed(copy, part, y[~np.isnan(y)].reshape(copy.rvs_to_values[part].type.shape))
+            shape = copy.rvs_to_values[part].type.shape
+            set_observed(copy, part, y[~np.isnan(y)].reshape(shape))
         elif (value := problem.description.observed[name].value).kind == "data":
-            copy.set_data(value.name, _held_by(copy[value.name], y))
+            copy.set_data(value.name, _unchanged_as(copy[value.name].dtype, value.name, y))
         else:
             set_observed(copy, copy[name], y)
     return copy
 
 
-def _held_by(container: Any, y: np.ndarray) -> np.ndarray:
+def _unchanged_as(dtype: str, name: str, y: np.ndarray) -> np.ndarray:
     """The sampler must see the very values that were solved for."""
-    if not np.array_equal(held := y.astype(container.dtype), y):
+    held = y.astype(dtype)
+    if not np.array_equal(held, y):
         raise ValueError(
-            f"the pm.Data {container.name} is {container.dtype}, which cannot hold the simulated values. "
-            "Give it float64 values."
+            f"the pm.Data {name} is {dtype}, which cannot hold the simulated values. Give it float64 values."
         )
     return held

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .contrasts import TAIL
+from bayes_lecture.text.wording import percent
+
+from .aspects import TAIL
 from .draws import Draws
-from .figures import percent
+from .mixing import Mixing
 from .uniforms import Uniforms
 
 LEAST_ESS = 400
@@ -23,14 +25,12 @@ _SLOW = 0.1
 
 @dataclass(frozen=True)
 class Run:
-    """What is known of a sampler's run. Each array has one entry for each element, and `names` names those."""
+    """What is known of a sampler's run. `names` are those of the elements."""
 
     names: list[str]
     draws: Draws
-    ess: np.ndarray
-    r_hat: np.ndarray
-    independent_draws: np.ndarray
-    stuck: np.ndarray
+    uniforms: Uniforms
+    mixing: Mixing
     has_faults: bool
 
 
@@ -40,77 +40,84 @@ def too_few_draws(chains: int, length: int) -> str:
     return f"There are only {chains * length} draws. Draw enough for an ESS of {LEAST_ESS}."
 
 
-def doubts_about(run: Run, uniforms: Uniforms) -> list[str]:
-    if uniforms.blurred.any():
-        name = run.names[uniforms.element[uniforms.blurred.argmax()]]
-        advice = "Sample in float64" if run.draws.single else "Centre the data, or narrow the prior"
-        return [f"Rounding leaves too few digits in the draws of {name} to judge them. {advice}."]
+def doubts_about(run: Run) -> list[str]:
+    """The plainest kind of doubt that there is. A later kind would only follow from an earlier one."""
     return (
-        [*_poor_mixing(run), *_divergences(run)] or [*_unexplored_tail(run, uniforms)] or [*_thin_tail(run, uniforms)]
+        [*_rounding(run)] or [*_poor_mixing(run), *_divergences(run)] or [*_unexplored_tail(run)] or [*_thin_tail(run)]
     )
 
 
+def _rounding(run: Run) -> Iterator[str]:
+    blurred_elements = run.uniforms.element[run.uniforms.blurred]
+    if len(blurred_elements):
+        name = run.names[blurred_elements[0]]
+        advice = "Sample in float64" if run.draws.single else "Centre the data, or narrow the prior"
+        yield f"Rounding leaves too few digits in the draws of {name} to judge them. {advice}."
+
+
 def _poor_mixing(run: Run) -> Iterator[str]:
-    names, r_hat, ess = run.names, run.r_hat, np.nan_to_num(run.ess, nan=1.0).round()
-    if run.stuck.any():
-        yield f"A chain never moves in {names[run.stuck.argmax()]}. Check its start and its step size."
+    names, mixing = run.names, run.mixing
+    if mixing.stuck.any():
+        yield f"A chain never moves in {names[mixing.stuck.argmax()]}. Check its start and its step size."
         return
-    if np.any(r_hat > MOST_R_HAT):
-        worst = int(np.nanargmax(r_hat))
+    if np.any(mixing.r_hat > MOST_R_HAT):
+        worst = int(np.nanargmax(mixing.r_hat))
         yield (
-            f"The chains disagree about {names[worst]} (R-hat {r_hat[worst]:#.3g}). "
+            f"The chains disagree about {names[worst]} (R-hat {mixing.r_hat[worst]:#.3g}). "
             "Tune and sample for longer, or reparametrise."
         )
+    ess = np.nan_to_num(mixing.ess, nan=1.0).round()
     if ess.min() < LEAST_ESS:
+        factor = np.ceil(1.5 * LEAST_ESS / max(ess.min(), 1))
+        # More draws would not mend a fault.
+        advice = "" if run.has_faults else f" Draw about {factor:.0f} times as many."
+        yield f"{names[ess.argmin()]} has an ESS of only {ess.min():.0f}, and a pass needs {LEAST_ESS}.{advice}"
+    elif mixing.independent_draws.min().round() < LEAST_ESS:
         yield (
-            f"{names[ess.argmin()]} has an ESS of only {ess.min():.0f}, and a pass needs {LEAST_ESS}."
-            # More draws would not mend a fault.
-            + (
-                ""
-                if run.has_faults
-                else f" Draw about {np.ceil(1.5 * LEAST_ESS / max(ess.min(), 1)):.0f} times as many."
-            )
-        )
-    elif run.independent_draws.min().round() < LEAST_ESS:
-        yield (
-            f"The chains move together in {names[run.independent_draws.argmin()]}, so its ESS is "
+            f"The chains move together in {names[mixing.independent_draws.argmin()]}, so its ESS is "
             "overstated. Give each chain its own seed, drop the warm-up, or sample for longer."
         )
 
 
 def _divergences(run: Run) -> Iterator[str]:
-    count, total = run.draws.divergences or 0, math.prod(run.draws.shape)
+    count = run.draws.divergences or 0
+    total = math.prod(run.draws.shape)
     if count > MOST_DIVERGENT * total:
         yield f"{count:,} of {total:,} transitions diverged. Raise target_accept, or reparametrise."
 
 
-def _unexplored_tail(run: Run, uniforms: Uniforms) -> Iterator[str]:
+def _unexplored_tail(run: Run) -> Iterator[str]:
     """A sampler that cannot enter a funnel's neck mixes well everywhere else, so no ESS shows it."""
-    u = uniforms.values
-    gaps = np.stack([u.min(axis=(1, 2)), 1 - u.max(axis=(1, 2))])
-    # A visit to a far tail lasts a few draws in the fastest chain, and a slow chain leaves it sooner than it mixes.
-    tries = np.minimum(u[0].size / 4, 3 * run.independent_draws[uniforms.element])
+    u, element_of = run.uniforms.values, run.uniforms.element
+    below_every_draw = u.min(axis=(1, 2))
+    above_every_draw = 1 - u.max(axis=(1, 2))
+    gaps = np.stack([below_every_draw, above_every_draw])
+    # How many chances the sampler had to enter a far tail. A visit lasts a few draws even in a fast chain, so there
+    # are fewer than the draws. It is over before a slow chain has mixed, so there are more than the ESS.
+    tries = np.minimum(u[0].size / 4, 3 * run.mixing.independent_draws[element_of])
     chance = gaps.size * (1 - gaps) ** tries
-    side, column = np.unravel_index(chance.argmin(), chance.shape)
-    if chance[side, column] < _GAP_LEVEL:
-        gap, name = float(gaps[side, column]), run.names[uniforms.element[column]]
-        part = (
-            f"{'upper' if side else 'lower'} half"
-            if gap >= 0.5
-            else f"{'highest' if side else 'lowest'} {percent(gap)}"
-        )
+    is_upper, column = np.unravel_index(chance.argmin(), chance.shape)
+    if chance[is_upper, column] < _GAP_LEVEL:
+        gap = float(gaps[is_upper, column])
+        half, end = ("upper half", "highest") if is_upper else ("lower half", "lowest")
+        part = half if gap >= 0.5 else f"{end} {percent(gap)}"
+        name = run.names[element_of[column]]
         yield f"No draw of {name} reaches the {part} of its posterior. Sample for longer, or reparametrise."
 
 
-def _thin_tail(run: Run, uniforms: Uniforms) -> Iterator[str]:
-    """A slow chain may enter a funnel's neck once, and still be short of it by less than its ESS can prove."""
-    slow = np.flatnonzero(run.ess[uniforms.element] < _SLOW * uniforms.values[0].size)
-    u = uniforms.values[slow]
-    shares = np.stack([np.mean(u < TAIL, axis=(1, 2)), np.mean(u > 1 - TAIL, axis=(1, 2))])
+def _thin_tail(run: Run) -> Iterator[str]:
+    """A slow chain may enter a funnel's neck too seldom, while its ESS is too small for a test to show that."""
+    element_of = run.uniforms.element
+    is_slow = run.mixing.ess[element_of] < _SLOW * math.prod(run.draws.shape)
+    u = run.uniforms.values[is_slow]
+    in_lower_tail = np.mean(u < TAIL, axis=(1, 2))
+    in_upper_tail = np.mean(u > 1 - TAIL, axis=(1, 2))
+    shares = np.stack([in_lower_tail, in_upper_tail])
     if np.any(shares < TAIL / 2):
-        side, column = np.unravel_index(shares.argmin(), shares.shape)
+        is_upper, column = np.unravel_index(shares.argmin(), shares.shape)
+        name = run.names[element_of[is_slow][column]]
+        end = "highest" if is_upper else "lowest"
         yield (
-            f"{run.names[uniforms.element[slow[column]]]} mixes slowly, and only {percent(shares.min())} "
-            f"of its draws lie in its {'highest' if side else 'lowest'} {TAIL:.0%}. "
+            f"{name} mixes slowly, and only {percent(shares.min())} of its draws lie in its {end} {TAIL:.0%}. "
             "Sample for longer, or reparametrise."
         )

@@ -3,15 +3,17 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from bayes_lecture.data.groups import in_declared_order
 from bayes_lecture.labels import Labels
 from bayes_lecture.model.problem import Problem
+
+type SamplerOutput = xr.DataTree | xr.Dataset | Mapping[str, ArrayLike] | str | os.PathLike
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Draws:
         return {name: x.reshape((x.shape[0] * x.shape[1], *x.shape[2:])) for name, x in self.values.items()}
 
 
-def read_draws(source: Any, problem: Problem) -> Draws:
+def read_draws(source: SamplerOutput, problem: Problem) -> Draws:
     """From a DataTree, a Dataset, a mapping of (chain, draw, ...) arrays, or the path of a netCDF file."""
     if isinstance(source, str | os.PathLike):
         source = _load(source)
@@ -47,22 +49,25 @@ def read_draws(source: Any, problem: Problem) -> Draws:
         _require_finished(source)
         if "sample_stats" in source.children and "diverging" in source["sample_stats"]:
             divergences = int(source["sample_stats"]["diverging"].sum())
-        source = (source["posterior"] if "posterior" in source.children else source).to_dataset()
+        source = source.children.get("posterior", source).to_dataset()
     if not isinstance(source, Mapping):
         raise TypeError(
             f"expected draws as a DataTree, a Dataset, a dict or a netCDF path, but got {type(source).__name__}"
         )
     values = {name: _variable(source, name, problem) for name in problem.shapes}
-    if len(sizes := {x.shape[:2] for x in values.values()}) > 1:
+    sizes = {x.shape[:2] for x in values.values()}
+    if len(sizes) > 1:
         raise ValueError(f"the variables have different numbers of chains and draws: {sorted(sizes)}")
-    return Draws(values, any(map(_was_single, values.values())), divergences)
+    single = any(_was_single(x) for x in values.values())
+    return Draws(values, single, divergences)
 
 
 def _require_finished(tree: xr.DataTree) -> None:
     """After an interrupt, nutpie pads the chains that are behind with NaN, in their statistics too."""
-    if "sample_stats" not in tree.children or not {"step_size", "n_steps"} <= set(tree["sample_stats"].data_vars):
+    statistics = tree.children.get("sample_stats")
+    if statistics is None or not {"step_size", "n_steps"} <= set(statistics.data_vars):
         return
-    padding = tree["sample_stats"]["step_size"].isnull() & (tree["sample_stats"]["n_steps"] == 0)
+    padding = statistics["step_size"].isnull() & (statistics["n_steps"] == 0)
     if padding.any():
         raise ValueError(
             f"the sampler was interrupted, and {int(padding.sum()):,} of the {padding.size:,} draws were never made. "
@@ -78,13 +83,15 @@ def _load(path: str | os.PathLike) -> xr.DataTree:
         raise ValueError(f"cannot read {os.fspath(path)} as a netCDF-4 file: {reason}") from None
 
 
-def _variable(source: Mapping[Any, Any], name: str, problem: Problem) -> np.ndarray:
+def _variable(source: xr.Dataset | Mapping[str, ArrayLike], name: str, problem: Problem) -> np.ndarray:
     if name not in source:
         present = ", ".join(map(str, source)) or "nothing"
         raise ValueError(f"the draws have no variable {name}. They have: {present}")
     labels, given = problem.labels(name), source[name]
     _require_one_order(given, labels, problem)
-    array = np.asarray(_by_label(given, labels, problem) if isinstance(given, xr.DataArray) else given)
+    if isinstance(given, xr.DataArray):
+        given = _by_label(given, labels, problem)
+    array = np.asarray(given)
     if array.ndim < 2 or array.shape[2:] != labels.shape or array.dtype.kind not in "fiu":
         wanted = ", ".join(map(str, ("chain", "draw", *labels.shape)))
         hint = ". For one chain, add its axis: draws[None]" if array.shape[1:] == labels.shape else ""
@@ -97,7 +104,8 @@ def _variable(source: Mapping[Any, Any], name: str, problem: Problem) -> np.ndar
 
 def _require_one_order(given: object, labels: Labels, problem: Problem) -> None:
     """After `update`, a marginal has its groups sorted, and `draw` has the new ones last."""
-    as_drawn = in_declared_order(problem, {})[0].labels(labels.name)
+    declared, _ = in_declared_order(problem, {})
+    as_drawn = declared.labels(labels.name)
     for dim, own, other in zip(labels.dims, labels.coords, as_drawn.coords, strict=True):
         is_labelled = isinstance(given, xr.DataArray) and dim in given.indexes
         if own is not other and not is_labelled and not np.array_equal(own, other):
@@ -148,4 +156,5 @@ def _positions(given: pd.Index, wanted: np.ndarray) -> np.ndarray | None:
     """Where each wanted label is. Labels are compared as text, which is all that some files keep of them."""
     texts = given.astype(str)
     found = texts.get_indexer_for(pd.Index(wanted).astype(str))
-    return found if np.array_equal(np.sort(found), np.arange(len(given))) and texts.is_unique else None
+    is_reordering = np.array_equal(np.sort(found), np.arange(len(given)))
+    return found if is_reordering and texts.is_unique else None

@@ -1,27 +1,33 @@
 """Bayes' rule as an oracle: PyMC's own log joint equals the exact log posterior plus the log evidence."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayes_lecture.data.contribute import observe
-from bayes_lecture.data.reduced import own_rows
+from bayes_lecture.data.reduced import ReducedModel, own_rows
 from bayes_lecture.data.unreduced import Rows
 from bayes_lecture.model import laws
 from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.posterior.posterior import Posterior
 
+type Point = dict[str, np.ndarray]
+
 _POINTS = 3
 _FLOOR = 1e-8
+# With these, PyTensor computes in single precision.
+_NARROW_TYPES = (np.float16, np.float32, np.int8, np.uint8, np.int16, np.uint16)
 
 
 @dataclass(frozen=True)
 class Identity:
-    """The worst `gap` at some points of the log_posterior, and what rounding allows. NaN if no point could be used."""
+    """The worst `gap` at some points of the posterior, and what rounding allows. NaN if no point could be used."""
 
     gap: float
     tolerance: float
     partial: bool
+    """Whether only one batch of the data could be given to PyMC, as after an update."""
 
     @property
     def holds(self) -> bool:
@@ -44,93 +50,112 @@ class Identity:
 
 
 def verify(posterior: Posterior, rng: np.random.Generator) -> Identity:
+    """Measure the identity at a few exact draws."""
     reduced, problem = posterior.reduced, posterior.problem
-    batch = dict(reduced.latest)
-    if not batch or any(
-        np.ndim(x) != problem.data[key].ndim for rows in batch.values() for key, x in rows.inputs.items()
-    ):
-        batch = own_rows(problem)
+    batch = _batch_for_pymc(reduced)
     data = problem.data | {key: x for rows in batch.values() for key, x in rows.inputs.items()}
     observations = {name: rows.values for name, rows in batch.items()}
     shapes = problem.shapes | {name: y.shape for name, y in observations.items()}
     resized = [name for name, shape in shapes.items() if problem.is_resized(name, shape)]
-    terms_at = problem.description.source.log_joint_terms(data, observations, resized)
-    # Rows that are gone can be vouched for only by their statistics.
+    pymc_terms_at = problem.description.source.log_joint_terms(data, observations, resized)
+
+    # Rows that were not kept count through their statistics: those of all the rows, less those of the batch.
     partial = bool(reduced.later)
     observed = problem.description.observed
-    own = [x for name, rows in batch.items() for x in observe(problem, observed[name], rows)] if partial else []
-    precision, hidden = _precision(problem), _cancelled(problem, batch, data)
+    of_batch = [x for name, rows in batch.items() for x in observe(problem, observed[name], rows)] if partial else []
+    precision = _precision(problem)
+    cancelled = _cancelled(problem, batch, data)
 
-    results = []
-    for point in _points(posterior, rng):
-        terms = list(terms_at(point).values())
+    def at(point: Point) -> Identity:
+        terms = list(pymc_terms_at(point).values())
         if partial:
-            terms += [x.log_likelihood(point) for x in reduced] + [-x.log_likelihood(point) for x in own]
+            terms += [statistic.log_likelihood(point) for statistic in reduced]
+            terms += [-statistic.log_likelihood(point) for statistic in of_batch]
+        log_joint = sum(np.sum(term) for term in terms)
         log_posterior = posterior.log_density(point)
-        gap = abs(sum(np.sum(x) for x in terms) - log_posterior - posterior.log_normaliser)
-        sizes = sum(np.abs(x).sum() for x in terms) + hidden + _sensitivity(posterior, point, log_posterior, rng)
-        results.append((gap, _FLOOR + 32 * precision * sizes) if np.isfinite(gap) else (np.inf, _FLOOR))
-    gap, tolerance = max(results, key=lambda x: x[0] / x[1], default=(np.nan, _FLOOR))
-    return Identity(float(gap), float(tolerance), partial)
+        gap = abs(log_joint - log_posterior - posterior.log_normaliser)
+
+        size_of_terms = sum(np.abs(term).sum() for term in terms)
+        size = size_of_terms + cancelled + _sensitivity(posterior, point, log_posterior, rng)
+        if not np.isfinite(gap):
+            return Identity(np.inf, _FLOOR, partial)
+        return Identity(float(gap), float(_FLOOR + 32 * precision * size), partial)
+
+    measured = [at(point) for point in _points(posterior, rng)]
+    return max(measured, key=lambda x: x.gap / x.tolerance, default=Identity(np.nan, _FLOOR, partial))
 
 
-def _points(posterior: Posterior, rng: np.random.Generator) -> list[dict[str, np.ndarray]]:
-    """Blocks draws, moved off any edge that they have underflowed to."""
-    draws, points = posterior.draw(_POINTS, rng), []
-    far, below_one = (1e15, 1 - 1e-4) if posterior.problem.description.source.is_single_precision else (1e50, 1 - 1e-15)
-    for name, space in posterior.problem.layout.spaces.items():
+def _batch_for_pymc(reduced: ReducedModel) -> dict[str, Rows]:
+    """The latest rows, if their inputs fit the model's `pm.Data`. Otherwise the model's own."""
+    problem = reduced.problem
+    inputs = [item for rows in reduced.latest.values() for item in rows.inputs.items()]
+    fits = all(np.ndim(values) == problem.data[name].ndim for name, values in inputs)
+    return dict(reduced.latest) if reduced.latest and fits else own_rows(problem)
+
+
+def _points(posterior: Posterior, rng: np.random.Generator) -> list[Point]:
+    """Exact draws, moved off any edge that they have underflowed to."""
+    problem = posterior.problem
+    far, below_one = (1e15, 1 - 1e-4) if problem.description.source.is_single_precision else (1e50, 1 - 1e-15)
+    draws = posterior.draw(_POINTS, rng)
+    for name, space in problem.layout.spaces.items():
         x = np.nan_to_num(draws[name], posinf=far, neginf=-far)
         if space.simplex:
             x = np.maximum(x, 1 / far)
         elif space.lower == 0:
             x = np.clip(x, 1 / far, below_one if space.upper == 1 else far)
         draws[name] = x
-    for i in range(_POINTS):
-        point = {name: x[i, ...] for name, x in draws.items()}
-        points += [point] if np.isfinite(posterior.log_density(point)) else []
-    return points
+    points = [{name: x[i, ...] for name, x in draws.items()} for i in range(_POINTS)]
+    return [point for point in points if np.isfinite(posterior.log_density(point))]
 
 
-def _sensitivity(
-    posterior: Posterior, point: dict[str, np.ndarray], log_posterior: float, rng: np.random.Generator
-) -> float:
-    """How much the log density moves for a relative change in the point, which rounding it is."""
-    step, changes = 1e-13, [0.0]
+def _sensitivity(posterior: Posterior, point: Point, log_posterior: float, rng: np.random.Generator) -> float:
+    """How much the log density moves for each relative change in the point. Rounding is such a change."""
+    spaces = posterior.problem.layout.spaces
+    step = 1e-13
+    changes = [0.0]
     for _ in range(3):
         moved = {}
         for name, x in point.items():
             noise = rng.standard_normal(x.shape)
-            moved[name] = x * (
-                1 + step * (noise + noise.mT if posterior.problem.layout.spaces[name].positive_definite else noise)
-            )
+            if spaces[name].positive_definite:
+                noise = noise + noise.mT
+            moved[name] = x * (1 + step * noise)
         changes.append(abs(posterior.log_density(moved) - log_posterior) / step)
     return max(filter(np.isfinite, changes))
 
 
 def _cancelled(problem: Problem, batch: dict[str, Rows], data: dict[str, np.ndarray]) -> float:
     """The size of the log-gamma terms that cancel inside PyMC's densities, such as a binomial coefficient's."""
-    description, arrays = problem.description, []
+    description = problem.description
+    total = 0.0
     for name, variable in (description.unknowns | description.observed).items():
-        if law_of(variable) in (laws.NORMAL, laws.LOG_NORMAL, laws.MV_NORMAL) or (
-            name in description.observed and name not in batch
-        ):
+        is_gaussian = law_of(variable) in (laws.NORMAL, laws.LOG_NORMAL, laws.MV_NORMAL)
+        is_left_out = name in description.observed and name not in batch
+        if is_gaussian or is_left_out:
             continue
         shape = batch[name].values.shape if name in batch else problem.shapes[name]
-        known = [problem.evaluate(x, data) for x in variable.parameters or () if not x.unknowns]
-        arrays += [(x, max(np.prod(shape) // max(np.size(x), 1), 1)) for x in known]
-        arrays += [(batch[name].values, 1)] if name in batch and variable.discrete else []
-    sizes = ((np.abs(np.nan_to_num(x, posinf=0, neginf=0), dtype=float), repeats) for x, repeats in arrays)
-    return float(sum(repeats * np.sum(x * np.log1p(x)) for x, repeats in sizes))
+        for parameter in variable.parameters or ():
+            if not parameter.unknowns:
+                values = problem.evaluate(parameter, data)
+                repeats = max(math.prod(shape) // max(np.size(values), 1), 1)
+                total += repeats * _size_of_log_gamma(values)
+        if name in batch and variable.discrete:
+            total += _size_of_log_gamma(batch[name].values)
+    return total
+
+
+def _size_of_log_gamma(values: np.ndarray) -> float:
+    x = np.abs(np.nan_to_num(values, posinf=0, neginf=0), dtype=float)
+    return float(np.sum(x * np.log1p(x)))
 
 
 def _precision(problem: Problem) -> float:
     """PyTensor computes in single precision wherever a model's constants are that narrow."""
     description = problem.description
-    roots = [x for variable in (description.unknowns | description.observed).values() for x in variable.inputs]
-    arrays = [node.value for root in roots for node in root.walk() if node.kind == "constant"] + list(
-        problem.data.values()
-    )
-    narrow = any(
-        getattr(x, "dtype", None) in (np.float16, np.float32, np.int8, np.uint8, np.int16, np.uint16) for x in arrays
-    )
-    return float(np.finfo(np.float32 if narrow or description.source.is_single_precision else np.float64).eps)
+    variables = (description.unknowns | description.observed).values()
+    nodes = (node for variable in variables for root in variable.inputs for node in root.walk())
+    constants = [node.value for node in nodes if node.kind == "constant"]
+    has_narrow = any(getattr(x, "dtype", None) in _NARROW_TYPES for x in [*constants, *problem.data.values()])
+    is_single = has_narrow or description.source.is_single_precision
+    return float(np.finfo(np.float32 if is_single else np.float64).eps)

@@ -20,10 +20,14 @@ def impossible_values(posterior: Posterior, draws: Draws) -> list[str]:
         if not any(fault.any() for fault in faults.values()):
             faults = _of_wholes(posterior, name, x, slack=1e-4 if draws.single else 1e-8)
         for what, fault in faults.items():
-            if count := np.count_nonzero(fault.reshape(len(x), -1).any(axis=1)):
+            in_draw = fault.reshape(len(x), -1).any(axis=1)
+            if count := np.count_nonzero(in_draw):
                 where = posterior.problem.labels(name).some(fault.any(axis=0))
                 found.append(f"{where} is {what} in {count:,} of {len(x):,} draws.")
-    return found or [sentence for part in posterior.parts if part.outer for sentence in _without_density(part, draws)]
+    if found:
+        return found
+    integrated = [part for part in posterior.parts if part.outer]
+    return [sentence for part in integrated for sentence in _without_density(part, draws)]
 
 
 def _of_elements(posterior: Posterior, name: str, x: np.ndarray, tiny: float) -> dict[str, np.ndarray]:
@@ -36,11 +40,12 @@ def _of_elements(posterior: Posterior, name: str, x: np.ndarray, tiny: float) ->
         # A bound is itself rounded, and so is the arithmetic that keeps a draw within it.
         rounding = 4 * half_spacing(x, tiny)
         outside = (x + rounding < lower) | (x - rounding > upper)
-    if (infinite := np.isinf(x)).any():
+    infinite = np.isinf(x)
+    if infinite.any():
+        marginal = posterior.proper_marginal(name)
         reach = tiny**-0.5
-        infinite &= (
-            posterior.proper_marginal(name).sf(reach) + posterior.proper_marginal(name).cdf(-reach) < _LEAST_OVERFLOW
-        )
+        mass_beyond = marginal.sf(reach) + marginal.cdf(-reach)
+        infinite &= mass_beyond < _LEAST_OVERFLOW
     return {"NaN": np.isnan(x), "outside its support": outside, "infinite": infinite}
 
 
@@ -50,7 +55,8 @@ def _of_wholes(posterior: Posterior, name: str, x: np.ndarray, slack: float) -> 
         return {"part of a vector that does not sum to 1": np.abs(x.sum(axis=-1, keepdims=True) - 1) > slack}
     if space.positive_definite:
         allowed = slack * np.abs(x).max(axis=(-2, -1), keepdims=True)
-        wrong = (np.abs(x - x.mT) > allowed) | (np.linalg.eigvalsh(x)[..., :1, None] < -allowed)
+        least_eigenvalue = np.linalg.eigvalsh(x)[..., :1, None]
+        wrong = (np.abs(x - x.mT) > allowed) | (least_eigenvalue < -allowed)
         return {"part of a matrix that is not symmetric and positive definite": wrong}
     return {}
 
@@ -59,10 +65,13 @@ def _without_density(part: Part, draws: Draws) -> list[str]:
     """The likelihood can bound an outer unknown too. If any draw is past that, an extreme one is."""
     x = part.nodes.flat(draws.pooled)
     inward = 4 * half_spacing(x, draws.tiny) * np.sign(np.median(x, axis=0) - x)
-    extremes = (x + inward)[np.concatenate([x.argmin(axis=0), x.argmax(axis=0)])]
+    extreme_draws = np.concatenate([x.argmin(axis=0), x.argmax(axis=0)])
+    extremes = (x + inward)[extreme_draws]
     # Near overflow or underflow, a density of zero is only rounding.
-    ordinary = extremes[np.all((np.abs(extremes) > 1e-30) & (np.abs(extremes) < 1e30), axis=1)]
-    empty = ordinary[part.log_weight(ordinary) == -np.inf] if len(ordinary) else ordinary
-    return [
-        f"A draw of {' and '.join(part.outer)} is outside its support, at {part.nodes.in_words(x)}." for x in empty[:1]
-    ]
+    sizes = np.abs(extremes)
+    ordinary = extremes[np.all((sizes > 1e-30) & (sizes < 1e30), axis=1)]
+    if not len(ordinary):
+        return []
+    impossible = ordinary[part.log_weight(ordinary) == -np.inf]
+    names = " and ".join(part.outer)
+    return [f"A draw of {names} is outside its support, at {part.nodes.in_words(draw)}." for draw in impossible[:1]]

@@ -1,11 +1,40 @@
 """How well chains mix: ArviZ's bulk ESS and rank R-hat, and what those overlook."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from arviz_stats.base import array_stats
 from scipy import special
 
+from .uniforms import Uniforms
+
 # Independent chains stay below this much crowding, except by chance.
 _CHANCE_CROWDING = 1.3
+
+
+@dataclass(frozen=True, eq=False)
+class Mixing:
+    """Each array has one entry for each element."""
+
+    ess: np.ndarray
+    r_hat: np.ndarray
+    """NaN for one chain. Its two halves are still compared, inside its ESS."""
+    stuck: np.ndarray
+    """Whether some chain never moves."""
+    independent_draws: np.ndarray
+    """The ESS, less what it overlooks: chains that move together, or not at all."""
+
+
+def mixing_of(values: np.ndarray, uniforms: Uniforms) -> Mixing:
+    """`values` is (element, chain, draw)."""
+    ess, r_hat = ess_and_r_hat(values)
+    never_moves = (values == values[..., :1]).all(axis=-1)
+    stuck = never_moves.any(axis=-1)
+
+    worst_crowding = np.ones(len(values))
+    np.maximum.at(worst_crowding, uniforms.element, crowding(uniforms.values))
+    independent_draws = np.nan_to_num(ess, nan=1.0) / worst_crowding
+    return Mixing(ess, r_hat, stuck, np.where(stuck, 1.0, independent_draws))
 
 
 def ess_and_r_hat(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -14,7 +43,9 @@ def ess_and_r_hat(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # A chain is compared in halves, which leave out the middle one of an odd number of draws.
     kept = np.delete(values, length // 2, axis=-1) if length % 2 else values
     count = kept[0].size
-    scores = special.ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
+    # Blom's Normal score of every whole and half rank.
+    ranks = np.arange(2, 2 * count + 1) / 2
+    scores = special.ndtri((ranks - 3 / 8) / (count + 1 / 4))
     ess, r_hat = np.full((2, len(values)), np.nan)
     with np.errstate(all="ignore"):
         for i, x in enumerate(kept):
@@ -29,7 +60,8 @@ def ess_and_r_hat(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _doubled_ranks(x: np.ndarray) -> np.ndarray:
     """Twice each rank from 0, which is still a whole number when ties share their mean rank."""
     _, inverse, ties = np.unique(x, return_inverse=True, return_counts=True)
-    return (2 * np.cumsum(ties) - ties - 1)[inverse].reshape(x.shape)
+    doubled = 2 * np.cumsum(ties) - ties - 1
+    return doubled[inverse].reshape(x.shape)
 
 
 def crowding(series: np.ndarray) -> np.ndarray:
@@ -38,5 +70,7 @@ def crowding(series: np.ndarray) -> np.ndarray:
     An ESS takes the chains to be independent, which those that share a seed are not.
     """
     within = series.var(axis=-1).mean(axis=-1)
-    ratio = series.shape[-2] * series.mean(axis=-2).var(axis=-1) / np.maximum(within, 1e-20)
+    chains = series.shape[-2]
+    of_their_mean = series.mean(axis=-2).var(axis=-1)
+    ratio = chains * of_their_mean / np.maximum(within, 1e-20)
     return np.where(ratio > _CHANCE_CROWDING, ratio, 1.0)

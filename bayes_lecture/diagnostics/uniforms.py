@@ -18,19 +18,29 @@ _DRAWS_TO_BLUR = 32
 
 @dataclass(frozen=True)
 class Uniforms:
-    """`values` is (column, chain, draw). Each column is about one `element`, a row of the report's table.
-
-    A `conditional` column holds that element given others. The `independent` ones should also be independent
-    of each other; the rest are marginals of elements that are not. `variable` numbers the unknowns. Of a
-    `blurred` column, rounding has left too little to judge.
-    """
+    """Columns of uniforms. Every array has a first axis over the columns."""
 
     values: np.ndarray
+    """As (column, chain, draw)."""
     element: np.ndarray
+    """The element that a column is about, which is a row of the report's table."""
     conditional: np.ndarray
+    """Whether it holds that element given others."""
     independent: np.ndarray
+    """Whether it should be independent of the other such columns. The rest are marginals of dependent elements."""
     variable: np.ndarray
+    """The number of its unknown."""
     blurred: np.ndarray
+    """Whether rounding has left too little of it to judge."""
+
+    def ecdf(self, column: int, points: np.ndarray) -> np.ndarray:
+        """The share of a column's values at or below each of the points."""
+        ordered = np.sort(self.values[column].ravel())
+        return np.searchsorted(ordered, points, "right") / len(ordered)
+
+    def title(self, column: int, element_names: list[str]) -> str:
+        name = element_names[self.element[column]]
+        return f"{name} given the others" if self.conditional[column] else name
 
 
 class _Columns(NamedTuple):
@@ -68,17 +78,20 @@ def to_uniforms(posterior: Posterior, draws: Draws, rng: np.random.Generator) ->
 def _columns(
     posterior: Posterior, pooled: dict[str, np.ndarray], tiny: float, rng: np.random.Generator
 ) -> list[_Columns]:
-    layout, found = posterior.problem.layout, []
+    layout = posterior.problem.layout
+    found = []
     joint = {name: x for part in posterior.parts for name, x in part.uniforms(pooled, tiny, rng).items()}
     for number, (name, space) in enumerate(layout.spaces.items()):
         # A mixture's cdf, or an off-diagonal's, is an integral for each draw. The joint map covers those.
         has_quick_cdf = name in posterior.named_blocks and not space.positive_definite
         if name not in joint or has_quick_cdf:
             values = randomised_cdf(posterior.marginal(name), pooled[name], tiny, rng).reshape(-1, space.size)
-            found.append(_Columns(values, layout.columns(name).ravel(), False, name not in joint, number))
+            elements = layout.columns(name).ravel()
+            found.append(_Columns(values, elements, conditional=False, independent=name not in joint, variable=number))
         if name in joint:
-            values, elements, conditional = joint[name]
-            found.append(_Columns(values, layout.starts[name] + elements, conditional, True, number))
+            values, own_elements, conditional = joint[name]
+            elements = layout.starts[name] + own_elements
+            found.append(_Columns(values, elements, conditional, independent=True, variable=number))
     return found
 
 
@@ -97,10 +110,15 @@ def _blur(posterior: Posterior, draws: Draws, rng: np.random.Generator) -> np.nd
     for name, space in posterior.problem.layout.spaces.items():
         if space.linear or space.positive_definite:
             signs = rng.choice([-2.0, 2.0], some[name].shape)
-            signs = np.triu(signs) + np.triu(signs, 1).mT if space.positive_definite else signs
+            if space.positive_definite:
+                signs = np.triu(signs) + np.triu(signs, 1).mT
             moved[name] = some[name] + signs * half_spacing(some[name], draws.tiny)
         elif space.lower == 0 and not space.simplex:
             moved[name] = np.clip(some[name], draws.tiny, 1 / draws.tiny)
-    # Equal seeds break equal ties in the same way.
-    before, after = (_stacked(_columns(posterior, x, draws.tiny, np.random.default_rng(0))) for x in (some, moved))
+
+    def uniforms_of(pooled: dict[str, np.ndarray]) -> np.ndarray:
+        # Equal seeds break equal ties in the same way.
+        return _stacked(_columns(posterior, pooled, draws.tiny, np.random.default_rng(0)))
+
+    before, after = uniforms_of(some), uniforms_of(moved)
     return np.nan_to_num(np.abs(after - before)).mean(axis=1) / 2

@@ -11,11 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .contrasts import TAIL, Finding
-from .figures import percent, rounded
+from bayes_lecture.text.wording import percent, rounded
+
+from .aspects import TAIL
+from .contrasts import Finding
 from .uniforms import Uniforms
 
 _MOST_SENTENCES = 5
+# Beyond this many sds, a Normal has a billionth of its mass.
 _FAR = 6
 _QUANTILES = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
 
@@ -55,7 +58,8 @@ def explain(
         # A wrong marginal explains wrong conditionals and a wrong dependence.
         return len(finding.columns) > 1, bool(uniforms.conditional[finding.columns].any()), finding.p_value
 
-    sentences, blamed = [], set[int]()
+    sentences = []
+    blamed: set[int] = set()
     for finding in sorted(findings, key=plainest_first):
         elements = uniforms.element[finding.columns].tolist()
         if blamed.isdisjoint(elements):
@@ -71,7 +75,8 @@ def explain(
 
 
 def _sentence(finding: Finding, names: list[str], conditional: bool, means: np.ndarray, tabled: Sizes | None) -> str:
-    first, second, variable = names[0], names[-1], names[0].partition("[")[0]
+    first, second = names[0], names[-1]
+    variable = first.partition("[")[0]
     if finding.aspect == "correlation":
         # From Spearman's correlation to that of two Normals.
         amount = 2 * np.sin(np.pi / 6 * min(abs(finding.mean), 1))
@@ -83,7 +88,9 @@ def _sentence(finding: Finding, names: list[str], conditional: bool, means: np.n
     if finding.aspect == "shared correlation":
         return f"The elements of {variable} move together too {'much' if finding.mean > 0 else 'little'}."
     subject = f"On average over its elements, {variable}" if len(names) > 1 else first
-    return f"{subject}{', given the other unknowns,' if conditional else ''} {_fault(finding, means, tabled)}."
+    if conditional:
+        subject += ", given the other unknowns,"
+    return f"{subject} {_fault(finding, means, tabled)}."
 
 
 def _fault(finding: Finding, means: np.ndarray, tabled: Sizes | None) -> str:
@@ -91,15 +98,19 @@ def _fault(finding: Finding, means: np.ndarray, tabled: Sizes | None) -> str:
     if far_below + far_above > 0.5:
         side = "wide" if min(far_below, far_above) > 0.1 else _way(shift)
         return f"is far too {side}: most draws lie in a tail that holds less than a billionth of its posterior"
-    scores, count = Sizes(shift, max(square - shift**2, 1e-18) ** 0.5), finding.ess * len(finding.columns)
+    variance = max(square - shift**2, 1e-18)
+    scores = Sizes(shift, ratio=variance**0.5)
+    count = finding.ess * len(finding.columns)
     plain = _shift_and_spread(scores, tabled or scores, count)
 
     # Under a plain shift or scaling, this much would be left in each tail.
     due = special.ndtr((special.ndtri(TAIL) + np.array([-shift, shift])) / scores.ratio)
     seen = np.array([lower, upper])
-    if (empty := (seen < due / 5) & (due * count > 5)).any():
+    empty = (seen < due / 5) & (due * count > 5)
+    if empty.any():
         tails = "both tails" if empty.all() else f"its {'lower' if empty[0] else 'upper'} tail"
-        share, belongs = percent(seen[empty].sum()), percent(empty.sum() * TAIL)
+        share = percent(seen[empty].sum())
+        belongs = percent(empty.sum() * TAIL)
         missed = f"misses {tails}: {share} of the draws lie where {belongs} should"
         return f"is {plain}, and {missed}" if plain else missed
     if plain:
@@ -114,11 +125,8 @@ def _fault(finding: Finding, means: np.ndarray, tabled: Sizes | None) -> str:
 def _shift_and_spread(scores: Sizes, tabled: Sizes, count: float) -> str:
     """A fault as a shift or a scaling, in the table's figures. Empty unless those agree with the Normal scores."""
     moved = f"{rounded(abs(tabled.shift))} sd too {_way(tabled.shift)}"
-    change = abs(tabled.ratio - 1)
-    scaled = f"{percent(change if change < 0.01 else round(change, 2))} too {'wide' if tabled.ratio > 1 else 'narrow'}"
-    if not 0.5 < tabled.ratio < 2:
-        scaled = f"{rounded(tabled.ratio)} times as wide as it should be"
-    # The lesser is named only if it is of the same order.
+    scaled = _scaling(tabled.ratio)
+    # An error is named if it is three standard errors, and at least half as large as the other.
     least = max(3 / count**0.5, np.abs(scores.errors).max() / 2)
     named = np.abs(scores.errors) > least
     with np.errstate(all="ignore"):
@@ -128,11 +136,23 @@ def _shift_and_spread(scores: Sizes, tabled: Sizes, count: float) -> str:
     return " and ".join(compress([moved, scaled], named & agree))
 
 
+def _scaling(ratio: float) -> str:
+    if not 0.5 < ratio < 2:
+        return f"{rounded(ratio)} times as wide as it should be"
+    change = abs(ratio - 1)
+    if change >= 0.01:
+        change = round(change, 2)
+    return f"{percent(change)} too {'wide' if ratio > 1 else 'narrow'}"
+
+
 def _largest_gap(shares_below: np.ndarray) -> str:
     """The plot's ECDF difference, where it is furthest from 0 for its standard error."""
-    worst = np.argmax(np.abs(shares_below - _QUANTILES) / np.sqrt(_QUANTILES * (1 - _QUANTILES)))
+    standard_errors = np.sqrt(_QUANTILES * (1 - _QUANTILES))
+    worst = np.argmax(np.abs(shares_below - _QUANTILES) / standard_errors)
     share, due = shares_below[worst], _QUANTILES[worst]
-    end, share, due = ("lowest", share, due) if due <= 0.5 else ("highest", 1 - share, 1 - due)
+    end = "lowest"
+    if due > 0.5:
+        end, share, due = "highest", 1 - share, 1 - due
     return f"{rounded(100 * share, 3)}% of the draws lie in the {end} {percent(due)} of its posterior"
 
 

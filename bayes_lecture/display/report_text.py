@@ -1,18 +1,19 @@
 """A report in a terminal and in a notebook."""
 
 import math
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayes_lecture.diagnostics.conclusion import Conclusion
+from bayes_lecture.diagnostics.pooling import Calibration
 from bayes_lecture.text.page import Page
 from bayes_lecture.text.wording import number
 
 VERDICT_COLOURS = {"fail": "#D55E00", "inconclusive": "#E69F00", "pass": "#009E73"}
 _MOST_ROWS, _MOST_REPLICATIONS = 12, 3
 _FORMATS = {"error_in_mcse": "+.1f", "ess_bulk": ".0f", "least_ess": ".0f", "r_hat": ".2f", "p_value": ".2g"}
-# The error in MCSEs stands for the one, and the sentences above the table for the other.
+# `error_in_mcse` already shows the MCSE, and the reasons are printed above the table.
 _LEFT_OUT = ("mcse_mean", "reason")
 
 
@@ -32,20 +33,24 @@ def headline(report: Conclusion) -> str:
 
 
 def is_calibration(report: Conclusion) -> bool:
-    return report.table.index.name == "replication"
+    return isinstance(report.evidence, Calibration)
 
 
 def worst_first(report: Conclusion) -> np.ndarray:
     """The positions of the table's rows: by verdict, and then by how far off they are."""
     table = report.table
-    fit = table["p_value"] if is_calibration(report) else -table["error_in_mcse"].abs()
-    broken = np.zeros(len(table)) if is_calibration(report) else table["sampled_mean"].notna()
-    return np.lexsort((fit, broken, table["verdict"].map(list(VERDICT_COLOURS).index)))
+    by_verdict = table["verdict"].map(list(VERDICT_COLOURS).index)
+    # The last key of a lexsort decides first.
+    if is_calibration(report):
+        return np.lexsort((table["p_value"], by_verdict))
+    has_mean = table["sampled_mean"].notna()
+    return np.lexsort((-table["error_in_mcse"].abs(), has_mean, by_verdict))
 
 
 def _page(report: Conclusion) -> Page:
     table, calibration = report.table, is_calibration(report)
-    most, notes = _MOST_REPLICATIONS if calibration else _MOST_ROWS, []
+    most = _MOST_REPLICATIONS if calibration else _MOST_ROWS
+    notes = []
     if len(table) > most:
         notes = [f"The worst {most} of {len(table):,} rows are shown. The report's table has them all."]
         table = table.iloc[worst_first(report)[:most]]
@@ -57,7 +62,7 @@ def _page(report: Conclusion) -> Page:
     return Page(headline(report), report.reasons, columns, rows, notes, VERDICT_COLOURS[report.verdict])
 
 
-def _cell(row: Any, column: str) -> str:
+def _cell(row: pd.Series, column: str) -> str:
     value = row[column]
     if isinstance(value, str):
         return value

@@ -45,11 +45,11 @@ class Element:
         if rcParams["stats.ci_kind"] == "hdi" and not self.distribution.discrete:
             try:
                 low, high = self.distribution.hdi(prob)
-                return low, high, f"{percent(prob)} HDI"
+                return low, high, f"{percent(prob, digits=10)} HDI"
             except ValueError:
                 pass
         low, high = self.distribution.interval(prob)
-        return low, high, f"{percent(prob)} interval"
+        return low, high, f"{percent(prob, digits=10)} interval"
 
 
 def size_of(marginal: Any) -> int:

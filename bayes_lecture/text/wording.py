@@ -40,8 +40,19 @@ def numbers(values: Any) -> str:
     return f"[{', '.join(entries + ['…'] * (len(values) > _MOST_ENTRIES))}]"
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.10g}%"
+def rounded(value: float, digits: int = 2) -> str:
+    """A size as a sentence gives it: a few digits, and no exponent between a millionth and a million."""
+    if value and not 1e-6 <= abs(value) < 1e6:
+        return f"{value:.{digits}g}"
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
+
+
+def percent(share: float, digits: int = 2) -> str:
+    """A share that is near 100% gets the further digits that tell it from 100%."""
+    from_whole = abs(1 - share)
+    if 1e-12 < from_whole < 0.01:
+        digits += math.ceil(-math.log10(from_whole)) - 1
+    return f"{rounded(100 * share, digits)}%"
 
 
 def counted(count: float, noun: str) -> str:

@@ -11,9 +11,9 @@ from mcmc.family_models import FAMILIES, line
 from scipy import signal, special
 
 import bayes_lecture as bl
-from bayes_lecture.diagnostics.figures import percent, rounded
 from bayes_lecture.diagnostics.mixing import ess_and_r_hat
 from bayes_lecture.models import coin, dice, multivariate_gaussian, uniform
+from bayes_lecture.text.wording import percent, rounded
 
 
 def normals(*shape, rho=0.4, draws=1000, chains=4, seed=0):
