@@ -1,10 +1,13 @@
 """The arguments that several public functions share."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 type RandomSeed = int | Sequence[int] | np.random.SeedSequence | np.random.Generator | None
+type Column = ArrayLike | Sequence[Hashable]
+"""A number or a label for each row, or one for all of them."""
 type VarNames = str | Iterable[str] | None
 
 

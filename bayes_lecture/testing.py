@@ -34,6 +34,7 @@ def assert_matches_exact(
 
     Examples
     --------
+    >>> from bayes_lecture.models import coin
     >>> model = coin.example()
     >>> idata = bl.solve(model).draw(random_seed=0)
     >>> bl.testing.assert_matches_exact(model, idata)

@@ -66,6 +66,7 @@ def calibrate(
 
     Examples
     --------
+    >>> from bayes_lecture.models import coin
     >>> def my_sampler(model, random_seed):
     ...     return bl.solve(model).draw(random_seed=random_seed)
     >>> report = bl.calibrate(coin.example(), my_sampler, replications=10, random_seed=0)

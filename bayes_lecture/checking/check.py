@@ -63,6 +63,7 @@ def check(
 
     Examples
     --------
+    >>> from bayes_lecture.models import coin
     >>> exact = bl.solve(coin.example())
     >>> idata = exact.draw(random_seed=0)
     >>> bl.check(exact, idata).verdict

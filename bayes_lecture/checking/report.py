@@ -33,6 +33,7 @@ class Report(Conclusion):
 
     Examples
     --------
+    >>> from bayes_lecture.models import coin
     >>> exact = bl.solve(coin.example())
     >>> report = bl.check(exact, exact.draw(10, random_seed=0))
     >>> report.verdict, bool(report)
@@ -45,6 +46,7 @@ class Report(Conclusion):
 
         Examples
         --------
+        >>> from bayes_lecture.models import coin
         >>> exact = bl.solve(coin.example())
         >>> bl.check(exact, exact.draw(random_seed=0)).passed
         True
@@ -64,6 +66,7 @@ class Report(Conclusion):
 
         Examples
         --------
+        >>> from bayes_lecture.models import coin
         >>> exact = bl.solve(coin.example())
         >>> report = bl.check(exact, exact.draw(random_seed=0))
         >>> list(report.to_dict())
@@ -94,6 +97,7 @@ class Report(Conclusion):
 
         Examples
         --------
+        >>> from bayes_lecture.models import coin
         >>> exact = bl.solve(coin.example())
         >>> figure = bl.check(exact, exact.draw(random_seed=0)).plot()
         >>> len(figure.axes)

@@ -1,13 +1,13 @@
 """Densities in two dimensions, as the regions that hold half, 80% and 95% of the mass."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
-from bayes_lecture.distributions.elements import Element
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions.elements import Element, element_name
 
 from .canvas import BLUE, GREY, label, legend, mark
 from .subject import Subject
@@ -39,7 +39,7 @@ def draw_pair(ax: Axes, subjects: Sequence[Subject]) -> None:
     draw_plane(ax, elements, log_density, draws, "posterior", estimates)
 
 
-def draw_ellipses(ax: Axes, vector: Any, what: str, estimates: dict[str, np.ndarray]) -> None:
+def draw_ellipses(ax: Axes, vector: Distribution, what: str, estimates: dict[str, np.ndarray]) -> None:
     """A Gaussian or Student-t vector of two elements."""
     elements = [Element.of(vector, position) for position in (0, 1)]
     draw_plane(ax, elements, vector.log_density, vector.rvs(_DRAWS, 0), what, estimates)
@@ -53,12 +53,8 @@ def draw_plane(
     what: str,
     estimates: dict[str, np.ndarray],
 ) -> None:
-    across, up = (
-        Window.of(element.distribution)
-        .with_context([Window(point[axis], point[axis]) for point in estimates.values()])
-        .padded(*element.distribution.support())
-        for axis, element in enumerate(elements)
-    )
+    across = _view(elements[0], [point[0] for point in estimates.values()])
+    up = _view(elements[1], [point[1] for point in estimates.values()])
     grid = np.stack(np.meshgrid(across.points(_SIDE), up.points(_SIDE)), axis=-1)
     _fill(ax, grid, log_density(grid.reshape(-1, 2)), log_density(draws), what)
     _mark(ax, estimates)
@@ -68,25 +64,36 @@ def draw_plane(
     legend(ax)
 
 
+def _view(element: Element, estimates: list[float]) -> Window:
+    view = Window.of(element.proper).with_context([Window(x, x) for x in estimates])
+    return view.padded(*element.proper.support())
+
+
 def draw_triangle(ax: Axes, subject: Subject) -> None:
     """Three probabilities that sum to 1. Each corner is certainty of one category."""
     dirichlet = subject.marginal
     draws = dirichlet.rvs(_DRAWS, 0)
     # A square folded onto the triangle, with more lines where the draws are, so that a spike is not missed.
     stick = draws[:, 1] / np.maximum(draws[:, 0] + draws[:, 1], 1e-300)
-    lines = (np.union1d(np.linspace(0, 1, _SIDE), np.linspace(x.min(), x.max(), _SIDE)) for x in (stick, draws[:, 2]))
-    across, up = np.meshgrid(*(np.clip(x, 1e-9, 1 - 1e-9) for x in lines))
+    across, up = np.meshgrid(_grid_lines(stick), _grid_lines(draws[:, 2]))
     grid = np.stack([(1 - up) * (1 - across), (1 - up) * across, up], axis=-1)
     _fill(ax, grid @ _CORNERS, dirichlet.log_density(grid), dirichlet.log_density(draws), "posterior")
-    _mark(ax, {title: x @ _CORNERS for title, x in (subject.estimates | {"mean": dirichlet.mean()}).items()})
+    estimates = subject.estimates | {"mean": dirichlet.mean()}
+    _mark(ax, {title: x @ _CORNERS for title, x in estimates.items()})
 
     ax.fill(*_CORNERS.T, fill=False, edgecolor=GREY)
     for position, (x, y) in enumerate(_CORNERS):
-        name = label(dirichlet.labels.element(position), 24)
+        name = label(element_name(dirichlet, position), 24)
         ax.text(x, y + (0.03 if y else -0.03), f"{name} = 1", ha="center", va="bottom" if y else "top")
     ax.set(xlim=(-0.25, 1.25), ylim=(-0.12, 1), aspect="equal")
     ax.set_axis_off()
     legend(ax, loc="upper left", bbox_to_anchor=(0.68, 0.88))
+
+
+def _grid_lines(draws: np.ndarray) -> np.ndarray:
+    everywhere = np.linspace(0, 1, _SIDE)
+    among_draws = np.linspace(draws.min(), draws.max(), _SIDE)
+    return np.clip(np.union1d(everywhere, among_draws), 1e-9, 1 - 1e-9)
 
 
 def _fill(ax: Axes, grid: np.ndarray, heights: np.ndarray, at_draws: np.ndarray, what: str) -> None:

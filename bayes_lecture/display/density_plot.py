@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.typing import ColorType
 
+from bayes_lecture.distributions import Distribution
 from bayes_lecture.distributions.elements import Element, size_of
 from bayes_lecture.text.wording import number
 
@@ -17,7 +18,7 @@ from .window import Curve, Window
 
 
 def draw_density(ax: Axes, subject: Subject, element: Element) -> None:
-    posterior = element.distribution
+    posterior = element.proper
     prior = None if subject.prior is None else Element.of(subject.prior, element.position).distribution
     estimates = {title: values[element.position] for title, values in subject.estimates.items()}
     view = _view(posterior, prior, estimates["MLE"])
@@ -36,31 +37,32 @@ def draw_density(ax: Axes, subject: Subject, element: Element) -> None:
         ax.plot(curve.x, likelihood * curve.peak, "--", color=ORANGE, zorder=3, label="likelihood (scaled)")
     ax.plot(curve.x, curve.y, color=BLUE, linewidth=2, label="posterior")
 
-    low, high, interval_name = element.interval()
-    shaded = np.union1d(curve.x[(low < curve.x) & (curve.x < high)], np.clip([low, high], view.low, view.high))
-    ax.fill_between(
-        shaded, np.interp(shaded, curve.x, curve.y), color=BLUE, alpha=0.15, linewidth=0, label=interval_name
-    )
-    alone = len(subject.posterior.names) == size_of(subject.marginal) == 1 or subject.has_own_likelihood
+    _shade_interval(ax, element, curve, view)
+
+    # A joint mode need not lie under the peak of a marginal, and the legend should not suggest that it does.
+    is_only_number = len(subject.posterior.names) == size_of(subject.marginal) == 1
+    is_joint = not (is_only_number or subject.has_own_likelihood)
     for title, value in (estimates | {"mean": posterior.mean()}).items():
-        # A joint mode need not lie under the peak of a marginal, and the legend should not suggest that it does.
-        name = "joint MAP" if title == "MAP" and not alone else title
-        text = f"{name}: {'none' if np.isnan(value) else number(value, view.width / 5)}"
-        mark(ax, title, value if view.holds(value) else np.nan, 0, text, clip_on=False, in_layout=False)
+        name = "joint MAP" if title == "MAP" and is_joint else title
+        shown = "none" if np.isnan(value) else number(value, view.width / 5)
+        place = value if view.holds(value) else np.nan
+        mark(ax, title, place, 0, f"{name}: {shown}", clip_on=False, in_layout=False)
     frame_density(ax, element.name, view, top, remarks)
 
 
-def draw_densities(ax: Axes, name: str, distributions: dict[str, Any], colours: Sequence[Any] = PALETTE) -> None:
-    """Several densities on one axis, by their labels. A very wide one does not get to squeeze the rest."""
-    windows = [Window.of(x) for x in distributions.values()]
-    narrowest = min(window.width for window in windows)
-    cores = [Window(x.median() - narrowest / 2, x.median() + narrowest / 2) for x in distributions.values()]
-    lower, upper = np.array([x.support() for x in distributions.values()]).T
-    view = Window.around(cores).with_context(
-        [*sorted(windows, key=lambda x: x.width), Window(lower.min(), upper.max())]
-    )
-    view = view.padded()
-    view = Window(max(view.low, lower.min() - 0.02 * view.width), min(view.high, upper.max() + 0.02 * view.width))
+def _shade_interval(ax: Axes, element: Element, curve: Curve, view: Window) -> None:
+    low, high, name = element.interval()
+    inside = curve.x[(low < curve.x) & (curve.x < high)]
+    ends = np.clip([low, high], view.low, view.high)
+    x = np.union1d(inside, ends)
+    ax.fill_between(x, np.interp(x, curve.x, curve.y), color=BLUE, alpha=0.15, linewidth=0, label=name)
+
+
+def draw_densities(
+    ax: Axes, name: str, distributions: dict[str, Distribution], colours: Sequence[ColorType] = PALETTE
+) -> None:
+    """Several densities on one axis, by their labels."""
+    view = _shared_view(list(distributions.values()))
     curves = [Curve.of(x, view) for x in distributions.values()]
     for text, curve, colour, style in zip(distributions, curves, cycle(colours), cycle(LINE_STYLES)):
         ax.plot(curve.x, curve.y, style, color=colour, linewidth=2, label=label(text))
@@ -77,13 +79,28 @@ def frame_density(ax: Axes, name: str, view: Window, top: float, remarks: Sequen
     legend(ax, loc="upper center", ncols=2)
 
 
-def _view(posterior: Any, prior: Any, mle: float) -> Window:
+def _shared_view(distributions: list[Distribution]) -> Window:
+    """The middle of each, and as much more as fits. A very wide one does not get to squeeze the rest."""
+    narrowest_first = sorted(map(Window.of, distributions), key=lambda window: window.width)
+    reach = narrowest_first[0].width / 2
+    medians = [x.median() for x in distributions]
+    middles = Window.around([Window(median - reach, median + reach) for median in medians])
+    support = Window.around([Window(*x.support()) for x in distributions])
+    view = middles.with_context([*narrowest_first, support]).padded()
+    margin = 0.02 * view.width
+    return Window(max(view.low, support.low - margin), min(view.high, support.high + margin))
+
+
+def _view(posterior: Distribution, prior: Distribution | None, mle: float) -> Window:
     """The posterior, with as much of the likelihood, the prior and the support as fits beside it."""
     own = Window.of(posterior)
     lower, upper = posterior.support()
     # A lower end that is not 0 was set by the data, and the prior and the likelihood carry on below it.
     lower = min(lower, 0) if upper == np.inf else lower
-    context = [Window(max(mle - own.width / 2, lower), min(mle + own.width / 2, upper))] if np.isfinite(mle) else []
+    context = []
+    if np.isfinite(mle):
+        reach = own.width / 2
+        context.append(Window(max(mle - reach, lower), min(mle + reach, upper)))
     if prior is not None:
         context.append(Window(*prior.interval(0.9)))
     return own.with_context([*context, Window(lower, upper)]).padded(lower, upper)

@@ -71,10 +71,10 @@ def _first_proper_group(posterior: Posterior, name: str, own_ndim: int) -> Group
 
 def _model(posterior: Posterior, block: Block) -> Step:
     priors = block.inputs.priors
-    clauses = [
-        f"The prior of {named(name)} is {x.distribution_name}{' times a Potential' * (x.exponent is not None)}."
-        for name, x in priors.items()
-    ]
+    clauses = []
+    for name, prior in priors.items():
+        potential = "" if prior.exponent is None else " times a Potential"
+        clauses.append(f"The prior of {named(name)} is {prior.distribution_name}{potential}.")
     observed = posterior.problem.description.observed
     likelihoods = [f"{named(name)} is {x.distribution}" for name, x in observed.items() if x.parents & priors.keys()]
     if likelihoods:

@@ -21,9 +21,11 @@ def row_label(element: str) -> str:
 def draw_forest(ax: Axes, subject: Subject, positions: np.ndarray) -> None:
     marginal = subject.marginal
     if marginal.event_ndim == 2:
-        # Matrices here are symmetric.
+        # Matrices here are symmetric, so the upper triangle would only repeat the lower.
         *_, down, across = np.unravel_index(positions, marginal.shape)
-        positions = positions[down >= across] if np.any(down >= across) else positions
+        is_lower = down >= across
+        if is_lower.any():
+            positions = positions[is_lower]
     means = np.ravel(marginal.lenient().mean())
     if len(positions) > MOST_ROWS:
         caption(ax, f"The {MOST_ROWS} of {len(positions):,} with the highest means are shown.")
@@ -38,7 +40,8 @@ def draw_forest(ax: Axes, subject: Subject, positions: np.ndarray) -> None:
         low, high, interval_name = element.interval()
         ax.plot([low, high], [row, row], color=BLUE, linewidth=2, label=None if spans else interval_name)
         spans.append(Window(low, high))
-    rows, mle = np.arange(len(elements)), subject.estimates["MLE"][positions]
+    rows = np.arange(len(elements))
+    mle = subject.estimates["MLE"][positions]
     for title, values in {"mean": means[positions], "MLE": mle}.items():
         if np.isfinite(values).any():
             mark(ax, title, values, rows, markersize=6)
@@ -46,6 +49,7 @@ def draw_forest(ax: Axes, subject: Subject, positions: np.ndarray) -> None:
         view = view.with_context([Window(x, x) for x in mle]).padded()
         ax.set_xlim(view.low, view.high)
     ax.set_yticks(rows, [row_label(element.name) for element in elements])
-    ax.set(ylim=(len(elements) - 0.4, -0.5 - max(0.15 * min(len(elements), 10), 0.4)), xlabel=label(subject.name))
+    room_for_legend = max(0.15 * min(len(elements), 10), 0.4)
+    ax.set(ylim=(len(elements) - 0.4, -0.5 - room_for_legend), xlabel=label(subject.name))
     ax.locator_params(axis="x", nbins=6)
     legend(ax, loc="upper center", ncols=3, handlelength=1)

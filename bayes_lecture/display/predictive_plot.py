@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayes_lecture.distributions.elements import Element, quietly, size_of
+from bayes_lecture.distributions import Categorical, Distribution
+from bayes_lecture.distributions.elements import Element, name_of, quietly, size_of
 
-from .canvas import BLUE, ORANGE, axes_for, caption, finished, label, legend
+from .canvas import BLUE, ORANGE, GivenAxes, axes_for, caption, finished, label, legend
 from .contour_plot import draw_ellipses
 from .density_plot import frame_density
 from .window import Curve, Window
@@ -19,7 +20,9 @@ _MOST_DOTS = 2000
 _DATA: dict[str, Any] = {"color": ORANGE, "label": "data"}
 
 
-def plot_predictive(predictive: Any, y: np.ndarray, x: tuple[str, np.ndarray] | None, updated: bool, ax: Any) -> Figure:
+def plot_predictive(
+    predictive: Distribution, y: np.ndarray, x: tuple[str, np.ndarray] | None, updated: bool, ax: GivenAxes
+) -> Figure:
     """`predictive` has one marginal for all the rows of `y`, or one for each. `x` is a named value for each row.
 
     An `updated` solution has seen more rows than `y`, but has not kept them.
@@ -28,45 +31,51 @@ def plot_predictive(predictive: Any, y: np.ndarray, x: tuple[str, np.ndarray] | 
     shared = not predictive.batch_shape and x is None
     with quietly():
         if shared and not predictive.event_ndim:
-            rows = y[~np.isnan(y)]
-            (_draw_outcomes if predictive.discrete else _draw_density)(own, predictive, rows)
+            draw = _draw_outcomes if predictive.discrete else _draw_density
+            draw(own, predictive, y[~np.isnan(y)])
         elif shared and predictive.shape == (2,) and not predictive.discrete:
             _draw_plane(own, predictive, y.reshape(-1, 2))
         else:
             _draw_rows(own, predictive, y, x)
-    for text in key.get_texts() if updated and (key := own.get_legend()) else []:
-        if text.get_text() == _DATA["label"]:
-            text.set_text("data, before any update")
+    if updated and (key := own.get_legend()):
+        for text in key.get_texts():
+            if text.get_text() == _DATA["label"]:
+                text.set_text("data, before any update")
     return finished(own)
 
 
-def _draw_density(ax: Axes, predictive: Any, y: np.ndarray) -> None:
+def _draw_density(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
     view = Window.of(predictive)
-    view = view.with_context([Window(y.min(), y.max())] if len(y) else []).padded(*predictive.support())
-    curve, inside = Curve.of(predictive, view), y[view.holds(y)]
+    if len(y):
+        view = view.with_context([Window(y.min(), y.max())])
+    view = view.padded(*predictive.support())
+    curve = Curve.of(predictive, view)
+    inside = y[view.holds(y)]
     top, remarks = curve.peak, []
     if len(inside):
         span = Window(inside.min(), inside.max()) if np.ptp(inside) else view
-        counts, edges = np.histogram(inside, int(np.clip(len(inside) ** 0.5, 3, 50)), (span.low, span.high))
+        bins = int(np.clip(len(inside) ** 0.5, 3, 50))
+        counts, edges = np.histogram(inside, bins, (span.low, span.high))
         heights = counts / len(y) / np.diff(edges)
         ax.stairs(heights, edges, fill=True, alpha=0.45, **_DATA)
         top = max(top, heights.max())
     if len(inside) < len(y):
         remarks.append(f"{len(y) - len(inside):,} of {len(y):,} rows are out of view.")
     ax.plot(curve.x, curve.y, color=BLUE, linewidth=2, label="predictive")
-    frame_density(ax, predictive.labels.name, view, top, curve.remarks + remarks)
+    frame_density(ax, name_of(predictive), view, top, curve.remarks + remarks)
 
 
-def _draw_outcomes(ax: Axes, predictive: Any, y: np.ndarray) -> None:
+def _draw_outcomes(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
     """Probabilities against frequencies, in bins of several counts where there are too many to show."""
-    categories, numbered = getattr(predictive, "categories", None), _numbered(predictive)
+    categories = predictive.categories if isinstance(predictive, Categorical) else None
+    numbered = _numbered(predictive)
     low, high = numbered.support()
     if high - low >= _MOST_BARS and categories is None:
         ends = [*numbered.ppf(np.array([0.002, 0.998])), *(np.quantile(y, [0, 1]) if len(y) else [])]
         low, high = min(ends), min(max(ends), 1e300)
-    elif high - low >= _MOST_BARS:
+    elif high - low >= _MOST_BARS and categories is not None:
         high = _MOST_BARS - 1
-        caption(ax, f"The first {_MOST_BARS} of {len(predictive.p):,} categories are shown.")
+        caption(ax, f"The first {_MOST_BARS} of {len(categories):,} categories are shown.")
     step = np.ceil((high - low + 1) / _MOST_BARS)
     edges = low - 0.5 + step * np.arange(np.ceil((high - low + 1) / step) + 1)
     centres = edges[:-1] + step / 2
@@ -76,42 +85,46 @@ def _draw_outcomes(ax: Axes, predictive: Any, y: np.ndarray) -> None:
     if categories is None:
         ax.locator_params(axis="x", integer=True)
     else:
-        ax.set_xticks(centres, [label(x, 16) for x in categories[: len(centres)]], rotation=90 * (len(centres) > 10))
-    ax.set(xlabel=label(predictive.labels.name), ylabel="probability" + f" per {step:,.0f} values" * bool(step > 1))
+        names = [label(category, 16) for category in categories[: len(centres)]]
+        ax.set_xticks(centres, names, rotation=90 if len(centres) > 10 else 0)
+    per_bin = f" per {step:,.0f} values" if step > 1 else ""
+    ax.set(xlabel=label(name_of(predictive)), ylabel=f"probability{per_bin}")
     ax.set_ylim(0, 1.2 * ax.get_ylim()[1])
     legend(ax, ncols=2)
 
 
-def _draw_plane(ax: Axes, predictive: Any, y: np.ndarray) -> None:
-    ax.plot(*y[_spread(ax, len(y), _MOST_DOTS)].T, ".", markeredgecolor="k", markeredgewidth=0.3, markersize=8, **_DATA)
+def _draw_plane(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
+    shown = y[_evenly_spaced(ax, len(y), _MOST_DOTS)]
+    ax.plot(*shown.T, ".", markeredgecolor="k", markeredgewidth=0.3, markersize=8, **_DATA)
     draw_ellipses(ax, predictive, "predictive", {})
     # An outlier is the point that a reader most needs to see.
     ax.autoscale()
 
 
-def _draw_rows(ax: Axes, predictive: Any, y: np.ndarray, x: tuple[str, np.ndarray] | None) -> None:
+def _draw_rows(ax: Axes, predictive: Distribution, y: np.ndarray, x: tuple[str, np.ndarray] | None) -> None:
     """An interval for each observed number, against `x` or in order."""
     marginals = np.broadcast_to(np.arange(size_of(predictive)).reshape(predictive.shape), y.shape)
     title, places = x or ("observed value, in order", np.arange(y.size).reshape(y.shape))
     if places.shape != y.shape:
         raise ValueError(f"{title} has shape {places.shape}, but the observed values have {y.shape}")
-    shown, numbered = _spread(ax, y.size, _MOST_INTERVALS), _numbered(predictive)
+    shown = _evenly_spaced(ax, y.size, _MOST_INTERVALS)
+    numbered = _numbered(predictive)
     if len(shown):
         intervals = [Element.of(numbered, position).interval() for position in marginals.flat[shown]]
         low, high, names = zip(*intervals, strict=True)
         ax.vlines(places.flat[shown], low, high, color=BLUE, alpha=0.5, linewidth=2.5, label=f"predictive, {names[0]}")
     ax.plot(places.flat[shown], y.flat[shown], "o", markersize=4.5, **_DATA)
     ax.locator_params(axis="x", integer=x is None)
-    ax.set(xlabel=label(title), ylabel=label(predictive.labels.name))
+    ax.set(xlabel=label(title), ylabel=label(name_of(predictive)))
     legend(ax)
 
 
-def _numbered(predictive: Any) -> Any:
+def _numbered(predictive: Distribution) -> Distribution:
     """With categories counted from 0, as the model's own rows hold them."""
-    return predictive._with(categories=None)
+    return predictive.numbered() if isinstance(predictive, Categorical) else predictive
 
 
-def _spread(ax: Axes, count: int, most: int) -> np.ndarray:
+def _evenly_spaced(ax: Axes, count: int, most: int) -> np.ndarray:
     if count > most:
         caption(ax, f"{most:,} of {count:,} are shown, evenly spaced.")
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)

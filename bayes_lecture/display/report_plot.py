@@ -82,13 +82,13 @@ def _draw_draws(ax: Axes, elements: DrawnElements, row: int) -> None:
         return
     draws = elements.values[row].ravel()
     finite = draws[np.isfinite(draws)]
-    view = Window.of(element.distribution)
+    view = Window.of(element.proper)
     if len(finite):
         middle_half = Window(*np.quantile(finite, [0.25, 0.75]))
         nearly_all = Window(*np.quantile(finite, [0.02, 0.98]))
         view = view.with_context([middle_half, nearly_all])
-    view = view.padded(*element.distribution.support())
-    curve = Curve.of(element.distribution, view)
+    view = view.padded(*element.proper.support())
+    curve = Curve.of(element.proper, view)
     inside = finite[view.holds(finite)]
 
     top, remarks = curve.peak, []

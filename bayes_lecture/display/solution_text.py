@@ -25,7 +25,7 @@ def _heading(posterior: Posterior) -> str:
     if not posterior.names:
         return "A model with no unknowns"
     ways = list(dict.fromkeys(part.rule.description() for part in posterior.parts))
-    shown = ways[:_MOST_WAYS] + ["so on"] * (len(ways) > _MOST_WAYS)
+    shown = ways if len(ways) <= _MOST_WAYS else [*ways[:_MOST_WAYS], "so on"]
     error = f", with an error below {posterior.error:.1g}" if posterior.error else ""
     return f"Exact posterior, {' and '.join(shown)}{error}"
 
@@ -37,7 +37,7 @@ def evidence_of(posterior: Posterior) -> str:
 
 
 def is_cheap(posterior: Posterior, name: str) -> bool:
-    """Whether a marginal can be had without being asked for by name."""
+    """Whether a marginal is quick enough to compute for a display that did not name it."""
     part = posterior.part_of[name]
     if name in posterior.named_blocks or name in part.outer:
         return True
@@ -47,7 +47,8 @@ def is_cheap(posterior: Posterior, name: str) -> bool:
 
 
 def _page(posterior: Posterior) -> Page:
-    names, families, elements, remarks = posterior.names, [], [], []
+    names = posterior.names
+    families, elements, remarks = [], [], []
     for name in names[:_MOST_UNKNOWNS]:
         if not is_cheap(posterior, name):
             remarks.append(f"{name} is not shown: its marginal is computed when you ask for it.")

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from bayes_lecture.conjugate.statistics.base import Statistic
+from bayes_lecture.distributions import Distribution
 from bayes_lecture.distributions.elements import Element, size_of
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution
 from bayes_lecture.posterior.posterior import Posterior
@@ -21,11 +22,11 @@ class Subject:
     name: str
 
     @property
-    def marginal(self) -> Any:
+    def marginal(self) -> Distribution:
         return self.posterior.marginal(self.name)
 
     @cached_property
-    def prior(self) -> Any:
+    def prior(self) -> Distribution | None:
         """None where it is improper, has no exact form, or cannot be told from the likelihood."""
         if self.why_not_apart or self.name not in self.posterior.names:
             return None
@@ -50,7 +51,7 @@ class Subject:
         return {title: np.ravel(estimates.silently(self.name)) for title, estimates in found.items()}
 
     @cached_property
-    def _statistics(self) -> list[Any]:
+    def _statistics(self) -> list[Statistic]:
         return [x for x in self.posterior.reduced if self.name in x.unknowns]
 
     @property
@@ -69,14 +70,15 @@ class Subject:
             return None
         # The other elements only add a constant, wherever they are held, so long as their rows are possible there.
         mle = self.estimates["MLE"]
-        values = np.tile(np.where(np.isnan(mle) | (mle == 0), 0.5, mle), (len(x) + 1, 1))
+        held = np.where(np.isnan(mle) | (mle == 0), 0.5, mle)
+        values = np.tile(held, (len(x) + 1, 1))
         # One more point, at the maximum, sets the scale even when it is out of view.
         values[:, element.position] = [*x, mle[element.position]]
         values = values.reshape(len(values), *self.marginal.shape)
-        logs = np.concatenate(
-            [
-                sum(statistic.log_likelihood({self.name: some}) for statistic in self._statistics)
-                for some in np.split(values, range(_POINTS_AT_ONCE, len(values), _POINTS_AT_ONCE))
-            ]
-        )
-        return np.exp(logs[:-1] - logs[np.isfinite(logs)].max(initial=-np.inf))
+        batches = np.split(values, range(_POINTS_AT_ONCE, len(values), _POINTS_AT_ONCE))
+        logs = np.concatenate([self._log_likelihood(batch) for batch in batches])
+        highest = logs[np.isfinite(logs)].max(initial=-np.inf)
+        return np.exp(logs[:-1] - highest)
+
+    def _log_likelihood(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(sum(statistic.log_likelihood({self.name: values}) for statistic in self._statistics))

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike
 
+from bayes_lecture.arguments import Column
 from bayes_lecture.distributions.elements import Element, positions_at, quietly
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.text.wording import counted
 
-from .canvas import axes_for, caption, finished
+from .canvas import GivenAxes, axes_for, caption, finished
 from .density_plot import draw_densities
 from .posterior_plot import draw_panels, panel_for, require_dimensions
 from .subject import Subject
@@ -20,18 +20,18 @@ from .subject import Subject
 
 def plot_updates(
     posterior: Posterior,
-    updated: Callable[[Mapping[str, ArrayLike]], Posterior],
+    updated: Callable[[Mapping[str, Column]], Posterior],
     var_name: str | None,
     after: Sequence[int] | None,
-    ax: Any,
-    coords: Mapping[str, Any],
+    ax: GivenAxes,
+    coords: Mapping[str, Column],
     data: Mapping[str, Any],
 ) -> Figure:
     name = _only_unknown(posterior) if var_name is None else var_name
-    stages = {
-        f"after {counted(count, 'row')}": Subject(updated(_first_rows(data, count)) if count else posterior, name)
-        for count in _counts(data, after)
-    }
+    stages = {}
+    for count in _counts(data, after):
+        so_far = updated(_first_rows(data, count)) if count else posterior
+        stages[f"after {counted(count, 'row')}"] = Subject(so_far, name)
     with quietly():
         require_dimensions(list(stages.values()), coords)
         positions = {title: positions_at(subject.marginal, coords) for title, subject in stages.items()}
@@ -64,7 +64,10 @@ def _counts(data: Mapping[str, Any], after: Sequence[int] | None) -> list[int]:
         raise ValueError("give the rows to follow as for update, in columns of one length: plot_updates(y=[1, 0, 1])")
     [rows] = lengths
     if after is None:
-        return sorted({count for count in (0, 1, 2, 10, 100) if count <= max(min(2, rows), rows / 3)} | {rows})
+        # A stage that is near the last would look the same.
+        most = max(min(2, rows), rows / 3)
+        early = [count for count in (0, 1, 2, 10, 100) if count <= most]
+        return sorted({*early, rows})
     if not len(after) or any(count != int(count) or not 0 <= count <= rows for count in after):
         raise ValueError(f"after must hold numbers of rows from 0 to {rows:,}, but is {list(after)}")
     return sorted(set(map(int, after)))

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from bayes_lecture.distributions import Distribution
 from bayes_lecture.text.wording import number
 
 _POINTS = 300
@@ -21,10 +21,11 @@ class Window:
     high: float
 
     @classmethod
-    def of(cls, distribution: Any) -> "Window":
+    def of(cls, distribution: Distribution) -> "Window":
         """Nearly all the mass, except that a heavy tail is cut short, though never before the mean."""
         first, low, high, last = distribution.ppf(np.array([0.001, 0.1, 0.9, 0.999]))
-        mean, reach = distribution.mean(), 1.5 * (high - low)
+        mean = distribution.mean()
+        reach = 1.5 * (high - low)
         if np.isfinite(mean):
             reach = max(reach, 2 * (mean - high), 2 * (low - mean))
         low, high = np.clip([max(first, low - reach), min(last, high + reach)], -1e300, 1e300)
@@ -45,19 +46,19 @@ class Window:
         """Widened to take in each of the `others` that is near enough."""
         view = self
         for other in others:
-            if (
-                np.isfinite(other.width)
-                and (wider := Window.around([view, other])).width <= _MOST_WIDENING * self.width
-            ):
+            wider = Window.around([view, other])
+            if np.isfinite(other.width) and wider.width <= _MOST_WIDENING * self.width:
                 view = wider
         return view
 
     def padded(self, lower: float = -np.inf, upper: float = np.inf) -> "Window":
         """With a margin, but none beyond the bounds."""
         margin = 0.06 * self.width
-        return Window(max(self.low - margin, min(lower, self.low)), min(self.high + margin, max(upper, self.high)))
+        low = max(self.low - margin, min(lower, self.low))
+        high = min(self.high + margin, max(upper, self.high))
+        return Window(low, high)
 
-    def holds(self, x: Any) -> Any:
+    def holds(self, x: np.ndarray | float) -> np.ndarray | bool:
         return (self.low <= x) & (x <= self.high)
 
     def points(self, count: int = _POINTS) -> np.ndarray:
@@ -74,19 +75,21 @@ class Curve:
     remarks: list[str]
 
     @classmethod
-    def of(cls, distribution: Any, view: Window) -> "Curve":
+    def of(cls, distribution: Distribution, view: Window) -> "Curve":
         ends = np.array([end for end in distribution.support() if view.holds(end)])
         near = _SPIKE * view.width
         # Points on both sides of an end of the support make a jump there vertical.
         x = np.concatenate([view.points(), Window.of(distribution).points(), ends - near / 1e4, ends + near / 1e4])
         x = np.unique(x[view.holds(x)])
         y = distribution.pdf(x)
-        remarks, clear = [], np.isfinite(y)
+        remarks = []
+        clear = np.isfinite(y)
         for end in ends[np.isinf(distribution.pdf(ends))]:
             clear &= np.abs(x - end) >= near
             share = distribution.cdf(end + near) - distribution.cdf(end - near)
             remarks.append(f"Infinite at {number(end)}, with {share:.0%} of the mass within {near:.2g}.")
-        if (outside := distribution.cdf(view.low) + distribution.sf(view.high)) >= 0.01:
+        outside = distribution.cdf(view.low) + distribution.sf(view.high)
+        if outside >= 0.01:
             remarks.append(f"{outside:.0%} of the mass lies outside this range.")
         if not remarks and y.max() * view.width < 0.5:
             remarks.append(f"The mass is at {number(distribution.median())}, in a spike too narrow to draw.")

@@ -38,10 +38,14 @@ class Categorical(_Outcomes):
             raise ValueError(f"expected {self.p.shape[-1]} categories, got shape {categories.shape}")
         return self._with(categories=categories)
 
+    def numbered(self) -> Self:
+        """A copy whose outcomes are 0, 1, ... again."""
+        return self._with(categories=None)
+
     def log_density(self, x: Any) -> Values:
         if self.categories is not None:
             x = positions_of(x, self.categories, "this Categorical")
-        return Discrete.log_density(self._with(categories=None), x)
+        return Discrete.log_density(self.numbered(), x)
 
     def mode(self) -> Values:
         return self._as_labels(super().mode())
@@ -110,4 +114,4 @@ class Categorical(_Outcomes):
         return sum(self.p[..., k] * function(value, *arguments) for k, value in enumerate(self._values))
 
     def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
-        return self._with(categories=None)._ppf(1 - rng.random(size)).astype(np.int64)
+        return self.numbered()._ppf(1 - rng.random(size)).astype(np.int64)

@@ -14,18 +14,83 @@ from .special import Values, deviance, digamma_shortfall, log_factorial_excess
 
 
 def entropy(p: Any) -> Values:
-    """−E log p, of a distribution or a probability vector."""
+    """The entropy −E log p, in nats.
+
+    Parameters
+    ----------
+    p : Distribution, or array_like or dict of probabilities
+        A marginal such as ``exact["theta"]``, or probabilities that sum to 1.
+
+    Returns
+    -------
+    float or ndarray
+        One value for each group.
+
+    Examples
+    --------
+    >>> print(bl.entropy([0.5, 0.5]).round(3))
+    0.693
+    """
     return _as_distribution("p", p).entropy()
 
 
 def cross_entropy(p: Any, q: Any) -> Values:
-    """−E_p log q, for two distributions of one family or two probability vectors."""
+    """The cross-entropy −E log q under p, in nats.
+
+    Parameters
+    ----------
+    p, q : Distribution, or array_like or dict of probabilities
+        Two distributions of one family, or two vectors of probabilities for the same outcomes.
+
+    Returns
+    -------
+    float or ndarray
+        One value for each group.
+
+    Raises
+    ------
+    ValueError
+        If the two differ in family, size or labels.
+
+    Examples
+    --------
+    >>> print(bl.cross_entropy([0.5, 0.5], [0.9, 0.1]).round(3))
+    1.204
+    """
     return kl(p, q) + entropy(p)
 
 
 @np.errstate(all="ignore")
 def kl(p: Any, q: Any) -> Values:
-    """E_p log(p / q), for two distributions of one family or two probability vectors."""
+    """The Kullback-Leibler divergence E log(p / q) under p, in nats.
+
+    Parameters
+    ----------
+    p, q : Distribution, or array_like or dict of probabilities
+        Two distributions of one family, or two vectors of probabilities for the same outcomes.
+
+    Returns
+    -------
+    float or ndarray
+        One value for each group.
+
+    Raises
+    ------
+    ValueError
+        If the two differ in family, size or labels.
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import coin
+    >>> print(bl.kl([0.5, 0.5], [0.9, 0.1]).round(3))
+    0.511
+
+    What five flips have taught:
+
+    >>> exact = bl.solve(coin.example())
+    >>> print(bl.kl(exact["theta"], exact.prior["theta"]).round(2))
+    0.17
+    """
     p, q = _as_distribution("p", p), _as_distribution("q", q)
     _require_comparable(p, q)
     # Rounding may leave a divergence of zero slightly negative.
@@ -33,9 +98,25 @@ def kl(p: Any, q: Any) -> Values:
 
 
 def flips_needed(error: float, confidence: float) -> int:
-    """Flips after which the share of heads is within `error` of the truth with probability `confidence`.
+    """How many flips it takes to estimate any coin's probability of heads.
 
-    By Hoeffding's inequality, P(|share − truth| ≥ error) ≤ 2·exp(−2·n·error²) for any coin.
+    By Hoeffding's inequality, P(|share of heads − truth| ≥ error) ≤ 2·exp(−2·n·error²).
+
+    Parameters
+    ----------
+    error : float
+        How far the share of heads may be from the truth, between 0 and 1.
+    confidence : float
+        The probability that it is within that distance, between 0 and 1.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> bl.flips_needed(error=0.1, confidence=0.95)
+    185
     """
     for name, value in (("error", error), ("confidence", confidence)):
         if not 0 < value < 1:

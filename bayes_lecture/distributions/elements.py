@@ -5,12 +5,15 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from bayes_lecture.errors import UndefinedEstimateWarning
+from bayes_lecture.arguments import Column
+from bayes_lecture.errors import ImproperPosterior, UndefinedEstimateWarning
 from bayes_lecture.text.wording import percent
+
+from .base import Distribution
+from .selection import positions_of
 
 
 @contextmanager
@@ -26,48 +29,65 @@ class Element:
 
     name: str
     position: int
-    distribution: Any
+    distribution: Distribution | None
 
     @classmethod
-    def of(cls, marginal: Any, position: int) -> "Element":
-        index, rank = np.unravel_index(position, marginal.shape), len(marginal.batch_shape)
-        name = marginal.labels.element(position) if marginal.labels else f"[{', '.join(map(str, index))}]"
-        if marginal.improper is not None and marginal.improper[index[:rank]]:
+    def of(cls, marginal: Distribution, position: int) -> "Element":
+        index = np.unravel_index(position, marginal.shape)
+        rank = len(marginal.batch_shape)
+        of_group, within_group = index[:rank], index[rank:]
+        name = element_name(marginal, position)
+        if marginal.improper is not None and marginal.improper[of_group]:
             return cls(name, position, None)
-        group = marginal.map_parameters(lambda x: x[index[:rank]])
-        return cls(name, position, group.elementwise().map_parameters(lambda x: x[index[rank:]]))
+        group = marginal.map_parameters(lambda x: x[of_group])
+        return cls(name, position, group.elementwise().map_parameters(lambda x: x[within_group]))
+
+    @property
+    def proper(self) -> Distribution:
+        """The distribution, for a caller that cannot do without one."""
+        if self.distribution is None:
+            raise ImproperPosterior(f"The posterior of {self.name} is improper")
+        return self.distribution
 
     def interval(self) -> tuple[float, float, str]:
         """The interval that ArviZ's settings ask for, and its name. A U-shaped density has no HDI to give."""
         from arviz_base import rcParams  # The mathematics does not wait for ArviZ to load.
 
         prob = rcParams["stats.ci_prob"]
-        if rcParams["stats.ci_kind"] == "hdi" and not self.distribution.discrete:
+        if rcParams["stats.ci_kind"] == "hdi" and not self.proper.discrete:
             try:
-                low, high = self.distribution.hdi(prob)
+                low, high = self.proper.hdi(prob)
                 return low, high, f"{percent(prob, digits=10)} HDI"
             except ValueError:
                 pass
-        low, high = self.distribution.interval(prob)
+        low, high = self.proper.interval(prob)
         return low, high, f"{percent(prob, digits=10)} interval"
 
 
-def size_of(marginal: Any) -> int:
+def name_of(marginal: Distribution) -> str:
+    return marginal.labels.name if marginal.labels else "it"
+
+
+def element_name(marginal: Distribution, position: int) -> str:
+    if marginal.labels:
+        return marginal.labels.element(position)
+    index = np.unravel_index(position, marginal.shape)
+    return f"[{', '.join(map(str, index))}]"
+
+
+def size_of(marginal: Distribution) -> int:
     return math.prod(marginal.shape)
 
 
-def first_elements(marginal: Any, most: int) -> list[Element]:
+def first_elements(marginal: Distribution, most: int) -> list[Element]:
     return [Element.of(marginal, position) for position in range(min(size_of(marginal), most))]
 
 
-def positions_at(marginal: Any, coords: Mapping[str, Any]) -> np.ndarray:
+def positions_at(marginal: Distribution, coords: Mapping[str, Column]) -> np.ndarray:
     """The flat positions that some labels select. Dimensions that the variable lacks are ignored."""
     positions = np.arange(size_of(marginal)).reshape(marginal.shape)
     for axis, (dim, labels) in enumerate(marginal.coords.items()):
         if dim in coords:
-            known = {label: i for i, label in enumerate(labels.tolist())}
-            wanted = coords[dim] if isinstance(coords[dim], list | np.ndarray) else [coords[dim]]
-            if missing := [label for label in wanted if label not in known]:
-                raise KeyError(f"dimension {dim!r} of {marginal.labels.name} has no label {missing[0]!r}")
-            positions = positions.take([known[label] for label in wanted], axis)
+            chosen = positions_of(coords[dim], labels, f"dimension {dim!r} of {name_of(marginal)}")
+            positions = positions.take(chosen.ravel(), axis)
     return positions.ravel()

@@ -1,4 +1,4 @@
-"""`pm.sample`, from a start that has a density, and on the right density."""
+"""`pm.sample`, from a start that has a density, and with PyMC's density of a batched MvNormal corrected."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,16 +13,19 @@ from .start import Point, start_settings
 
 def sample_model(model: pm.Model, fallback_start: Callable[[], Point | None], **settings: Any) -> xr.DataTree:
     """`fallback_start` is asked only if PyMC can find no start that has a density."""
-    with right_mv_normal() as spared:
+    with right_mv_normal() as corrected:
         if settings.get("step") is not None:
+            # Building the density shows whether it needs the correction.
             model.logp()
-            if spared:
+            if corrected:
                 raise ValueError(
                     "PyMC's log density is wrong for an MvNormal with a batch of matrices as tau, and a step method "
                     "has compiled it already. Leave out step=, or write cov=pt.linalg.inv(tau)[group]."
                 )
+        given = settings.get("initvals")
         # A start for each chain rules out nutpie, and PyMC's own sampler reports a bad one.
-        if not isinstance(given := settings.get("initvals"), list | tuple):
-            found = start_settings(model, given, fallback_start)
-            settings = found | settings | ({"initvals": found["initvals"]} if found else {})
+        is_for_each_chain = isinstance(given, list | tuple)
+        if not is_for_each_chain and (needed := start_settings(model, given, fallback_start)):
+            # The user's settings stand, except for the start, which may have had to move.
+            settings = needed | settings | {"initvals": needed["initvals"]}
         return pm.sample(model=model, **settings)

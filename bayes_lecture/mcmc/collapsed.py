@@ -1,7 +1,6 @@
 """NUTS on prior × likelihood over the sufficient statistics."""
 
 import ctypes
-from typing import Any
 
 import numpy as np
 import nutpie
@@ -35,21 +34,23 @@ def evaluate(packed: np.ndarray, position: np.ndarray) -> tuple[float, np.ndarra
     return float(result[0]), gradient
 
 
-def pointer_to(numbers: np.ndarray) -> Any:
+def pointer_to(numbers: np.ndarray) -> "ctypes._Pointer[ctypes.c_double]":
     return numbers.ctypes.data_as(ctypes.POINTER(ctypes.c_double))
 
 
 def run_nuts(
-    target: Target, draws: int, chains: int, seed: int, progressbar: bool, **settings: Any
+    target: Target, draws: int, chains: int, seed: int, progressbar: bool, tune: int, **settings: float | None
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """The unknowns, along one axis of chains and then draws; and the sampler's statistics, as (chain, draw)."""
-    packed, size = kernel.pack(target), len(target.centre)
+    packed = kernel.pack(target)
+    size = len(target.centre)
 
     def start(seed: int) -> np.ndarray:
         return np.random.default_rng(seed).uniform(-1, 1, size)
 
+    at_centre, _ = evaluate(packed, np.zeros(size))
     # This also catches a density that is not finite, after which nutpie would take the whole process down.
-    if not np.spacing(abs(evaluate(packed, np.zeros(size))[0])) <= _MOST_ROUNDING:
+    if not np.spacing(abs(at_centre)) <= _MOST_ROUNDING:
         raise ValueError(
             "the model's log density is too large for floating point to show its shape, so NUTS cannot follow it. "
             "bl.solve(model).draw() gives exact draws."
@@ -72,17 +73,17 @@ def run_nuts(
     )
     bar = progressbar and len(packed) * draws > _WORTH_A_BAR
     trace = nutpie.sample(
-        model, draws=draws, chains=chains, seed=seed, progress_bar=bar, return_raw_trace=True, **settings
+        model, draws=draws, tune=tune, chains=chains, seed=seed, progress_bar=bar, return_raw_trace=True, **settings
     )
     recorded, statistics = trace.get_arrow_trace()
     # nutpie answers an interrupt with the draws that it has so far.
-    if any(chain.num_rows < settings["tune"] + draws for chain in recorded):
+    if any(chain.num_rows < tune + draws for chain in recorded):
         raise KeyboardInterrupt
     u = np.concatenate([_column(chain, "u").reshape(-1, size)[-draws:] for chain in recorded])
     stats = {name: np.stack([_column(chain, name)[-draws:] for chain in statistics]) for name in _STATISTICS}
     return target.constrain(u), stats
 
 
-def _column(batch: Any, name: str) -> np.ndarray:
+def _column(batch: pyarrow.RecordBatch, name: str) -> np.ndarray:
     column = pyarrow.array(batch.column(name))
     return (column.flatten() if hasattr(column, "flatten") else column).to_numpy(zero_copy_only=False)

@@ -30,7 +30,9 @@ def coordinates_for(target: Target) -> Coordinates:
     wall = target.centre + left - right
     # Two equal tails would give a gradient of ±1 throughout, and nutpie divides by the gradient's variance.
     # Any lengths leave the target as it is, so the lesser is halved.
-    left, right = np.where(left < right, left / 2, left), np.where(left >= right, right / 2, right)
+    left_is_shorter = left < right
+    left = np.where(left_is_shorter, left / 2, left)
+    right = np.where(left_is_shorter, right, right / 2)
     # Where the tail's term has faded, p is near log(left), and that is where the wall should stand.
     centre = wall + unit * (np.log1p(right) - np.log1p(left))
     return Coordinates(centre, np.where(left + right > 0, unit, target.width), left, right)

@@ -27,8 +27,9 @@ def with_missing_values(model: pm.Model, tree: xr.DataTree, rng: np.random.Gener
     if numbers > limits.MOST_NUMBERS:
         return tree
     unknowns = [rv for rv in model.free_RVs if rv.name in posterior]
+    part_count = max(math.ceil(numbers / _NUMBERS_AT_ONCE), 1)
     parts = []
-    for draws in np.array_split(np.arange(posterior.sizes["draw"]), max(math.ceil(numbers / _NUMBERS_AT_ONCE), 1)):
+    for draws in np.array_split(np.arange(posterior.sizes["draw"]), part_count):
         given_draws = vectorize_over_posterior(missing, posterior.isel(draw=draws), unknowns)
         # A variable that depends on no unknown comes back as it was.
         size = (posterior.sizes["chain"], len(draws))

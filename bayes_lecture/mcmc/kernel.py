@@ -5,7 +5,6 @@ Every conjugate model has this one form, so it is compiled once for all of them,
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numba
 import numpy as np
@@ -15,6 +14,9 @@ from numba.core.ccallback import CFunc
 from bayes_lecture.conjugate.target import Target
 
 from .coordinates import coordinates_for
+
+type _Pointer = np.ndarray
+"""A pointer to doubles, which numba lets a function index like a vector."""
 
 _NUMBERS = types.CPointer(types.float64)
 # nutpie takes this status as a divergence, and any negative one as fatal.
@@ -60,20 +62,23 @@ def _softplus(x: float) -> tuple[float, float]:
 
 
 @numba.njit(inline="always")
-def _unwarp(packed: Any, own: int, p: float) -> tuple[float, float, float]:
+def _unwarp(packed: _Pointer, own: int, p: float) -> tuple[float, float, float]:
     """u at the sampler's position p, and its first two derivatives. See `Coordinates`."""
     width, left, right = packed[own + _WIDTH], packed[own + _LEFT], packed[own + _RIGHT]
     u = packed[own + _CENTRE] + width * p
     if not (left or right):
         return u, width, 0.0
-    (below, falling), (above, rising) = _softplus(-p), _softplus(p)
+    below, falling = _softplus(-p)
+    above, rising = _softplus(p)
     slope = width + left * falling + right * rising
-    return u - left * below + right * above, slope, (right - left) * rising * falling
+    bend = (right - left) * rising * falling
+    return u - left * below + right * above, slope, bend
 
 
 @_c_function(types.uint64, _NUMBERS, _NUMBERS, _NUMBERS, _NUMBERS)
-def log_density(dimension: Any, position: Any, gradient: Any, result: Any, packed: Any) -> int:
+def log_density(dimension: int, position: _Pointer, gradient: _Pointer, result: _Pointer, packed: _Pointer) -> int:
     size, rows, entries = int(dimension), int(packed[0]), int(packed[1])
+    # Where each part of the packed target begins.
     offsets = _HEADER + _FIELDS * size
     starts = offsets + rows
     columns = starts + rows + 1
@@ -86,6 +91,7 @@ def log_density(dimension: Any, position: Any, gradient: Any, result: Any, packe
         u = _unwarp(packed, own, position[i])[0]
         x[i] = math.exp(u) if packed[own + _EXPONENTIATED] else u
         gradient[i] = 0.0
+    # The quadratic term, −½ |offset + matrix · x|², and its gradient by x.
     for row in range(rows):
         residual = packed[offsets + row]
         for entry in range(int(packed[starts + row]), int(packed[starts + row + 1])):
@@ -93,6 +99,7 @@ def log_density(dimension: Any, position: Any, gradient: Any, result: Any, packe
         total -= residual * residual / 2
         for entry in range(int(packed[starts + row]), int(packed[starts + row + 1])):
             gradient[int(packed[columns + entry])] -= residual * packed[values + entry]
+    # Each coordinate's own terms, and the chain rule from x back to the position.
     for i in range(size):
         own = _HEADER + _FIELDS * i
         u, slope, bend = _unwarp(packed, own, position[i])
@@ -112,7 +119,7 @@ def log_density(dimension: Any, position: Any, gradient: Any, result: Any, packe
 
 
 @_c_function(types.uint64, types.uint64, _NUMBERS, _NUMBERS, _NUMBERS)
-def record(dimension: Any, recorded: Any, position: Any, out: Any, packed: Any) -> int:
+def record(dimension: int, recorded: int, position: _Pointer, out: _Pointer, packed: _Pointer) -> int:
     """What is kept of a draw: the target's own coordinates u."""
     for i in range(int(dimension)):
         out[i] = _unwarp(packed, _HEADER + _FIELDS * i, position[i])[0]

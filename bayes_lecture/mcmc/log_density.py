@@ -19,7 +19,10 @@ def log_density_on_demand(posterior: Posterior, point: Values, shape: tuple[int,
 
 class _LogDensity(BackendArray):
     def __init__(self, posterior: Posterior, point: Values, shape: tuple[int, int]) -> None:
-        self.posterior, self.point, self.shape, self.dtype = posterior, point, shape, np.dtype(float)
+        self.posterior = posterior
+        self.point = point
+        self.shape = shape
+        self.dtype = np.dtype(float)
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -44,14 +47,15 @@ class _LogDensity(BackendArray):
 def _log_density(posterior: Posterior, draws: Values) -> np.ndarray:
     """Prior × likelihood × the Jacobians of PyMC's own transforms, along a leading axis of draws."""
     problem = posterior.problem
-    priors = [
-        prior for block in dict.fromkeys(posterior.named_blocks.values()) for prior in block.inputs.priors.values()
-    ]
+    blocks = dict.fromkeys(posterior.named_blocks.values())
+    priors = [prior for block in blocks for prior in block.inputs.priors.values()]
     with np.errstate(all="ignore"):
         total = posterior.constant_potentials + sum(part.conditional.log_prior({}) for part in posterior.parts)
         total = total + sum(prior.log_density(draws) for prior in priors)
         total = total + sum(statistic.log_likelihood(draws) for statistic in posterior.reduced)
         for name, x in draws.items():
-            if (jacobian := problem.description.source.log_jacobian(name)) is not None and jacobian.unknowns:
-                total = total + problem.evaluate(jacobian, draws, frozenset(draws)).reshape(len(x), -1).sum(axis=1)
+            jacobian = problem.description.source.log_jacobian(name)
+            if jacobian is not None and jacobian.unknowns:
+                terms = problem.evaluate(jacobian, draws, frozenset(draws))
+                total = total + terms.reshape(len(x), -1).sum(axis=1)
     return np.asarray(total)

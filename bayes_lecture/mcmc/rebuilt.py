@@ -1,5 +1,6 @@
 """`pm.sample` for a solution, on a model built again around its statistics."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,9 +10,10 @@ import pytensor.tensor as pt
 import xarray as xr
 
 from bayes_lecture import limits
+from bayes_lecture.arguments import require_among
 from bayes_lecture.data.reduced import ReducedModel, own_rows
 from bayes_lecture.data.unreduced import KeptRows
-from bayes_lecture.solution import draws as drawing
+from bayes_lecture.solution.draws import draws_tree
 
 from .as_written import sample_model
 from .start import Point
@@ -22,9 +24,8 @@ def sample_solution(
 ) -> xr.DataTree:
     """The rebuilt model has no labels, Deterministics or observed variables, so the draws get those afterwards."""
     options = dict(settings.pop("idata_kwargs", None) or {})
-    observed = _for_log_likelihood(
-        reduced, options.pop("log_likelihood", False), settings["draws"] * settings["chains"]
-    )
+    count = settings["draws"] * settings["chains"]
+    observed = _for_log_likelihood(reduced, options.pop("log_likelihood", False), count)
     tree = sample_model(_model_of(reduced), fallback_start, idata_kwargs=options, **settings)
     if not isinstance(tree, xr.DataTree):
         return tree
@@ -44,8 +45,9 @@ def _point(reduced: ReducedModel, draws: xr.Dataset) -> dict[str, np.ndarray]:
 
 
 def _labelled(reduced: ReducedModel, draws: xr.Dataset, names: list[str]) -> xr.DataTree:
-    shape, attrs = (draws.sizes["chain"], draws.sizes["draw"]), {str(key): x for key, x in draws.attrs.items()}
-    tree = drawing.draws_tree(reduced, _point(reduced, draws), shape, names, attrs)
+    shape = (draws.sizes["chain"], draws.sizes["draw"])
+    attrs = {str(key): x for key, x in draws.attrs.items()}
+    tree = draws_tree(reduced, _point(reduced, draws), shape, names, attrs)
     # These are the transformed variables, if they were asked for.
     for name in draws.data_vars.keys() - reduced.problem.shapes.keys():
         tree["posterior"][str(name)] = draws[name]
@@ -56,7 +58,8 @@ def _with_models_dims(reduced: ReducedModel, group: xr.Dataset) -> xr.Dataset:
     """A group whose arrays by the name of an unknown, such as its log prior, have that unknown's labels."""
     variables = {}
     for name, x in group.data_vars.items():
-        variables[name] = _by_draw(reduced, str(name), x.to_numpy()) if name in reduced.problem.shapes else x
+        is_unknown = name in reduced.problem.shapes
+        variables[name] = _by_draw(reduced, str(name), x.to_numpy()) if is_unknown else x
     return xr.Dataset(variables, attrs=group.attrs)
 
 
@@ -74,25 +77,31 @@ def _for_log_likelihood(reduced: ReducedModel, wanted: bool | Iterable[str], cou
         raise ValueError("there is no pointwise log_likelihood after update, which does not keep its rows")
     rows = own_rows(reduced.problem)
     names = list(rows if wanted is True else wanted)
-    if unknown := [name for name in names if name not in rows]:
-        raise ValueError(f"{unknown[0]!r} is not one of the observed variables: {', '.join(rows)}")
+    require_among(names, rows, "the observed variables")
     size = sum(rows[name].values.size for name in names)
     limits.require_within("numbers in the log likelihood", count * size, limits.MOST_NUMBERS, "Ask for fewer draws.")
     return names
 
 
 def _log_likelihood(reduced: ReducedModel, draws: xr.Dataset, names: list[str]) -> xr.Dataset:
-    problem, point, rows = reduced.problem, _point(reduced, draws), own_rows(reduced.problem)
-    lead, variables = (draws.sizes["chain"], draws.sizes["draw"]), {}
+    problem = reduced.problem
+    point = _point(reduced, draws)
+    rows = own_rows(problem)
+    sample_shape = (draws.sizes["chain"], draws.sizes["draw"])
+    variables = {}
     for name in names:
-        y, expression = rows[name].values, problem.log_density(name)
-        terms = problem.evaluate(expression, point | {name: np.nan_to_num(y, nan=1)}, frozenset(point))
-        terms = terms if expression.unknowns else np.broadcast_to(terms, (lead[0] * lead[1], *terms.shape))
+        y = rows[name].values
+        log_density = problem.log_density(name)
+        # Any value will do for a missing one, since its term is dropped below.
+        filled = np.nan_to_num(y, nan=1)
+        terms = problem.evaluate(log_density, point | {name: filled}, frozenset(point))
+        if not log_density.unknowns:
+            terms = np.broadcast_to(terms, (math.prod(sample_shape), *terms.shape))
         missing = np.isnan(y).any(axis=tuple(range(terms.ndim - 1, y.ndim)))
         if missing.any():
             # As PyMC does, only the rows that are present are given.
             name, terms = f"{name}_observed", terms[:, ~missing]
-        variables[name] = _by_draw(reduced, name, terms.reshape(lead + terms.shape[1:]))
+        variables[name] = _by_draw(reduced, name, terms.reshape(sample_shape + terms.shape[1:]))
     return xr.Dataset(variables, attrs={"sample_dims": ["chain", "draw"]})
 
 

@@ -1,20 +1,20 @@
 """`bl.sample`."""
 
-from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
 import xarray as xr
 
+from bayes_lecture.arguments import RandomSeed, VarNames, as_names
 from bayes_lecture.conjugate.target import product
 from bayes_lecture.data.reading import read
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.domains import POSITIVE, BadValue, require_counts
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.posterior.posterior import Posterior
-from bayes_lecture.solution import draws as drawing
+from bayes_lecture.solution.draws import draws_tree, names_to_keep
 from bayes_lecture.solution.solution import Solution, posterior_of
 
 from .as_written import sample_model
@@ -36,23 +36,66 @@ def sample(
     tune: int | None = None,
     chains: int | None = _CHAINS,
     cores: int | None = None,
-    random_seed: Any = None,
+    random_seed: RandomSeed = None,
     progressbar: bool = True,
     target_accept: float | None = None,
-    var_names: str | Iterable[str] | None = None,
+    var_names: VarNames = None,
     collapse: bool = True,
     **kwargs: Any,
 ) -> xr.DataTree:
-    """NUTS draws from a model's posterior, as `pm.sample` returns them.
+    """Draw from a model's posterior with NUTS.
 
     A conjugate model is sampled on prior × likelihood over its sufficient statistics, which needs no compiling and
-    does not slow down with more rows. Any other model goes to `pm.sample` as it is written, and so does every
-    model when `collapse` is false or one of `pm.sample`'s other arguments is given.
+    does not slow down with more rows. Any other model goes to `pm.sample` as it is written.
+
+    Parameters
+    ----------
+    model : pm.Model or Solution, optional
+        It can be left out inside a ``with model:`` block.
+    draws : int, default 1000
+        The number of draws in each chain, after tuning.
+    tune : int, optional
+        The number of tuning steps in each chain. The default is 300 for a conjugate model, and otherwise PyMC's.
+    chains : int or None, default 4
+        The number of chains. None gives one for each of the `cores`, and at least two.
+    cores : int, optional
+        How many chains run at once.
+    random_seed : int or Generator, optional
+        Makes the draws repeatable.
+    progressbar : bool, default True
+        Whether to show progress. A short run of a conjugate model shows none.
+    target_accept : float, optional
+        Higher values give shorter steps. The default is 0.9 for a conjugate model, and otherwise PyMC's.
+    var_names : str or list of str, optional
+        The variables to keep. By default, all unknowns and Deterministics.
+    collapse : bool, default True
+        If False, a conjugate model goes to `pm.sample` too.
+    **kwargs
+        Other arguments of `pm.sample`. With any of them, every model goes to `pm.sample`.
+
+    Returns
+    -------
+    xarray.DataTree
+        In the form that `pm.sample` returns.
+
+    Raises
+    ------
+    ImproperPosterior
+        If the posterior is known to be improper.
+    ValueError
+        If the data, the hyperparameters or the settings are invalid.
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import coin
+    >>> idata = bl.sample(coin.example(), 500, random_seed=0)
+    >>> idata["posterior"]["theta"].shape
+    (4, 500)
     """
     _require_settings(draws, tune, chains, cores, target_accept)
     if chains is None:
         chains = max(cores or _CHAINS, 2)
-    chosen = None if var_names is None else [var_names] if isinstance(var_names, str) else list(var_names)
+    chosen = as_names(var_names)
     source = _model_or_solution(model)
     reduced, posterior, obstacle = _read(source)
     if posterior is not None:
@@ -63,17 +106,20 @@ def sample(
     if collapse and not kwargs and posterior is not None and _collapses(source, posterior, chosen):
         settings = {"cores": cores, "target_accept": target_accept or _TARGET_ACCEPT}
         tree = _sample_collapsed(posterior, draws, chains, seed, progressbar, chosen, tune, **settings)
-        return with_missing_values(source, tree, rng) if isinstance(source, pm.Model) and chosen is None else tree
+        if isinstance(source, pm.Model) and chosen is None:
+            return with_missing_values(source, tree, rng)
+        return tree
 
     def exact_draw() -> Point | None:
         solved = posterior or _by_any_rule(reduced)
         return None if solved is None else solved.draw_one(rng)
 
-    kwargs |= {"draws": draws, "tune": tune, "chains": chains, "cores": cores, "progressbar": progressbar}
-    kwargs |= {"random_seed": random_seed if isinstance(random_seed, int) else seed}
-    kwargs |= {} if target_accept is None else {"target_accept": target_accept}
+    kwargs.update(draws=draws, tune=tune, chains=chains, cores=cores, progressbar=progressbar)
+    kwargs["random_seed"] = random_seed if isinstance(random_seed, int) else seed
+    if target_accept is not None:
+        kwargs["target_accept"] = target_accept
     if isinstance(source, Solution):
-        names = drawing.names_to_keep(posterior_of(source).problem, chosen, draws * chains)
+        names = names_to_keep(posterior_of(source).problem, chosen, draws * chains)
         return sample_solution(posterior_of(source).reduced, exact_draw, names, **kwargs)
     try:
         return sample_model(source, exact_draw, var_names=chosen, **kwargs)
@@ -87,7 +133,7 @@ def sample(
 def _require_settings(
     draws: int, tune: int | None, chains: int | None, cores: int | None, target_accept: float | None
 ) -> None:
-    """nutpie waits for ever on no cores."""
+    """Checked here because nutpie does not: given 0 cores, it waits for ever."""
     optional = {"tune": None if tune == 0 else tune, "chains": chains, "cores": cores}
     require_counts(draws=draws, **{name: count for name, count in optional.items() if count is not None})
     if target_accept is not None and not 0 < target_accept < 1:
@@ -98,25 +144,35 @@ def _model_or_solution(model: pm.Model | Solution | None) -> pm.Model | Solution
     if not isinstance(model, pm.Model | Solution | None):
         raise TypeError(f"expected a pm.Model, but got {type(model).__name__}")
     source = model if isinstance(model, Solution) else pm.modelcontext(model).root
-    if not (list(source) if isinstance(source, Solution) else source.free_RVs):
+    unknowns = list(source) if isinstance(source, Solution) else source.free_RVs
+    if not unknowns:
         raise ValueError("the model has no unknowns to sample")
     return source
 
 
-def _read(source: pm.Model | Solution) -> tuple[ReducedModel | None, Posterior | None, Exception | None]:
-    """As much as can be understood without integrating, and what stood in the way. Invalid values raise."""
+class _Understood(NamedTuple):
+    """As much of a model as the solver gets without integrating, and the `obstacle` that stopped it there."""
+
+    reduced: ReducedModel | None
+    posterior: Posterior | None
+    obstacle: Exception | None = None
+
+
+def _read(source: pm.Model | Solution) -> _Understood:
+    """Only invalid values raise."""
     if isinstance(source, Solution):
-        return posterior_of(source).reduced, posterior_of(source), None
+        posterior = posterior_of(source)
+        return _Understood(posterior.reduced, posterior)
     reduced = None
     try:
         reduced = read(source)
-        return reduced, Posterior.in_closed_form(reduced), None
+        return _Understood(reduced, Posterior.in_closed_form(reduced))
     except Exception as obstacle:
         if isinstance(obstacle, BadValue) and not _is_an_edge(obstacle):
             # PyMC would take some of these without a word, as it takes 0.9 for 0.
             raise
         # Whatever else keeps the solver from a model, PyMC may still be able to sample it.
-        return reduced, None, obstacle
+        return _Understood(reduced, None, obstacle)
 
 
 def _is_an_edge(bad: BadValue) -> bool:
@@ -131,7 +187,7 @@ def _by_any_rule(reduced: ReducedModel | None) -> Posterior | None:
 
 
 def _collapses(source: pm.Model | Solution, posterior: Posterior, chosen: list[str] | None) -> bool:
-    """Whether the collapsed sampler can give what is asked for. Only PyMC has an imputed variable whole."""
+    """Whether the collapsed sampler can give what is asked for. It cannot give a variable that PyMC imputes."""
     known = {*posterior.names, *posterior.problem.description.deterministics}
     only_pymcs = set() if isinstance(source, Solution) else {x.name for x in source.unobserved_RVs} - known
     return posterior.is_all_named and bool(posterior.names) and only_pymcs.isdisjoint(chosen or ())
@@ -149,11 +205,12 @@ def _sample_collapsed(
 ) -> xr.DataTree:
     from .collapsed import run_nuts  # Importing this compiles the kernel, or loads it.
 
-    names = drawing.names_to_keep(posterior.problem, chosen, draws * chains)
-    target = product([block.target() for block in dict.fromkeys(posterior.named_blocks.values())])
+    names = names_to_keep(posterior.problem, chosen, draws * chains)
+    blocks = dict.fromkeys(posterior.named_blocks.values())
+    target = product([block.target() for block in blocks])
     # nutpie panics without tuning, so pm.sample too gives it one step.
     tune = _TUNE if tune is None else max(tune, 1)
     point, stats = run_nuts(target, draws, chains, seed, progressbar, tune=tune, **settings)
-    logp: Any = log_density_on_demand(posterior, point, (chains, draws))
+    logp = log_density_on_demand(posterior, point, (chains, draws))
     attrs = {"inference_library": "nutpie", "tuning_steps": tune, "collapsed": 1}
-    return drawing.draws_tree(posterior.reduced, point, (chains, draws), names, attrs, stats | {"logp": logp})
+    return draws_tree(posterior.reduced, point, (chains, draws), names, attrs, stats | {"logp": logp})

@@ -33,22 +33,27 @@ def start_settings(model: pm.Model, given: Point | None, fallback: Callable[[], 
     if starts.survive_jitter() and not impossible:
         return {}
     if impossible:
-        point = next(starts.possible_jittered(_TRIES), None) or (None if given else fallback())
+        point = next(starts.possible_jittered(_TRIES), None)
+        if not point and not given:
+            point = fallback()
         starts = _Starts(model, point)
         if point is None or starts.without_density(starts.centre):
             raise ValueError(
                 f"{' and '.join(impossible)} has no density where the sampler would start. Check its hyperparameters "
                 "and that its data lie in its support, or pass initvals=."
             )
-    # Among many elements that each lie beside a cliff, jitter always pushes one over.
-    return {"initvals": starts.overrides} | ({} if starts.survive_jitter() else {"init": "adapt_diag"})
+    if starts.survive_jitter():
+        return {"initvals": starts.overrides}
+    # Among many elements that each lie beside a cliff, jitter always pushes one over. This `init` has no jitter.
+    return {"initvals": starts.overrides, "init": "adapt_diag"}
 
 
 class _Starts:
     """The points from which PyMC would start, given some `overrides` of its own choices."""
 
     def __init__(self, model: pm.Model, overrides: Point | None) -> None:
-        self.model, self.overrides = model, overrides and dict(overrides)
+        self.model = model
+        self.overrides = overrides and dict(overrides)
         self.variables = model.basic_RVs + model.potentials
 
     @cached_property
@@ -63,6 +68,7 @@ class _Starts:
         )
 
     def without_density(self, point: Point) -> list[str]:
+        """The names of the terms whose log density is not finite at a point."""
         try:
             with np.errstate(all="ignore"):
                 terms = self._terms(point)

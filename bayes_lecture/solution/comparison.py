@@ -1,8 +1,8 @@
 """Which of several models explains the same data best."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,20 +17,63 @@ from bayes_lecture.model.problem import law_of
 from bayes_lecture.model.rows.schema import axis_of
 from bayes_lecture.posterior.posterior import Posterior
 
-from .solution import posterior_of
+from .solution import Solution, posterior_of
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 
 def compare(
-    models: Mapping[str, Any], model_probabilities: Mapping[str, float] | Sequence[float] | None = None
+    models: Mapping[str, "pm.Model | Solution"],
+    model_probabilities: Mapping[str, float] | Sequence[float] | None = None,
 ) -> pd.DataFrame:
-    """Each model's log evidence, its Bayes factor against the best, and its posterior probability.
+    """Compare models of the same data by their evidence.
 
-    `models` holds PyMC models or solutions by name. They must observe the same values in the same form, under
-    proper priors. `model_probabilities` are equal unless given.
+    Parameters
+    ----------
+    models : dict
+        PyMC models or solutions, by name.
+    model_probabilities : dict or list of float, optional
+        Each model's prior probability. By default they are equal.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each model's ``log_evidence``, its ``bayes_factor`` against the best, and its posterior ``probability``.
+
+    Raises
+    ------
+    ValueError
+        If a prior is improper, or the models do not observe the same values in the same form.
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import coin
+    >>> flips = [1, 1, 1, 1, 1, 1, 1, 0]
+    >>> table = bl.compare({"nearly fair": coin.model(flips, 50, 50), "any bias": coin.model(flips)})
+    >>> table["probability"].round(2).to_dict()
+    {'nearly fair': 0.24, 'any bias': 0.76}
     """
     if not isinstance(models, Mapping) or not models:
         raise ValueError('give the models by name, as in compare({"fair": m1, "loaded": m2})')
     posteriors = {name: posterior_of(x) for name, x in models.items()}
+    _require_comparable(posteriors)
+
+    log_evidence = np.array([posterior.log_evidence for posterior in posteriors.values()])
+    prior = _prior(list(models), model_probabilities)
+    with np.errstate(divide="ignore"):
+        log_joint = log_evidence + np.log(prior)
+    if log_joint.max() == -np.inf:
+        raise ValueError("the data are impossible under every model")
+    columns = {
+        "log_evidence": log_evidence,
+        "bayes_factor": np.exp(log_evidence - log_evidence.max()),
+        "probability": special.softmax(log_joint),
+    }
+    return pd.DataFrame(columns, index=pd.Index(list(models), name="model"))
+
+
+def _require_comparable(posteriors: dict[str, Posterior]) -> None:
     first, reference = next(iter(posteriors.items()))
     for name, posterior in posteriors.items():
         if not posterior.problem.has_proper_prior:
@@ -40,29 +83,22 @@ def compare(
             )
         own, other = posterior.reduced.fingerprint, reference.reduced.fingerprint
         if own != other:
-            difference = "other values" if _counted(own) == _counted(other) else _counted(own)
+            difference = "other values" if _in_words(own) == _in_words(other) else _in_words(own)
             raise ValueError(
-                f"models must observe the same values in the same form, but {first!r} observes {_counted(other)} "
+                f"models must observe the same values in the same form, but {first!r} observes {_in_words(other)} "
                 f"and {name!r} observes {difference}"
             )
-    # A model with no trials or no labels agrees with two others that differ, so every pair is held together.
+    # A model with no trials or no labels agrees with two others that differ, so every pair is compared.
     meanings = {name: _meaning(name, posterior) for name, posterior in posteriors.items()}
     for a, b in combinations(meanings, 2):
         if difference := _difference(meanings[a], meanings[b]):
             raise ValueError(f"{a!r} and {b!r} do not observe the same events: {difference}")
-    log_evidence = np.array([posterior.log_evidence for posterior in posteriors.values()])
-    with np.errstate(divide="ignore"):
-        log_joint = log_evidence + np.log(_prior(list(models), model_probabilities))
-    if log_joint.max() == -np.inf:
-        raise ValueError("the data are impossible under every model")
-    columns = {"log_evidence": log_evidence, "bayes_factor": np.exp(log_evidence - log_evidence.max())}
-    return pd.DataFrame(
-        columns | {"probability": special.softmax(log_joint)}, index=pd.Index(list(models), name="model")
-    )
 
 
 class _Meaning(NamedTuple):
-    categories: list[Any]
+    """What a model's observed values stand for. `atoms` are those that have a probability, and not a density."""
+
+    categories: list[Hashable]
     trials: Fingerprint
     atoms: Fingerprint
 
@@ -79,10 +115,12 @@ def _difference(a: _Meaning, b: _Meaning) -> str:
 
 
 def _meaning(name: str, posterior: Posterior) -> _Meaning:
-    reduced, problem, categories = posterior.reduced, posterior.problem, []
+    reduced, problem = posterior.reduced, posterior.problem
+    categories: list[Hashable] = []
     for variable in problem.description.observed.values():
         if law_of(variable) in (laws.CATEGORICAL, laws.MULTINOMIAL):
-            dim = axis_of(problem, variable.inputs[-1], variable.inputs[-1].ndim - 1).dim
+            probabilities = variable.inputs[-1]
+            dim = axis_of(problem, probabilities, probabilities.ndim - 1).dim
             categories += list(problem.coords.get(dim or "", ()))
 
     try:
@@ -95,11 +133,12 @@ def _meaning(name: str, posterior: Posterior) -> _Meaning:
     return _Meaning(categories, reduced.trials, atoms)
 
 
-def _counted(fingerprint: Fingerprint) -> str:
-    parts = [
-        f"{count:,} {'discrete' if discrete else 'continuous'} {f'vectors of {shape[-1]}' if shape else 'values'}"
-        for (discrete, shape), (count, _) in sorted(fingerprint.items())
-    ]
+def _in_words(fingerprint: Fingerprint) -> str:
+    parts = []
+    for (is_discrete, shape), (count, _) in sorted(fingerprint.items()):
+        kind = "discrete" if is_discrete else "continuous"
+        things = f"vectors of {shape[-1]}" if shape else "values"
+        parts.append(f"{count:,} {kind} {things}")
     return " and ".join(parts) or "nothing"
 
 

@@ -1,29 +1,33 @@
 """Draws as the `xarray.DataTree` that ArviZ and PyMC use."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import xarray as xr
+from xarray.core.indexing import LazilyIndexedArray
 
 from bayes_lecture import limits
+from bayes_lecture.arguments import VarNames, as_names, require_among
 from bayes_lecture.data.groups import in_declared_order
 from bayes_lecture.data.reduced import ReducedModel, own_rows
 from bayes_lecture.model.graph.expression import Evaluator
 from bayes_lecture.model.problem import Problem
 
+type Array = np.ndarray | LazilyIndexedArray
 
-def names_to_keep(problem: Problem, var_names: str | Iterable[str] | None, count: int) -> list[str]:
+
+def names_to_keep(problem: Problem, var_names: VarNames, count: int) -> list[str]:
     """The variables to draw `count` times, once it is clear that they fit in memory."""
-    every = [*problem.shapes, *problem.description.deterministics]
-    names = every if var_names is None else [var_names] if isinstance(var_names, str) else list(var_names)
-    if unknown := [name for name in names if name not in every]:
-        raise ValueError(f"{unknown[0]!r} is not one of: {', '.join(every)}")
-    derived = (problem.evaluate(problem.description.deterministics[x]).size for x in names if x not in problem.shapes)
+    deterministics = problem.description.deterministics
+    every = [*problem.shapes, *deterministics]
+    names = as_names(var_names)
+    if names is None:
+        names = every
+    require_among(names, every)
+    derived_size = sum(problem.evaluate(deterministics[name]).size for name in names if name in deterministics)
+    numbers = count * (problem.layout.size + derived_size)
     advice = "Ask for fewer draws, or leave out large Deterministics with var_names=."
-    limits.require_within(
-        "numbers in these draws", count * (problem.layout.size + sum(derived)), limits.MOST_NUMBERS, advice
-    )
+    limits.require_within("numbers in these draws", numbers, limits.MOST_NUMBERS, advice)
     return names
 
 
@@ -32,8 +36,8 @@ def draws_tree(
     point: Mapping[str, np.ndarray],
     shape: tuple[int, int],
     names: list[str],
-    attrs: Mapping[str, Any],
-    sample_stats: Mapping[str, np.ndarray] | None = None,
+    attrs: Mapping[str, object],
+    sample_stats: Mapping[str, Array] | None = None,
 ) -> xr.DataTree:
     """`point` holds the unknowns, with one leading axis that runs over chains and then draws."""
     problem, point = in_declared_order(reduced.problem, point)
@@ -53,20 +57,19 @@ def draws_tree(
         observed = {name: np.atleast_1d(rows.values) for name, rows in own_rows(problem).items()}
         for group, arrays in (("observed_data", observed), ("constant_data", problem.data)):
             if arrays:
-                groups[group] = _dataset(
-                    problem, {name: np.array(x) for name, x in arrays.items()}, (), {"sample_dims": []}
-                )
+                copies = {name: np.array(x) for name, x in arrays.items()}
+                groups[group] = _dataset(problem, copies, (), {"sample_dims": []})
     return xr.DataTree(children={name: xr.DataTree(group) for name, group in groups.items()})
 
 
 def _dataset(
-    problem: Problem, arrays: Mapping[str, np.ndarray], lead: tuple[int, ...], attrs: dict[str, Any]
+    problem: Problem, arrays: Mapping[str, Array], sample_shape: tuple[int, ...], attrs: dict[str, object]
 ) -> xr.Dataset:
-    sample_dims = ("chain", "draw")[: len(lead)]
-    coords: dict[str, Any] = {dim: np.arange(length) for dim, length in zip(sample_dims, lead, strict=True)}
+    sample_dims = ("chain", "draw")[: len(sample_shape)]
+    coords = {dim: np.arange(length) for dim, length in zip(sample_dims, sample_shape, strict=True)}
     variables = {}
     for name, array in arrays.items():
-        labels = problem.labels(name, array.shape[len(lead) :])
+        labels = problem.labels(name, array.shape[len(sample_shape) :])
         variables[name] = (sample_dims + labels.dims, array)
         coords.update(zip(labels.dims, labels.coords, strict=True))
     return xr.Dataset(variables, coords, attrs)

@@ -22,9 +22,10 @@ def log_score(before: Posterior, after: Posterior, new: ReducedModel) -> float:
 def _difference(before: Posterior, after: Posterior, new: ReducedModel) -> float:
     if abs(before.log_normaliser) < _LARGE_EVIDENCE:
         return after.log_normaliser - before.log_normaliser
-    # By Bayes' rule again, in terms that are small however large the evidence has grown.
+    # At any point, p(new rows) = their likelihood × the density before / the density after. These terms stay small.
     point = after.typical_point()
-    return float(sum(x.log_likelihood(point) for x in new) + before.log_density(point) - after.log_density(point))
+    log_likelihood = sum(statistic.log_likelihood(point) for statistic in new)
+    return float(log_likelihood + before.log_density(point) - after.log_density(point))
 
 
 def _require_proper_where_touched(before: Posterior, new: ReducedModel) -> None:
@@ -34,7 +35,8 @@ def _require_proper_where_touched(before: Posterior, new: ReducedModel) -> None:
         improper, reason = before.improper(name)
         if not improper.any():
             continue
-        touched = improper & (sum(x.rows_behind(name) for x in new if name in x.unknowns) > 0)
+        new_rows = sum(statistic.rows_behind(name) for statistic in new if name in statistic.unknowns)
+        touched = improper & (new_rows > 0)
         if touched.any():
             where = problem.labels(name).some(touched.reshape(touched.shape + (1,) * space.whole_ndim))
             raise ImproperPosterior(f"These rows cannot be scored: the posterior of {where} is improper: {reason}")

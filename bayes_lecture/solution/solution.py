@@ -1,14 +1,15 @@
 """The exact answer to a model."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from bayes_lecture.arguments import Column, RandomSeed, VarNames, require_among
 from bayes_lecture.columns import as_numbers
 from bayes_lecture.data.keywords import resolve
 from bayes_lecture.data.new_rows import add_rows, inputs_to_predict
@@ -21,23 +22,51 @@ from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.estimates import ByName, Estimates
 from bayes_lecture.posterior.posterior import Posterior
 
-from . import draws as drawing
 from . import ranking
+from .draws import draws_tree, names_to_keep
 from .prediction import predictive
 from .score import log_score
-from .summary import labelled_statistics, summarise
+from .statistics import Statistics, labelled_statistics
+from .summary import summarise
 
 if TYPE_CHECKING:
     import pymc as pm
+    from matplotlib.figure import Figure
 
+    from bayes_lecture.display.canvas import GivenAxes
     from bayes_lecture.display.derivation import Derivation
 
 
 def solve(model: "pm.Model | None" = None) -> "Solution":
-    """The exact posterior of a PyMC model, read from its graph. Nothing is compiled or sampled.
+    """Find the exact posterior of a PyMC model.
 
-    Raises `NoExactSolution`, with the reason, for a model that neither a closed form nor quadrature can solve,
-    and `ValueError` for invalid data or hyperparameters.
+    The model is read from its graph. Nothing is compiled or sampled, and the model is not changed.
+
+    Parameters
+    ----------
+    model : pm.Model, optional
+        It can be left out inside a ``with model:`` block.
+
+    Returns
+    -------
+    Solution
+        The posterior, with its marginals, estimates, evidence and predictions.
+
+    Raises
+    ------
+    NoExactSolution
+        If the model cannot be solved exactly. The message gives the cause.
+    ValueError
+        If the data or the hyperparameters are invalid.
+
+    Examples
+    --------
+    >>> with pm.Model():
+    ...     theta = pm.Beta("theta", 2, 2)
+    ...     y = pm.Bernoulli("y", theta, observed=[1, 0, 0, 1, 1])
+    ...     exact = bl.solve()
+    >>> exact["theta"]
+    Beta(alpha=5, beta=4)
     """
     return Solution(Posterior(read(model)))
 
@@ -52,9 +81,19 @@ def _solved_again(reduced: ReducedModel) -> "Solution":
 
 
 class Solution:
-    """An exact posterior. `exact[name]` is the marginal of an unknown or a Deterministic.
+    """An exact posterior, as `solve` returns it.
 
-    It is immutable, and holds a snapshot of the model's arrays.
+    ``exact[name]`` is the marginal of an unknown or a Deterministic, and ``list(exact)`` names the unknowns.
+    A solution is immutable, and keeps a copy of the model's arrays.
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import coin
+    >>> exact = bl.solve(coin.example())
+    >>> list(exact)
+    ['theta']
+    >>> print(exact["theta"].mean().round(3))
+    0.556
     """
 
     _posterior: Posterior
@@ -78,7 +117,14 @@ class Solution:
 
     @property
     def method(self) -> str:
-        """How the least exact part of the model was solved: `"conjugate"` or `"quadrature"`."""
+        """How the least exact part of the model was solved, such as "conjugate" or "quadrature".
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> bl.solve(coin.example()).method
+        'conjugate'
+        """
         return self._posterior.method
 
     @property
@@ -86,12 +132,26 @@ class Solution:
         """A bound on the numerical error of a mean in posterior sds, of a cdf, and of the log evidence.
 
         It is 0 for a closed form.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> bl.solve(coin.example()).error == 0
+        True
         """
         return self._posterior.error
 
     @property
     def skipped_rows(self) -> int:
-        """How many rows of the tables given to `update` were left out for a missing cell."""
+        """How many rows of the tables given to `update` were left out for a missing cell.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> table = pd.DataFrame({"y": [1, None, 0]})
+        >>> bl.solve(coin.example()).update(table).skipped_rows
+        1
+        """
         return self._reduced.skipped
 
     def __iter__(self) -> Iterator[str]:
@@ -103,48 +163,133 @@ class Solution:
 
     @cached_property
     def prior(self) -> Mapping[str, Distribution]:
-        """Each unknown's prior, with any unknowns that it depends on integrated out."""
+        """Each unknown's prior by name, with any unknowns that it depends on integrated out.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> bl.solve(coin.example()).prior["theta"]
+        Beta(alpha=2, beta=2)
+        """
         return ByName(self, self._posterior.prior)
 
     @cached_property
-    def statistics(self) -> dict[str, dict[str, Any]]:
-        """For each observed variable, its sufficient statistics by name: numbers, or labelled arrays."""
+    def statistics(self) -> dict[str, Statistics]:
+        """For each observed variable, its sufficient statistics by name: numbers, or labelled arrays.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> bl.solve(coin.example()).statistics["y"]
+        {'rows': 5.0, 'successes': 3.0, 'failures': 2.0}
+        """
         return labelled_statistics(self._reduced)
 
     @property
     def mle(self) -> Estimates:
-        """The maximum-likelihood estimate of each unknown and Deterministic."""
+        """The maximum-likelihood estimate of each unknown and Deterministic, by name.
+
+        One that does not exist or is not unique is NaN, with an `UndefinedEstimateWarning`.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> print(bl.solve(coin.example()).mle["theta"])
+        0.6
+        """
         return self._posterior.mle
 
     @property
     def map(self) -> Estimates:
-        """The joint mode of the posterior over the unknowns as they are declared, with no Jacobian."""
+        """The joint mode of the posterior by name, over the unknowns as they are declared and with no Jacobian.
+
+        Deterministics are evaluated there. A mode that is not unique is NaN, with an `UndefinedEstimateWarning`.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> print(bl.solve(coin.example()).map["theta"].round(3))
+        0.571
+        """
         return self._posterior.map
 
     @property
     def log_evidence(self) -> float | None:
-        """log p(data), with every constant of PyMC's likelihood. None under an improper prior."""
+        """log p(data), with every constant of PyMC's likelihood. None under an improper prior.
+
+        Examples
+        --------
+        Under a flat prior, one flip is a head with probability 1/2:
+
+        >>> from bayes_lecture.models import coin
+        >>> round(bl.solve(coin.model([1])).log_evidence, 3)
+        -0.693
+        """
         return self._posterior.log_evidence
 
-    def logp(self, point: Mapping[str, Any]) -> float:
-        """The normalised joint log density of the posterior, on the unknowns' own scale."""
+    def logp(self, point: Mapping[str, ArrayLike]) -> float:
+        """The normalised joint log density of the posterior.
+
+        Parameters
+        ----------
+        point : dict
+            A value for each unknown, on its natural scale.
+
+        Returns
+        -------
+        float
+
+        Raises
+        ------
+        ValueError
+            If the point lacks an unknown, or gives it the wrong shape.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> round(bl.solve(coin.example()).logp({"theta": 0.5}), 3)
+        0.783
+        """
         self._posterior.require_proper()
         values = {}
         for name, shape in self._problem.shapes.items():
             if not hasattr(point, "keys") or name not in point:
                 raise ValueError(f"the point must map each unknown to its value, and has none for {name}")
-            values[name] = as_numbers(name, arranged(name, point[name], self._problem.labels(name).coords))
+            in_order = arranged(name, point[name], self._problem.labels(name).coords)
+            values[name] = as_numbers(name, in_order)
             if values[name].shape != shape:
                 raise ValueError(f"{name} has shape {shape}, but the point gives it {values[name].shape}")
         return self._posterior.log_density(values)
 
-    def predictive(self, observed_name: str, /, **data: Any) -> Distribution:
-        """The distribution of a new observation, one marginal for each row. Keywords set its `pm.Data`."""
+    def predictive(self, observed_name: str, /, **data: Column) -> Distribution:
+        """The distribution of a new observation.
+
+        Parameters
+        ----------
+        observed_name : str
+            The observed variable to predict.
+        **data : array_like
+            The new rows' inputs, by the names of their `pm.Data`. An index takes labels.
+
+        Returns
+        -------
+        Distribution
+            One marginal for each row.
+
+        Raises
+        ------
+        ValueError
+            If an input that has one value for each row is left out.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> exact = bl.solve(coin.model([7], trials=[10]))
+        >>> exact.predictive("y", trials=20)
+        BetaBinomial(n=20, alpha=8, beta=4)
+        """
         name = resolve(self._problem, observed_name)
-        if name not in self._problem.description.observed:
-            raise ValueError(
-                f"{observed_name} is not one of the observed variables: {', '.join(self._reduced.statistics)}"
-            )
+        require_among([name], self._problem.description.observed, "the observed variables")
         reduced, inputs, one_row = inputs_to_predict(self._reduced, name, data)
         return predictive(self._with_groups_of(reduced), name, inputs, one_row)
 
@@ -152,24 +297,72 @@ class Solution:
         """`reduced` has the same rows as this solution, and may have more groups."""
         return self._posterior if reduced is self._reduced else Posterior(reduced)
 
-    def _with_rows(self, table: Any, data: Mapping[str, Any]) -> tuple[ReducedModel, ReducedModel]:
+    def _with_rows(self, table: object, data: Mapping[str, Column]) -> tuple[ReducedModel, ReducedModel]:
+        """The rows so far, with room for any new groups, and the new rows."""
         if table is None:
             return add_rows(self._reduced, data)
         from bayes_lecture.data.streams import add_table  # Arrow's readers are slow to import.
 
         return add_table(self._reduced, table, data)
 
-    def update(self, table: Any = None, /, **data: Any) -> "Solution":
-        """A new solution that has also seen these rows.
+    def update(self, table: object = None, /, **data: Column) -> "Solution":
+        """Add rows. The result equals that of solving all the rows at once.
 
-        Keywords name observed variables and their `pm.Data`. `table` is a dataframe, a path, an iterable of batches
-        or a Dask DataFrame, whose columns are matched by name; then a keyword such as `y="outcome"` renames one.
+        Parameters
+        ----------
+        table : DataFrame, path, iterable of batches or Dask DataFrame, optional
+            New rows, whose columns are matched by name.
+        **data : array_like or str
+            New values of observed variables and their `pm.Data`. Beside a table, ``y="outcome"`` names a column.
+
+        Returns
+        -------
+        Solution
+            A new solution. This one does not change.
+
+        Raises
+        ------
+        ValueError
+            If a value is invalid, or an input that has one value for each row is left out.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> exact = bl.solve(coin.model([]))
+        >>> exact.update(y=[1, 1, 0])["theta"]
+        Beta(alpha=3, beta=2)
+        >>> exact.update(pd.DataFrame({"won": [1, 1, 0]}), y="won")["theta"]
+        Beta(alpha=3, beta=2)
         """
         earlier, new = self._with_rows(table, data)
         return Solution(Posterior(earlier.merge(new)))
 
-    def score(self, table: Any = None, /, **data: Any) -> float:
-        """The joint log predictive density of held-out rows, given as for `update`."""
+    def score(self, table: object = None, /, **data: Column) -> float:
+        """The joint log predictive density of held-out rows.
+
+        Parameters
+        ----------
+        table : DataFrame, path, iterable of batches or Dask DataFrame, optional
+            The rows, as for `update`.
+        **data : array_like or str
+            Their values or their columns' names, as for `update`.
+
+        Returns
+        -------
+        float
+            log p(new rows | rows so far).
+
+        Raises
+        ------
+        ImproperPosterior
+            If the rows belong to a group whose posterior is improper.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> round(bl.solve(coin.example()).score(y=[1, 1]), 3)
+        -1.099
+        """
         earlier, new = self._with_rows(table, data)
         return log_score(self._with_groups_of(earlier), Posterior(earlier.merge(new)), new)
 
@@ -177,41 +370,142 @@ class Solution:
         self,
         draws: int = 1000,
         chains: int = 4,
-        random_seed: Any = None,
-        var_names: str | Iterable[str] | None = None,
+        random_seed: RandomSeed = None,
+        var_names: VarNames = None,
     ) -> xr.DataTree:
-        """Independent exact draws of the unknowns and Deterministics, shaped as `pm.sample` shapes its own."""
+        """Make independent exact draws, which keep all correlations.
+
+        Parameters
+        ----------
+        draws : int, default 1000
+            The number of draws in each chain.
+        chains : int, default 4
+            The number of chains. They serve only to give the shape that ArviZ expects.
+        random_seed : int or Generator, optional
+            Makes the draws repeatable.
+        var_names : str or list of str, optional
+            The variables to keep. By default, all unknowns and Deterministics.
+
+        Returns
+        -------
+        xarray.DataTree
+            In the form that `pm.sample` returns.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> idata = bl.solve(coin.example()).draw(500, random_seed=0)
+        >>> idata["posterior"]["theta"].shape
+        (4, 500)
+        """
         require_counts(draws=draws, chains=chains)
         self._posterior.require_proper()
-        names = drawing.names_to_keep(self._problem, var_names, draws * chains)
-        point = self._posterior.draw(draws * chains, np.random.default_rng(random_seed))
-        return drawing.draws_tree(self._reduced, point, (chains, draws), names, {"inference_library": "bayes-lecture"})
+        names = names_to_keep(self._problem, var_names, draws * chains)
+        rng = np.random.default_rng(random_seed)
+        point = self._posterior.draw(draws * chains, rng)
+        return draws_tree(self._reduced, point, (chains, draws), names, {"inference_library": "bayes-lecture"})
 
     def summary(
         self,
-        var_names: str | list[str] | None = None,
+        var_names: VarNames = None,
         ci_prob: float | None = None,
         ci_kind: str | None = None,
     ) -> pd.DataFrame:
-        """Each element's mean, sd, interval, MLE and MAP. The interval follows ArviZ's `rcParams`."""
+        """Tabulate each element's mean, sd, interval, MLE and MAP.
+
+        Parameters
+        ----------
+        var_names : str or list of str, optional
+            By default, the unknowns and the small Deterministics that have an exact marginal.
+        ci_prob : float, optional
+            The probability in the interval. The default is that of ArviZ's `rcParams`.
+        ci_kind : {"eti", "hdi"}, optional
+            Equal tails, or highest density. The default is that of ArviZ's `rcParams`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            With ArviZ's column names. Where an estimate is missing, a column ``note`` says why.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> bl.solve(coin.example()).summary(ci_prob=0.9, ci_kind="eti").round(2)
+               mean    sd  eti90_lb  eti90_ub  mle   map
+        theta  0.56  0.16      0.29      0.81  0.6  0.57
+        """
         return summarise(self._posterior, var_names, ci_prob, ci_kind)
 
-    def rank(self, name: str, random_seed: Any = 0) -> pd.DataFrame:
-        """Each element's probability of being the largest, and the expected loss from choosing it.
+    def rank(self, name: str, random_seed: RandomSeed = 0) -> pd.DataFrame:
+        """Find each element's probability of being the largest, and the expected loss from choosing it.
 
-        Independent elements are integrated. Others are ranked by exact draws, and a column gives that error.
+        Parameters
+        ----------
+        name : str
+            An unknown or a Deterministic with two or more elements.
+        random_seed : int or Generator, default 0
+            Seeds the exact draws by which elements that depend on each other are ranked. Others need no draws.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``probability_best`` and ``expected_loss``, and ``probability_mcse`` if draws were used.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> exact = bl.solve(coin.model([22, 30], trials=40, by=["A", "B"]))
+        >>> print(exact.rank("theta").loc["B", "probability_best"].round(2))
+        0.97
         """
         self._posterior.require_proper()
         return ranking.rank(self._posterior, name, random_seed)
 
     def explain(self) -> "Derivation":
-        """The derivation for this model, with its numbers filled in: typeset in Jupyter, and plain in a terminal."""
+        """Derive this posterior step by step, with the model's numbers filled in.
+
+        Returns
+        -------
+        Derivation
+            It is typeset in Jupyter, and prints as plain text elsewhere.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> print(bl.solve(coin.example()).explain())  # doctest: +ELLIPSIS
+        Model. The prior of theta is Beta. ...
+            theta | y ~ Beta(alpha + h, beta + t) = Beta(2 + 3, 2 + 2) = Beta(5, 4)
+        ...
+        """
         from bayes_lecture.display.derivation import derive
 
         return derive(self._posterior)
 
-    def plot(self, var_name: str | None = None, ax: Any = None, coords: Mapping[str, Any] | None = None) -> Any:
-        """Prior, likelihood and posterior, in the form that suits the unknown. `coords` picks elements by label."""
+    def plot(
+        self, var_name: str | None = None, ax: "GivenAxes" = None, coords: Mapping[str, Column] | None = None
+    ) -> "Figure":
+        """Draw the prior, the likelihood and the posterior, in the form that suits each variable.
+
+        Parameters
+        ----------
+        var_name : str, optional
+            An unknown, or a Deterministic that has an exact marginal. By default, the first nine unknowns.
+        ax : Axes or array of Axes, optional
+            Where to draw, one for each panel. By default, a new figure.
+        coords : dict, optional
+            The elements to draw, as a label or a list of labels for each dimension.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> figure = bl.solve(coin.example()).plot()
+        >>> figure.axes[0].get_xlabel()
+        'theta'
+        """
         from bayes_lecture.display.posterior_plot import plot_posterior
 
         return plot_posterior(self._posterior, var_name, ax, coords or {})
@@ -222,31 +516,83 @@ class Solution:
         /,
         *,
         after: Sequence[int] | None = None,
-        ax: Any = None,
-        coords: Mapping[str, Any] | None = None,
-        **data: Any,
-    ) -> Any:
-        """The posterior `after` 0, 1, 2, 10, … of some new rows, which are given as for `update`."""
+        ax: "GivenAxes" = None,
+        coords: Mapping[str, Column] | None = None,
+        **data: Column,
+    ) -> "Figure":
+        """Draw how the posterior changes as new rows arrive.
+
+        Parameters
+        ----------
+        var_name : str, optional
+            The variable to follow. It can be left out if the model has one unknown.
+        after : list of int, optional
+            The numbers of rows to draw it at. By default 0, 1, 2, 10, 100 and all of them.
+        ax : Axes or array of Axes, optional
+            Where to draw, one for each panel. By default, a new figure.
+        coords : dict, optional
+            The elements to draw, as a label or a list of labels for each dimension.
+        **data : array_like
+            The new rows, as for `update`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> prior = bl.solve(coin.model([]))
+        >>> figure = prior.plot_updates(y=[1, 1, 0, 1], after=[0, 4])
+        >>> [line.get_label() for line in figure.axes[0].lines]
+        ['after 0 rows', 'after 4 rows']
+        """
         from bayes_lecture.display.updates_plot import plot_updates
 
-        def updated(rows: Mapping[str, ArrayLike]) -> Posterior:
+        def updated(rows: Mapping[str, Column]) -> Posterior:
             return self.update(**rows)._posterior
 
         return plot_updates(self._posterior, updated, var_name, after, ax, coords or {}, data)
 
-    def plot_predictive(self, observed_name: str | None = None, x: str | None = None, ax: Any = None) -> Any:
-        """The predictive over the model's own rows. `x` names a `pm.Data` to plot them against."""
+    def plot_predictive(
+        self, observed_name: str | None = None, x: str | None = None, ax: "GivenAxes" = None
+    ) -> "Figure":
+        """Draw the distribution of a new observation over the model's own rows.
+
+        Parameters
+        ----------
+        observed_name : str, optional
+            The observed variable. It can be left out if the model has only one.
+        x : str, optional
+            The name of a `pm.Data` to plot the rows against.
+        ax : Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> figure = bl.solve(coin.example()).plot_predictive()
+        >>> figure.axes[0].get_ylabel()
+        'probability'
+        """
         from bayes_lecture.display.predictive_plot import plot_predictive
 
-        problem, rows = self._problem, own_rows(self._problem)
-        name = next(iter(rows)) if observed_name is None and len(rows) == 1 else observed_name
+        problem = self._problem
+        rows = own_rows(problem)
+        name = observed_name
+        if name is None and len(rows) == 1:
+            [name] = rows
         if name is None or name not in rows:
             raise ValueError(f"name an observed variable: {', '.join(rows) or 'there is none'}")
         if x is not None and x not in problem.data:
             raise ValueError(f"x must name a pm.Data, one of: {', '.join(problem.data)}")
         against = None if x is None else (x, problem.data[x])
         at_own_rows = predictive(self._posterior, name, {}, one_row=False)
-        return plot_predictive(at_own_rows, rows[name].values, against, bool(self._reduced.later), ax)
+        return plot_predictive(at_own_rows, rows[name].values, against, updated=bool(self._reduced.later), ax=ax)
 
     def __repr__(self) -> str:
         from bayes_lecture.display.solution_text import as_text

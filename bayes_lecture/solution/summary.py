@@ -1,28 +1,25 @@
-"""A solution as tables: its estimates under ArviZ's column names, and its statistics."""
-
-import warnings
-from itertools import chain, count
-from typing import Any
+"""A solution as a table of estimates, under ArviZ's column names."""
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from arviz_base import rcParams
 
-from bayes_lecture.data.reduced import ReducedModel
-from bayes_lecture.errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
-from bayes_lecture.model.problem import Problem
+from bayes_lecture.arguments import VarNames, as_names
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions.base import Bounds
+from bayes_lecture.distributions.elements import quietly
+from bayes_lecture.errors import ImproperPosterior, NoExactSolution
 from bayes_lecture.posterior.posterior import Posterior
 
 
-def summarise(
-    posterior: Posterior, var_names: str | list[str] | None, ci_prob: float | None, ci_kind: str | None
-) -> pd.DataFrame:
+def summarise(posterior: Posterior, var_names: VarNames, ci_prob: float | None, ci_kind: str | None) -> pd.DataFrame:
     prob = rcParams["stats.ci_prob"] if ci_prob is None else ci_prob
     kind = rcParams["stats.ci_kind"] if ci_kind is None else ci_kind
     if kind not in ("eti", "hdi"):
         raise ValueError(f"ci_kind must be 'eti' or 'hdi', but is {kind!r}")
-    names = default_names(posterior) if var_names is None else [var_names] if isinstance(var_names, str) else var_names
+    names = as_names(var_names)
+    if names is None:
+        names = default_names(posterior)
     # ArviZ cuts the fraction off, so that its 97.5% interval is eti97.
     bounds = [f"{kind}{int(prob * 100)}_{end}" for end in ("lb", "ub")]
     tables = [_rows(posterior, name, prob, kind, bounds) for name in names]
@@ -44,47 +41,44 @@ def default_names(posterior: Posterior) -> list[str]:
     return names
 
 
-def _interval(marginal: Any, prob: float, kind: str) -> Any:
+def _interval(marginal: Distribution, prob: float, kind: str) -> Bounds:
     try:
         return marginal.hdi(prob) if kind == "hdi" else marginal.interval(prob)
     except NoExactSolution:
-        return np.full((2, *marginal.shape), np.nan)
+        unknown = np.full(marginal.shape, np.nan)
+        return unknown, unknown
 
 
 def _rows(posterior: Posterior, name: str, prob: float, kind: str, bounds: list[str]) -> pd.DataFrame:
-    marginal: Any = posterior.marginal(name).lenient().elementwise()
-    with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
-        interval = _interval(marginal, prob, kind)
-        columns = {"mean": marginal.mean(), "sd": marginal.std(), **dict(zip(bounds, interval, strict=True))}
-    columns |= {"mle": posterior.mle.silently(name), "map": posterior.map.silently(name)}
-    columns = {key: np.ravel(values) for key, values in columns.items()}
-    improper = np.zeros(len(columns["mean"]), bool) if marginal.improper is None else marginal.improper.ravel()
-    no_mle, no_map = np.isnan(columns["mle"]), np.isnan(columns["map"])
-    notes = ["", "no single MLE", "no single MAP", "no single MLE or MAP", f"improper: {marginal.reason}"]
-    if reason := posterior.mle.why_ruled_out(name):
-        notes[1], notes[3] = f"no MLE: {reason}", f"no single MAP, and no MLE: {reason}"
-    note = pd.Index(notes).take(np.where(improper, 4, no_mle + 2 * no_map))
-    return pd.DataFrame(columns | {"note": note}, index=marginal.labels.elements())
+    marginal = posterior.marginal(name).lenient().elementwise()
+    with quietly():
+        low, high = _interval(marginal, prob, kind)
+        mean, sd = marginal.mean(), marginal.std()
+    mle = np.ravel(posterior.mle.silently(name))
+    mode = np.ravel(posterior.map.silently(name))
+    columns = {
+        "mean": np.ravel(mean),
+        "sd": np.ravel(sd),
+        bounds[0]: np.ravel(low),
+        bounds[1]: np.ravel(high),
+        "mle": mle,
+        "map": mode,
+        "note": _notes(marginal, np.isnan(mle), np.isnan(mode), posterior.mle.why_ruled_out(name)),
+    }
+    labels = posterior.problem.labels(name, marginal.shape)
+    return pd.DataFrame(columns, index=labels.elements())
 
 
-def labelled_statistics(reduced: ReducedModel) -> dict[str, dict[str, Any]]:
-    described: dict[str, dict[str, Any]] = {}
-    for observed, statistics in reduced.statistics.items():
-        described[observed] = {}
-        for key, (values, unknown) in (item for statistic in statistics for item in statistic.describe().items()):
-            title = key if len(statistics) == 1 else f"{key} of {unknown}"
-            # After an update, two statistics may be of the same unknown.
-            numbered = chain([title], (f"{title} ({number})" for number in count(2)))
-            title = next(x for x in numbered if x not in described[observed])
-            described[observed][title] = _labelled(reduced.problem, title, values, unknown)
-    return described
-
-
-def _labelled(problem: Problem, title: str, values: np.ndarray, unknown: str | None) -> Any:
-    if not np.ndim(values):
-        return float(values)
-    if unknown is None:
-        dims = {1: ["cell"], 2: ["cell", "slot"], 3: ["cell", "row", "column"]}[values.ndim]
-        return xr.DataArray(values.copy(), dims=dims, name=title)
-    labels = problem.labels(unknown)
-    return xr.DataArray(values.copy(), list(zip(labels.dims, labels.coords, strict=True))[: values.ndim], name=title)
+def _notes(marginal: Distribution, no_mle: np.ndarray, no_map: np.ndarray, why_no_mle: str) -> pd.Index:
+    """For each element, why an estimate is missing. The first note that applies is given."""
+    is_improper = np.zeros_like(no_mle) if marginal.improper is None else marginal.improper.ravel()
+    neither = f"no single MAP, and no MLE: {why_no_mle}" if why_no_mle else "no single MLE or MAP"
+    applies = {
+        f"improper: {marginal.reason}": is_improper,
+        neither: no_mle & no_map,
+        "no single MAP": no_map,
+        f"no MLE: {why_no_mle}" if why_no_mle else "no single MLE": no_mle,
+        "": np.ones_like(no_mle),
+    }
+    first_to_apply = np.argmax(list(applies.values()), axis=0)
+    return pd.Index(list(applies)).take(first_to_apply)
