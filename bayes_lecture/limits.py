@@ -3,6 +3,8 @@
 MOST_GROUPS = 10_000_000
 MOST_CATEGORIES = 10_000_000
 MOST_DIMENSIONS = 1_000
+MOST_SUMMED = 2_000
+"""Unknown terms in a cumulative sum, whose rows are dense."""
 MOST_NUMBERS = 250_000_000
 """In any one result or dense system: 2 GB."""
 

@@ -33,7 +33,7 @@ class Blocks:
     ) -> None:
         self.layout, self.fixed, self.batch = layout, fixed, batch
         self.statistics = statistics = tuple(statistics)
-        ties = [*statistics, *(x.rows for x in priors.values() if x.rows is not None)]
+        ties = [*statistics, *(rows for prior in priors.values() for rows in prior.rows)]
         self._blocks = [
             solve_block(
                 BlockInputs(

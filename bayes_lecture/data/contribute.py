@@ -14,7 +14,7 @@ from bayes_lecture.model.graph.expression import Values
 from bayes_lecture.model.links import forms, matrices
 from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
 from bayes_lecture.model.parameters import Parameters, select
-from bayes_lecture.model.problem import Problem, distribution_name, law_of
+from bayes_lecture.model.problem import Problem, distribution_name, is_flat, law_of
 
 from .unreduced import Constant, KeptRows, Rows
 
@@ -48,6 +48,8 @@ def _reduce(
     problem: Problem, variable: Variable, rows: Rows, fixed: Values | None, missing: np.ndarray | None
 ) -> list[Statistic]:
     y, law = rows.values, law_of(variable)
+    if variable.pieces and missing is None:
+        return _of_pieces(problem, variable, rows, fixed)
     if law is None:
         if variable.discrete:
             domains.require(variable.name, "a whole number", y, np.asarray(domains.is_whole(y) | np.isnan(y)))
@@ -62,6 +64,16 @@ def _reduce(
     if not parameters.blocked and not any(map(forms.is_link, parameters.forms.values())) and law.distribution:
         return [Constant(float(np.sum(law.distribution(**parameters.forms).log_density(y))))]
     return [contribution(variable, *part) for part in _by_unknown(y, parameters, variable.event_ndim)]
+
+
+def _of_pieces(problem: Problem, variable: Variable, rows: Rows, fixed: Values | None) -> list[Statistic]:
+    """An observed series is the rows of its pieces. Leading axes that the model's own values lack hold repeats."""
+    y, found = np.asarray(rows.values, float), []
+    for repeat in np.ndindex(y.shape[: y.ndim - variable.value.ndim]):
+        inputs = {**rows.inputs, variable.name: y[repeat]}
+        for piece in (x for x in variable.pieces if not is_flat(x)):
+            found += _reduce(problem, piece, Rows(problem.evaluate(piece.value, inputs), inputs), fixed, missing=None)
+    return found
 
 
 def contribution(variable: Variable, y: Form, parameters: Parameters) -> Statistic:

@@ -23,6 +23,8 @@ def read(model: "pm.Model | None") -> ReducedModel:
 
 def _validate_hyperparameters(problem: Problem) -> None:
     for name, variable in problem.description.unknowns.items():
+        for piece in variable.pieces:
+            prior_parameters(problem, piece).require_fit(problem.interpreter()(piece.value), piece.event_ndim)
         if (law := law_of(variable)) is None:
             continue
         prior_parameters(problem, variable).require_fit(forms.unknown(problem.layout, name), variable.event_ndim)

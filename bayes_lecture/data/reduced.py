@@ -96,8 +96,8 @@ def _merged(old: tuple[Statistic, ...], new: tuple[Statistic, ...]) -> tuple[Sta
 
     The form can differ between batches: `exp(b * x)` is a power of `exp(b)` only while all rows have the same x.
     """
-    by_form = {_form(statistic): statistic for statistic in old}
-    for statistic in new:
+    by_form: dict[Hashable, Statistic] = {}
+    for statistic in (*old, *new):
         form = _form(statistic)
         by_form[form] = by_form[form].merge(statistic) if form in by_form else statistic
     return tuple(by_form.values())

@@ -59,7 +59,7 @@ class Problem:
     @property
     def flat_unknowns(self) -> list[str]:
         unknowns = self.description.unknowns.items()
-        return [name for name, x in unknowns if law_of(x) in (laws.FLAT, laws.HALF_FLAT)]
+        return [name for name, x in unknowns if is_flat(x)]
 
     @property
     def has_proper_prior(self) -> bool:
@@ -116,13 +116,29 @@ def law_of(variable: Variable) -> laws.Law | None:
     return laws.LAWS.get(variable.op) if variable.parameters is not None else None
 
 
+def is_flat(variable: Variable) -> bool:
+    """Whether a prior is flat, if only in one direction, as that of a walk from a flat start is."""
+    return any(law_of(x) in (laws.FLAT, laws.HALF_FLAT) for x in variable.pieces or [variable])
+
+
+def is_gaussian(variable: Variable) -> bool:
+    return bool(variable.pieces) or law_of(variable) in (laws.NORMAL, laws.MV_NORMAL)
+
+
+def prior_law(variable: Variable) -> laws.Law | None:
+    """The law by which families know a prior. To them, a compound Gaussian is so many Normal elements."""
+    if variable.pieces:
+        return laws.FLAT if is_flat(variable) else laws.NORMAL
+    return law_of(variable)
+
+
 def distribution_name(variable: Variable) -> str:
     law = law_of(variable)
     return law.name if law else variable.distribution
 
 
 def _space(variable: Variable, shape: tuple[int, ...]) -> Space:
-    law = law_of(variable)
+    law = prior_law(variable)
     lower, upper = variable.bounds
     # A bound that differs between elements, or is itself unknown, still leaves a Pareto positive.
     lowest = 0.0 if law is laws.PARETO else -math.inf
@@ -133,4 +149,5 @@ def _space(variable: Variable, shape: tuple[int, ...]) -> Space:
         linear=law in (laws.NORMAL, laws.MV_NORMAL, laws.FLAT) and not variable.positive_definite,
         simplex=law is laws.DIRICHLET,
         positive_definite=variable.positive_definite,
+        zero_sum_ndim=variable.zero_sum_ndim,
     )

@@ -14,9 +14,9 @@ from bayes_lecture.domains import BadValue
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
 from bayes_lecture.model.links.forms import NotConjugate
-from bayes_lecture.model.problem import distribution_name, law_of
+from bayes_lecture.model.problem import distribution_name, is_gaussian, prior_law
 
-from .priors import gaussian_rows, gaussian_rows_at, is_gaussian, jeffreys_factors, read_prior
+from .priors import gaussian_rows, gaussian_rows_at, jeffreys_factors, read_prior
 from .submodel import Submodel
 
 # The size of the largest array that one batch of nodes makes.
@@ -66,7 +66,7 @@ class Conditional:
         self._sparsities: Sparsities = {}
         self._nodes_at_once = 1
 
-    def _shared_rows(self, variable: Variable) -> Statistic | None:
+    def _shared_rows(self, variable: Variable) -> tuple[Statistic, ...] | None:
         """A Gaussian prior as rows, or None if they must be read again at each node."""
         try:
             return gaussian_rows(self.problem, variable)
@@ -102,7 +102,7 @@ class Conditional:
         name = variable.name
         rows = self._prior_rows[name] or gaussian_rows_at(self.problem, variable, numbers)
         space, exponent = self.problem.layout.spaces[name], self._exponents.get(name)
-        return Prior(name, space, distribution_name(variable), law_of(variable), rows=rows, exponent=exponent)
+        return Prior(name, space, distribution_name(variable), prior_law(variable), rows=rows, exponent=exponent)
 
     @property
     def outer_terms(self) -> list[Expression]:

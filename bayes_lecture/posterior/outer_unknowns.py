@@ -10,7 +10,7 @@ from bayes_lecture.domains import BadValue
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.graph.description import placeholder
 from bayes_lecture.model.links.forms import NotConjugate
-from bayes_lecture.model.problem import Problem, law_of
+from bayes_lecture.model.problem import Problem, prior_law
 from bayes_lecture.quadrature.coordinates import Interval
 
 from .conditional import Conditional
@@ -20,7 +20,7 @@ from .submodel import Submodel
 def never_conjugate(submodel: Submodel) -> frozenset[str]:
     """The unknowns whose prior no family can update."""
     updatable = {law for family in FAMILIES for law in family.prior_laws}
-    return frozenset(name for name, variable in submodel.unknowns.items() if law_of(variable) not in updatable)
+    return frozenset(name for name, variable in submodel.unknowns.items() if prior_law(variable) not in updatable)
 
 
 def conditional_on(submodel: Submodel, outer: frozenset[str]) -> Conditional | None:

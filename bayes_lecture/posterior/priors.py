@@ -1,5 +1,8 @@
 """Each unknown's prior as a record that a family can update."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from bayes_lecture.caching import remembered
@@ -13,7 +16,7 @@ from bayes_lecture.model.graph.expression import Evaluator, Values
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.parameters import EVALUATION_ERRORS, Parameters, plugged_in, prior_parameters
-from bayes_lecture.model.problem import Problem, distribution_name, law_of
+from bayes_lecture.model.problem import Problem, distribution_name, is_flat, law_of
 
 
 def plain_prior(problem: Problem, name: str) -> Distribution | None:
@@ -25,21 +28,25 @@ def plain_prior(problem: Problem, name: str) -> Distribution | None:
     return _as_written(problem, variable).broadcast_to(shape[: len(shape) - variable.event_ndim])
 
 
-def is_gaussian(variable: Variable) -> bool:
-    return law_of(variable) in (laws.NORMAL, laws.MV_NORMAL)
-
-
 @remembered
-def gaussian_rows(problem: Problem, variable: Variable) -> Statistic:
-    """A Normal prior as rows that "observe" the unknown itself."""
-    return contribution(variable, forms.unknown(problem.layout, variable.name), prior_parameters(problem, variable))
+def gaussian_rows(problem: Problem, variable: Variable) -> tuple[Statistic, ...]:
+    """A Gaussian prior as rows that "observe" the unknown itself."""
+    return _as_rows(problem, variable, partial(prior_parameters, problem))
 
 
-def gaussian_rows_at(problem: Problem, variable: Variable, numbers: Values) -> Statistic:
+def gaussian_rows_at(problem: Problem, variable: Variable, numbers: Values) -> tuple[Statistic, ...]:
     """The same, where the rows can be read only once some unknowns are `numbers`."""
     interpret = problem.interpreter(numbers, frozenset(numbers))
-    parameters = Parameters.read(variable, laws.LAWS[variable.op], interpret)
-    return contribution(variable, forms.unknown(problem.layout, variable.name), parameters)
+    return _as_rows(problem, variable, lambda plain: Parameters.read(plain, laws.LAWS[plain.op], interpret))
+
+
+def _as_rows(problem: Problem, variable: Variable, read: Callable[[Variable], Parameters]) -> tuple[Statistic, ...]:
+    interpret = problem.interpreter()
+    plain = [x for x in variable.pieces or [variable] if not is_flat(x)]
+    rows = tuple(contribution(x, interpret(x.value), read(x)) for x in plain)
+    if variable.zero_sum_ndim:
+        raise NotConjugate(f"{variable.name} sums to zero")
+    return rows
 
 
 @remembered

@@ -37,7 +37,7 @@ class Prior:
     distribution_name: str
     law: Law | None
     distribution: Any = None
-    rows: Statistic | None = None
+    rows: tuple[Statistic, ...] = ()
     exponent: np.ndarray | None = None
 
     @property
@@ -48,13 +48,13 @@ class Prior:
         return replace(self, distribution=self.distribution.map_parameters(lambda x: x[0]))
 
     def log_density(self, point: Point) -> np.ndarray:
-        of_rows = 0.0 if self.rows is None else self.rows.log_likelihood(point)
+        of_rows = sum(rows.log_likelihood(point) for rows in self.rows)
         by_element = (total(values, len(self.space.batch_shape)) for values in self._by_element(point))
         return np.asarray(of_rows + sum(by_element))
 
     def log_terms(self, point: Point, layout: Layout) -> list[Terms]:
         """The log density up to a constant, before it is summed."""
-        of_rows = [] if self.rows is None else [self.rows.log_terms(point, layout)]
+        of_rows = [rows.log_terms(point, layout) for rows in self.rows]
         return of_rows + [Terms.by_element(layout, self.name, values) for values in self._by_element(point)]
 
     def _by_element(self, point: Point) -> Iterator[np.ndarray]:
@@ -88,7 +88,7 @@ class BlockInputs:
 
     @property
     def prior_rows(self) -> tuple[Statistic, ...]:
-        return tuple(prior.rows for prior in self.priors.values() if prior.rows is not None)
+        return tuple(rows for prior in self.priors.values() for rows in prior.rows)
 
     def merged(self, kind: type) -> Any:
         """All statistics of one kind as one, or None."""

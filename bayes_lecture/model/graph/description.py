@@ -16,6 +16,10 @@ class Variable:
 
     `op` is the name of its PyTensor class. `parameters` are in the graph's order, and are absent for
     compound distributions such as mixtures; `inputs` then holds whatever those are built from.
+
+    A compound Gaussian, such as a random walk, also has `pieces`: plain variables whose densities multiply to its
+    own. Their values are computed from its value, which for an observation is the data leaf `name`.
+    It sums to zero along its last `zero_sum_ndim` axes.
     """
 
     name: str
@@ -30,6 +34,8 @@ class Variable:
     shape: tuple[int, ...]
     bounds: tuple[Expression | float, Expression | float] = (-np.inf, np.inf)
     positive_definite: bool = False
+    pieces: tuple["Variable", ...] = ()
+    zero_sum_ndim: int = 0
 
     @property
     def parents(self) -> frozenset[str]:

@@ -18,6 +18,7 @@ type Kind = Literal[
     "choice",  # one of two whole arrays
     "shape",
     "sum",
+    "cumsum",
     "matmul",
     "inverse",
     "cholesky",
@@ -42,7 +43,7 @@ class Expression:
     `name` is a leaf's variable or an operation's name. `follows[i][axis]` is the axis of input `i` that runs
     along that output axis, None where the input is the same all along it, or MIXED. A `vectorised` operation
     accepts inputs with one extra leading axis. `value` is a constant's value, which is read through `compute`; for
-    indexing, it maps each input that is an index to the axis that it picks from.
+    indexing, it maps each input that is an index to the axis that it picks from; for a cumsum, it is the axis.
     `stable` has the same value, by a formula that rounds less.
     """
 

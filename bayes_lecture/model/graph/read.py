@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pymc as pm
+import pytensor.tensor as pt
 from pymc.distributions.distribution import SymbolicRandomVariable
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorVariable
@@ -13,6 +14,7 @@ from bayes_lecture.errors import NoExactSolution
 from .description import Description, Variable, placeholder
 from .expression import Evaluator, Expression
 from .missing import imputed_variables
+from .pieces import pieces_of, zero_sum_ndim
 from .snapshot import Snapshot
 from .source import Source
 from .transforms import support
@@ -47,7 +49,7 @@ def describe(model: pm.Model | None) -> Description:
     unknowns = {}
     for name, rv in free.items():
         bounds, definite = support(rv, model.rvs_to_transforms.get(rv), translate, evaluate)
-        variable = _variable(name, rv, translate(rv), translate)
+        variable = _with_pieces(_variable(name, rv, translate(rv), translate), rv, translate(rv), translate)
         shape = _shape(rv, variable, translate, evaluate)
         unknowns[name] = replace(variable, shape=shape, bounds=bounds, positive_definite=definite)
         values[name] = placeholder(unknowns[name], shape)
@@ -55,7 +57,7 @@ def describe(model: pm.Model | None) -> Description:
     deterministics = {x.name: translate(x) for x in model.deterministics if x.name not in imputed}
     description = Description(
         unknowns=unknowns,
-        observed={name: _variable(name, rv, translate(rv), translate) for name, (rv, _) in observed.items()},
+        observed={name: _observed(name, rv, translate) for name, (rv, _) in observed.items()},
         potentials={x.name: translate(x) for x in model.potentials},
         deterministics={name: x for name, x in deterministics.items() if _randomness(x) is None},
         data=data,
@@ -118,6 +120,33 @@ def _variable(name: str, rv: TensorVariable, value: Expression, translate: Trans
         event_ndim=(op.ndim_supp or 0) if known else 0,
         shape=(),
     )
+
+
+def _observed(name: str, rv: TensorVariable, translate: Translator) -> Variable:
+    variable = _variable(name, rv, translate(rv), translate)
+    # Observed values need not sum to zero, which PyMC's own density checks.
+    return variable if zero_sum_ndim(rv) else _with_pieces(variable, rv, Expression("data", name, rv.ndim), translate)
+
+
+def _with_pieces(variable: Variable, rv: TensorVariable, leaf: Expression, translate: Translator) -> Variable:
+    """`leaf` stands for the variable's value in its pieces."""
+    whole = pt.tensor(dtype="float64", shape=(None,) * rv.ndim)
+    translate.add_leaf(whole, leaf)
+    pieces = [_variable(variable.name, x.dist, translate(x.value), translate) for x in pieces_of(rv, whole)]
+    parameters = [x for piece in pieces for x in piece.inputs]
+    if not pieces or any(map(_randomness, parameters)):
+        return variable
+    # Whoever searches the inputs for a switch or a sine must see the formulas, and not only the unknowns in them.
+    formulas = [x for root in parameters for x in _free_of(leaf, root) if x.unknowns]
+    inputs = tuple(dict.fromkeys([*variable.inputs, *formulas]))
+    return replace(variable, inputs=inputs, pieces=tuple(pieces), zero_sum_ndim=zero_sum_ndim(rv))
+
+
+def _free_of(leaf: Expression, root: Expression) -> list[Expression]:
+    """The largest parts of an expression that do not read a leaf."""
+    if leaf not in root.walk():
+        return [root]
+    return [part for operand in root.operands for part in _free_of(leaf, operand)]
 
 
 def _shape(rv: TensorVariable, variable: Variable, translate: Translator, evaluate: Evaluator) -> tuple[int, ...]:

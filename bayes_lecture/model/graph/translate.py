@@ -142,6 +142,10 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
             return made("join", "stack", operations.stack, mixed)
         case "Shape" | "Shape_i":
             return made("shape", "shape", partial(operations.shape, getattr(op, "i", slice(None))), mixed)
+        case "CumOp" if op.mode == "add":
+            follows = tuple(MIXED if axis == op.axis else axis for axis in range(ndim))
+            compute = partial(np.cumsum, axis=op.axis - ndim)
+            return replace(made("cumsum", "a cumulative sum", compute, (follows,)), value=op.axis)
         case "Softmax" if op.axis is not None:
             axes = tuple(np.atleast_1d(op.axis) % ndim)
             follows = tuple(MIXED if axis in axes else axis for axis in range(ndim))

@@ -61,6 +61,8 @@ class Interpreter:
                 ndim = len(first.shape)
                 axes = [axis for axis in range(ndim) if axis not in node.follows[0]]
                 return reduce(forms.summed, [axis - ndim for axis in axes], first)
+            case "cumsum":
+                return matrices.cumulative_sum(first, node.value - node.ndim)
             case "matmul":
                 return matrices.matmul(*arguments)
             case "inverse" | "cholesky" | "determinant":

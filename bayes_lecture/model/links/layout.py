@@ -12,7 +12,10 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Space:
-    """Where an unknown lives. `linear` marks a Normal, MvNormal or Flat prior."""
+    """Where an unknown lives. `linear` marks a Gaussian or Flat prior.
+
+    It sums to zero along each of its last `zero_sum_ndim` axes.
+    """
 
     shape: tuple[int, ...]
     lower: float = -math.inf
@@ -20,10 +23,17 @@ class Space:
     linear: bool = False
     simplex: bool = False
     positive_definite: bool = False
+    zero_sum_ndim: int = 0
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def free_shape(self) -> tuple[int, ...]:
+        """Without the last element of each axis that sums to zero, which follows from the others."""
+        first = len(self.shape) - self.zero_sum_ndim
+        return self.shape[:first] + tuple(length - 1 for length in self.shape[first:])
 
     @property
     def whole_ndim(self) -> int:

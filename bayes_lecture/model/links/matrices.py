@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayes_lecture.limits import MOST_SUMMED
+
 from . import forms
 from .forms import Affine, Form, Link, Monomial, NotConjugate, View
 
@@ -16,10 +18,24 @@ def matmul(a: Form, b: Form) -> Form:
     return forms.summed(forms.multiply(_expanded(a, -1), _expanded(b, -3)), -2)  # type: ignore[arg-type]
 
 
+def cumulative_sum(link: Link, axis: int) -> Affine:
+    """A product with a triangle of ones, along an axis that is counted from the end."""
+    length = link.shape[axis]
+    if length > MOST_SUMMED:
+        raise NotConjugate(
+            f"a cumulative sum of {length:,} terms, which is past the limit of {MOST_SUMMED:,} "
+            "(a pm.GaussianRandomWalk may be far longer)"
+        )
+    triangle = np.tri(length).reshape((length, length) + (1,) * (-axis - 1))
+    return forms.summed(forms.scale(_with_new_axis(forms.affine(link), axis - 1), triangle), axis)
+
+
 def _expanded(form: Form, axis: int) -> Form:
-    if isinstance(form, np.ndarray):
-        return np.expand_dims(form, axis)
-    return forms.map_arrays(form, lambda x: np.expand_dims(x, axis), np.expand_dims(forms.blank(form), axis).shape)
+    return np.expand_dims(form, axis) if isinstance(form, np.ndarray) else _with_new_axis(form, axis)
+
+
+def _with_new_axis(link: Link, axis: int) -> Link:
+    return forms.map_arrays(link, lambda x: np.expand_dims(x, axis), np.expand_dims(forms.blank(link), axis).shape)
 
 
 def scalar_times_matrix(link: Link) -> Monomial:

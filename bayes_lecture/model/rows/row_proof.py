@@ -116,7 +116,7 @@ class RowProof:
     def _is_repeated(self, along: Along) -> bool:
         """Whether one element serves all rows. Beside a single row, that looks the same as one for each."""
         node, axis = along
-        if self.count == 1 or (self.count == 0 and node.data):
+        if self.count == 1 or (self.count == 0 and node.data) or self.variable.name in node.data:
             return False
         return self.problem.evaluate(node).shape[axis] == 1
 
@@ -239,7 +239,7 @@ def density_expressions(problem: Problem, variable: Variable) -> tuple[Expressio
 
 def _observations_in(variable: Variable) -> list[Expression]:
     """A log density holds copies of other variables' observed values, which only these originals identify."""
-    return [x for x in variable.inputs if x.kind not in ("data", "unknown")]
+    return [x for x in variable.inputs if x.kind != "data" and not x.unknowns]
 
 
 def prior_readers(problem: Problem) -> dict[str, frozenset[Read]]:

@@ -76,7 +76,7 @@ def _by_axis(problem: Problem, names: Sequence[str], crossings: list[Crossings])
 
 
 def _of_variable(problem: Problem, variable: Variable, values: Values) -> Crossings:
-    if variable.parameters is not None or not variable.parents:
+    if variable.parameters is not None or variable.pieces or not variable.parents:
         return _crossings(problem, variable.inputs, values, strict=True)
     # PyMC's own densities also switch between formulas where nothing jumps.
     return _crossings(problem, [problem.log_density(variable.name)], values, strict=False)
