@@ -94,6 +94,7 @@ KNOWN_SCALES = {
 UNKNOWN_SCALES = {
     "one variance": one_variance,
     "step": lambda: seen(walk(sigma=pm.HalfNormal("step"))),
+    "step of an AR": lambda: seen(ar([0.5], sigma=pm.HalfNormal("step"))),
     "scaled walk": lambda: seen(pm.HalfNormal("step") * walk()),
     "scaled cumsum": lambda: seen(pt.cumsum(pm.HalfNormal("step") * pm.Normal("z", shape=6))),
     "observed walk": lambda: walk("y", sigma=pm.InverseGamma("v", 3, 2) ** 0.5, observed=Y[0]),

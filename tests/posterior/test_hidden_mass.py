@@ -119,8 +119,6 @@ def test_an_improper_posterior_is_called_so(body):
     "prior",
     [
         lambda s: pm.ZeroSumNormal("x", s, shape=3),
-        lambda s: pm.GaussianRandomWalk("x", sigma=s, init_dist=pm.Normal.dist(), shape=3),
-        lambda s: pm.AR("x", [0.5], sigma=s, init_dist=pm.Normal.dist(), shape=3),
         lambda s: pm.TruncatedNormal("x", 0, s, lower=0, shape=3),
     ],
 )
