@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .distributions.divergences import cross_entropy, entropy, flips_needed, kl
     from .mcmc.sample import sample
     from .solution.comparison import compare
-    from .solution.solution import Solution, solve
+    from .solution.solution import Solution, load, solve
 
 # Imported on first use, so that `bayes-lecture --help` does not wait for PyMC.
 _HOMES = {
@@ -22,7 +22,7 @@ _HOMES = {
     "checking.check": ("check",),
     "checking.report": ("Report",),
     "solution.comparison": ("compare",),
-    "solution.solution": ("Solution", "solve"),
+    "solution.solution": ("Solution", "load", "solve"),
     "mcmc.sample": ("sample",),
 }
 
@@ -39,6 +39,7 @@ __all__ = [
     "entropy",
     "flips_needed",
     "kl",
+    "load",
     "sample",
     "solve",
     "testing",

@@ -6,7 +6,8 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from ..errors import NoExactSolution
+from bayes_lecture.errors import NoExactSolution
+
 from .arguments import build_parser
 from .exit_status import BROKEN_PIPE, INTERRUPTED, NO_ANSWER
 from .garbage import uncollected

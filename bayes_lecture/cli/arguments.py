@@ -4,7 +4,7 @@ import argparse
 from importlib.metadata import version
 from pathlib import Path
 
-from ..models import NAMES
+from bayes_lecture.models import NAMES
 
 _MODEL = f"a .py file with a module-level `model`, or one of: {', '.join(NAMES)}"
 _JSON = "print JSON in place of the table"

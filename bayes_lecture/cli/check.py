@@ -3,15 +3,18 @@
 import json
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import bayes_lecture as bl
+from bayes_lecture.models import LECTURES, NAMES
 
-from ..models import NAMES
 from . import exit_status, terminal
 from .check_text import print_reports
 from .figures import save_figure
-from .model_sources import is_file, lecture, model_in
+from .model_sources import is_file, model_in
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 FORMAT, VERSION = "bayes-lecture check", 1
 
@@ -21,7 +24,7 @@ def run(arguments: Namespace) -> int:
     if arguments.draws and len(names) > 1:
         raise ValueError("--draws holds the draws of one model. Name that MODEL, and no other.")
     # Every model is loaded first, so that a slip in the last is not found after a wait.
-    models = {name: model_in(Path(name)) if is_file(name) else lecture(name).example() for name in names}
+    models = {name: model_in(Path(name)) if is_file(name) else LECTURES[name].module.example() for name in names}
 
     reports = {}
     with terminal.progress() as say:
@@ -40,7 +43,7 @@ def run(arguments: Namespace) -> int:
     return exit_status.OF_VERDICT[verdict]
 
 
-def _checked(name: str, model: Any, arguments: Namespace) -> "bl.Report":
+def _checked(name: str, model: "pm.Model", arguments: Namespace) -> "bl.Report":
     try:
         return bl.check(model, arguments.draws, arguments.false_alarm_rate, arguments.seed)
     except (ValueError, bl.NoExactSolution) as error:
@@ -53,6 +56,6 @@ def _plot_paths(path: Path, names: list[str]) -> list[Path]:
     return [path.with_stem(f"{path.stem}-{i}-{Path(name).stem}") for i, name in enumerate(names, 1)]
 
 
-def _document(reports: dict[str, "bl.Report"], verdict: str, seed: int) -> dict[str, Any]:
+def _document(reports: dict[str, "bl.Report"], verdict: str, seed: int) -> dict[str, object]:
     models = [{"model": name} | report.to_dict() for name, report in reports.items()]
     return {"format": FORMAT, "version": VERSION, "verdict": verdict, "seed": seed, "models": models}

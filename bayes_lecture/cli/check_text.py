@@ -3,14 +3,16 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from . import terminal
-from .terminal import VERDICT_STYLES, number, plain
+from .terminal import VERDICT_STYLES, estimate, plain
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bayes_lecture.checking.report import Report
 
 MOST_ROWS = 30
@@ -40,16 +42,16 @@ def _rows(name: str, report: "Report") -> Iterator[list[str | Text]]:
         # What went wrong must not be among the rows that are left out.
         urgency = table["verdict"].map({"fail": 0, "inconclusive": 1, "pass": 2}).to_numpy()
         table = table.iloc[sorted(urgency.argsort(kind="stable")[:MOST_ROWS])]
-    yield from map(_cells, table.itertuples())
+    for element, row in table.iterrows():
+        yield [f" {element}", *_cells(row)]
     if len(table) < len(report.table):
         yield [f" and {len(report.table) - len(table):,} more"]
 
 
-def _cells(row: Any) -> list[str | Text]:
+def _cells(row: "pd.Series") -> list[str | Text]:
     return [
-        f" {row.Index}",
-        number(row.exact_mean, row.exact_sd),
-        number(row.sampled_mean, row.exact_sd),
+        estimate(row.exact_mean, row.exact_sd),
+        estimate(row.sampled_mean, row.exact_sd),
         f"{row.exact_sd:.3g}",
         f"{row.sampled_sd:.3g}",
         f"{row.error_in_mcse:z.1f}",

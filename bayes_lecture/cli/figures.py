@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-def save_figure(draw: Callable[[], Any], path: Path) -> None:
+def save_figure(draw: Callable[[], "Figure"], path: Path) -> None:
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")

@@ -1,23 +1,30 @@
-"""`bayes-lecture fit`."""
+"""`bayes-lecture fit`.
+
+What needs PyMC is imported only once the table is open, so that a slip in a column's name is reported at once.
+"""
 
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayes_lecture as bl
+from bayes_lecture.data.storage.document import Document, pieces
+from bayes_lecture.data.storage.recipe import Recipe
+from bayes_lecture.data.storage.state import CountedFile, State
+from bayes_lecture.data.storage.writing import replace_with
+from bayes_lecture.tables import File, Reading
 
-from ..tables import File, Reading
 from . import exit_status, terminal
 from .check_text import print_reports
 from .figures import save_figure
 from .garbage import uncollected
 from .lecture_table import lecture_table
-from .recipe import Recipe
+from .options import continuing, reading_of, recipe_of
 from .repeats import identified
-from .state import CountedFile, State
 
 if TYPE_CHECKING:
     from .fitted import Fitted
@@ -25,42 +32,48 @@ if TYPE_CHECKING:
 
 
 def run(arguments: Namespace) -> int:
-    recipe, file = Recipe.of(arguments), File(arguments.file)
+    recipe, file = recipe_of(arguments), File(arguments.file)
     if arguments.state is None:
         return _run(arguments, recipe, file, arguments.prior_from)
-    from .state_file import held
+    from .lock import held
 
     waiting = terminal.plain(f"Waiting for another run that holds {arguments.state}.")
     with held(arguments.state, on_wait=lambda: print(waiting, file=sys.stderr, flush=True)):
-        return _run(arguments, recipe, file, arguments.state if arguments.state.exists() else None)
+        earlier_path = arguments.state if arguments.state.exists() else None
+        return _run(arguments, recipe, file, earlier_path)
 
 
 def _run(arguments: Namespace, recipe: Recipe, file: File, earlier_path: Path | None) -> int:
-    earlier = State.load(earlier_path) if earlier_path else None
-    if earlier:
-        recipe = recipe.continuing(earlier.recipe)
-    files = list(earlier.files) if earlier else []
+    earlier = None
+    if earlier_path:
+        with uncollected():
+            earlier = Document.read(earlier_path).state
+        recipe = continuing(recipe, earlier.recipe)
+
+    counted = list(earlier.files) if earlier else []
     is_stored = arguments.json or arguments.state
     today = None
-    if is_stored or files:
-        today = identified(file, Path(arguments.file).name, arguments.sheet, [] if arguments.allow_repeat else files)
+    if is_stored or counted:
+        not_again = [] if arguments.allow_repeat else counted
+        today = identified(file, Path(arguments.file).name, arguments.sheet, not_again)
 
     with terminal.progress(seconds_between_lines=5) as say:
-        fitted = _fitted(recipe, file, _reading(arguments), earlier, lambda rows: say(f"Read {rows:,} rows"))
+        fitted = _fitted(recipe, file, reading_of(arguments), earlier, lambda rows: say(f"Read {rows:,} rows"))
         from .results import Results
 
-        results, report = Results(fitted, arguments.ci_prob), None
+        results = Results(fitted, arguments.ci_prob)
+        report = None
         if arguments.check:
             say("Sampling")
             report = bl.check(results.exact, None, arguments.false_alarm_rate, arguments.seed)
     # Days without rows all have the same file, and count nothing.
     if today and fitted.added:
-        files.append(today)
+        counted.append(today)
 
     if arguments.plot:
         save_figure(results.exact.plot, arguments.plot)
     if is_stored:
-        _store(arguments, fitted, results, report, files)
+        _store(arguments.state, results, report, counted)
     try:
         _print(arguments, fitted, results, report)
         sys.stdout.flush()
@@ -71,35 +84,21 @@ def _run(arguments: Namespace, recipe: Recipe, file: File, earlier_path: Path | 
     return exit_status.PASS if report is None else exit_status.OF_VERDICT[report.verdict]
 
 
-def _reading(arguments: Namespace) -> Reading:
-    return Reading(
-        encoding=arguments.encoding,
-        sheet=arguments.sheet,
-        delimiter=arguments.delimiter,
-        decimal=arguments.decimal,
-        header=arguments.header,
-        keep_totals=arguments.keep_totals,
-        similar_labels=arguments.similar_labels,
-        missing=tuple(arguments.missing),
-    )
-
-
 def _fitted(
     recipe: Recipe, file: File, reading: Reading, earlier: State | None, progress: Callable[[int], None]
 ) -> "Fitted":
-    if recipe.source_sha256:
-        with uncollected():
-            from .fit_file import fit_file
-
-        fitted = fit_file(recipe, file, reading, earlier, progress)
-    else:
+    if recipe.is_of_lecture:
         table = lecture_table(recipe, file, reading, earlier, progress)
-        # PyMC takes a second to import, so a slip in a column's name is reported first.
         with uncollected():
             from . import results  # noqa: F401
             from .fit_lecture import fit_lecture
 
         fitted = fit_lecture(recipe, table, earlier)
+    else:
+        with uncollected():
+            from .fit_file import fit_file
+
+        fitted = fit_file(recipe, file, reading, earlier, progress)
     if not fitted.added and not earlier:
         skipped = f": all {fitted.skipped:,} have a missing cell" if fitted.skipped else ""
         raise ValueError(f"The table has no rows to fit{skipped}.")
@@ -107,20 +106,20 @@ def _fitted(
 
 
 @uncollected()
-def _store(
-    arguments: Namespace, fitted: "Fitted", results: "Results", report: "bl.Report | None", files: list[CountedFile]
-) -> None:
+def _store(path: Path | None, results: "Results", report: "bl.Report | None", counted: list[CountedFile]) -> None:
     """The JSON goes to the state's file before anything is printed, so that a result that was seen is never lost."""
-    from .continuation import state_of
-    from .fit_json import json_pieces
+    from bayes_lecture.data.storage.conversion import state_of
 
-    pieces = json_pieces(results, report, state_of(fitted, files))
-    if arguments.state is None:
-        sys.stdout.writelines(pieces)
-        return
-    from .state_file import replace_with
+    from . import fit_json
 
-    replace_with(arguments.state, pieces)
+    # A lecture model's statistics count its rows themselves.
+    rows = None if results.recipe.is_of_lecture else results.rows.tolist()
+    state = replace(state_of(results.reduced, results.recipe), files=counted, rows=rows)
+    text = pieces(fit_json.head(results, report), state, fit_json.groups(results))
+    if path is None:
+        sys.stdout.writelines(text)
+    else:
+        replace_with(path, text)
 
 
 def _print(arguments: Namespace, fitted: "Fitted", results: "Results", report: "bl.Report | None") -> None:

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..tables import as_text
+from bayes_lecture.tables import as_text
+
 from .results import ESTIMATES, Results
 
 _ROWS_AT_ONCE = 100_000

@@ -8,16 +8,17 @@ import pandas as pd
 
 from bayes_lecture.data.reading import read
 from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.data.storage import matching
+from bayes_lecture.data.storage.conversion import restored
+from bayes_lecture.data.storage.recipe import Recipe
+from bayes_lecture.data.storage.state import State
 from bayes_lecture.data.streams import add_table
+from bayes_lecture.data.table_columns import Columns
 from bayes_lecture.model.rows.schema import schema_of
+from bayes_lecture.tables import File, Reading
 
-from ..tables import File, Reading
-from .continuation import restored
 from .fitted import Fitted, group_dim, rows_of
-from .model_numbers import require_unchanged
 from .model_sources import model_in
-from .recipe import Recipe
-from .state import State
 
 
 def fit_file(
@@ -25,23 +26,34 @@ def fit_file(
 ) -> Fitted:
     reduced = read(model_in(Path(recipe.model)))
     if earlier:
-        require_unchanged(reduced, earlier, recipe.model)
+        _require_unchanged(reduced, earlier, recipe.model)
         reduced = restored(earlier, reduced)
     schema = schema_of(reduced.problem)
-    renamed = _renamed("--column", recipe.columns, schema.needs) | _renamed("--by", recipe.by, schema.indexes)
+    renamed = _renamed("--column", recipe.columns, schema.needs)
+    renamed |= _renamed("--by", recipe.by, schema.indexes)
     tally = _RowTally(reduced, earlier.rows if earlier else None)
     before, new = add_table(reduced, file, renamed, progress, reading, tally.add)
     reduced = before.merge(new)
     return Fitted(recipe, reduced, tally.rows(reduced), tally.added, new.skipped)
 
 
+def _require_unchanged(reduced: ReducedModel, earlier: State, file: str) -> None:
+    """A file whose text is the same may still load other numbers."""
+    if part := matching.difference(earlier, reduced):
+        raise ValueError(
+            f"{file} has other rows or hyperparameters than the earlier fit, or is another model: it differs in "
+            f"{part}. Put back what it had then and give any new rows as the table, or else start a new fit."
+        )
+
+
 class _RowTally:
     """Counts rows as they come, since the statistics cannot tell which observations shared one."""
 
-    def __init__(self, reduced: ReducedModel, stored: list[float] | None) -> None:
+    def __init__(self, reduced: ReducedModel, stored: list[int] | None) -> None:
         self.added = 0
         self._dim = group_dim(reduced.problem)
-        self._rows = self._labelled(reduced, rows_of(reduced) if stored is None else np.array(stored, int))
+        so_far = rows_of(reduced) if stored is None else np.array(stored, int)
+        self._rows = self._labelled(reduced, so_far)
 
     def add(self, rows: ReducedModel, count: int) -> None:
         self.added += count
@@ -59,7 +71,7 @@ class _RowTally:
         return reduced.problem.index(self._dim) if self._dim else pd.RangeIndex(1)
 
 
-def _renamed(option: str, texts: list[str], candidates: Collection[str]) -> dict[str, str | list[str]]:
+def _renamed(option: str, texts: list[str], candidates: Collection[str]) -> Columns:
     """NAME=COLUMN, where NAME can be left out if there is one candidate. A repeated NAME makes a matrix."""
     columns: dict[str, list[str]] = {}
     for text in texts:

@@ -7,74 +7,105 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from bayes_lecture import limits
 from bayes_lecture.data import groups
 from bayes_lecture.data.reading import read
+from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.data.storage.conversion import restored
+from bayes_lecture.data.storage.empty_model import empty_model
+from bayes_lecture.data.storage.recipe import Recipe
+from bayes_lecture.data.storage.state import State
 from bayes_lecture.data.streams import add_batches
 from bayes_lecture.data.table_columns import Columns
+from bayes_lecture.models import GROUP, OBSERVED
+from bayes_lecture.tables import Batch
 
-from .. import limits
-from ..tables import Batch
 from . import label_text
-from .continuation import restored
-from .empty_models import empty_model
 from .fitted import Fitted, observation_count, rows_of
 from .lecture_table import LectureTable
-from .recipe import VECTOR_MODELS, Recipe
-from .state import State
 
-_KEPT_BYTES = 2**25  # Of a die's batches, to spare a second pass.
+_KEPT_BYTES = 2**25  # Of batches whose categories are still being found, to spare a second pass.
 
 
 def fit_lecture(recipe: Recipe, table: LectureTable, earlier: State | None) -> Fitted:
-    values, by, outcomes, batches = table.values, recipe.by, table.outcomes, table.batches()
-    if recipe.model != "word_counts":
-        recipe = replace(recipe, columns=values)
-
     # The number of labels along the model's vector is part of the prior, so they come before any row.
-    elements = values
-    if recipe.model == "dice" and not (elements := recipe.named_categories):
-        elements, batches = _categories(table, earlier)
-        table.spellings[values[0]].refuse_look_alikes(pd.Index(elements))
-    if recipe.model == "word_counts" and earlier:
-        elements = list(dict.fromkeys(earlier.labels["word"] + values))
-    seen = read(empty_model(recipe, elements))
+    elements, batches = _elements(recipe, table, earlier)
+    reduced = read(empty_model(recipe, elements))
     if earlier:
-        seen = restored(earlier, seen)
+        reduced = restored(_with_elements(earlier, recipe.lecture.dim, elements), reduced)
 
-    # Under its dimension's name, a label that looks like a number is never taken for a position.
-    observed = "category" if recipe.model == "dice" else "y"
-    columns: Columns = {observed: elements if recipe.model in VECTOR_MODELS else values[0]}
-    if recipe.trials is not None:
-        columns["trials"] = recipe.trials
-    if outcomes:
-        batches = outcomes.convert(batches)
-    if by:
-        columns["group"] = by[0]
-        batches = map(partial(_as_one_label, by), batches)
-    if recipe.model == "word_counts":
-        batches = map(partial(_with_every_word, elements), batches)
+    batches = _for_the_model(batches, recipe, table, elements)
+    before, new = add_batches(reduced, batches, _columns(recipe, table, elements), {})
+    reduced = _with_groups_in_order(before.merge(new), recipe.by, table)
 
-    before, new = add_batches(seen, batches, columns, {})
-    seen = before.merge(new)
-    if by and len(labelled := seen.problem.index("group")):
-        for column, labels in zip(by, label_text.split(labelled, len(by)), strict=True):
-            table.spellings[column].refuse_look_alikes(labels if len(by) == 1 else labels.unique())
-        seen = groups.relabelled(seen, "group", label_text.in_natural_order(labelled, len(by)))
-    if outcomes:
-        recipe = replace(recipe, success=outcomes.success, failure=outcomes.failure)
-    return Fitted(recipe, seen, rows_of(seen), observation_count(new), new.skipped, table.remark)
+    if recipe.lecture.row != "counts":
+        recipe = replace(recipe, columns=table.values)
+    if table.outcomes:
+        recipe = replace(recipe, success=table.outcomes.success, failure=table.outcomes.failure)
+    return Fitted(recipe, reduced, rows_of(reduced), observation_count(new), new.skipped, table.remark)
 
 
-def _categories(table: LectureTable, earlier: State | None) -> tuple[list[str], Iterable[Batch]]:
-    """A die's categories, and the batches once more: from memory if they are small, or else from the table."""
-    [column], found = table.values, set(earlier.labels["category"] if earlier else [])
-    kept, size = [], 0
+def _elements(recipe: Recipe, table: LectureTable, earlier: State | None) -> tuple[list[str], Iterable[Batch]]:
+    """The model's categories, or else its columns of values; and the table's batches, still unread."""
+    lecture = recipe.lecture
+    known = earlier.text_labels(lecture.dim) if earlier else []
+    if lecture.row == "counts":
+        return list(dict.fromkeys(known + table.values)), table.batches()
+    if lecture.row != "label":
+        return table.values, table.batches()
+    if recipe.named_categories:
+        return recipe.named_categories, table.batches()
+    return _found_categories(table, known)
+
+
+def _found_categories(table: LectureTable, known: list[str]) -> tuple[list[str], Iterable[Batch]]:
+    """The batches come once more: from memory if they are small, or else from the table."""
+    [column] = table.values
+    found, kept, size = set(known), [], 0
     for batch in table.batches():
         found.update(pd.Categorical(batch.columns[column]).categories.tolist())
         limits.require_within(f"categories in column {column!r}", len(found), limits.MOST_CATEGORIES)
-        if (size := size + batch.nbytes) <= _KEPT_BYTES:
+        size += batch.nbytes
+        if size <= _KEPT_BYTES:
             kept.append(batch)
-    return label_text.in_natural_order(pd.Index(list(found))).tolist(), kept if size <= _KEPT_BYTES else table.batches()
+    categories = label_text.in_natural_order(pd.Index(list(found)))
+    table.spellings[column].refuse_look_alikes(categories)
+    return categories.tolist(), kept if size <= _KEPT_BYTES else table.batches()
+
+
+def _with_elements(earlier: State, dim: str, elements: list[str]) -> State:
+    """A category or word that first comes up today had a count of zero before."""
+    if not dim or earlier.text_labels(dim) == elements:
+        return earlier
+    [record] = earlier.statistics[OBSERVED]
+    before = np.array(record["counts"])
+    counts = np.zeros((*before.shape[:-1], len(elements)))
+    counts[..., pd.Index(elements).get_indexer(earlier.text_labels(dim))] = before
+    return replace(earlier, statistics={OBSERVED: [record | {"counts": counts}]})
+
+
+def _columns(recipe: Recipe, table: LectureTable, elements: list[str]) -> Columns:
+    lecture = recipe.lecture
+    # Under its dimension's name, a label that looks like a number is never taken for a position.
+    keyword = lecture.dim if lecture.row == "label" else OBSERVED
+    columns: Columns = {keyword: elements if lecture.has_several_columns else table.values[0]}
+    if recipe.trials is not None:
+        columns["trials"] = recipe.trials
+    if recipe.by:
+        columns[GROUP] = recipe.by[0]
+    return columns
+
+
+def _for_the_model(
+    batches: Iterable[Batch], recipe: Recipe, table: LectureTable, elements: list[str]
+) -> Iterable[Batch]:
+    if table.outcomes:
+        batches = table.outcomes.convert(batches)
+    if recipe.by:
+        batches = map(partial(_as_one_label, recipe.by), batches)
+    if recipe.lecture.row == "counts":
+        batches = map(partial(_with_every_column, elements), batches)
+    return batches
 
 
 def _as_one_label(names: list[str], batch: Batch) -> Batch:
@@ -82,6 +113,17 @@ def _as_one_label(names: list[str], batch: Batch) -> Batch:
     return replace(batch, columns=batch.columns | {names[0]: label})
 
 
-def _with_every_word(words: list[str], batch: Batch) -> Batch:
+def _with_every_column(names: list[str], batch: Batch) -> Batch:
     """An earlier word that today's file lacks has a count of zero."""
-    return replace(batch, columns=dict.fromkeys(words, np.zeros(len(batch))) | batch.columns)
+    return replace(batch, columns=dict.fromkeys(names, np.zeros(len(batch))) | batch.columns)
+
+
+def _with_groups_in_order(reduced: ReducedModel, by: list[str], table: LectureTable) -> ReducedModel:
+    """Now that all the labels are known, those that look alike are refused too."""
+    if not by or reduced.problem.index(GROUP).empty:
+        return reduced
+    joined = reduced.problem.index(GROUP)
+    for column, labels in zip(by, label_text.split(joined, len(by)), strict=True):
+        distinct = labels if len(by) == 1 else labels.unique()
+        table.spellings[column].refuse_look_alikes(distinct)
+    return groups.relabelled(reduced, GROUP, label_text.in_natural_order(joined, len(by)))

@@ -1,15 +1,17 @@
 """The output of `fit` for people: what was read, the estimates by group, and which group is best."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice, product
 
 from rich.console import Console
 
+from bayes_lecture.text.wording import counted
+
 from . import terminal
 from .fitted import Fitted
-from .results import ESTIMATES, Ranking, Results
-from .terminal import counted, number, plain
+from .results import Ranking, Results
+from .terminal import estimate, plain
 
 MOST_LINES = 500
 _MOST_NAMED = 3
@@ -35,7 +37,7 @@ def what_was_read(results: Results, fitted: Fitted) -> Iterator[str]:
     if fitted.remark:
         yield fitted.remark
     if total != added:
-        origin = "the model's own data or an earlier fit" if recipe.source_sha256 else "the earlier fit"
+        origin = "the earlier fit" if recipe.is_of_lecture else "the model's own data or an earlier fit"
         yield f"From this table: {added:,}. From {origin}: {total - added:,}."
     if fitted.skipped:
         yield f"Skipped {counted(fitted.skipped, 'row')} with a missing cell."
@@ -48,15 +50,11 @@ def _print_estimates(console: Console, results: Results) -> None:
     summaries = {name: results.summary(name) for name in results.marginals}
     rows, noted = [], defaultdict(list)
     for group, name, position, element in islice(_elements(results), MOST_LINES):
-        labels = [str(column[group]) for column in results.labels.values()]
-        mean, sd, lower, upper, mle, mode = (summaries[name][key][group, ...].flat[position] for key in ESTIMATES)
-        # An sd may be infinite where the interval is not.
-        scale = min((upper - lower) / 4, sd)
-        estimates = [*(number(x, scale) for x in (mle, mode, mean)), number(sd)]
-        interval = [number(lower, scale), number(upper, scale)]
-        rows.append([*labels, element, f"{results.rows[group]:,}", *estimates, *interval])
-        if note := summaries[name]["note"][group, ...].flat[position]:
-            noted[note].append(", ".join(labels) or element)
+        labels = _labels(results, group)
+        line = {key: column[group, ...].flat[position] for key, column in summaries[name].items()}
+        rows.append([*labels, element, f"{results.rows[group]:,}", *_cells(line)])
+        if line["note"]:
+            noted[line["note"]].append(", ".join(labels) or element)
 
     percent = f"{100 * results.ci_prob:g}%"
     titles = ["rows", "MLE", "MAP", "mean", "sd", f"{percent} from", "to"]
@@ -67,6 +65,18 @@ def _print_estimates(console: Console, results: Results) -> None:
         distinct = list(dict.fromkeys(subjects))
         more = f" and {len(distinct) - _MOST_NAMED:,} more" if len(distinct) > _MOST_NAMED else ""
         console.print(plain(f"NaN for {'; '.join(distinct[:_MOST_NAMED])}{more}: {note}."))
+
+
+def _labels(results: Results, group: int) -> list[str]:
+    return [str(column[group]) for column in results.labels.values()]
+
+
+def _cells(line: Mapping[str, float]) -> list[str]:
+    # An sd may be infinite where the interval is not.
+    scale = min((line["upper"] - line["lower"]) / 4, line["sd"])
+    centres = [estimate(line[key], scale) for key in ("mle", "map", "mean")]
+    interval = [estimate(line[key], scale) for key in ("lower", "upper")]
+    return [*centres, estimate(line["sd"]), *interval]
 
 
 def _elements(results: Results) -> Iterator[tuple[int, str, int, str]]:
@@ -81,8 +91,6 @@ def _print_ranking(console: Console, results: Results, ranking: Ranking) -> None
         console.print(plain(f"The groups are not ranked. {ranking.obstacle}"))
         return
     probability, loss = (ranking.table[key].to_numpy() for key in ("probability_best", "expected_loss"))
-    rows = (
-        [*(str(column[i]) for column in results.labels.values()), f"{probability[i]:.4f}", number(loss[i])]
-        for i in (-probability).argsort(kind="stable")
-    )
+    best_first = (-probability).argsort(kind="stable")
+    rows = ([*_labels(results, i), f"{probability[i]:.4f}", estimate(loss[i])] for i in best_first)
     console.print(terminal.table(list(results.labels), [f"P(largest {ranking.variable})", "expected loss"], rows))

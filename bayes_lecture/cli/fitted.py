@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_lecture.conjugate.statistics import Statistic
+from bayes_lecture.data.groups import group_dims
 from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.data.storage.recipe import Recipe
 from bayes_lecture.model.problem import Problem
-from bayes_lecture.model.rows.schema import schema_of
-
-from ..conjugate.statistics import Statistic
-from .recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -27,14 +26,10 @@ class Fitted:
     remark: str = ""
 
 
-def group_dims(problem: Problem) -> set[str]:
-    """The dimensions whose labels come from a column of the table."""
-    return {axis.dim for axis in schema_of(problem).indexes.values() if axis.dim in problem.coords}
-
-
 def group_dim(problem: Problem) -> str | None:
     """The dimension by which results are given: the one with which every unknown begins, if a column picks from it."""
-    first_dims = {(problem.description.dims.get(name) or (None,))[0] for name in problem.shapes}
+    declared = (problem.description.dims.get(name) for name in problem.shapes)
+    first_dims = {dims[0] if dims else None for dims in declared}
     return first_dims.pop() if len(first_dims) == 1 and first_dims <= group_dims(problem) else None
 
 
@@ -48,7 +43,8 @@ def rows_of(reduced: ReducedModel) -> np.ndarray:
     problem = reduced.problem
     if (dim := group_dim(problem)) is None:
         own = [_own_row_count(problem, name) for name in problem.description.observed]
-        return np.array([max(own, default=0) + observation_count(reduced) // max(len(own), 1)])
+        added = observation_count(reduced) // max(len(own), 1)
+        return np.array([max(own, default=0) + added])
     groups = len(problem.index(dim))
 
     def rows_behind(statistic: Statistic) -> np.ndarray:
@@ -66,4 +62,5 @@ def _own_row_count(problem: Problem, name: str) -> int:
     values = np.asarray(problem.evaluate(variable.value), float)
     if values.ndim == variable.event_ndim:
         return 1
-    return int((~np.isnan(values)).any(axis=tuple(range(1, values.ndim))).sum())
+    has_a_value = ~np.isnan(values).all(axis=tuple(range(1, values.ndim)))
+    return int(has_a_value.sum())

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..tables import as_text
+from bayes_lecture.tables import as_text
 
 _STEM_AND_NUMBER = r"(?s)^(?P<stem>.*?)(?P<number>(?:^-)?\d+(?:\.\d+)?|)$"
 

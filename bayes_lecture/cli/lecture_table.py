@@ -7,7 +7,10 @@ from typing import Literal
 
 import pandas as pd
 
-from ..tables import (
+from bayes_lecture.data.storage.recipe import Recipe
+from bayes_lecture.data.storage.state import State
+from bayes_lecture.models import GROUP, LECTURES
+from bayes_lecture.tables import (
     Batch,
     File,
     OutcomeReader,
@@ -19,9 +22,8 @@ from ..tables import (
     tallied,
     with_tallies_joined,
 )
+
 from . import label_text
-from .recipe import VECTOR_MODELS, Recipe
-from .state import State
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,13 @@ class LectureTable:
 def lecture_table(
     recipe: Recipe, file: File, reading: Reading, earlier: State | None, progress: Callable[[int], None]
 ) -> LectureTable:
-    by, trials = recipe.by, [] if recipe.trials is None else [recipe.trials]
+    by = recipe.by
+    trials = [] if recipe.trials is None else [recipe.trials]
     stated = (*recipe.named_categories, *filter(None, [recipe.success, recipe.failure]))
     wanted = (*recipe.columns, *trials, *by)
     kind = _kind_of_values(recipe)
     table = open_table(file, replace(reading, wanted=wanted, values=kind, known_labels=stated))
+
     values = _value_columns(recipe, table)
     _require_distinct([table.names.require(name) for name in values + trials + by])
     outcomes = _outcome_reader(recipe, values[0])
@@ -62,19 +66,20 @@ def lecture_table(
 
 
 def _kind_of_values(recipe: Recipe) -> Literal["numbers", "outcomes", "labels"]:
-    if recipe.model == "dice":
+    if recipe.lecture.row == "label":
         return "labels"
-    return "outcomes" if recipe.model == "coin" and recipe.trials is None else "numbers"
+    return "outcomes" if recipe.lecture.row == "outcome" and recipe.trials is None else "numbers"
 
 
 def _known_labels(recipe: Recipe, values: str, earlier: State | None) -> dict[str, pd.Index]:
     """For each column of groups or categories, the labels that it has before the table is read."""
     stored = earlier.labels if earlier else {}
     known = dict.fromkeys(recipe.by, pd.Index([]))
-    if stored.get("group"):
-        known = dict(zip(recipe.by, label_text.split(pd.Index(stored["group"]), len(recipe.by)), strict=True))
-    if recipe.model == "dice":
-        known[values] = pd.Index(recipe.named_categories or stored.get("category", []))
+    if stored.get(GROUP):
+        of_each_column = label_text.split(pd.Index(stored[GROUP]), len(recipe.by))
+        known = dict(zip(recipe.by, of_each_column, strict=True))
+    if recipe.lecture.row == "label":
+        known[values] = pd.Index(recipe.named_categories or stored.get(recipe.lecture.dim, []))
     return known
 
 
@@ -83,10 +88,11 @@ def _value_columns(recipe: Recipe, table: Table) -> list[str]:
     if not columns:
         taken = {table.names.require(name) for name in (*recipe.by, recipe.trials) if name is not None}
         columns = [name for name in table.columns if name not in taken and not is_unnamed(name)]
-        if not columns or (len(columns) > 1 and recipe.model != "word_counts"):
+        if not columns or (len(columns) > 1 and recipe.lecture.row != "counts"):
             raise ValueError(f"Name the observed values with --column. The columns are: {table.names.listed()}")
-    if len(columns) > 1 and recipe.model not in VECTOR_MODELS:
-        raise ValueError(f"{recipe.model} takes one --column. Several are for {' and '.join(VECTOR_MODELS)}.")
+    if len(columns) > 1 and not recipe.lecture.has_several_columns:
+        others = " and ".join(name for name, lecture in LECTURES.items() if lecture.has_several_columns)
+        raise ValueError(f"{recipe.model} takes one --column. Several are for {others}.")
     return columns
 
 
@@ -98,6 +104,6 @@ def _require_distinct(columns: list[str]) -> None:
 def _outcome_reader(recipe: Recipe, column: str) -> OutcomeReader | None:
     if recipe.trials is not None and recipe.success is not None:
         raise ValueError("With --trials, --column holds numbers of successes, so --success has no meaning.")
-    if recipe.model != "coin" or recipe.trials is not None:
+    if _kind_of_values(recipe) != "outcomes":
         return None
     return OutcomeReader(column, recipe.success, recipe.failure)

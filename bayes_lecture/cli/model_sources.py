@@ -1,6 +1,5 @@
 """MODEL on the command line: a lecture's name, or a user's file."""
 
-import importlib
 import os
 import runpy
 import sys
@@ -8,10 +7,9 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING
 
-from .. import models
+from bayes_lecture import models
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -23,13 +21,9 @@ def is_file(model: str) -> bool:
     return model not in models.NAMES
 
 
-def lecture(name: str) -> ModuleType:
-    return importlib.import_module(f"{models.__name__}.{name}")
-
-
 def model_in(path: Path) -> "pm.Model":
     """Run a user's file, except for its `__main__` block, and take its `model`."""
-    path.open().close()
+    path.open().close()  # A file that cannot be opened is reported as such, and not as an error in it.
     try:
         with _as_script(path), _output_to_stderr():
             names = runpy.run_path(str(path))

@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Iterator
 
-from ..tables import File, plain_errors
-from .state import CountedFile
+from bayes_lecture.data.storage.state import CountedFile
+from bayes_lecture.tables import File, plain_errors
 
 # Two days' short files may well begin alike.
 LEAST_TELLING_BYTES = 1000
@@ -15,17 +15,20 @@ _CHUNK_BYTES = 2**20
 def identified(file: File, name: str, sheet: str | None, counted: list[CountedFile]) -> CountedFile:
     """The record of a file. It is refused if it is among those `counted`, or is one of them with more rows added."""
     earlier = {(x["bytes"], x["sha256"]): x["name"] for x in counted if _may_be_one(x["sheet"], sheet)}
-    sizes = sorted({int(size) for size, _ in earlier if size >= LEAST_TELLING_BYTES}, reverse=True)
+    sizes = sorted({size for size, _ in earlier if size >= LEAST_TELLING_BYTES}, reverse=True)
     digest, size = hashlib.sha256(), 0
     for chunk in _content(file):
+        # Wherever an earlier file would end within this chunk, compare the hash so far with its.
         while sizes and sizes[-1] < size + len(chunk):
             beginning, length = digest.copy(), sizes.pop()
             beginning.update(chunk[: length - size])
-            if (first := earlier.get((length, beginning.hexdigest()))) is not None:
+            first = earlier.get((length, beginning.hexdigest()))
+            if first is not None:
                 raise _repeated(f"{name} begins with all the rows of {first}")
         digest.update(chunk)
         size += len(chunk)
-    if (first := earlier.get((size, digest.hexdigest()))) is not None:
+    first = earlier.get((size, digest.hexdigest()))
+    if first is not None:
         raise _repeated(f"{name} has the same content as {first}")
     return {"name": name, "sheet": sheet, "bytes": size, "sha256": digest.hexdigest()}
 
@@ -41,7 +44,7 @@ def _repeated(what: str) -> ValueError:
 def _content(file: File) -> Iterator[bytes]:
     """Decompressed. Of a folder, each part's name and content, since a name such as shop=a holds data."""
     if file.path.is_dir():
-        from ..tables.parquet import parts_of
+        from bayes_lecture.tables.parquet import parts_of
 
         for path, keys in sorted(parts_of(file.path).items()):
             yield repr(sorted(keys.items())).encode()

@@ -3,20 +3,20 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from arviz_base import rcParams
 
+from bayes_lecture import limits
+from bayes_lecture.data.storage.labels import json_labels
+from bayes_lecture.data.storage.state import PlainLabel
+from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.solution.solution import Solution
 from bayes_lecture.solution.summary import default_names
 
-from .. import limits
-from ..errors import NoExactSolution
 from . import label_text
-from .continuation import json_labels
 from .fitted import Fitted, group_dim
 
 MOST_RANKED = 12
@@ -39,8 +39,11 @@ class Results:
     def __init__(self, fitted: Fitted, ci_prob: float | None) -> None:
         self.recipe, self.reduced, self.rows = fitted.recipe, fitted.reduced, fitted.rows
         self.posterior = Posterior(fitted.reduced)
-        self.exact, self.dim = Solution(self.posterior), group_dim(fitted.reduced.problem)
-        self.ci_prob, self.ci_kind = ci_prob or rcParams["stats.ci_prob"], rcParams["stats.ci_kind"]
+        self.exact = Solution(self.posterior)
+        self.dim = group_dim(fitted.reduced.problem)
+        self.ci_prob = ci_prob or rcParams["stats.ci_prob"]
+        self.ci_kind = rcParams["stats.ci_kind"]
+
         marginals = {name: self.posterior.marginal(name) for name in default_names(self.posterior)}
         self.marginals = {name: x for name, x in marginals.items() if not self.dim or x.dims[:1] == (self.dim,)}
         estimates = sum(math.prod(x.shape) for x in self.marginals.values())
@@ -50,12 +53,12 @@ class Results:
         return len(self.reduced.problem.index(self.dim)) if self.dim else 1
 
     @cached_property
-    def labels(self) -> dict[str, list[Any]]:
+    def labels(self) -> dict[str, list[PlainLabel]]:
         """For each column that makes up the groups, its label in each."""
         if self.dim is None:
             return {}
         labels, by = self.reduced.problem.index(self.dim), self.recipe.by
-        if self.recipe.source_sha256:
+        if not self.recipe.is_of_lecture:
             return {self.dim: json_labels(labels)}
         return {column: own.tolist() for column, own in zip(by, label_text.split(labels, len(by)), strict=True)}
 
@@ -69,7 +72,9 @@ class Results:
     def summary(self, name: str) -> dict[str, np.ndarray]:
         """The `ESTIMATES`, and a `note` on any that is missing."""
         table = self.exact.summary(name, self.ci_prob)
-        table = table.rename(columns=dict(zip(table.columns[2:4], ("lower", "upper"), strict=True)))
+        # ArviZ names the ends of the interval after its kind and probability.
+        lower, upper = table.columns[2:4]
+        table = table.rename(columns={lower: "lower", upper: "upper"})
         columns = {key: table[key].to_numpy() for key in ESTIMATES}
         columns["note"] = table["note"].to_numpy() if "note" in table else np.full(len(table), "")
         return {key: self.by_group(x.reshape(self.marginals[name].shape)) for key, x in columns.items()}

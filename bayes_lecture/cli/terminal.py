@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from bayes_lecture.text.wording import number
+
 VERDICT_STYLES = {"pass": "green", "fail": "bold red", "inconclusive": "yellow"}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -46,17 +48,9 @@ def _lines(title: str) -> Text:
     return Text("\n").join(map(plain, title.split("\n")))
 
 
-def number(value: float, sd: float = math.nan) -> str:
-    """Four digits, or as many as it takes to show a tenth of the `sd`."""
-    if not math.isfinite(value):
-        return "NaN" if math.isnan(value) else str(value)
-    resolved = math.ceil(math.log10(abs(value)) - math.log10(sd)) + 2 if value and 0 < sd < math.inf else 0
-    whole = len(f"{abs(value):.0f}")
-    return f"{value:.{min(max(4, resolved, whole if whole <= 7 else 0), 17)}g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def estimate(value: float, sd: float = math.inf) -> str:
+    """With enough digits to show a tenth of the `sd`."""
+    return "NaN" if math.isnan(value) else number(value, sd)
 
 
 @contextmanager

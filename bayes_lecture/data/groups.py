@@ -13,9 +13,15 @@ from bayes_lecture.model.graph.description import Description
 from bayes_lecture.model.graph.expression import Values
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.model.rows.group_proof import CannotGrow, Grouping, prove_growth
+from bayes_lecture.model.rows.schema import schema_of
 
 from .labelling import declared_labels, find, kind_of
 from .reduced import ReducedModel
+
+
+def group_dims(problem: Problem) -> set[str]:
+    """The dimensions whose labels can come from a column of a table."""
+    return {axis.dim for axis in schema_of(problem).indexes.values() if axis.dim in problem.coords}
 
 
 def with_groups(reduced: ReducedModel, dim: str, labels: pd.Index) -> tuple[ReducedModel, np.ndarray]:

@@ -21,6 +21,9 @@ from .unreduced import KeptRows, Rows
 # Rows of the latest batch that are kept, so that `check` can verify how they were read.
 SAMPLE_ROWS = 1000
 
+# Stands among the fingerprints for rows from an early file, which did not keep their numbers of trials.
+UNKNOWN_TRIALS: Fingerprint = {(False, ()): (1, 0)}
+
 
 @dataclass(frozen=True, eq=False)
 class ReducedModel:
@@ -83,6 +86,11 @@ class ReducedModel:
 
     @property
     def trials(self) -> Fingerprint:
+        if UNKNOWN_TRIALS.keys() & self.later_trials.keys():
+            raise ValueError(
+                "some rows come from a file of an earlier release, which did not keep their numbers of trials. "
+                "If you know that the models observe the same trials, subtract their log_evidence."
+            )
         return self._with_own_rows(self.later_trials, partial(_with_trials, self.problem))
 
     def _with_own_rows(self, later: Fingerprint, of: Callable[[Variable, Rows], Fingerprint]) -> Fingerprint:
@@ -144,9 +152,15 @@ def _of_values(variable: Variable, rows: Rows) -> Fingerprint:
     return fingerprint(rows.values, variable.event_ndim, variable.discrete)
 
 
+def has_trials(variable: Variable) -> bool:
+    """Whether it counts successes in a known number of trials."""
+    return law_of(variable) in (laws.BINOMIAL, laws.BETA_BINOMIAL) and not variable.inputs[0].unknowns
+
+
 def _with_trials(problem: Problem, variable: Variable, rows: Rows) -> Fingerprint:
     """Of each count of successes beside its number of trials, where that is known."""
-    if law_of(variable) not in (laws.BINOMIAL, laws.BETA_BINOMIAL) or variable.inputs[0].unknowns:
+    if not has_trials(variable):
         return {}
     trials = problem.evaluate(variable.inputs[0], rows.inputs)
-    return fingerprint(np.stack(np.broadcast_arrays(rows.values, trials), axis=-1), event_ndim=1, discrete=True)
+    pairs = np.stack(np.broadcast_arrays(rows.values, trials), axis=-1)
+    return fingerprint(pairs, event_ndim=1, discrete=True)

@@ -1,7 +1,9 @@
 """The exact answer to a model."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +24,7 @@ from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.estimates import ByName, Estimates
 from bayes_lecture.posterior.posterior import Posterior
 
-from . import ranking
+from . import ranking, storing
 from .draws import draws_tree, names_to_keep
 from .prediction import predictive
 from .score import log_score
@@ -69,6 +71,45 @@ def solve(model: "pm.Model | None" = None) -> "Solution":
     Beta(alpha=5, beta=4)
     """
     return Solution(Posterior(read(model)))
+
+
+def load(path: str | os.PathLike[str], model: "pm.Model | None" = None) -> "Solution":
+    """The solution in a file of `Solution.save`, or of `bayes-lecture fit` with `--state` or `--json`.
+
+    The file holds data alone, and no code is run from it. The model is solved again on those data.
+
+    Parameters
+    ----------
+    path : str or path
+        The JSON file.
+    model : pm.Model, optional
+        The model as it was when it was first solved, with the rows that it had then. Rows and groups that were
+        added later come from the file. For a lecture model that `fit` ran, that is the model with no rows, such as
+        `coin.model([], alpha=2, beta=2, by=[])`. It can be left out inside a `with model:` block.
+
+    Returns
+    -------
+    Solution
+
+    Raises
+    ------
+    ValueError
+        If the file was made from another model, or is damaged or was edited.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import bayes_lecture as bl
+    >>> from bayes_lecture.models import coin
+    >>> model = coin.model([1, 0], alpha=2, beta=2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "coin.json")
+    ...     bl.solve(model).update(y=[1, 1]).save(path)
+    ...     exact = bl.load(path, model)
+    >>> print(exact.update(y=[0])["theta"])
+    Beta(alpha=5, beta=4)
+    """
+    return Solution(storing.load(Path(path), read(model)))
 
 
 def posterior_of(source: "Solution | pm.Model | None") -> Posterior:
@@ -301,7 +342,8 @@ class Solution:
         """The rows so far, with room for any new groups, and the new rows."""
         if table is None:
             return add_rows(self._reduced, data)
-        from bayes_lecture.data.streams import add_table  # Arrow's readers are slow to import.
+        # Arrow's readers are slow to import.
+        from bayes_lecture.data.streams import add_table
 
         return add_table(self._reduced, table, data)
 
@@ -365,6 +407,31 @@ class Solution:
         """
         earlier, new = self._with_rows(table, data)
         return log_score(self._with_groups_of(earlier), Posterior(earlier.merge(new)), new)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the solution to a JSON file, which `bl.load` opens.
+
+        The file has the labels and the sufficient statistics. Where a variable has none, it has that variable's rows.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that exists is replaced in one step, or else left as it was.
+
+        Examples
+        --------
+        >>> import pathlib, tempfile
+        >>> import bayes_lecture as bl
+        >>> from bayes_lecture.models import coin
+        >>> model = coin.model([], by=[])
+        >>> exact = bl.solve(model).update(y=[1, 0, 1], by=["A", "B", "B"])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "arms.json")
+        ...     exact.save(path)
+        ...     print(bl.load(path, model)["theta"])
+        Beta(alpha=[2, 2], beta=[1, 2])
+        """
+        storing.save(self._posterior, Path(path))
 
     def draw(
         self,

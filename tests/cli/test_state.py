@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from bayes_lecture.cli.state_file import held
+from bayes_lecture.cli.lock import held
 
 
 @pytest.fixture

@@ -131,12 +131,21 @@ class Trial:
             for table, keywords in self.calls(rows):
                 exact = ask(exact.update, *table, **keywords)
                 overwrite(keywords.values())
-            if exact.method == "conjugate" and self.rng.random() < 0.15:
+            detour = self.rng.random()
+            if exact.method == "conjugate" and detour < 0.15:
                 exact = pickle.loads(pickle.dumps(exact))
+            elif detour > 0.7:
+                exact = self.saved_and_loaded(exact)
         names = self.names(whole)
         assert_same(Answer.of_solution(exact, names), Answer.of_solution(whole, names))
         if self.recipe.is_proper and self.case.has_new_groups:
             self.check_order_of_groups(exact, model)
+
+    def saved_and_loaded(self, exact):
+        """Into the model as a later session would build it. What was solved may never be refused here."""
+        self.steps.append("save and load")
+        exact.save(self.folder / "saved.json")
+        return bl.load(self.folder / "saved.json", run(self.recipe.source(), self.case.own_variables()))
 
     def check_order_of_groups(self, exact, model):
         """Draws go back to PyMC by position, so there the model's own groups stay first."""
@@ -211,7 +220,11 @@ class Trial:
             state, document = self.fit(model, as_file(self.frame(rows), kind, self.folder), options, state)
             if state is None:
                 return Outcome.REFUSED
-        assert_same(Answer.of_json(document, list(whole)), Answer.of_solution(whole, list(whole)))
+        right = Answer.of_solution(whole, list(whole))
+        assert_same(Answer.of_json(document, list(whole)), right)
+        self.steps.append("load")
+        loaded = bl.load(state, run(self.recipe.source(), self.case.own_variables()))
+        assert_same(Answer.of_solution(loaded, list(whole)), right)
         return Outcome.SOLVED
 
     def fit(self, *arguments):

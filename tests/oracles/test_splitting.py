@@ -56,6 +56,10 @@ def test_stored_state_that_forgets_a_day_is_caught():
     assert_caught("should be", splitting, "fit", forgetful)
 
 
+def test_a_load_that_gives_only_the_models_own_rows_is_caught():
+    assert_caught("should be", bl, "load", lambda path, model: bl.solve(model))
+
+
 def test_refusing_every_update_is_caught():
     assert_caught("nothing", bl.Solution, "update", lambda exact, *_, **__: exact.predictive("nothing"))
 
