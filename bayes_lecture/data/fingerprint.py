@@ -12,24 +12,28 @@ def joined(*fingerprints: Fingerprint) -> Fingerprint:
     total: Fingerprint = {}
     for fingerprint in fingerprints:
         for form, (count, digest) in fingerprint.items():
-            before = total.get(form, (0, 0))
-            total[form] = before[0] + count, (before[1] + digest) % 2**64
+            count_before, digest_before = total.get(form, (0, 0))
+            total[form] = count_before + count, (digest_before + digest) % 2**64
     return total
 
 
 def fingerprint(values: np.ndarray, event_ndim: int, discrete: bool) -> Fingerprint:
+    """The sum of a hash of each observation. Stored files hold it, so its formula never changes."""
     event = values.shape[values.ndim - event_ndim :]
     rows = values.reshape(-1, math.prod(event))
     count = digest = 0
     step = max(2**15 // rows.shape[1], 1)
     for start in range(0, len(rows), step):
-        block = rows[start : start + step] + 0.0
+        block = rows[start : start + step] + 0.0  # As floats, and with −0 as 0.
         if np.isnan(block[:, 0]).any():
             block = block[~np.isnan(block[:, 0])]
         bits = _scrambled(block.astype(float, copy=False).view(np.uint64))
         if event:
-            bits = _scrambled((bits * np.arange(1, 2 * rows.shape[1], 2, dtype=np.uint64)).sum(axis=1))
-        count, digest = count + len(block), digest + int(bits.sum())
+            # Within a vector the order matters, so each position has a multiplier of its own.
+            odd_numbers = np.arange(1, 2 * rows.shape[1], 2, dtype=np.uint64)
+            bits = _scrambled((bits * odd_numbers).sum(axis=1))
+        count += len(block)
+        digest += int(bits.sum())
     return {(discrete, event): (count, digest % 2**64)}
 
 

@@ -30,8 +30,9 @@ def with_groups(reduced: ReducedModel, dim: str, labels: pd.Index) -> tuple[Redu
     found = find(labels, among=present)
     if np.all(found >= 0):
         return reduced, found
-    codes, new = labels[found < 0].factorize()
-    found[found < 0] = len(present) + codes
+    is_new = found < 0
+    codes, new = labels[is_new].factorize()
+    found[is_new] = len(present) + codes
     limits.require_within(f"groups in {dim}", len(present) + len(new), limits.MOST_GROUPS)
     try:
         may_move = _may_move(problem.description, dim)
@@ -43,6 +44,7 @@ def with_groups(reduced: ReducedModel, dim: str, labels: pd.Index) -> tuple[Redu
     declared = declared_labels(problem.description, dim)
     joined = present.append(new) if len(present) else new
     stays_sorted = may_move and in_order(declared).equals(declared)
+    # The first `fixed` labels keep their places, and the rest are sorted after them.
     fixed = 0 if stays_sorted else len(declared)
     order = np.concatenate([np.arange(fixed), fixed + sort_order(joined[fixed:])])
     moved = _inverse(order)
@@ -100,7 +102,8 @@ def _inverse(order: np.ndarray) -> np.ndarray:
 
 def _moved(reduced: ReducedModel, dim: str, labels: pd.Index, moved: np.ndarray) -> ReducedModel:
     """What was group `i` becomes group `moved[i]` of `labels`."""
-    old, new = reduced.problem, _with_labels(reduced.problem, dim, labels, moved)
+    old = reduced.problem
+    new = _with_labels(old, dim, labels, moved)
     grown = Grouping.of(old, dim).unknowns
     columns = [new.layout.columns(name)[moved if name in grown else ...].ravel() for name in new.shapes]
     return reduced.grown(new, Growth(old.layout, new.layout, np.concatenate(columns)))

@@ -15,6 +15,11 @@ from bayes_lecture.model.rows.schema import Axis, axis_of, schema_of
 from . import groups, labelling
 from .reduced import ReducedModel
 
+# Whole numbers for an index could be positions or labels. The keyword says that they are labels if it is the name of
+# the index's dimension. By convention, so do these two names, in any model (see docs/files.md).
+INDEX_OF_LABELS = "by"
+DIMENSION_OF_LABELS = "category"
+
 
 @dataclass(frozen=True)
 class Given:
@@ -40,8 +45,8 @@ def read_keywords(reduced: ReducedModel, keywords: Mapping[str, object]) -> Give
             continue
 
         codes, labels = as_labels(keyword, values)
-        by_dim = keyword in (axis.dim, "by") or _has_numbered_categories(problem, axis)
-        labels = labelling.own_labels(problem, axis, keyword, codes, labels, by_dim)
+        are_marked = _are_marked_as_labels(problem, axis, keyword)
+        labels = labelling.own_labels(problem, axis, keyword, codes, labels, are_marked)
         if name in schema.indexes and axis.dim in problem.coords:
             grown, found = groups.with_groups(reduced, axis.dim, labels)
             if grown is not reduced and axis.dim in labelled_dims:
@@ -61,7 +66,8 @@ def resolve(problem: Problem, keyword: str) -> str:
     if keyword in names:
         return keyword
     axes = schema.indexes | {name: x.categories for name, x in schema.needs.items() if x.categories}
-    matches = [name for name in names if name.endswith(f"::{keyword}") or (name in axes and axes[name].dim == keyword)]
+    of_dimension = {name for name, axis in axes.items() if axis.dim == keyword}
+    matches = [name for name in names if name in of_dimension or name.endswith(f"::{keyword}")]
     if len(matches) != 1:
         trouble = f"could mean {' or '.join(matches)}" if matches else "is not an observed variable or a pm.Data"
         raise ValueError(f"{keyword} {trouble}. The model has: {', '.join(names)}")
@@ -107,10 +113,13 @@ def _fits_an_integer(numbers: np.ndarray) -> np.ndarray:
     return domains.is_whole(numbers) & (np.abs(numbers) < 2.0**63)
 
 
-def _has_numbered_categories(problem: Problem, axis: Axis) -> bool:
-    """A dimension named `category` says that a die's faces are its labels, and not its positions."""
-    numbered = axis.dim == "category" and axis.dim in problem.coords
-    return numbered and labelling.are_numbers(problem.index("category"))
+def _are_marked_as_labels(problem: Problem, axis: Axis, keyword: str) -> bool:
+    if keyword in (axis.dim, INDEX_OF_LABELS):
+        return True
+    if axis.dim != DIMENSION_OF_LABELS or axis.dim not in problem.coords:
+        return False
+    # Where no label is a number, a number can only be a position.
+    return labelling.are_numbers(problem.index(axis.dim))
 
 
 def _numbers(problem: Problem, name: str, keyword: str, values: object) -> np.ndarray:
@@ -140,9 +149,10 @@ def _by_column(problem: Problem, name: str, keyword: str, given: pd.Index, value
     if odd:
         raise ValueError(f"the columns of {keyword} must be the model's own, and differ at {odd[0]!r}")
 
-    numbers = (
-        as_numbers(keyword, list(values.values())).T if isinstance(values, Mapping) else as_numbers(keyword, values)
-    )
+    if isinstance(values, Mapping):
+        numbers = as_numbers(keyword, list(values.values())).T
+    else:
+        numbers = as_numbers(keyword, values)
     arranged = np.zeros((*numbers.shape[:-1], len(labels)))
     arranged[..., found] = numbers
     return arranged

@@ -20,11 +20,11 @@ _KINDS = {
 
 
 def own_labels(
-    problem: Problem, axis: Axis, subject: str, codes: np.ndarray, given: pd.Index, by_dim: bool
+    problem: Problem, axis: Axis, subject: str, codes: np.ndarray, given: pd.Index, are_marked: bool
 ) -> pd.Index:
     """What the `given` values of an index stand for. Whole numbers that could be read in two ways are refused.
 
-    `by_dim` says that the keyword or the dimension marks them as labels, whatever they look like.
+    `are_marked` says that the keyword or the dimension marks them as labels, whatever they look like.
     """
     if axis.dim is None or axis.dim not in problem.coords:
         return _by_position(pd.RangeIndex(axis.length), subject, codes, given)
@@ -37,7 +37,7 @@ def own_labels(
         _require_all(subject, f"{kind_of(present)}, like the other labels of {axis.dim}", codes, given, typed.notna())
         given = typed
     labels = _as_written(given, like=present) if _is_numeric(given) else given
-    if by_dim or not len(declared):
+    if are_marked or not len(declared):
         return labels
 
     if not are_numbers(declared):

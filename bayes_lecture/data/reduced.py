@@ -73,8 +73,14 @@ class ReducedModel:
         statistics = dict(self.statistics)
         for name, new in other.statistics.items():
             statistics[name] = _merged(statistics.get(name, ()), new)
-        later = joined(self.later, other.later), joined(self.later_trials, other.later_trials)
-        return ReducedModel(self.problem, statistics, other.latest or self.latest, *later, self.skipped + other.skipped)
+        return ReducedModel(
+            self.problem,
+            statistics,
+            latest=other.latest or self.latest,
+            later=joined(self.later, other.later),
+            later_trials=joined(self.later_trials, other.later_trials),
+            skipped=self.skipped + other.skipped,
+        )
 
     def grown(self, problem: Problem, growth: Growth) -> "ReducedModel":
         statistics = {name: tuple(x.grown(growth) for x in own) for name, own in self.statistics.items()}

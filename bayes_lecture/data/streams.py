@@ -5,22 +5,30 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Self, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from bayes_lecture.caching import remembered
+from bayes_lecture.conjugate.statistics import Statistic
 from bayes_lecture.domains import BadValue
 from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.model.rows.schema import schema_of
 from bayes_lecture.tables import DEFAULT_READING, Batch, Reading, is_partitioned, open_table, reduce_partitions
 
 from . import groups
+from .fingerprint import Fingerprint
 from .keywords import label_axis, resolve
 from .new_rows import add_rows
 from .reduced import ReducedModel
 from .table_columns import Columns, column_kinds, label_columns, likely_columns, match_columns, names_of
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+
+type Column = np.ndarray | pd.Categorical
+type Keywords = Mapping[str, object]
 
 type Counted = Callable[[ReducedModel, int], None]
 """Is told of each run of rows that observe the same variables: their statistics, and how many they are."""
@@ -28,8 +36,8 @@ type Counted = Callable[[ReducedModel, int], None]
 
 def add_table(
     reduced: ReducedModel,
-    source: Any,
-    keywords: Mapping[str, Any],
+    source: object,
+    keywords: Keywords,
     progress: Callable[[int], None] | None = None,
     reading: Reading = DEFAULT_READING,
     counted: Counted | None = None,
@@ -39,17 +47,8 @@ def add_table(
     A keyword that is text, or a list of it, names columns. Any other is a value that all rows share.
     """
     if is_partitioned(source):
-        _require_statistics(reduced)
-        start = reduced.emptied()
-        state = reduce_partitions(
-            source, partial(_reduce_partition, start, keywords), partial(_merge_partitions, start)
-        )
-        return _aligned(reduced, state.restored(start))
-    renamed = {
-        key: x
-        for key, x in keywords.items()
-        if isinstance(x, str) or (isinstance(x, list) and x and isinstance(x[0], str))
-    }
+        return _add_partitions(reduced, source, keywords)
+    renamed = {key: x for key, x in keywords.items() if _names_columns(x)}
     shared = {key: x for key, x in keywords.items() if key not in renamed}
     table = open_table(source, replace(reading, wanted=likely_columns(reduced.problem, renamed)))
     if table.is_stream:
@@ -77,33 +76,44 @@ def add_table(
     return earlier, new
 
 
+def _names_columns(value: object) -> TypeGuard[str | list[str]]:
+    first = value[0] if isinstance(value, list) and value else value
+    return isinstance(first, str)
+
+
 def add_batches(
     reduced: ReducedModel,
     batches: Iterable[Batch],
     columns: Columns,
-    shared: Mapping[str, Any],
+    shared: Keywords,
     counted: Counted | None = None,
 ) -> tuple[ReducedModel, ReducedModel]:
     """A missing cell removes only the observations that need it. A row that is left with none is skipped."""
-    new, needs = reduced.emptied(), _keywords_by_variable(reduced.problem, [*columns, *shared])
+    new = reduced.emptied()
+    needs = _keywords_by_variable(reduced.problem, [*columns, *shared])
     for batch in batches:
         skipped = len(batch) + batch.skipped
         for keys, part in _by_what_is_observed(batch, columns, needs):
             if len(part) < len(batch):
                 _require_no_positions(new.problem, keys)
-            own_columns = {key: names for key, names in columns.items() if key in keys}
-            new, rows = _add_batch(new, part, own_columns, {key: x for key, x in shared.items() if key in keys})
-            new, skipped = new.merge(rows), skipped - len(part)
+            new, rows = _add_batch(new, part, _only(keys, columns), _only(keys, shared))
+            new = new.merge(rows)
+            skipped -= len(part)
             if counted:
                 counted(rows, len(part))
         new = replace(new, skipped=new.skipped + skipped)
     return _aligned(reduced, new)
 
 
+def _only[Value](keys: set[str], mapping: Mapping[str, Value]) -> dict[str, Value]:
+    return {key: value for key, value in mapping.items() if key in keys}
+
+
 def _keywords_by_variable(problem: Problem, keywords: list[str]) -> list[set[str]]:
     """For each observed variable that the keywords give rows of, those that it needs."""
     names = {key: resolve(problem, key) for key in keywords}
-    given, needs = set(names.values()), []
+    given = set(names.values())
+    needs = []
     for name, variable in problem.description.observed.items():
         if name in given or (variable.value.data and variable.value.data <= given):
             behind = {name, *variable.value.data, *variable.data}
@@ -115,7 +125,8 @@ def _keywords_by_variable(problem: Problem, keywords: list[str]) -> list[set[str
 
 def _by_what_is_observed(batch: Batch, columns: Columns, needs: list[set[str]]) -> Iterator[tuple[set[str], Batch]]:
     """The rows that observe the same variables, with the keywords of those variables."""
-    is_observed = np.array([~batch.has_gap(names_of({x: columns[x] for x in keys & columns.keys()})) for keys in needs])
+    # One line for each variable, and one column for each row.
+    is_observed = np.array([~batch.has_gap(names_of(_only(keys, columns))) for keys in needs])
     waiting = is_observed.any(axis=0)
     while waiting.any():
         pattern = is_observed[:, waiting.argmax()]
@@ -125,7 +136,7 @@ def _by_what_is_observed(batch: Batch, columns: Columns, needs: list[set[str]]) 
 
 
 def _add_batch(
-    reduced: ReducedModel, batch: Batch, columns: Columns, shared: Mapping[str, Any]
+    reduced: ReducedModel, batch: Batch, columns: Columns, shared: Keywords
 ) -> tuple[ReducedModel, ReducedModel]:
     keywords = {key: _values(reduced.problem, key, names, batch) for key, names in columns.items()}
     try:
@@ -139,18 +150,21 @@ def _add_batch(
 
 
 def _repeated(
-    reduced: ReducedModel, columns: Mapping[str, Any], shared: Mapping[str, Any], repeats: np.ndarray
+    reduced: ReducedModel, columns: Mapping[str, Column], shared: Keywords, repeats: np.ndarray
 ) -> ReducedModel:
     """Each row as many times as it repeats. A merge with itself doubles any statistic, so this takes a step a bit."""
     total = reduced.emptied()
     for bit in reversed(range(int(repeats.max()).bit_length())):
         total = total.merge(total)
-        if (chosen := (repeats >> bit) % 2 == 1).any():
-            total = total.merge(add_rows(reduced, {**{key: x[chosen] for key, x in columns.items()}, **shared})[1])
+        has_bit = (repeats >> bit) % 2 == 1
+        if has_bit.any():
+            chosen = {key: column[has_bit] for key, column in columns.items()}
+            _, rows = add_rows(reduced, {**chosen, **shared})
+            total = total.merge(rows)
     return total
 
 
-def _values(problem: Problem, key: str, names: str | list[str], batch: Batch) -> Any:
+def _values(problem: Problem, key: str, names: str | list[str], batch: Batch) -> Column:
     """One value or vector for each row. `add_rows` would take a short batch of the wrong width for a single row."""
     name = resolve(problem, key)
     if label_axis(problem, name) is not None:
@@ -216,40 +230,54 @@ def _require_no_positions(problem: Problem, keywords: Iterable[str]) -> None:
             )
 
 
+def _dims_that_differ(a: ReducedModel, b: ReducedModel) -> list[str]:
+    """A dimension keeps the very same object for its labels until they change."""
+    return [dim for dim, labels in a.problem.coords.items() if labels is not b.problem.coords[dim]]
+
+
 def _aligned(a: ReducedModel, b: ReducedModel) -> tuple[ReducedModel, ReducedModel]:
     """Both, with each other's groups."""
-    for dim in [dim for dim, labels in b.problem.coords.items() if labels is not a.problem.coords[dim]]:
+    for dim in _dims_that_differ(a, b):
         a, _ = groups.with_groups(a, dim, b.problem.index(dim))
         b = groups.relabelled(b, dim, a.problem.index(dim))
     return a, b
 
 
+def _add_partitions(
+    reduced: ReducedModel, source: "dd.DataFrame", keywords: Keywords
+) -> tuple[ReducedModel, ReducedModel]:
+    _require_statistics(reduced)
+    start = reduced.emptied()
+    reduce_one = partial(_reduce_partition, start, keywords)
+    total = reduce_partitions(source, reduce_one, partial(_merge_partitions, start))
+    return _aligned(reduced, total.restored(start))
+
+
 @dataclass(frozen=True)
 class _Travelling:
-    """What a worker sends back: statistics and labels, without the model."""
+    """What a worker sends back: a `ReducedModel` without the model, and the labels of the dimensions that grew."""
 
     coords: dict[str, pd.Index]
-    fields: dict[str, Any]
+    statistics: Mapping[str, tuple[Statistic, ...]]
+    later: Fingerprint
+    later_trials: Fingerprint
+    skipped: int
 
     @classmethod
-    def of(cls, reduced: ReducedModel, start: ReducedModel) -> "_Travelling":
-        coords = {
-            dim: reduced.problem.index(dim)
-            for dim, x in reduced.problem.coords.items()
-            if x is not start.problem.coords[dim]
-        }
-        return cls(
-            coords, {name: getattr(reduced, name) for name in ("statistics", "later", "later_trials", "skipped")}
-        )
+    def of(cls, reduced: ReducedModel, start: ReducedModel) -> Self:
+        coords = {dim: reduced.problem.index(dim) for dim in _dims_that_differ(reduced, start)}
+        return cls(coords, reduced.statistics, reduced.later, reduced.later_trials, reduced.skipped)
 
     def restored(self, start: ReducedModel) -> ReducedModel:
         for dim, labels in self.coords.items():
             start = groups.relabelled(start, dim, labels)
-        return replace(start, **self.fields)
+        return replace(
+            start, statistics=self.statistics, later=self.later, later_trials=self.later_trials, skipped=self.skipped
+        )
 
 
-def _reduce_partition(start: ReducedModel, keywords: Mapping[str, Any], partition: pd.DataFrame) -> _Travelling:
-    rows = add_table(start, partition, keywords)[1]
+def _reduce_partition(start: ReducedModel, keywords: Keywords, partition: pd.DataFrame) -> _Travelling:
+    _, rows = add_table(start, partition, keywords)
     _require_statistics(rows)
     return _Travelling.of(rows, start)
 

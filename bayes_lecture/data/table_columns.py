@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.model.rows.schema import schema_of
 from bayes_lecture.tables import Batch, Spellings, Table, as_text
@@ -14,9 +15,15 @@ from .keywords import column_labels, label_axis, resolve
 type Columns = dict[str, str | list[str]]
 """For each keyword of `update`, the column that holds it, or the columns that make up its matrix."""
 
+_FIRST_WITHOUT_NAME = "column1"
+
 
 def names_of(columns: Columns) -> list[str]:
-    return [name for names in columns.values() for name in ([names] if isinstance(names, str) else names)]
+    return [name for names in columns.values() for name in _as_list(names)]
+
+
+def _as_list(names: str | list[str]) -> list[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def likely_columns(problem: Problem, renamed: Columns) -> tuple[str, ...]:
@@ -27,50 +34,91 @@ def likely_columns(problem: Problem, renamed: Columns) -> tuple[str, ...]:
 
 def match_columns(problem: Problem, table: Table, renamed: Columns, shared: Iterable[str] = ()) -> Columns:
     """A column for each observed variable and per-row input: the one named for it, or else of its own name."""
-    schema, columns = schema_of(problem), dict(renamed)
-    taken = {resolve(problem, key) for key in (*renamed, *shared)}
-
-    def found(name: str) -> bool:
-        if name in taken:
-            return True
-        axis, labels = label_axis(problem, name), column_labels(problem, name)
-        keys = [name, name.rpartition("::")[2], *([axis.dim] if axis and axis.dim else [])]
-        key = next((key for key in keys if table.names.find(key)), None)
-        # A column x is part of a matrix X that has the label x, and only an exact name says otherwise.
-        if key not in table.columns and labels is not None and all(table.names.find(str(label)) for label in labels):
-            columns[name] = [table.names.require(str(label)) for label in labels]
-        elif key:
-            columns[key] = table.names.require(key)
-        else:
-            return False
-        taken.add(name)
-        return True
-
-    def require(name: str, of: str) -> None:
-        if not found(name):
-            raise ValueError(
-                f'the table has no column for {of}; name one with {name}="column". '
-                f"Its columns are: {table.names.listed()}"
-            )
-
+    schema = schema_of(problem)
+    matcher = _Matcher(problem, table, renamed, shared)
     for name, needs in schema.needs.items():
         variable = problem.description.observed[name]
-        behind = variable.value.data
-        if not ((behind and behind <= taken) or found(name) or (behind and all(map(found, sorted(behind))))):
+        if not matcher.take_values(variable):
             # A lone observed hyperparameter has no rows to continue.
             if needs.ndim == variable.event_ndim and len(schema.needs) > 1:
                 continue
-            require(name, name)
-        for key in sorted(needs.inputs.per_row - behind):
-            require(key, f"{key}, which {name} needs")
-        for key in sorted(x for x in needs.inputs.shared - schema.in_priors if not problem.data[x].ndim):
-            found(key)
-    for name in sorted(schema.whole_columns - taken):
+            raise _no_column(table, name, name)
+        for key in sorted(needs.inputs.per_row - variable.value.data):
+            if not matcher.take(key):
+                raise _no_column(table, key, f"{key}, which {name} needs")
+        # A scalar input may have a column, and otherwise keeps the model's value.
+        for key in sorted(needs.inputs.shared - schema.in_priors):
+            if not problem.data[key].ndim:
+                matcher.take(key)
+
+    for name in sorted(schema.whole_columns - matcher.taken):
         if table.names.find(name):
             raise ValueError(
                 f"the table has a column {name}, but the model reads all of it at once, so new rows cannot add to it"
             )
-    return columns
+    return matcher.columns
+
+
+class _Matcher:
+    """Collects the `columns`. `taken` are the model's names that have a column or a shared value so far."""
+
+    def __init__(self, problem: Problem, table: Table, renamed: Columns, shared: Iterable[str]) -> None:
+        self.problem, self.table = problem, table
+        self.columns = dict(renamed)
+        self.taken = {resolve(problem, key) for key in (*renamed, *shared)}
+
+    def take_values(self, variable: Variable) -> bool:
+        """Whether there are columns for an observed variable, or else for all the `pm.Data` that it observes."""
+        behind = variable.value.data
+        if behind and behind <= self.taken:
+            return True
+        if self.take(variable.name):
+            return True
+        if behind and all(map(self.take, sorted(behind))):
+            return True
+        return self._take_lone_column(variable.name)
+
+    def take(self, name: str) -> bool:
+        """Whether there is a column for this observed variable or `pm.Data`, or one for each label of its matrix."""
+        if name in self.taken:
+            return True
+        names = self.table.names
+        key = next(filter(names.find, self._keywords(name)), None)
+        labels = column_labels(self.problem, name)
+        # A column x is part of a matrix X that has the label x, and only an exact name says otherwise.
+        if key not in self.table.columns and labels is not None and all(names.find(str(x)) for x in labels):
+            self.columns[name] = [names.require(str(label)) for label in labels]
+        elif key:
+            self.columns[key] = names.require(key)
+        else:
+            return False
+        self.taken.add(name)
+        return True
+
+    def _keywords(self, name: str) -> list[str]:
+        """Its name in full, without its sub-model, and that of the dimension whose labels it holds."""
+        axis = label_axis(self.problem, name)
+        dims = [axis.dim] if axis and axis.dim else []
+        return [name, name.rpartition("::")[2], *dims]
+
+    def _take_lone_column(self, name: str) -> bool:
+        """A file of one column without a header can only hold the values of a model's one observed variable."""
+        is_lone = self.table.is_text and self.table.columns == [_FIRST_WITHOUT_NAME]
+        if not is_lone or self.columns or len(self.problem.description.observed) > 1:
+            return False
+        self.columns[name] = _FIRST_WITHOUT_NAME
+        self.taken.add(name)
+        return True
+
+
+def _no_column(table: Table, name: str, subject: str) -> ValueError:
+    message = (
+        f'the table has no column for {subject}; name one with {name}="column". Its columns are: {table.names.listed()}'
+    )
+    # To name a lone column after its first line would lose a row, if that line is one.
+    if table.is_text and len(table.columns) == 1 and table.columns != [_FIRST_WITHOUT_NAME]:
+        message += " If that is a row and not a name, pass --no-header."
+    return ValueError(message)
 
 
 def column_kinds(problem: Problem, columns: Columns) -> tuple[list[str], list[str]]:
@@ -78,7 +126,7 @@ def column_kinds(problem: Problem, columns: Columns) -> tuple[list[str], list[st
     numbers, labels = dict[str, None](), dict[str, None]()
     for key, names in columns.items():
         kind = numbers if label_axis(problem, resolve(problem, key)) is None else labels
-        kind.update(dict.fromkeys([names] if isinstance(names, str) else names))
+        kind.update(dict.fromkeys(_as_list(names)))
     return list(numbers), list(labels)
 
 
@@ -121,6 +169,7 @@ def label_columns(problem: Problem, table: Table, columns: Columns) -> Iterator[
         name = resolve(problem, key)
         axis = label_axis(problem, name)
         if table.is_file and isinstance(column, str) and axis and axis.dim and axis.dim in problem.coords:
-            known, is_group = problem.index(axis.dim), name in schema_of(problem).indexes
+            known = problem.index(axis.dim)
+            is_group = name in schema_of(problem).indexes
             is_declared = len(problem.description.coords[axis.dim]) > 0
             yield LabelColumn(column, axis.dim, known, is_group, is_declared, Spellings(column, known, table.reading))

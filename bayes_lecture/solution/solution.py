@@ -344,8 +344,10 @@ class Solution:
             return add_rows(self._reduced, data)
         # Arrow's readers are slow to import.
         from bayes_lecture.data.streams import add_table
+        from bayes_lecture.tables import without_options
 
-        return add_table(self._reduced, table, data)
+        with without_options():
+            return add_table(self._reduced, table, data)
 
     def update(self, table: object = None, /, **data: Column) -> "Solution":
         """Add rows. The result equals that of solving all the rows at once.

@@ -4,7 +4,7 @@ from bayes_lecture.tables.batch import Batch
 from bayes_lecture.tables.files import File
 from bayes_lecture.tables.names import is_unnamed
 from bayes_lecture.tables.opening import open_table
-from bayes_lecture.tables.options import DEFAULT_READING, Reading
+from bayes_lecture.tables.options import DEFAULT_READING, Reading, without_options
 from bayes_lecture.tables.outcomes import OutcomeReader
 from bayes_lecture.tables.partitions import is_partitioned, reduce_partitions
 from bayes_lecture.tables.source import plain_errors
@@ -28,4 +28,5 @@ __all__ = [
     "reduce_partitions",
     "tallied",
     "with_tallies_joined",
+    "without_options",
 ]

@@ -15,8 +15,6 @@ from typing import IO
 
 import pyarrow as pa
 
-from bayes_lecture.tables.options import needs_option
-
 BYTE_ORDER_MARK = "\ufeff"
 ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
@@ -68,7 +66,7 @@ class File:
                     raise UnicodeError  # UTF-16 without its mark is valid UTF-8, with a NUL beside each letter.
                 yield chain([first.removeprefix(BYTE_ORDER_MARK)], text)
         except UnicodeError:
-            raise needs_option(
+            raise ValueError(
                 f"The file is not {encoding.upper()} text, a workbook or Parquet. If it is text, name its encoding "
                 "with --encoding: Windows and Excel often write cp1252 or utf-16."
             ) from None

@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 from typing import Literal
 
 from bayes_lecture.tables.number_text import MISSING, is_number
-from bayes_lecture.tables.options import Reading, needs_option
+from bayes_lecture.tables.options import Reading
 from bayes_lecture.tables.outcomes import are_outcomes
 
 SAMPLE_LINES = 200
@@ -50,7 +50,7 @@ def find_header(rows: Rows, reading: Reading) -> Header:
         return Header(names, line, remark)
     is_set_off = line + 1 not in rows and line + 2 in rows and line + 3 in rows
     if is_set_off and not reading.header and not reading.wanted and not _are_numbers(_column(below, 0)):
-        raise needs_option(f"The first line, {names[0]!r}, may be a title or a name. Name the column with --column.")
+        raise ValueError(f"The first line, {names[0]!r}, may be a title or a name. Name the column with --column.")
     again = _when_it_comes_again(names[0], _column(below, 0), reading)
     if again == "header" and names in below:
         remark = f"{remark} Skipped the name {names[0]!r} where it comes again.".strip()
@@ -58,7 +58,7 @@ def find_header(rows: Rows, reading: Reading) -> Header:
 
 
 def doubt_about(first: Sequence[str]) -> ValueError:
-    return needs_option(
+    return ValueError(
         f"The first line, {', '.join(first)[:200]!r}, may be a header or a row. "
         "Pass --no-header if it is a row, or --header if it is a header, to be skipped wherever it occurs."
     )

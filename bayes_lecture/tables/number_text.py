@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayes_lecture.tables.cells import Cells, holds_any
-from bayes_lecture.tables.options import needs_option
 
 LARGEST_EXACT_INTEGER = 2**53
 INEXACT_INTEGER = "is an integer beyond 2^53, which a float cannot hold exactly"
@@ -69,7 +68,7 @@ class NumberParser:
         if mark := next(filter(None, map(_proven_mark, self._whole_column())), None):
             return mark
         reason = "is ambiguous: its mark may set off decimals or thousands, and no other row settles it"
-        raise needs_option(f"{cells.error(int(is_open.argmax()), reason)} {ASK_FOR_MARK}")
+        raise ValueError(f"{cells.error(int(is_open.argmax()), reason)} {ASK_FOR_MARK}")
 
     def _in_plain_notation(self, cells: Cells) -> pa.ChunkedArray:
         mark, text = self._mark or ".", _tidied(cells.values)
@@ -79,7 +78,7 @@ class NumberParser:
             if not _fits(text[first : first + 1], OTHER_MARK[mark]).all():
                 raise cells.error(first, "is not a number (digits and their marks, with no units)")
             error = cells.error(first, f"does not fit a column that is read with a decimal {MARK_NAMES[mark]}")
-            raise needs_option(f"{error} {ASK_FOR_MARK}")
+            raise ValueError(f"{error} {ASK_FOR_MARK}")
         for separator in OTHER_MARK[mark] + SPACERS:
             if holds_any(text, separator):
                 text = pc.replace_substring(text, separator, "")

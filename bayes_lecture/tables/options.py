@@ -1,6 +1,8 @@
 """What a user can say about a file, where the file itself leaves a doubt."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,10 +35,18 @@ class Reading:
 
 
 DEFAULT_READING = Reading()
+_OPTION = re.compile(r"(?<!\S)--[a-z]")
 
 
-def needs_option(message: str) -> ValueError:
-    """An error that names an option of `fit`. Its note, which only a traceback shows, is for callers of `update`."""
-    error = ValueError(message)
-    error.add_note("In Python, read the file with pandas, settle this there, and pass the DataFrame.")
-    return error
+@contextmanager
+def without_options() -> Iterator[None]:
+    """For a caller in Python. An error names the option of `fit` that settles a doubt, which they cannot pass."""
+    try:
+        yield
+    except ValueError as error:
+        if not _OPTION.search(str(error)):
+            raise
+        raise ValueError(
+            f"{error} Such options belong to the command `bayes-lecture fit`. "
+            "In Python, read the file with pandas, settle this there, and pass the DataFrame."
+        ) from None

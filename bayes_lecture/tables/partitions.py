@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ class _Sealed[State]:
     state: State
 
 
-def is_partitioned(source: object) -> bool:
+def is_partitioned(source: object) -> TypeGuard["dd.DataFrame"]:
     return hasattr(type(source), "map_partitions") and hasattr(type(source), "to_delayed")
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from bayes_lecture.tables.batch import Batch, categorical
 from bayes_lecture.tables.cells import holds_any
-from bayes_lecture.tables.options import Reading, needs_option
+from bayes_lecture.tables.options import Reading
 
 MOST_LISTED = 10
 
@@ -95,7 +95,7 @@ class Spellings:
         sets = [" and ".join(map(repr, spellings)) for spellings in doubtful]
         if sets:
             more = f"; and {len(sets) - MOST_LISTED:,} more" if len(sets) > MOST_LISTED else ""
-            raise needs_option(
+            raise ValueError(
                 f"Column {self._column!r} has labels that may be one: {'; '.join(sets[:MOST_LISTED])}{more}. "
                 "Pass --merge-labels to count them together, or --keep-labels to count them apart."
             )

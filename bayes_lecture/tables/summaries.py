@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from bayes_lecture.tables.batch import Batch
 from bayes_lecture.tables.cells import holds_any
 from bayes_lecture.tables.number_text import is_number
-from bayes_lecture.tables.options import needs_option
 
 TOTAL = r"(?i)^\s*(grand |sub[- ]?)?totals?:?\s*$"
 TOTAL_OF_A_GROUP = r"(?i)^\s*(sub[- ]?)?totals?\b|\b(sub)?totals?:?\s*$"  # "Lyon Total", in a column of labels.
@@ -110,4 +109,4 @@ def _marked(row: int, mark: str) -> ValueError:
 
 
 def _not_data(row: int, reason: str) -> ValueError:
-    return needs_option(f"Row {row} {reason}. Delete such rows, or pass --keep-totals if they are data.")
+    return ValueError(f"Row {row} {reason}. Delete such rows, or pass --keep-totals if they are data.")

@@ -28,6 +28,7 @@ class Table:
         self, first: Source, rest: Callable[[], Iterable[Source]], reading: Reading, *, is_stream: bool
     ) -> None:
         self.columns, self.remark, self.is_file = first.columns, first.remark, first.is_file
+        self.is_text = first.is_text
         self.names = ColumnNames(first.columns, first.remark)
         self.reading, self.is_stream = reading, is_stream
         self._first, self._rest = first, rest

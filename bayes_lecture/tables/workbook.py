@@ -16,7 +16,7 @@ from bayes_lecture.tables.files import File
 from bayes_lecture.tables.grid import Grid, without_blank_rows
 from bayes_lecture.tables.header import SAMPLE_LINES, find_header, is_blank
 from bayes_lecture.tables.number_text import LARGEST_EXACT_INTEGER
-from bayes_lecture.tables.options import Reading, needs_option
+from bayes_lecture.tables.options import Reading
 
 MOST_BYTES = 100_000_000
 MOST_CELLS = 5_000_000
@@ -90,7 +90,7 @@ def _chosen_sheet(workbook: fastexcel.ExcelReader, reading: Reading) -> str:
                 fitting.append(name)
     candidates = fitting or filled or names[:1]
     if len(candidates) > 1:
-        raise needs_option(f"The workbook has several sheets: {', '.join(map(repr, filled))}. Name one with --sheet.")
+        raise ValueError(f"The workbook has several sheets: {', '.join(map(repr, filled))}. Name one with --sheet.")
     return candidates[0]
 
 

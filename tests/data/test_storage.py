@@ -139,7 +139,7 @@ def test_labels_keep_their_type(reopened, labels, declared):
 def test_any_object_can_be_a_label_if_the_model_declares_it(reopened, path):
     a, b = enum.Enum("Arm", "a b")
     reopened(bl.solve(arms([a, b])).update(y=[1], arm=[b]), arms([a, b]))
-    with pytest.raises(ValueError, match="cannot be saved.*coords"):
+    with pytest.raises(ValueError, match=r"cannot be saved.*coords"):
         bl.solve(arms([a])).update(y=[1], arm=[b]).save(path)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayes_lecture.tables import open_table
+from bayes_lecture.tables import open_table, without_options
 
 pytestmark = pytest.mark.usefixtures("any_batch_size")
 
@@ -56,7 +56,7 @@ def test_any_row_can_settle_the_decimal_mark(cells, delimiter, expected, save, r
     ],
 )
 def test_possible_thousands_are_refused(cells, delimiter, problem, save, read):
-    with pytest.raises(ValueError, match=rf"(?s){problem}.*--decimal.*pandas"):
+    with pytest.raises(ValueError, match=rf"(?s){problem}.*--decimal.*pandas"), without_options():
         read(save(column_of(*cells, delimiter=delimiter)), ["x"])
 
 

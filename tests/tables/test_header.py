@@ -1,6 +1,6 @@
 import pytest
 
-from bayes_lecture.tables import Reading, open_table
+from bayes_lecture.tables import Reading, open_table, without_options
 
 
 def columns(path, **options):
@@ -78,7 +78,7 @@ def test_every_row_is_kept_and_no_name_is_counted(text, options, expected, save)
     ids=lambda x: x[:12],
 )
 def test_a_doubtful_first_line_is_an_error_with_its_ways_out(text, option, save):
-    with pytest.raises(ValueError, match=rf"(?s){option}.*pandas"):
+    with pytest.raises(ValueError, match=rf"(?s){option}.*pandas"), without_options():
         columns(save(text))
 
 

@@ -119,7 +119,8 @@ def _with_forms_of(own: tuple[Statistic, ...], records: list[dict[str, Json]], n
 
 def _subclasses(base: type) -> Iterator[type[Statistic]]:
     """Those that name a kind of their own. A file can pick only among these, so it cannot make any other code run."""
-    for kind in base.__subclasses__():
+    kinds: list[type] = base.__subclasses__()
+    for kind in kinds:
         if "stored_as" in vars(kind):
             yield kind
         yield from _subclasses(kind)
