@@ -1,7 +1,5 @@
 """Users' lists, arrays and dataframe columns as numbers or as labels, with nothing recast silently."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -10,7 +8,7 @@ from .distinct import distinct
 from .domains import BadValue
 
 
-def as_numbers(subject: str, values: Any, keep_integers: bool = False) -> np.ndarray:
+def as_numbers(subject: str, values: object, keep_integers: bool = False) -> np.ndarray:
     """Finite float64 values, of any shape. `keep_integers` spares a large array of int64 the conversion."""
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
@@ -19,7 +17,8 @@ def as_numbers(subject: str, values: Any, keep_integers: bool = False) -> np.nda
     except ValueError:
         raise ValueError(f"the rows of {subject} have different lengths") from None
     if array.dtype.kind not in "biuf":
-        for index, value in np.ndenumerate(array := np.asarray(values, dtype=object)):
+        array = np.asarray(values, dtype=object)
+        for index, value in np.ndenumerate(array):
             if isinstance(value, str | bytes | complex) or not hasattr(value, "__float__"):
                 raise BadValue(subject, "a number", value, index)
     try:
@@ -33,7 +32,7 @@ def as_numbers(subject: str, values: Any, keep_integers: bool = False) -> np.nda
     return numbers
 
 
-def as_labels(subject: str, values: Any) -> tuple[np.ndarray, pd.Index]:
+def as_labels(subject: str, values: object) -> tuple[np.ndarray, pd.Index]:
     """The labels that occur, and each value's position among them."""
     try:
         codes, labels = _factorised(values)
@@ -47,23 +46,43 @@ def as_labels(subject: str, values: Any) -> tuple[np.ndarray, pd.Index]:
     return codes, labels
 
 
-def _factorised(values: Any) -> tuple[np.ndarray, pd.Index]:
+def is_categorical(values: object) -> bool:
+    return isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
+
+
+def _factorised(values: object) -> tuple[np.ndarray, pd.Index]:
     """A missing value has the code −1."""
-    shape: tuple[int, ...] = (-1,)
-    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
-        categorical = pd.Categorical(values)
-        codes, labels = categorical.codes, categorical.categories
-        if not (used := np.bincount(codes + np.intp(1), minlength=len(labels) + 1)[1:] > 0).all():
-            codes, labels = np.append(np.cumsum(used) - 1, -1)[codes], labels[used]
+    if is_categorical(values):
+        return _used_categories(pd.Categorical(values))
+    column, shape = _as_pandas(values)
+    holds_integers = isinstance(column.dtype, np.dtype) and column.dtype.kind == "i"
+    if holds_integers and len(column):
+        labels, codes = distinct(column.to_numpy())
     else:
-        if isinstance(values, list | tuple) and any(isinstance(x, str | tuple) for x in values[:1]):
-            values = pd.Series(values, dtype=object).infer_objects()
-        elif not isinstance(values, pd.Series | pd.Index):
-            values = np.asarray(values, dtype=object if isinstance(values, list | tuple | str) else None)
-            shape, values = values.shape, pd.Series(values.ravel(), copy=False).infer_objects()
-        signed = isinstance(values.dtype, np.dtype) and values.dtype.kind == "i" and len(values)
-        labels, codes = distinct(values.to_numpy()) if signed else pd.factorize(values)[::-1]
+        codes, labels = pd.factorize(column)
     return codes.reshape(shape), pd.Index(labels, tupleize_cols=False)
+
+
+def _used_categories(categorical: pd.Categorical) -> tuple[np.ndarray, pd.Index]:
+    codes, labels = categorical.codes, categorical.categories
+    # Shifted by one, so that the missing values are counted first.
+    counts = np.bincount(codes + np.intp(1), minlength=len(labels) + 1)
+    is_used = counts[1:] > 0
+    if not is_used.all():
+        # The code −1 reads the last entry, and so stays −1.
+        new_codes = np.append(np.cumsum(is_used) - 1, -1)
+        codes, labels = new_codes[codes], labels[is_used]
+    return codes, pd.Index(labels, tupleize_cols=False)
+
+
+def _as_pandas(values: object) -> tuple[pd.Series | pd.Index, tuple[int, ...]]:
+    """The labels as one column, and the shape that they came in. NumPy alone would turn [1, "a"] into text."""
+    if isinstance(values, pd.Series | pd.Index):
+        return values, (-1,)
+    if isinstance(values, list | tuple) and values and isinstance(values[0], str | tuple):
+        return pd.Series(values, dtype=object).infer_objects(), (-1,)
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple | str) else None)
+    return pd.Series(array.ravel(), copy=False).infer_objects(), array.shape
 
 
 def in_order(labels: pd.Index) -> pd.Index:

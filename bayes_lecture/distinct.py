@@ -11,5 +11,10 @@ def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     steps = values.astype(np.intp, copy=False) - low if low else values
     present = np.zeros(high - low + 1, bool)
     present[steps] = True
-    positions = steps if present.all() else (np.cumsum(present, dtype=np.min_scalar_type(-len(present) - 1)) - 1)[steps]
+    positions = steps
+    if not present.all():
+        # The smallest signed type keeps this table in the processor's cache.
+        dtype = np.min_scalar_type(-len(present) - 1)
+        position_of_step = np.cumsum(present, dtype=dtype) - 1
+        positions = position_of_step[steps]
     return np.flatnonzero(present) + low, positions.astype(np.intp, copy=False)

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class BadValue(ValueError):
     """A value outside its domain. A caller that knows where the rows came from can reword the `index`."""
 
-    def __init__(self, subject: str, requirement: str, value: Any, index: tuple[int, ...]) -> None:
+    def __init__(self, subject: str, requirement: str, value: object, index: tuple[int, ...]) -> None:
         super().__init__(subject, requirement, value, index)
         self.subject, self.requirement, self.value, self.index = subject, requirement, value, index
 
@@ -19,12 +19,14 @@ class BadValue(ValueError):
         return f"{self.subject} must be {self.requirement}, but is {self.value!r}{where}"
 
 
-def require(subject: str, requirement: str, values: Any, valid: np.ndarray) -> None:
+def require(subject: str, requirement: str, values: ArrayLike, valid: np.ndarray) -> None:
     """Raise for the first of `values` that is not `valid`; `valid` may lack their trailing axes."""
     if not valid.all():
         index = np.unravel_index(np.argmin(valid), valid.shape)
         values = np.asarray(values)
-        value = (values if values.ndim > valid.ndim else np.broadcast_to(values, valid.shape))[index]
+        if values.ndim <= valid.ndim:
+            values = np.broadcast_to(values, valid.shape)
+        value = values[index]
         shown = np.asarray(value).tolist() if np.size(value) <= 16 else "an array"
         whole = isinstance(shown, float) and shown.is_integer() and abs(shown) < 1e15
         place = tuple(map(int, index)) if valid.size > 1 else ()
@@ -39,7 +41,7 @@ class Domain:
     contains: Callable[[np.ndarray], np.ndarray]
     ndim: int = 0
 
-    def require(self, subject: str, values: Any) -> None:
+    def require(self, subject: str, values: ArrayLike) -> None:
         require(subject, self.requirement, values, np.asarray(self.contains(np.asarray(values))))
 
 
@@ -56,7 +58,7 @@ def require_finite(subject: str, values: np.ndarray) -> None:
         REAL.require(subject, values)
 
 
-def is_whole(x: np.ndarray) -> Any:
+def is_whole(x: np.ndarray) -> np.ndarray | bool:
     return x.dtype.kind in "iub" or (np.floor(x) == x) & np.isfinite(x)
 
 

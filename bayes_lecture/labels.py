@@ -1,6 +1,6 @@
 """Names for the axes and elements of an array, attached at the edge of the library."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,8 @@ class Labels:
         if not self.dims:
             return self.name
         index = np.unravel_index(position, self.shape)
-        return f"{self.name}[{', '.join(_texts(axis[[i]])[0] for axis, i in zip(self.coords, index, strict=True))}]"
+        texts = [_texts(axis[[i]])[0] for axis, i in zip(self.coords, index, strict=True)]
+        return f"{self.name}[{', '.join(texts)}]"
 
     def elements(self) -> list[str]:
         """Every element's name, in flat order."""
@@ -42,7 +43,7 @@ class Labels:
         return names if len(positions) <= most else f"{names} and {len(positions) - most:,} more"
 
 
-def arranged(subject: str, values: Any, coords: Sequence[Any]) -> Any:
+def arranged(subject: str, values: Any, coords: Sequence[Sequence[Hashable] | np.ndarray]) -> Any:
     """A pandas Series or DataFrame with its last axes in the order of the last `coords`; anything else as it is.
 
     pandas' default numbering counts as no labels.

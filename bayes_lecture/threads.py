@@ -13,9 +13,11 @@ def cores() -> int:
 
 
 def in_threads[T, R](function: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
-    """The caller takes pieces too, since a new thread can wait a millisecond for a core."""
+    """`function` of each piece. The calling thread works too, since a new one can wait a millisecond for a core."""
     results: dict[int, R] = {}
-    waiting, has_failed = enumerate(pieces), Event()
+    # All threads take from this one iterator, so each piece is done once.
+    waiting = enumerate(pieces)
+    has_failed = Event()
 
     # A new thread does not inherit the caller's setting.
     @np.errstate(all="ignore")

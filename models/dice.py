@@ -10,29 +10,58 @@ The default, every αₖ = 1, is flat. Name all the `categories` if some might n
 prior.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 import pymc as pm
 
 from bayes_lecture import limits
+from bayes_lecture.arguments import Column
+from bayes_lecture.columns import is_categorical
 from bayes_lecture.domains import POSITIVE, require
 
-from ._inputs import Groups, require_one_reading, sorted_labels
+from ._groups import Groups, Hyperparameter
+from ._inputs import require_one_reading, sorted_labels
 
 
-def model(data: Any, alpha: Any = 1, categories: Any = None, *, by: Any = None) -> pm.Model:
-    """`data` hold one label a row; a string is read letter by letter. `categories` default to those seen, sorted."""
+def model(
+    data: Column, alpha: Hyperparameter = 1, categories: Iterable[Hashable] | None = None, *, by: Column | None = None
+) -> pm.Model:
+    """The Dirichlet-Categorical model of some rolls.
+
+    Parameters
+    ----------
+    data : array_like of labels, or str
+        One label for each row. A string is read letter by letter.
+    alpha : float, array_like or dict, default 1
+        The prior's imaginary count of every category, or of each.
+    categories : list of labels, optional
+        Every possible outcome. By default those that were seen, sorted.
+    by : array_like of labels, optional
+        Each row's group. Each group gets its own θ, and a hyperparameter may then be a dict by group.
+
+    Returns
+    -------
+    pm.Model
+        With the unknown ``theta``, along the dimension ``category``, and the observed ``y``.
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import dice
+    >>> bl.solve(dice.model("GATTACA", categories="ACGT"))["theta"]
+    Dirichlet(a=[4, 2, 2, 3])
+    """
     y, labels, rival_order = sorted_labels("y", list(data) if isinstance(data, str) else data)
-    if categories is None and isinstance(getattr(data, "dtype", None), pd.CategoricalDtype):
-        categories = data.dtype.categories
+    if categories is None and is_categorical(data):
+        categories = pd.Categorical(data).categories
     if categories is not None:
-        seen, labels = labels, pd.Index(list(categories), tupleize_cols=False)
+        seen = labels
+        labels = pd.Index(list(categories), tupleize_cols=False)
         if not labels.is_unique:
             raise ValueError(f"categories must be distinct, but {labels[labels.duplicated()][0]!r} is repeated")
-        if np.any((positions := labels.get_indexer(seen)) < 0):
+        positions = labels.get_indexer(seen)
+        if np.any(positions < 0):
             require("y", "one of the categories", seen.to_numpy()[y], positions[y] >= 0)
         y = positions[y]
     if len(labels) < 2:
@@ -40,16 +69,27 @@ def model(data: Any, alpha: Any = 1, categories: Any = None, *, by: Any = None) 
     groups = Groups.of(by, len(y), data=data)
     limits.require_within("categories", len(labels), limits.MOST_CATEGORIES)
     limits.require_within("groups × categories", groups.count * len(labels), limits.MOST_NUMBERS)
-    given, alpha = alpha, groups.prior("alpha", alpha, POSITIVE, (labels,))
-    if categories is None and not isinstance(given, Mapping):
-        require_one_reading("alpha", given, alpha, -1, rival_order)
+    concentration = groups.prior("alpha", alpha, POSITIVE, (labels,))
+    if categories is None and not isinstance(alpha, Mapping):
+        require_one_reading("alpha", alpha, concentration, -1, rival_order)
 
     with pm.Model(coords=groups.coords | {"category": labels.tolist()}, model=None) as dice:
-        theta = pm.Dirichlet("theta", alpha, dims=groups.dims("category"))
+        theta = pm.Dirichlet("theta", concentration, dims=groups.dims("category"))
         pm.Categorical("y", groups.of_rows(theta), observed=y)
     return dice
 
 
 def example() -> pm.Model:
-    """Twenty rolls of a die that seems to favour sixes."""
+    """Twenty rolls of a die that seems to favour sixes.
+
+    Returns
+    -------
+    pm.Model
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import dice
+    >>> bl.solve(dice.example())["theta"]
+    Dirichlet(a=[3, 4, 2, 2, 4, 11])
+    """
     return model([6, 2, 6, 5, 1, 6, 3, 6, 6, 4, 2, 6, 5, 6, 1, 6, 6, 2, 5, 6], categories=range(1, 7))

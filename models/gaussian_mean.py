@@ -11,25 +11,60 @@ limit: a flat density, which has no evidence and needs one row.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 import pymc as pm
+from numpy.typing import ArrayLike
 
+from bayes_lecture.arguments import Column
 from bayes_lecture.domains import POSITIVE
 
-from ._inputs import Groups, column, per_row
+from ._groups import Groups, Hyperparameter
+from ._inputs import column, per_row
 
 
-def model(data: Any, sigma: Any, mu0: Any = 0, sigma0: Any = None, *, by: Any = None) -> pm.Model:
-    """`sigma` is the standard deviation of every row, or of each. Without `sigma0`, the prior is flat."""
+def model(
+    data: ArrayLike,
+    sigma: ArrayLike,
+    mu0: Hyperparameter = 0,
+    sigma0: Hyperparameter | None = None,
+    *,
+    by: Column | None = None,
+) -> pm.Model:
+    """The Normal model of an unknown mean.
+
+    Parameters
+    ----------
+    data : array_like
+        One number for each row.
+    sigma : float or array_like
+        The known standard deviation of every row, or of each.
+    mu0 : float, default 0
+        The prior's mean.
+    sigma0 : float, optional
+        The prior's standard deviation. By default the prior is flat.
+    by : array_like of labels, optional
+        Each row's group. Each group gets its own μ, and a hyperparameter may then be a dict by group.
+
+    Returns
+    -------
+    pm.Model
+        With the unknown ``mu`` and the observed ``y``.
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import gaussian_mean
+    >>> bl.solve(gaussian_mean.model([1, 2, 4, 5], sigma=2))["mu"]
+    Normal(mu=3, sigma=1)
+    """
     y = column(data)
     groups = Groups.of(by, len(y), data=data, sigma=sigma)
-    sigma, mu0 = per_row("sigma", sigma, len(y), POSITIVE), groups.prior("mu0", mu0)
+    sigma = per_row("sigma", sigma, len(y), POSITIVE)
+    mu0 = groups.prior("mu0", mu0)
     if sigma0 is None and np.any(mu0):
         raise ValueError("mu0 has no effect while the prior is flat. Give sigma0, the prior's standard deviation.")
     flat = sigma0 is None or np.all(np.asarray(sigma0) == math.inf)
-    if not flat:
+    if sigma0 is not None and not flat:
         sigma0 = groups.prior("sigma0", sigma0, POSITIVE)
 
     with pm.Model(coords=groups.coords, model=None) as gaussian_mean:
@@ -39,6 +74,17 @@ def model(data: Any, sigma: Any, mu0: Any = 0, sigma0: Any = None, *, by: Any = 
 
 
 def example() -> pm.Model:
-    """Ten values with mean 0.8 and variance 0.1, under a prior that expects 0."""
+    """Ten values with mean 0.8 and variance 0.1, under a prior that expects 0.
+
+    Returns
+    -------
+    pm.Model
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import gaussian_mean
+    >>> print(bl.solve(gaussian_mean.example())["mu"].mean().round(2))
+    0.75
+    """
     y = np.random.default_rng(0).normal(0.8, math.sqrt(0.1), 10)
     return model(y, sigma=math.sqrt(0.1), mu0=0, sigma0=math.sqrt(0.1))

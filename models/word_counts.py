@@ -8,22 +8,48 @@ and no estimate. A new document is Dirichlet-Multinomial. The default, every α�
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pymc as pm
+from numpy.typing import ArrayLike
 
 from bayes_lecture import limits
+from bayes_lecture.arguments import Column
 from bayes_lecture.domains import COUNT, POSITIVE
 
-from ._inputs import Groups, checked, column_names
+from ._groups import Groups, Hyperparameter
+from ._inputs import checked, column_names
 
 
-def model(counts: Any, alpha: Any = 1, *, by: Any = None) -> pm.Model:
-    """`counts` is one document (a vector, or a mapping from word to count) or a table with one in each row."""
+def model(
+    counts: ArrayLike | Mapping[str, ArrayLike], alpha: Hyperparameter = 1, *, by: Column | None = None
+) -> pm.Model:
+    """The Dirichlet-Multinomial model of some documents.
+
+    Parameters
+    ----------
+    counts : array_like, dict or DataFrame
+        One document, as a vector or a dict from word to count, or a table with a document in each row.
+    alpha : float, array_like or dict, default 1
+        The prior's imaginary count of every word, or of each.
+    by : array_like of labels, optional
+        Each row's group. Each group gets its own θ, and a hyperparameter may then be a dict by group.
+
+    Returns
+    -------
+    pm.Model
+        With the unknown ``theta``, along the dimension ``word``, and the observed ``y``.
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import word_counts
+    >>> bl.solve(word_counts.model({"ball": 4, "vote": 0}))["theta"]
+    Dirichlet(a=[5, 1])
+    """
     if isinstance(counts, Mapping | pd.Series):
-        counts = pd.DataFrame(np.atleast_2d(checked("y", list(dict(counts).values())).T), columns=list(counts.keys()))
+        by_word = checked("y", list(dict(counts).values()))
+        counts = pd.DataFrame(np.atleast_2d(by_word.T), columns=list(counts.keys()))
     y = np.atleast_2d(checked("y", counts, COUNT))
     if y.ndim != 2 or y.shape[1] < 2:
         raise ValueError("y must have a row for each document, and a column for each of 2 or more words")
@@ -39,5 +65,16 @@ def model(counts: Any, alpha: Any = 1, *, by: Any = None) -> pm.Model:
 
 
 def example() -> pm.Model:
-    """Three short match reports."""
+    """Three short match reports.
+
+    Returns
+    -------
+    pm.Model
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import word_counts
+    >>> bl.solve(word_counts.example())["theta"]
+    Dirichlet(a=[12, 7, 8, 1])
+    """
     return model({"ball": [4, 2, 5], "court": [3, 1, 2], "serve": [2, 4, 1], "vote": [0, 0, 0]})

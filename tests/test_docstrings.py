@@ -1,6 +1,7 @@
 """Everything public has a docstring that describes each parameter, and an example that prints what it says."""
 
 import doctest
+import importlib
 import inspect
 import re
 
@@ -11,6 +12,11 @@ import pymc as pm
 import pytest
 
 import bayes_lecture as bl
+from bayes_lecture import models
+from bayes_lecture.distributions import Distribution
+
+# The methods that docs/api.md names. The others serve the library itself.
+OF_A_DISTRIBUTION = "mean std var median mode entropy pdf pmf logpdf logpmf cdf sf ppf isf interval hdi support rvs sel"
 
 
 def members(cls):
@@ -22,6 +28,10 @@ def public_things():
     things = {name: getattr(bl, name) for name in bl.__all__ if name != "testing"}
     things["assert_matches_exact"] = bl.testing.assert_matches_exact
     things |= members(bl.Solution) | members(bl.Report)
+    things |= {f"Distribution.{name}": getattr(Distribution, name) for name in OF_A_DISTRIBUTION.split()}
+    for name in models.NAMES:
+        lecture = importlib.import_module(f"bayes_lecture.models.{name}")
+        things |= {f"{name}.model": lecture.model, f"{name}.example": lecture.example}
     return things
 
 

@@ -84,8 +84,8 @@ def _shared_view(distributions: list[Distribution]) -> Window:
     narrowest_first = sorted(map(Window.of, distributions), key=lambda window: window.width)
     reach = narrowest_first[0].width / 2
     medians = [x.median() for x in distributions]
-    middles = Window.around([Window(median - reach, median + reach) for median in medians])
-    support = Window.around([Window(*x.support()) for x in distributions])
+    middles = Window.around([Window.between(median - reach, median + reach) for median in medians])
+    support = Window.around([Window.between(*x.support()) for x in distributions])
     view = middles.with_context([*narrowest_first, support]).padded()
     margin = 0.02 * view.width
     return Window(max(view.low, support.low - margin), min(view.high, support.high + margin))
@@ -94,7 +94,7 @@ def _shared_view(distributions: list[Distribution]) -> Window:
 def _view(posterior: Distribution, prior: Distribution | None, mle: float) -> Window:
     """The posterior, with as much of the likelihood, the prior and the support as fits beside it."""
     own = Window.of(posterior)
-    lower, upper = posterior.support()
+    lower, upper = map(float, posterior.support())
     # A lower end that is not 0 was set by the data, and the prior and the likelihood carry on below it.
     lower = min(lower, 0) if upper == np.inf else lower
     context = []
@@ -102,5 +102,5 @@ def _view(posterior: Distribution, prior: Distribution | None, mle: float) -> Wi
         reach = own.width / 2
         context.append(Window(max(mle - reach, lower), min(mle + reach, upper)))
     if prior is not None:
-        context.append(Window(*prior.interval(0.9)))
+        context.append(Window.between(*prior.interval(0.9)))
     return own.with_context([*context, Window(lower, upper)]).padded(lower, upper)

@@ -69,7 +69,7 @@ def _draw_outcomes(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
     """Probabilities against frequencies, in bins of several counts where there are too many to show."""
     categories = predictive.categories if isinstance(predictive, Categorical) else None
     numbered = _numbered(predictive)
-    low, high = numbered.support()
+    low, high = map(float, numbered.support())
     if high - low >= _MOST_BARS and categories is None:
         ends = [*numbered.ppf(np.array([0.002, 0.998])), *(np.quantile(y, [0, 1]) if len(y) else [])]
         low, high = min(ends), min(max(ends), 1e300)

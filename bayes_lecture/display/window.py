@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -35,6 +36,10 @@ class Window:
         return cls(float(low), float(high))
 
     @classmethod
+    def between(cls, low: SupportsFloat, high: SupportsFloat) -> "Window":
+        return cls(float(low), float(high))
+
+    @classmethod
     def around(cls, windows: Sequence["Window"]) -> "Window":
         return cls(min(x.low for x in windows), max(x.high for x in windows))
 
@@ -51,11 +56,11 @@ class Window:
                 view = wider
         return view
 
-    def padded(self, lower: float = -np.inf, upper: float = np.inf) -> "Window":
+    def padded(self, lower: SupportsFloat = -np.inf, upper: SupportsFloat = np.inf) -> "Window":
         """With a margin, but none beyond the bounds."""
         margin = 0.06 * self.width
-        low = max(self.low - margin, min(lower, self.low))
-        high = min(self.high + margin, max(upper, self.high))
+        low = max(self.low - margin, min(float(lower), self.low))
+        high = min(self.high + margin, max(float(upper), self.high))
         return Window(low, high)
 
     def holds(self, x: np.ndarray | float) -> np.ndarray | bool:

@@ -23,7 +23,9 @@ def in_bulk(function: Callable[..., Values], *arguments: Values) -> Values:
     columns = [np.broadcast_to(argument, broadcast.shape).reshape(-1) for argument in arguments]
     bits = [np.asarray(column, float).view(np.uint64) for column in columns if column.strides[0]]
     sample = np.random.default_rng(0).choice(broadcast.size, _LARGE // 4, replace=False)
-    if np.array_equal(_twins([x[sample] for x in bits], len(sample)), np.arange(len(sample))):
+    twins_in_sample = _twins([x[sample] for x in bits], len(sample))
+    has_no_repeats = np.array_equal(twins_in_sample, np.arange(len(sample)))
+    if has_no_repeats:
         return _in_threads(function, columns).reshape(broadcast.shape)
     twins = _twins(bits, broadcast.size)
     chosen = np.flatnonzero(twins == np.arange(len(twins)))
@@ -34,7 +36,9 @@ def in_bulk(function: Callable[..., Values], *arguments: Values) -> Values:
 
 def _twins(columns: list[np.ndarray], size: int) -> np.ndarray:
     """For each row, an equal one that stands for it: the holder of its slot in a hash table, or else itself."""
-    slots, rows = np.zeros(size, np.uint64), np.arange(size)
+    # Fibonacci hashing: the multiplier is 2⁶⁴ over the golden ratio, and the top bits name the slot.
+    slots = np.zeros(size, np.uint64)
+    rows = np.arange(size)
     for column in columns:
         slots ^= column
         slots ^= slots >> 32
@@ -50,6 +54,7 @@ def _twins(columns: list[np.ndarray], size: int) -> np.ndarray:
 
 def _in_threads(function: Callable[..., Values], columns: list[np.ndarray]) -> np.ndarray:
     def evaluate(start: int) -> np.ndarray:
-        return function(*(column[start : start + _LARGE] for column in columns))
+        piece = [column[start : start + _LARGE] for column in columns]
+        return np.asarray(function(*piece))
 
     return np.concatenate(in_threads(evaluate, range(0, len(columns[0]), _LARGE)))

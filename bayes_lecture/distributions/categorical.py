@@ -1,16 +1,23 @@
 """One of K outcomes, numbered from 0 or labelled."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
+
+from bayes_lecture.arguments import Column, RandomSeed
+from bayes_lecture.text.page import Page
+from bayes_lecture.text.wording import number
 
 from .base import Bounds
 from .discrete import ROUNDING, Discrete
+from .printing import MOST_ROWS
 from .record import Shape, parametrised
 from .selection import positions_of
-from .special import Values
+from .special import Result, Values
+from .univariate import Univariate
 
 
 class _Outcomes(Discrete):
@@ -27,11 +34,11 @@ class Categorical(_Outcomes):
     are not numbers have no mean and no quantiles.
     """
 
-    p: Values
+    p: np.ndarray
 
     own_axes: ClassVar[dict[str, int]] = {"p": 1}
 
-    def with_categories(self, labels: Any) -> Self:
+    def with_categories(self, labels: Column) -> Self:
         """A copy whose outcomes are `labels` instead of 0, 1, ..."""
         categories = np.asarray(labels)
         if categories.shape != self.p.shape[-1:]:
@@ -42,18 +49,29 @@ class Categorical(_Outcomes):
         """A copy whose outcomes are 0, 1, ... again."""
         return self._with(categories=None)
 
-    def log_density(self, x: Any) -> Values:
+    def log_density(self, x: ArrayLike) -> Result:
         if self.categories is not None:
             x = positions_of(x, self.categories, "this Categorical")
         return Discrete.log_density(self.numbered(), x)
 
-    def mode(self) -> Values:
+    def mode(self) -> Result:
         return self._as_labels(super().mode())
 
-    def rvs(self, size: int | Shape | None = None, random_state: Any = None) -> Values:
+    def rvs(self, size: int | Shape | None = None, random_state: RandomSeed = None) -> Result:
         return self._as_labels(super().rvs(size, random_state))
 
-    def _as_labels(self, codes: Values) -> Values:
+    def _page(self, heading: str) -> Page:
+        """Labels have no mean, so their probabilities are shown instead."""
+        if self.categories is None:
+            return super()._page(heading)
+        if self.batch_shape:
+            return Page(heading)
+        likeliest = np.sort(np.argsort(-self.p, kind="stable")[:MOST_ROWS])
+        rows = [[str(self.categories[k]), number(self.p[k])] for k in likeliest]
+        notes = [f"The likeliest {len(rows)} of {len(self.p):,} are shown."] if len(rows) < len(self.p) else []
+        return Page(heading, (), ["probability"], rows, notes)
+
+    def _as_labels(self, codes: Result) -> Result:
         if self.categories is None:
             return codes
         missing = np.isnan(codes)
@@ -92,7 +110,8 @@ class Categorical(_Outcomes):
     def _quantile(self, below: Values, above: Values) -> Values:
         order = np.argsort(self._values)
         short = np.cumsum(self.p[..., order], -1)[..., :-1] < np.expand_dims(below, -1) * (1 - ROUNDING)
-        return self._values[order][short.sum(-1)] + 0 * self.p[..., 0]
+        nan_if_undefined = 0 * self.p[..., 0]
+        return self._values[order][short.sum(-1)] + nan_if_undefined
 
     def _mean(self) -> Values:
         return self.p @ self._values
@@ -110,8 +129,9 @@ class Categorical(_Outcomes):
     def _hdi(self, prob: Values) -> Bounds:
         raise ValueError("The likeliest categories need not be neighbours, so they form no interval. Use pmf.")
 
-    def _expect(self, function: Callable[..., Values], *arguments: Values) -> Values:
+    def _expect(self, function: Callable[..., Values], *arguments: Values | Univariate) -> Values:
         return sum(self.p[..., k] * function(value, *arguments) for k, value in enumerate(self._values))
 
     def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
-        return self.numbered()._ppf(1 - rng.random(size)).astype(np.int64)
+        codes = self.numbered()._ppf(1 - rng.random(size))
+        return np.asarray(codes).astype(np.int64)

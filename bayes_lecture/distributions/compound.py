@@ -68,8 +68,8 @@ def _probability_below(x: Beta, y: Beta) -> Values:
     x_var, y_var = (special.polygamma(1, z.alpha) + special.polygamma(1, z.beta) for z in (x, y))
     # X < Y is also 1 − Y < 1 − X, so the narrower can always be the one that is to be larger.
     reflect = x_var < y_var
-    narrow = Beta(*np.where(reflect, (x.beta, x.alpha), (y.alpha, y.beta)))
-    wide = Beta(*np.where(reflect, (y.beta, y.alpha), (x.alpha, x.beta)))
+    narrow = Beta(np.where(reflect, x.beta, y.alpha), np.where(reflect, x.alpha, y.beta))
+    wide = Beta(np.where(reflect, y.beta, x.alpha), np.where(reflect, y.alpha, x.beta))
     # Beta quantiles are slow, so integrate over the log odds, spread by a Laplace that is wider still.
     grid = Laplace(0, 4 * np.sqrt(np.minimum(x_var, y_var)))
 

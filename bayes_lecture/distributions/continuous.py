@@ -38,7 +38,7 @@ class Continuous(Univariate):
     def _hdi(self, prob: Values) -> Bounds:
         return shortest_interval(self, prob, unimodal=False)
 
-    def _expect(self, function: Callable[..., Values], *arguments: Values) -> Values:
+    def _expect(self, function: Callable[..., Values], *arguments: Values | Univariate) -> Values:
         return integrate(self, function, *arguments)
 
     def _power_tails(self) -> list[PowerTail]:
@@ -64,7 +64,8 @@ class Continuous(Univariate):
         return self._unsaturated_quantile(q, super()._isf_anywhere(q), below=False)
 
     def _interval(self, confidence: Values) -> Bounds:
-        (low, high), tail = super()._interval(confidence), (1 - confidence) / 2
+        low, high = super()._interval(confidence)
+        tail = (1 - confidence) / 2
         return self._unsaturated_quantile(tail, low, below=True), self._unsaturated_quantile(tail, high, below=False)
 
     def _unsaturated_probability(self, x: Values, probability: Values, below: bool) -> Values:
@@ -123,4 +124,4 @@ class Symmetric(Unimodal):
         return self._interval(prob)
 
     def _log_mgf(self, t: Values) -> Values | None:
-        return super()._log_mgf(abs(t))
+        return super()._log_mgf(np.abs(t))

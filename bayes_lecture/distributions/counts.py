@@ -95,7 +95,7 @@ class NegativeBinomial(Discrete):
 
     n: Values
     p: Values
-    q: Values = field(default=None, repr=False, kw_only=True)
+    q: Values = field(default=None, repr=False, kw_only=True)  # type: ignore[assignment]  # None means 1 − p.
 
     def __post_init__(self) -> None:
         if self.q is None:

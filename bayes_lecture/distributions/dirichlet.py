@@ -27,7 +27,7 @@ def sum_of_others(a: np.ndarray) -> np.ndarray:
 class Dirichlet(Multivariate):
     """Independent Gamma(a[k]) variables divided by their sum, which is independent of the result."""
 
-    a: Values
+    a: np.ndarray
 
     own_axes: ClassVar[dict[str, int]] = {"a": 1}
     _why_no_mode = "no concentration is above 1, so the density is flat or has a peak in several corners"
@@ -40,11 +40,13 @@ class Dirichlet(Multivariate):
         # A lone category is certain, which is the limit of a Beta as its second shape goes to 0.
         return Beta(self.a, np.maximum(sum_of_others(self.a), 1e-300))
 
-    def _log_density(self, x: Values) -> Values:
+    def _log_density(self, x: np.ndarray) -> Values:
         # The Gammas' density at x, over the density of their sum at 1. This rate keeps every term small.
         total = self.a.sum(-1)
-        parts = Gamma(self.a, np.expand_dims(total, -1))._log_density(x)
-        outside = (x < 0).any(-1) | (abs(x.sum(-1) - 1) > SIMPLEX_TOLERANCE) | (parts == -np.inf).any(-1)
+        gammas = Gamma(self.a, np.expand_dims(total, -1))
+        parts = np.asarray(gammas._log_density(x))
+        off_simplex = (x < 0).any(-1) | (abs(x.sum(-1) - 1) > SIMPLEX_TOLERANCE)
+        outside = off_simplex | (parts == -np.inf).any(-1)
         return np.where(outside, -np.inf, parts.sum(-1) - Gamma(total, total)._log_density(1.0))
 
     def _mode(self) -> Values:
@@ -61,9 +63,9 @@ class Dirichlet(Multivariate):
     def _entropy(self) -> Values:
         total = self.a.sum(-1)
         log_jacobian = (self.a.shape[-1] - 1) * special.digamma(total)
-        return Gamma(self.a, 1)._entropy().sum(-1) - Gamma(total, 1)._entropy() - log_jacobian
+        return np.sum(Gamma(self.a, 1)._entropy(), -1) - Gamma(total, 1)._entropy() - log_jacobian
 
-    def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
+    def _rvs(self, size: Shape, rng: np.random.Generator) -> np.ndarray:
         # In logs, as Gamma(a + 1)·U^(1/a): with a tiny concentration all the Gammas underflow to 0.
         shape = size + self.event_shape
         log_gammas = np.log(rng.standard_gamma(self.a + 1, shape)) - rng.standard_exponential(shape) / self.a

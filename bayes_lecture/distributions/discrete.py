@@ -51,7 +51,8 @@ class Discrete(Univariate):
             return np.where(far_right, self._sf_anywhere(k) <= above * (1 + ROUNDING), by_cdf)
 
         # Cantelli's inequality brackets the quantile, if there is a variance.
-        (lower, upper), mean, var = self._support(), self._mean(), self._var()
+        lower, upper = self._support()
+        mean, var = self._mean(), self._var()
         low = np.fmax(lower, np.floor(mean - np.sqrt(var * above / below)) - 1)
         high = np.fmin(upper, np.ceil(mean + np.sqrt(var * below / above)) + 1)
         return first_integer(reached, np.where(np.isnan(mean), np.nan, low), high)
@@ -60,14 +61,16 @@ class Discrete(Univariate):
         return np.clip(np.floor(self._turning_point()), *self._support())
 
     def _mode(self) -> Values:
-        (lower, upper), turn = self._support(), self._turning_point()
+        lower, upper = self._support()
+        turn = self._turning_point()
         nearest = np.round(turn)
         tied = (abs(turn - nearest) <= 4 * np.spacing(nearest)) & (nearest > lower) & (nearest <= upper)
         return np.where(tied, np.nan, self._peak())
 
     def _hdi(self, prob: Values) -> Bounds:
         """The fewest consecutive values that hold `prob`; of several such runs, the most probable."""
-        (lower, upper), peak = self._support(), self._peak()
+        lower, upper = self._support()
+        peak = self._peak()
 
         def best_start(width: Values) -> Values:
             def sliding_loses(start: Values) -> Values:
@@ -85,7 +88,7 @@ class Discrete(Univariate):
         start = best_start(width)
         return start, start + width
 
-    def _expect(self, function: Callable[..., Values], *arguments: Values) -> Values:
+    def _expect(self, function: Callable[..., Values], *arguments: Values | Univariate) -> Values:
         lower, upper = self._support()
         if not np.all(upper - lower <= 1000):
             lower, upper = self._ppf(1e-16), self._isf(1e-16)
@@ -101,6 +104,7 @@ def first_integer(holds: Callable[[Values], Values], low: Values, high: Values) 
         # With no usable upper bound, gallop.
         middle = np.where(high >= _LARGEST_COUNT, 4 * low + 16, low + np.floor((high - low) / 2))
         middle = np.where(searching, np.minimum(middle, _LARGEST_COUNT - 1), low)
-        found = holds(middle)
-        low, high = np.where(searching & ~found, middle + 1, low), np.where(searching & found, middle, high)
+        found = np.asarray(holds(middle))
+        low = np.where(searching & ~found, middle + 1, low)
+        high = np.where(searching & found, middle, high)
     return low

@@ -1,19 +1,22 @@
 """Entropy, cross-entropy and Kullback-Leibler divergence in nats, and Hoeffding's sample size."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_lecture import distributions as d
 
 from .dirichlet import SIMPLEX_TOLERANCE
 from .matrices import cholesky, diagonal, solve_lower
-from .special import Values, deviance, digamma_shortfall, log_factorial_excess
+from .special import Result, Values, deviance, digamma_shortfall, log_factorial_excess
+
+type _WithTrials = d.Bernoulli | d.Binomial | d.Geometric
+type Probabilities = d.Distribution | ArrayLike | Mapping[str, float]
 
 
-def entropy(p: Any) -> Values:
+def entropy(p: Probabilities) -> Result:
     """The entropy −E log p, in nats.
 
     Parameters
@@ -34,7 +37,7 @@ def entropy(p: Any) -> Values:
     return _as_distribution("p", p).entropy()
 
 
-def cross_entropy(p: Any, q: Any) -> Values:
+def cross_entropy(p: Probabilities, q: Probabilities) -> Result:
     """The cross-entropy −E log q under p, in nats.
 
     Parameters
@@ -61,7 +64,7 @@ def cross_entropy(p: Any, q: Any) -> Values:
 
 
 @np.errstate(all="ignore")
-def kl(p: Any, q: Any) -> Values:
+def kl(p: Probabilities, q: Probabilities) -> Result:
     """The Kullback-Leibler divergence E log(p / q) under p, in nats.
 
     Parameters
@@ -124,7 +127,7 @@ def flips_needed(error: float, confidence: float) -> int:
     return math.ceil(math.log(2 / (1 - confidence)) / (2 * error**2))
 
 
-def _as_distribution(name: str, value: Any) -> d.Distribution:
+def _as_distribution(name: str, value: Probabilities) -> d.Distribution:
     if hasattr(value, "log_evidence"):
         raise ValueError(f"{name} is a whole Solution. Give one of its marginals, such as exact['theta'].")
     if isinstance(value, d.Distribution):
@@ -134,15 +137,17 @@ def _as_distribution(name: str, value: Any) -> d.Distribution:
     if vector.ndim == 0 or not all(hasattr(x, "__float__") for x in vector.flat[:1]):
         raise ValueError(f"{name} must be a distribution or a vector of probabilities, got {type(value).__name__}")
     vector = vector.astype(float)
-    if len(bad := np.argwhere(~((vector >= 0) & (vector <= 1)))):
+    is_probability = (vector >= 0) & (vector <= 1)
+    if len(bad := np.argwhere(~is_probability)):
         raise ValueError(f"{name}{bad[0].tolist()} is {vector[tuple(bad[0])]:g}, which is not a probability")
     totals = vector.sum(-1, keepdims=True)
-    if (wrong := abs(totals - 1) > SIMPLEX_TOLERANCE).any():
+    if (wrong := np.abs(totals - 1) > SIMPLEX_TOLERANCE).any():
         raise ValueError(f"{name} must sum to 1, but sums to {totals[wrong][0]:.10g}")
     outcomes = d.Categorical(vector / totals)
     # A dict or a pandas Series names its outcomes, and two in different orders must not be paired by position.
-    is_series = vector.ndim == 1 and hasattr(value, "keys")
-    return outcomes.with_categories(list(value.keys())) if is_series else outcomes
+    if vector.ndim == 1 and hasattr(value, "keys"):
+        return outcomes.with_categories(list(value.keys()))
+    return outcomes
 
 
 def _require_comparable(p: d.Distribution, q: d.Distribution) -> None:
@@ -159,8 +164,8 @@ def _require_comparable(p: d.Distribution, q: d.Distribution) -> None:
             raise ValueError(f"p and q must have the same labels in the same order, got {ours} and {theirs}")
 
 
-def _numerical(p: Any, q: Any) -> Values:
-    if not isinstance(p, d.Univariate):
+def _numerical(p: d.Distribution, q: d.Distribution) -> Values:
+    if not (isinstance(p, d.Univariate) and isinstance(q, d.Univariate)):
         raise ValueError(f"the divergence between two {type(p).__name__} distributions has no closed form")
 
     def integrand(x: Values, p: d.Univariate, q: d.Univariate, escapes: Values) -> Values:
@@ -172,25 +177,26 @@ def _numerical(p: Any, q: Any) -> Values:
     return np.where(escapes, np.inf, p._expect(integrand, p, q, escapes) - 1)
 
 
-def _escapes(p: Any, q: Any) -> Values:
+def _escapes(p: d.Distribution, q: d.Distribution) -> Values:
     """Whether p has mass outside the support of q."""
     (p_lower, p_upper), (q_lower, q_upper) = p.support(), q.support()
     return (p_lower < q_lower) | (p_upper > q_upper)
 
 
-def _gamma(a: Values, c: Values, ratio_of_rates: Values) -> Values:
+def _gamma(a: Values, c: Values, ratio_of_rates: Values) -> Result:
     """KL(Gamma(a, 1) ‖ Gamma(c, ratio_of_rates)), in terms that stay small at huge shapes."""
     shapes = (c - a) * digamma_shortfall(a) + log_factorial_excess(c) - log_factorial_excess(a) + np.log(a / c)
     return shapes + deviance(c, a * ratio_of_rates)
 
 
-def _dirichlet(a: Values, c: Values) -> Values:
+def _dirichlet(a: np.ndarray, c: np.ndarray) -> Values:
     # The divergence between the Gammas, less that between their sums.
     a_total, c_total = a.sum(-1, keepdims=True), c.sum(-1, keepdims=True)
-    return _gamma(a, c, c_total / a_total).sum(-1) - _gamma(a_total, c_total, c_total / a_total)[..., 0]
+    ratio = c_total / a_total
+    return _gamma(a, c, ratio).sum(-1) - _gamma(a_total, c_total, ratio)[..., 0]
 
 
-def _normal(p: Any, q: Any) -> Values:
+def _normal(p: d.Normal | d.LogNormal, q: d.Normal | d.LogNormal) -> Values:
     return (((p.mu - q.mu) / q.sigma) ** 2 + deviance(1, (p.sigma / q.sigma) ** 2)) / 2
 
 
@@ -201,14 +207,16 @@ def _mvnormal(p: d.MvNormal, q: d.MvNormal) -> Values:
     return (deviance(1, squares).sum(-1) + below + distance) / 2
 
 
-def _wishart(p: Any, q: Any, numerator: np.ndarray, denominator: np.ndarray) -> Values:
+def _wishart(
+    p: d.Wishart | d.InverseWishart, q: d.Wishart | d.InverseWishart, numerator: np.ndarray, denominator: np.ndarray
+) -> Values:
     squares, below = _split(solve_lower(cholesky(denominator), cholesky(numerator)))
     rows = np.arange(squares.shape[-1])
     a, c = ((np.expand_dims(x.nu, -1) - rows) / 2 for x in (p, q))
     return (_gamma(a, c, squares) + rows / 2 * deviance(1, squares)).sum(-1) + p.nu / 2 * below
 
 
-def _split(triangle: np.ndarray) -> tuple[Values, Values]:
+def _split(triangle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The squares on the diagonal, and the sum of the squares below it."""
     return diagonal(triangle) ** 2, np.square(np.tril(triangle, -1)).sum((-2, -1))
 
@@ -225,11 +233,11 @@ def _uniform_pareto(p: d.UniformPareto, q: d.UniformPareto) -> Values:
 
 
 def _laplace(p: d.Laplace, q: d.Laplace) -> Values:
-    distance = abs(p.mu - q.mu)
+    distance = np.abs(p.mu - q.mu)
     return deviance(1, p.b / q.b) + (distance + p.b * np.expm1(-distance / p.b)) / q.b
 
 
-def _bernoulli(p: Any, q: Any) -> Values:
+def _bernoulli(p: _WithTrials, q: _WithTrials) -> Values:
     return deviance(p.p, q.p) + deviance(1 - p.p, 1 - q.p)
 
 
@@ -244,7 +252,7 @@ def _multinomial(p: d.Multinomial, q: d.Multinomial) -> Values:
     return np.where(p.n == q.n, deviance(p._trials * p.p, p._trials * q.p).sum(-1), np.inf)
 
 
-_CLOSED_FORMS: dict[type, Callable[[Any, Any], Values]] = {
+_CLOSED_FORMS: dict[type, Callable[..., Values]] = {
     d.Beta: lambda p, q: _dirichlet(np.stack([p.alpha, p.beta], -1), np.stack([q.alpha, q.beta], -1)),
     d.Dirichlet: lambda p, q: _dirichlet(p.a, q.a),
     d.Normal: _normal,

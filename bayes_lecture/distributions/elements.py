@@ -57,11 +57,11 @@ class Element:
         if rcParams["stats.ci_kind"] == "hdi" and not self.proper.discrete:
             try:
                 low, high = self.proper.hdi(prob)
-                return low, high, f"{percent(prob, digits=10)} HDI"
+                return float(low), float(high), f"{percent(prob, digits=10)} HDI"
             except ValueError:
                 pass
         low, high = self.proper.interval(prob)
-        return low, high, f"{percent(prob, digits=10)} interval"
+        return float(low), float(high), f"{percent(prob, digits=10)} interval"
 
 
 def name_of(marginal: Distribution) -> str:

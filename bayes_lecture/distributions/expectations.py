@@ -20,16 +20,20 @@ _TERMS_AT_ONCE = 2**18
 _MOST_TERMS = 5e7
 
 
-def flatten(*operands: Any) -> tuple[Shape, list[Any]]:
+def flatten(*operands: Values | Univariate) -> tuple[Shape, list[Any]]:
     """The common shape of some distributions and arrays, and each of them spread along one axis."""
-    shape = np.broadcast_shapes(*(np.shape(operand) for operand in operands))
+    shape = np.broadcast_shapes(*(_shape_of(operand) for operand in operands))
     return shape, [
         operand._flat(shape) if isinstance(operand, Univariate) else np.broadcast_to(operand, shape).ravel()
         for operand in operands
     ]
 
 
-def pick(operands: list[Any], index: Values) -> list[Any]:
+def _shape_of(operand: Values | Univariate) -> Shape:
+    return operand.shape if isinstance(operand, Univariate) else np.shape(operand)
+
+
+def pick(operands: list[Any], index: np.ndarray) -> list[Any]:
     """The same elements of each flat operand."""
     return [operand._at(index) if isinstance(operand, Univariate) else operand[index] for operand in operands]
 
@@ -37,8 +41,8 @@ def pick(operands: list[Any], index: Values) -> list[Any]:
 def integrate(
     distribution: Univariate,
     function: Callable[..., Values],
-    *arguments: Any,
-    split: Values = None,
+    *arguments: Values | Univariate,
+    split: Values | None = None,
     floor: Values = 0.0,
 ) -> Values:
     """E function(X, *arguments) = ∫ function(quantile(u)) du.
@@ -73,7 +77,11 @@ def integrate(
 
 
 def add_up(
-    distribution: Univariate, first: Values, last: Values, function: Callable[..., Values], *arguments: Any
+    distribution: Univariate,
+    first: Values,
+    last: Values,
+    function: Callable[..., Values],
+    *arguments: Values | Univariate,
 ) -> Values:
     """Σ pmf(k)·function(k, *arguments) for k from `first` to `last`, in bounded memory."""
     shape, (first, last, *operands) = flatten(first, last, distribution, *arguments)

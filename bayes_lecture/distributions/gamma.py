@@ -88,10 +88,10 @@ class InverseGamma(Unimodal):
         return np.where(x == 0, -np.inf, self._reciprocal._log_density(1 / x) - 2 * np.log(x))
 
     def _cdf(self, x: Values) -> Values:
-        return gamma_sf(self.alpha, self.beta / abs(x))
+        return gamma_sf(self.alpha, self.beta / np.abs(x))
 
     def _sf(self, x: Values) -> Values:
-        return gamma_cdf(self.alpha, self.beta / abs(x))
+        return gamma_cdf(self.alpha, self.beta / np.abs(x))
 
     def _ppf(self, q: Values) -> Values:
         return self.beta / gamma_isf(self.alpha, q)

@@ -74,7 +74,7 @@ def _mend_beta_quantile(a: Values, b: Values, below: Values, above: Values, x: V
         return x
     a, b, below, above, found = (v[doubtful] for v in np.broadcast_arrays(a, b, below, above, x))
     answerable = (a > 0) & (b > 0) & (below > 0) & (above > 0)
-    wrong = answerable & ~(abs(_overshoot(a, b, below, above, found)) < 1e-9)
+    wrong = answerable & ~(np.abs(_overshoot(a, b, below, above, found)) < 1e-9)
     if wrong.any():
         found[wrong] = _bisect(a[wrong], b[wrong], below[wrong], above[wrong])
     x = np.array(x)
@@ -82,14 +82,14 @@ def _mend_beta_quantile(a: Values, b: Values, below: Values, above: Values, x: V
     return x
 
 
-def _overshoot(a: Values, b: Values, below: Values, above: Values, x: Values) -> Values:
+def _overshoot(a: np.ndarray, b: np.ndarray, below: np.ndarray, above: np.ndarray, x: np.ndarray) -> Values:
     """How far x is past the quantile, as a relative error of the smaller tail."""
     upper = above < below
     tail = _beta_cdf(*np.where(upper, (b, a, 1 - x, x), (a, b, x, 1 - x)))
     return np.where(upper, 1 - tail / above, tail / below - 1)
 
 
-def _bisect(a: Values, b: Values, below: Values, above: Values) -> Values:
+def _bisect(a: np.ndarray, b: np.ndarray, below: np.ndarray, above: np.ndarray) -> Values:
     # Positive floats are ordered as their bits are, so 62 halvings find the very float.
     low, high = np.zeros(a.size, np.int64), np.ones(a.size).view(np.int64)
     while np.any(high - low > 1):
@@ -105,7 +105,7 @@ def _in_lower_tail(a: Values, x: Values) -> Values:
 
 def _mend_lower_tail(a: Values, x: Values, probability: Values, upper: bool) -> Values:
     wrong = _in_lower_tail(a, x)
-    if not wrong.any():
+    if not np.count_nonzero(wrong):
         return probability
     log_tail = _log_lower_tail(a, x)
     return np.where(wrong, -np.expm1(log_tail) if upper else np.exp(log_tail), probability)
@@ -113,7 +113,7 @@ def _mend_lower_tail(a: Values, x: Values, probability: Values, upper: bool) -> 
 
 def _mend_lower_quantile(a: Values, q: Values, x: Values) -> Values:
     wrong = _in_lower_tail(a, x)
-    if not wrong.any():
+    if not np.count_nonzero(wrong):
         return x
     mended = x
     for _ in range(6):  # Newton's method on the log cdf, which is concave and nearly a parabola.

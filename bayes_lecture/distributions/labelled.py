@@ -1,6 +1,6 @@
 """What a distribution knows about its variable: its labels, and which groups are still improper."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from bayes_lecture.errors import ImproperPosterior
 from bayes_lecture.labels import Labels
 
 from .record import Parametrised, Shape
-from .selection import Selection, locate, remaining, take
 from .special import Values
 
 
@@ -54,47 +53,7 @@ class Labelled(Parametrised):
         """A copy that gives NaN for improper groups instead of raising."""
         return self._with(_lenient=True)
 
-    def elementwise(self) -> Any:
-        """The univariate distribution of each element. It forgets how the elements depend on each other."""
-        if not self.event_ndim:
-            return self
-        improper = None if self.improper is None else self._per_element(self.improper)
-        return self._elementwise()._with(
-            labels=self.labels, improper=improper, reason=self.reason, error=self.error, _lenient=self._lenient
-        )
-
-    def sel(self, **wanted: Any) -> Any:
-        """The marginal at a label, or at a list of labels, of each named dimension."""
-        labels = self.labels or Labels(type(self).__name__)
-        selection = locate(labels, wanted)
-        rank = len(self.batch_shape)
-        groups = {axis: positions for axis, positions in selection.items() if axis < rank}
-        events = {axis - rank: positions for axis, positions in selection.items() if axis >= rank}
-
-        chosen = self.map_parameters(lambda array: take(array, groups))
-        chosen = (chosen._marginal(events) if events else chosen)._simplified()
-        improper = None
-        if self.improper is not None:
-            improper = take(self._per_element(self.improper), selection).any(chosen._event_axes)
-        chosen = chosen.labelled(remaining(labels, selection), improper, self.reason).with_error(self.error)
-        if self._lenient:
-            return chosen.lenient()
-        chosen.require_proper()
-        return chosen
-
-    def _elementwise(self) -> Any:
-        return self
-
-    def _marginal(self, events: Selection) -> Any:
-        """The distribution of part of an event. Families that are closed under this override it."""
-        selection = {axis + len(self.batch_shape): positions for axis, positions in events.items()}
-        return self._elementwise().map_parameters(lambda array: take(array, selection))
-
-    def _simplified(self) -> Any:
-        """The same distribution under a better-known name, if it has one."""
-        return self
-
-    def _with_parameters(self, **parameters: Values) -> Self:
+    def _with_parameters(self, **parameters: object) -> Self:
         return super()._with_parameters(**parameters, labels=None, improper=None, _lenient=False)
 
     @property
@@ -116,4 +75,4 @@ class Labelled(Parametrised):
             return repr(self)
         rank = len(self.batch_shape)
         batch = Labels(self.labels.name, self.labels.dims[:rank], self.labels.coords[:rank])
-        return batch.some(groups) if batch.shape == self.batch_shape else batch.name
+        return batch.some(np.asarray(groups)) if batch.shape == self.batch_shape else batch.name

@@ -66,13 +66,14 @@ class _MatrixElement(Unimodal):
     def _by_position(self, method: str, value: Values) -> Values:
         shape, (flat, value) = flatten(self, value)
         result = np.where(flat.correlation == 1, getattr(flat._mixing(), method)(value), np.nan)
-        off = (abs(flat.correlation) < 1) & ~np.isnan(flat.nu + value)
+        off = (np.abs(flat.correlation) < 1) & ~np.isnan(flat.nu + value)
         if off.any():
             # A symmetric matrix holds each of these twice.
             rows = np.column_stack([flat.nu, flat.scale, flat.correlation, value])[off]
             _, first, repeat = np.unique(rows, axis=0, return_index=True, return_inverse=True)
             some = flat._at(chosen := np.flatnonzero(off)[first])
-            result[off] = (some._invert if method in ("_ppf", "_isf") else some._mix)(method, value[chosen])[repeat]
+            compute = some._invert if method in ("_ppf", "_isf") else some._mix
+            result[off] = compute(method, value[chosen])[repeat]
         return result.reshape(shape)
 
     def _mix(self, method: str, x: np.ndarray, floor: Values = 0.0) -> np.ndarray:
@@ -87,12 +88,14 @@ class _MatrixElement(Unimodal):
         mixed = np.full(x.shape, np.nan)
         for step in () if method == "_log_density" else _STEPS:
             left = np.flatnonzero(np.isnan(mixed))
-            for part in (left[start : start + _ELEMENTS_AT_ONCE] for start in range(0, len(left), _ELEMENTS_AT_ONCE)):
+            for start in range(0, len(left), _ELEMENTS_AT_ONCE):
+                part = left[start : start + _ELEMENTS_AT_ONCE]
                 mixed[part] = self._at(part)._trapezoid(conditional, x[part], floor[part], step)
         # With a strong correlation, the conditional cdf is nearly a step where its centre passes x.
         # Without one, elements of equal `nu` share their nodes, whose quantiles are most of the cost.
-        centre, left = x / self.correlation, np.isnan(mixed)
-        steep = (abs(self.correlation) > 0.8) & (centre > 0) & (centre < np.inf)
+        centre = x / self.correlation
+        left = np.isnan(mixed)
+        steep = (np.abs(self.correlation) > 0.8) & (centre > 0) & (centre < np.inf)
         for chosen, split in ((left & steep, centre[left & steep]), (left & ~steep, None)):
             if chosen.any():
                 some = self._at(chosen)
@@ -111,13 +114,15 @@ class _MatrixElement(Unimodal):
         """
         scores = np.arange(step / 2, _LAST_SCORE, step)[:, None]
         nu, kind = np.unique(self.nu, return_inverse=True)
-        unit, tails = type(self)(nu, 1.0, 1.0)._mixing(), special.ndtr(-scores)
-        quantiles = np.concatenate([unit._ppf(tails)[::-1], unit._isf(tails)])
+        unit = type(self)(nu, 1.0, 1.0)._mixing()
+        tails = special.ndtr(-scores)
+        quantiles = np.concatenate([np.flip(unit._ppf(tails), 0), unit._isf(tails)])
         weights = step * np.exp(-(np.concatenate([scores[::-1], scores]) ** 2 + LOG_TWO_PI) / 2)
         terms = weights * probability(quantiles[:, kind] * self.scale, self, x)
         rules = np.array([3 * terms[start::3].sum(axis=0) for start in range(3)])
         error = np.ptp(rules, axis=0) + 2 * special.ndtr(-_LAST_SCORE)
-        return np.where(error <= TOLERANCE * np.maximum(rules.mean(axis=0), floor), rules.mean(axis=0), np.nan)
+        mean = rules.mean(axis=0)
+        return np.where(error <= TOLERANCE * np.maximum(mean, floor), mean, np.nan)
 
     def _invert(self, method: str, q: np.ndarray) -> np.ndarray:
         tail = "_cdf" if method == "_ppf" else "_sf"
@@ -125,7 +130,8 @@ class _MatrixElement(Unimodal):
         typical = self._given((low + high) / 2)
         # The quartiles of a Normal are 1.35 sd apart.
         spread = np.hypot(typical._ppf(0.75) - typical._ppf(0.25), self.correlation * (high - low)) / 1.35
-        centre, guess = typical._ppf(0.5), np.arcsinh(special.ndtri(q) * (1 if method == "_ppf" else -1))
+        centre = np.asarray(typical._ppf(0.5))
+        guess = np.arcsinh(special.ndtri(q) * (1 if method == "_ppf" else -1))
 
         # In arcsinh units, so that a few doublings of the bracket reach into a polynomial tail.
         def excess(z: np.ndarray, index: np.ndarray) -> np.ndarray:

@@ -28,9 +28,9 @@ class _CountsWithTotal(Multivariate):
     def _trials(self) -> np.ndarray:
         return np.expand_dims(self.n, -1)
 
-    def _log_density(self, x: Values) -> Values:
+    def _log_density(self, x: np.ndarray) -> Values:
         counts, total = self._independent()
-        conditional = counts._log_density_anywhere(x).sum(-1) - total._log_density(self.n)
+        conditional = np.sum(counts._log_density_anywhere(x), -1) - total._log_density(self.n)
         return np.where(x.sum(-1) == self.n, conditional, -np.inf)
 
     def _entropy(self) -> Values:
@@ -42,7 +42,7 @@ class _CountsWithTotal(Multivariate):
 @parametrised
 class Multinomial(_CountsWithTotal):
     n: Values
-    p: Values
+    p: np.ndarray
 
     own_axes: ClassVar[dict[str, int]] = {"p": 1}
 
@@ -68,7 +68,7 @@ class DirichletMultinomial(_CountsWithTotal):
     """Multinomial(n, p) with p ~ Dirichlet(a)."""
 
     n: Values
-    a: Values
+    a: np.ndarray
 
     own_axes: ClassVar[dict[str, int]] = {"a": 1}
 

@@ -14,12 +14,13 @@ class Multivariate(Printable):
 
     event_ndim: ClassVar[int] = 1
 
-    def _log_density(self, x: Values) -> Values:
+    def _log_density(self, x: np.ndarray) -> Values:
         raise NotImplementedError
 
     def _log_density_anywhere(self, x: Values) -> Values:
-        if np.shape(x)[-self.event_ndim :] != self.event_shape:
-            raise ValueError(f"expected values that end in shape {self.event_shape}, got {np.shape(x)}")
+        x = np.asarray(x)
+        if x.shape[-self.event_ndim :] != self.event_shape:
+            raise ValueError(f"expected values that end in shape {self.event_shape}, got {x.shape}")
         log_density = np.where(np.isinf(x).any(self._event_axes), -np.inf, self._log_density(x))
         return np.where(np.isnan(x).any(self._event_axes), np.nan, log_density)
 

@@ -1,9 +1,10 @@
 """The multivariate Normal and Student-t."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from .base import Distribution
 from .matrices import cholesky, diagonal, log_determinant, solve_lower, submatrix
 from .multivariate import Multivariate
 from .normal import Normal, StudentT, student_entropy, student_log_density
@@ -15,7 +16,7 @@ from .special import LOG_TWO_PI, Values
 class _Elliptical(Multivariate):
     """mu + L·Z, where Z is spherical and L is the Cholesky factor of the parameter named by `_matrix`."""
 
-    mu: Values
+    mu: np.ndarray
     _matrix: ClassVar[str]
 
     def __post_init__(self) -> None:
@@ -41,7 +42,7 @@ class _Elliptical(Multivariate):
     def _factor(self) -> np.ndarray:
         return cholesky(getattr(self, self._matrix))
 
-    def _log_density(self, x: Values) -> Values:
+    def _log_density(self, x: np.ndarray) -> Values:
         factor = self._factor
         squared_distance = np.square(solve_lower(factor, (x - self.mu)[..., None])).sum((-2, -1))
         return self._spherical_log_density(squared_distance) - log_determinant(factor) / 2
@@ -55,7 +56,7 @@ class _Elliptical(Multivariate):
     def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
         return self.mu + np.matvec(self._factor, self._spherical_draws(size, rng))
 
-    def _marginal(self, events: Selection) -> Any:
+    def _marginal(self, events: Selection) -> Distribution:
         positions = events[0]
         if positions.ndim == 0:
             return super()._marginal(events)
@@ -65,8 +66,8 @@ class _Elliptical(Multivariate):
 
 @parametrised
 class MvNormal(_Elliptical):
-    mu: Values
-    cov: Values
+    mu: np.ndarray
+    cov: np.ndarray
 
     own_axes: ClassVar[dict[str, int]] = {"mu": 1, "cov": 2}
     _matrix = "cov"
@@ -86,8 +87,8 @@ class MvStudentT(_Elliptical):
     """The covariance is scale·nu / (nu − 2)."""
 
     nu: Values
-    mu: Values
-    scale: Values
+    mu: np.ndarray
+    scale: np.ndarray
 
     own_axes: ClassVar[dict[str, int]] = {"mu": 1, "scale": 2}
     _matrix = "scale"

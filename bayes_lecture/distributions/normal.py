@@ -72,7 +72,7 @@ class StudentT(Symmetric):
         log_density = student_log_density(self.nu, ((x - self.mu) / self.sigma) ** 2, 1) - np.log(self.sigma)
         if np.isfinite(log_density).all():
             return log_density
-        return mend_log_density([self._tail], abs(x - self.mu), log_density)
+        return mend_log_density([self._tail], np.abs(x - self.mu), log_density)
 
     def _cdf(self, x: Values) -> Values:
         return self._mass_below(x - self.mu)
@@ -96,15 +96,15 @@ class StudentT(Symmetric):
         t = offset / self.sigma
         mass = in_bulk(special.stdtr, self.nu, t)
         # SciPy squares t, which overflows.
-        if not np.any(overflows := abs(t) > 1e150):
+        if not np.any(overflows := np.abs(t) > 1e150):
             return mass
-        beyond = mend_probability([self._tail], abs(offset), 0.0, below=False)
+        beyond = mend_probability([self._tail], np.abs(offset), 0.0, below=False)
         return np.where(overflows, np.where(t < 0, beyond, 1 - beyond), mass)
 
     def _offset_at(self, q: Values) -> Values:
         t = in_bulk(special.stdtrit, self.nu, q)
         # Far out, SciPy's quantile stalls near 1e153, loses its digits or changes its sign.
-        if not np.count_nonzero(doubtful := (q < 1e-100) | ~(abs(t) < 1e50)):
+        if not np.count_nonzero(doubtful := (q < 1e-100) | ~(np.abs(t) < 1e50)):
             return self.sigma * t
         beyond, tail = np.minimum(q, 1 - q), self._tail
         log_s = (np.log(beyond) - tail.log_constant) / tail.shape

@@ -71,11 +71,13 @@ def shortest_interval(distribution: Univariate, prob: Values, unimodal: bool) ->
         shares, step = np.linspace(0, 1, _CANDIDATE_INTERVALS, retstep=True)
         lower, upper = ends(shares[:, None], index)
         best = shares[np.argmin(upper - lower, axis=0)]
-        start, stop = np.maximum(best - step, 0), np.minimum(best + step, 1)
+        start = np.maximum(best - step, 0)
+        stop = np.minimum(best + step, 1)
         # A spike at an edge (the exponential of a Student-t has one) must not pass for the best interval.
         start = np.where((start == 0) & (best > 0), 1e-9, start)
 
-    at_start, at_stop = imbalance(start, index) >= -_LEVEL, imbalance(stop, index) <= _LEVEL
+    at_start = imbalance(start, index) >= -_LEVEL
+    at_stop = imbalance(stop, index) <= _LEVEL
     share = np.select([at_start & at_stop, at_start], [(start + stop) / 2, start], stop)
     inner = np.flatnonzero(~at_start & ~at_stop)
     if inner.size:
@@ -83,4 +85,4 @@ def shortest_interval(distribution: Univariate, prob: Values, unimodal: bool) ->
         tolerances = {"xatol": 1e-14, "xrtol": 1e-12}
         share[inner] = solvers.find_root(imbalance, bracket, args=(inner,), tolerances=tolerances).x
     lower, upper = ends(share, index)
-    return lower.reshape(shape), upper.reshape(shape)
+    return np.reshape(lower, shape), np.reshape(upper, shape)

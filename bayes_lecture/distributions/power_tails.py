@@ -56,6 +56,6 @@ def mend_quantile(tails: Sequence[PowerTail], q: Values, x: Values, below: bool)
 
 def mend_log_density(tails: Sequence[PowerTail], x: Values, log_density: Values) -> Values:
     for tail in tails:
-        mended = tail.log_mass(x) + np.log(tail.shape * abs(tail.power)) - np.log(x)
+        mended = tail.log_mass(x) + np.log(tail.shape * np.abs(tail.power)) - np.log(x)
         log_density = np.where(tail.holds_at(x), mended, log_density)
     return log_density

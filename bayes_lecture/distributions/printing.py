@@ -1,7 +1,6 @@
 """A distribution in a notebook, and the table of elements that a solution shows too."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from bayes_lecture.text.page import Page
 from bayes_lecture.text.wording import number
 
 from .base import Distribution
-from .elements import Element, first_elements, quietly, size_of
+from .elements import Element, first_elements, name_of, quietly, size_of
 
 MOST_ROWS = 8
 
@@ -18,16 +17,12 @@ class Printable(Distribution):
     """Jupyter asks a distribution itself for its HTML."""
 
     def _repr_html_(self) -> str:
-        return _as_html(self)
+        name = f"{self.labels.name} ~ " if self.labels else ""
+        return self._page(f"{name}{self!r}").html()
 
-
-def _as_html(distribution: Distribution) -> str:
-    name = f"{distribution.labels.name} ~ " if distribution.labels else ""
-    heading = f"{name}{distribution!r}"
-    if getattr(distribution, "categories", None) is not None:
-        return _categories(heading, distribution).html()
-    columns, rows = table(first_elements(distribution, MOST_ROWS))
-    return Page(heading, (), columns, rows, notes(distribution, len(rows))).html()
+    def _page(self, heading: str) -> Page:
+        columns, rows = table(first_elements(self, MOST_ROWS))
+        return Page(heading, (), columns, rows, notes(self, len(rows)))
 
 
 def table(elements: Sequence[Element]) -> tuple[list[str], list[list[str]]]:
@@ -48,20 +43,10 @@ def table(elements: Sequence[Element]) -> tuple[list[str], list[list[str]]]:
     return ["mean", "sd", " or ".join(sorted(interval_names)) or "interval"], rows
 
 
-def notes(marginal: Any, shown: int) -> list[str]:
+def notes(marginal: Distribution, shown: int) -> list[str]:
     """What a table of the first few elements leaves unsaid."""
-    name, size = marginal.labels.name if marginal.labels else "it", size_of(marginal)
+    name, size = name_of(marginal), size_of(marginal)
     found = [f"{shown} of the {size:,} elements of {name} are shown."] if shown < size else []
     if marginal.improper is not None:
         found.append(f"The posterior of {marginal._name(marginal.improper)} is improper: {marginal.reason}.")
     return found
-
-
-def _categories(heading: str, distribution: Any) -> Page:
-    """Labels have no mean, so their probabilities are shown instead."""
-    if distribution.batch_shape:
-        return Page(heading)
-    likeliest = np.sort(np.argsort(-distribution.p, kind="stable")[:MOST_ROWS])
-    rows = [[str(distribution.categories[k]), number(distribution.p[k])] for k in likeliest]
-    cut = [f"The likeliest {len(rows)} of {len(distribution.p):,} are shown."] * (len(rows) < len(distribution.p))
-    return Page(heading, (), ["probability"], rows, cut)

@@ -1,11 +1,13 @@
 """An immutable record of parameters that broadcast against each other to one batch shape."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import Field, dataclass, fields, is_dataclass
 from functools import cache
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import ClassVar, Self, SupportsFloat, dataclass_transform
 
 import numpy as np
+
+from bayes_lecture.text.wording import is_count, number
 
 from .special import Values
 
@@ -47,10 +49,9 @@ class Parametrised:
         return f"{type(self).__name__}({arguments})"
 
     @property
-    def parameters(self) -> dict[str, Values]:
-        """The parameters by name."""
-        record: Any = self
-        return {field.name: getattr(self, field.name) for field in fields(record) if field.repr}
+    def parameters(self) -> dict[str, np.ndarray]:
+        """The parameters by name. That of a transformed distribution may itself be a distribution."""
+        return {field.name: getattr(self, field.name) for field in self._fields() if field.repr}
 
     def map_parameters(self, function: Callable[[np.ndarray], Values]) -> Self:
         """An unlabelled copy with `function` applied to every parameter, batch axes first."""
@@ -63,15 +64,20 @@ class Parametrised:
 
     @classmethod
     @cache
-    def _parameter_names(cls: Any) -> tuple[str, ...]:
-        return tuple(field.name for field in fields(cls))
+    def _fields(cls) -> tuple[Field, ...]:
+        return fields(cls) if is_dataclass(cls) else ()
+
+    @classmethod
+    @cache
+    def _parameter_names(cls) -> tuple[str, ...]:
+        return tuple(field.name for field in cls._fields())
 
     def _with(self, **attributes: object) -> Self:
         copy = object.__new__(type(self))
         copy.__dict__.update(self.__dict__, **attributes)
         return copy
 
-    def _with_parameters(self, **parameters: Values) -> Self:
+    def _with_parameters(self, **parameters: object) -> Self:
         copy = self._with(**parameters)
         Parametrised.__post_init__(copy)
         return copy
@@ -94,17 +100,17 @@ def _combine[T: Parametrised](records: Sequence[T], function: Callable[[list[np.
     return records[0]._with_parameters(**combined)
 
 
-def _shape_of(value: Values) -> Shape:
+def _shape_of(value: Values | Parametrised) -> Shape:
     return value.batch_shape if isinstance(value, Parametrised) else np.shape(value)
 
 
-def _broadcast(value: Values, shape: Shape) -> Values:
+def _broadcast(value: Values | Parametrised, shape: Shape) -> Values | Parametrised:
     if isinstance(value, Parametrised):
         return value if value.batch_shape == shape else value.broadcast_to(shape)
     return np.broadcast_to(np.asarray(value, float), shape)[()]
 
 
-def _abbreviated(value: Values) -> str:
+def _abbreviated(value: Values | Parametrised) -> str:
     if isinstance(value, Parametrised):
         return repr(value)
     text = np.array2string(
@@ -113,6 +119,6 @@ def _abbreviated(value: Values) -> str:
     return " ".join(text.split())
 
 
-def _number(value: Values) -> str:
+def _number(value: SupportsFloat) -> str:
     # Counts are shown in full: Beta(1000001, 3) is not Beta(1e+06, 3).
-    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
+    return number(value) if is_count(float(value)) else f"{float(value):.6g}"

@@ -1,5 +1,6 @@
 """From labels to positions, and from positions to what is left of an array and its labels."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from bayes_lecture.labels import Labels
 type Selection = dict[int, np.ndarray]
 
 
-def locate(labels: Labels, wanted: dict[str, Any]) -> Selection:
+def locate(labels: Labels, wanted: Mapping[str, object]) -> Selection:
     """Where the wanted labels are, by axis."""
     for dim in wanted:
         if dim not in labels.dims:

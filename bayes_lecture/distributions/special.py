@@ -4,13 +4,13 @@ At a count of 1e12, log Γ is about 3e13 and a float keeps two decimals of it. L
 accurate computation of binomial probabilities", writes the same densities as sums of small terms.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import special
 
-# A float or an array of any shape. NumPy's own annotations reject ordinary arithmetic on that union.
-type Values = Any
+type Values = np.ndarray | float
+"""One number, or an array of any shape."""
+type Result = np.ndarray
+"""An array. One number comes as NumPy's scalar, which has the same methods."""
 
 LOG_TWO_PI = float(np.log(2 * np.pi))
 
@@ -22,7 +22,7 @@ _ARTANH_SERIES = tuple(1 / odd for odd in range(3, 19, 2))
 
 
 @np.errstate(all="ignore")
-def deviance(count: Values, expected: Values) -> Values:
+def deviance(count: Values, expected: Values) -> Result:
     """count·log(count / expected) − count + expected, accurate when the two are close."""
     count, expected = np.asarray(count, float)[()], np.asarray(expected, float)[()]
     return _deviance(count, expected, count - expected)
@@ -69,12 +69,12 @@ def log_binomial(successes: Values, failures: Values, p: Values, q: Values) -> V
     return log_poisson(successes, total * p) + log_poisson(failures, total * q) + log_factorial_excess(total)
 
 
-def _deviance(count: Values, expected: Values, gap: Values) -> Values:
+def _deviance(count: Values, expected: Values, gap: Values) -> Result:
     # log(count / expected) = 2·artanh(v), and the first term of its series cancels analytically.
     v = gap / (count + expected)
     close = v * (gap + 2 * count * v * v * _polynomial(_ARTANH_SERIES, v * v))
     far = np.where(expected == np.inf, np.inf, special.rel_entr(count, expected) - gap)
-    return np.where(abs(v) < 0.1, close, far)[()]
+    return np.where(np.abs(v) < 0.1, close, far)[()]
 
 
 def _stirling_series(n: Values) -> Values:
@@ -83,7 +83,7 @@ def _stirling_series(n: Values) -> Values:
 
 def _polynomial(coefficients: tuple[float, ...], x: Values) -> Values:
     # Horner's rule. On a scalar, np.polyval's set-up costs several times the arithmetic.
-    total = coefficients[-1]
+    total: Values = coefficients[-1]
     for coefficient in coefficients[-2::-1]:
         total = total * x + coefficient
     return total

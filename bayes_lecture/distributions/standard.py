@@ -1,6 +1,6 @@
 """Distributions that are SciPy's under PyMC's parameter names. They are priors and known likelihoods."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy  # Its packages are slow to import, and load on first use.
@@ -13,20 +13,26 @@ from .power_tails import PowerTail
 from .record import Shape, parametrised
 from .special import Values
 
+if TYPE_CHECKING:
+    from scipy.stats import rv_continuous
+
+type InSciPy = tuple[rv_continuous, *tuple[Values, ...]]
+
 
 class FromSciPy(Unimodal):
     """Calls an unfrozen SciPy distribution, since freezing one takes a millisecond."""
 
-    def _scipy(self) -> tuple[Any, ...]:
+    def _scipy(self) -> InSciPy:
         """The SciPy distribution, then its shapes, location and scale."""
         raise NotImplementedError
 
-    def _call(self, method: str, *values: Values, **options: Any) -> Values:
+    def _call(self, method: str, *values: Values, **options: object) -> Values:
         family, *arguments = self._scipy()
         return getattr(family, method)(*values, *arguments, **options)
 
     def _support(self) -> Bounds:
-        return self._call("support")
+        family, *arguments = self._scipy()
+        return family.support(*arguments)
 
     def _log_density(self, x: Values) -> Values:
         return self._call("logpdf", x)
@@ -63,7 +69,7 @@ class Uniform(FromSciPy):
 
     _why_no_mode = "the density is flat"
 
-    def _scipy(self) -> tuple[Any, ...]:
+    def _scipy(self) -> InSciPy:
         return scipy.stats.uniform, self.lower, self.upper - self.lower
 
     def _support(self) -> Bounds:
@@ -79,7 +85,7 @@ class Exponential(FromSciPy):
 
     lam: Values
 
-    def _scipy(self) -> tuple[Any, ...]:
+    def _scipy(self) -> InSciPy:
         return scipy.stats.expon, 0, 1 / self.lam
 
     def _power_moment(self, k: Values) -> tuple[Values, Values]:
@@ -101,7 +107,7 @@ class LogNormal(FromSciPy):
 
     _heavy_tailed = True
 
-    def _scipy(self) -> tuple[Any, ...]:
+    def _scipy(self) -> InSciPy:
         return scipy.stats.lognorm, self.sigma, 0, np.exp(self.mu)
 
     def _var(self) -> Values:
@@ -121,7 +127,7 @@ class Cauchy(Symmetric, FromSciPy):
 
     _heavy_tailed = True
 
-    def _scipy(self) -> tuple[Any, ...]:
+    def _scipy(self) -> InSciPy:
         return scipy.stats.cauchy, self.alpha, self.beta
 
 
@@ -130,22 +136,22 @@ class Laplace(Symmetric, FromSciPy):
     mu: Values
     b: Values
 
-    def _scipy(self) -> tuple[Any, ...]:
+    def _scipy(self) -> InSciPy:
         return scipy.stats.laplace, self.mu, self.b
 
     def _log_density(self, x: Values) -> Values:
         # SciPy takes the log of the density, which underflows 745 scales out.
-        return -abs(x - self.mu) / self.b - np.log(2 * self.b)
+        return -np.abs(x - self.mu) / self.b - np.log(2 * self.b)
 
     def _log_mgf(self, t: Values) -> Values:
-        return np.where(abs(t) * self.b >= 1, np.inf, t * self.mu - np.log1p(-((t * self.b) ** 2)))
+        return np.where(np.abs(t) * self.b >= 1, np.inf, t * self.mu - np.log1p(-((t * self.b) ** 2)))
 
 
 @parametrised
 class HalfNormal(FromSciPy):
     sigma: Values
 
-    def _scipy(self) -> tuple[Any, ...]:
+    def _scipy(self) -> InSciPy:
         return scipy.stats.halfnorm, 0, self.sigma
 
     def _ppf(self, q: Values) -> Values:
@@ -168,7 +174,7 @@ class HalfCauchy(FromSciPy):
 
     _heavy_tailed = True
 
-    def _scipy(self) -> tuple[Any, ...]:
+    def _scipy(self) -> InSciPy:
         return scipy.stats.halfcauchy, 0, self.beta
 
     def _power_tails(self) -> list[PowerTail]:
@@ -178,7 +184,7 @@ class HalfCauchy(FromSciPy):
         return 0 * self.beta
 
     def _power_moment(self, k: Values) -> tuple[Values, Values]:
-        return self.beta, np.where(abs(k) >= 1, np.inf, -np.log(np.cos(np.pi * k / 2)))
+        return self.beta, np.where(np.abs(k) >= 1, np.inf, -np.log(np.cos(np.pi * k / 2)))
 
 
 @parametrised
@@ -188,7 +194,7 @@ class Weibull(FromSciPy):
     alpha: Values
     beta: Values
 
-    def _scipy(self) -> tuple[Any, ...]:
+    def _scipy(self) -> InSciPy:
         return scipy.stats.weibull_min, self.alpha, 0, self.beta
 
     def _power_moment(self, k: Values) -> tuple[Values, Values]:

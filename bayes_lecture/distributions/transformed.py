@@ -28,7 +28,7 @@ class Transformed(Continuous):
         raise NotImplementedError
 
     @property
-    def _increasing(self) -> Values:
+    def _increasing(self) -> np.ndarray | bool:
         raise NotImplementedError
 
     def _support(self) -> Bounds:
@@ -50,7 +50,8 @@ class Transformed(Continuous):
         near, nearer = (
             self._log_density_from(np.where(edge == 0, 1 / far, np.sign(edge) * far)) for far in (1e50, 1e100)
         )
-        return np.select([abs(nearer - near) < 1e-9, nearer > near], [near, np.inf], -np.inf)
+        has_settled = np.abs(nearer - near) < 1e-9
+        return np.where(has_settled, near, np.where(nearer > near, np.inf, -np.inf))
 
     def _cdf(self, y: Values) -> Values:
         return self._by_direction("_cdf_anywhere", "_sf_anywhere", self._inverse(y))
@@ -105,10 +106,10 @@ class Affine(Transformed):
         return self._mean_log_slope()
 
     def _mean_log_slope(self) -> Values:
-        return np.log(abs(self.slope))
+        return np.log(np.abs(self.slope))
 
     @property
-    def _increasing(self) -> Values:
+    def _increasing(self) -> np.ndarray | bool:
         return self.slope > 0
 
     def _mean(self) -> Values:
@@ -143,17 +144,17 @@ class Power(Transformed):
         return self.coefficient * x**self.exponent
 
     def _inverse(self, y: Values) -> Values:
-        return abs(y / self.coefficient) ** (1 / self.exponent)
+        return np.abs(y / self.coefficient) ** (1 / self.exponent)
 
     def _log_slope(self, x: Values) -> Values:
         bend = np.where(self.exponent == 1, 0.0, (self.exponent - 1) * np.log(x))
-        return np.log(abs(self.coefficient * self.exponent)) + bend
+        return np.log(np.abs(self.coefficient * self.exponent)) + bend
 
     def _mean_log_slope(self) -> Values:
         return self._log_slope(1.0) + (self.exponent - 1) * Logarithm(self.base, 1, 0)._mean()
 
     @property
-    def _increasing(self) -> Values:
+    def _increasing(self) -> np.ndarray | bool:
         return self.exponent > 0
 
     def _power_tails(self) -> list[PowerTail]:
@@ -195,13 +196,13 @@ class Logarithm(Transformed):
         return np.exp((y - self.offset) / self.slope)
 
     def _log_slope(self, x: Values) -> Values:
-        return np.log(abs(self.slope)) - np.log(x)
+        return np.log(np.abs(self.slope)) - np.log(x)
 
     def _mean_log_slope(self) -> Values:
         return self._log_slope(1.0) - Logarithm(self.base, 1, 0)._mean()
 
     @property
-    def _increasing(self) -> Values:
+    def _increasing(self) -> np.ndarray | bool:
         return self.slope > 0
 
     def _by_direction(self, if_increasing: str, if_decreasing: str, value: Values) -> Values:
@@ -252,7 +253,7 @@ class Exponentiated(Transformed):
         return self._log_slope(self.base._mean())
 
     @property
-    def _increasing(self) -> Values:
+    def _increasing(self) -> np.ndarray | bool:
         return True
 
     def _mean(self) -> Values:

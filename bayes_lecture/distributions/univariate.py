@@ -35,7 +35,7 @@ class Univariate(Printable):
     def _u_shaped(self) -> Values:
         return False
 
-    def _expect(self, function: Callable[..., Values], *arguments: Values) -> Values:
+    def _expect(self, function: Callable[..., Values], *arguments: "Values | Univariate") -> Values:
         """E function(X, *arguments), numerically. The arguments are arrays or distributions."""
         raise NotImplementedError
 
@@ -70,7 +70,7 @@ class Univariate(Printable):
         size = int(np.prod(shape))
         return self.broadcast_to(shape).map_parameters(lambda array: array.reshape(size, *array.shape[rank:]))
 
-    def _at(self, index: Values) -> Self:
+    def _at(self, index: np.ndarray) -> Self:
         """Some elements of a flat batch. SciPy's solvers drop elements as they converge."""
         return self.map_parameters(lambda array: array[index])
 

@@ -5,10 +5,11 @@ elements, with A[i,i]² ~ χ²(nu − i) and standard Normals below. It holds fo
 terms stay small when nu is huge.
 """
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from .base import Distribution
 from .gamma import Gamma
 from .matrices import cholesky, diagonal, log_determinant, solve_lower, submatrix
 from .matrix_elements import InverseWishartElement, WishartElement
@@ -21,7 +22,7 @@ from .special import LOG_TWO_PI, Values
 @parametrised
 class _Bartlett(Multivariate):
     nu: Values
-    V: Values
+    V: np.ndarray
 
     event_ndim = 2
     own_axes: ClassVar[dict[str, int]] = {"V": 2}
@@ -50,13 +51,16 @@ class _Bartlett(Multivariate):
         return log_squared_diagonal @ np.arange(self._dimension)[::-1] / 2
 
     def _standard_log_density(self, triangle: np.ndarray) -> Values:
-        squares, below = diagonal(triangle) ** 2, triangle[..., *np.tril_indices(self._dimension, -1)]
-        independent = self._squared_diagonal._log_density(squares).sum(-1) - (below**2 + LOG_TWO_PI).sum(-1) / 2
+        squares = diagonal(triangle) ** 2
+        below = triangle[..., *np.tril_indices(self._dimension, -1)]
+        of_squares = np.sum(self._squared_diagonal._log_density(squares), -1)
+        independent = of_squares - (below**2 + LOG_TWO_PI).sum(-1) / 2
         return independent - self._log_jacobian(np.log(squares))
 
     def _standard_entropy(self) -> Values:
-        squares, normals = self._squared_diagonal, self._dimension * (self._dimension - 1) / 2
-        independent = squares._entropy().sum(-1) + normals * (1 + LOG_TWO_PI) / 2
+        squares = self._squared_diagonal
+        normals = self._dimension * (self._dimension - 1) / 2
+        independent = np.sum(squares._entropy(), -1) + normals * (1 + LOG_TWO_PI) / 2
         return independent + self._log_jacobian(squares._log_mean_and_var()[0])
 
     def _triangles(self, size: Shape, rng: np.random.Generator) -> np.ndarray:
@@ -64,7 +68,7 @@ class _Bartlett(Multivariate):
         below = np.tril(rng.standard_normal(size + self.event_shape), -1)
         return below + np.sqrt(squares)[..., None] * np.eye(self._dimension)
 
-    def _log_density(self, x: Values) -> Values:
+    def _log_density(self, x: np.ndarray) -> Values:
         factor = cholesky(x)
         scales = np.sqrt(diagonal(x))
         lopsided = abs(x - x.mT) > 1e-6 * scales[..., :, None] * scales[..., None, :]
@@ -76,7 +80,7 @@ class _Bartlett(Multivariate):
         scale = np.where(on_diagonal, self.V, roots[..., :, None] * roots[..., None, :])
         return np.expand_dims(self._block_nu(1), (-2, -1)), scale, self.V / scale
 
-    def _marginal(self, events: Selection) -> Any:
+    def _marginal(self, events: Selection) -> Distribution:
         if len(events) == 2 and events[0].ndim == 1 and np.array_equal(events[0], events[1]):
             return type(self)(self._block_nu(len(events[0])), submatrix(self.V, events[0]))
         return super()._marginal(events)
@@ -129,7 +133,8 @@ class InverseWishart(_Bartlett):
         return self.V / (np.expand_dims(self.nu, (-2, -1)) + self._dimension + 1)
 
     def _entropy(self) -> Values:
-        standard = self._squared_diagonal._log_mean_and_var()[0].sum(-1)
+        mean_logs, _ = self._squared_diagonal._log_mean_and_var()
+        standard = np.sum(mean_logs, -1)
         log_volume = (self._dimension + 1) * (log_determinant(cholesky(self.V)) / 2 - standard)
         return self._standard_entropy() + log_volume
 

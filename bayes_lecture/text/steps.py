@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +18,9 @@ _FENCE = "\0"
 
 
 def named(name: str) -> str:
-    return f"{_FENCE}{' '.join(name.replace(_FENCE, '').split())}{_FENCE}"
+    """A user's name, marked so that it is never read as mathematics."""
+    one_line = " ".join(name.replace(_FENCE, "").split())
+    return f"{_FENCE}{one_line}{_FENCE}"
 
 
 def listed(names: list[str]) -> str:
@@ -31,18 +34,21 @@ class Step:
     equations: tuple[str, ...] = ()
 
     def text(self) -> str:
-        parts = self.sentence.split(_FENCE)
-        sentence = "".join(part if odd % 2 else to_ascii(part) for odd, part in enumerate(parts))
+        sentence = self._sentence(name_as=str, rest_as=to_ascii)
         # Spelt out, a symbol may be the unknown's own name.
         sentence = re.sub(r"^Write (\w+) for \1\. ", "", sentence)
         lines = [f"{self.title}. {sentence}", *(f"    {_plain(x)}" for x in self.equations)]
         return "\n".join(lines)
 
     def markdown(self) -> str:
-        parts = self.sentence.split(_FENCE)
-        sentence = "".join(_code(part) if odd % 2 else part for odd, part in enumerate(parts))
+        sentence = self._sentence(name_as=_code, rest_as=str)
         equations = (rf"$\displaystyle\qquad {to_latex(x).strip()}$" for x in self.equations)
         return "\n\n".join([f"**{self.title}.** {sentence}", *equations])
+
+    def _sentence(self, name_as: Callable[[str], str], rest_as: Callable[[str], str]) -> str:
+        # Split at the fences, every second part is a name.
+        parts = self.sentence.split(_FENCE)
+        return "".join(write(part) for part, write in zip(parts, cycle([rest_as, name_as])))
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,8 @@ class Group:
     @property
     def name(self) -> str:
         count = int(np.prod(self.labels.shape))
-        return named(self.labels.element(self.position)) + f", one of {count:,} groups" * (count > 1)
+        name = named(self.labels.element(self.position))
+        return f"{name}, one of {count:,} groups" if count > 1 else name
 
     def __call__(self, values: ArrayLike) -> str:
         index = np.unravel_index(self.position, self.labels.shape)
@@ -71,5 +78,7 @@ def _plain(equation: str) -> str:
 
 
 def _code(name: str) -> str:
-    ticks = "`" * (1 + max(map(len, re.findall("`+", name)), default=0))
+    """Markdown's code span, which needs more backticks than any run of them inside it."""
+    longest_run = max(map(len, re.findall("`+", name)), default=0)
+    ticks = "`" * (longest_run + 1)
     return f"`{name}`" if len(ticks) == 1 else f"{ticks} {name} {ticks}"

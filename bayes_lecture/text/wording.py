@@ -1,20 +1,23 @@
 """Numbers and counts as a reader wants to see them."""
 
 import math
-from typing import Any, SupportsFloat
+from typing import SupportsFloat
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _MOST_ENTRIES = 8
 
 
-def number(value: SupportsFloat, precision: SupportsFloat = math.inf, error: float = 0.0) -> str:
+def number(value: SupportsFloat, precision: SupportsFloat = math.inf, error: SupportsFloat = 0.0) -> str:
     """Four digits, or as many more as it takes to show a change of `precision`. Counts are shown in full.
 
     No digit is shown that is smaller than the numerical `error`.
     """
-    value, precision = supported(float(value), error), float(precision)
-    if value.is_integer() and abs(value) < 1e15:
+    value = supported(float(value), float(error))
+    precision = float(precision)
+    if is_count(value):
+        # Adding 0 turns −0 into 0.
         return f"{value + 0:.0f}"
     digits = 4
     if math.isfinite(value) and 0 < precision < abs(value):
@@ -24,6 +27,11 @@ def number(value: SupportsFloat, precision: SupportsFloat = math.inf, error: flo
     return f"{value:.{min(digits, 16)}g}"
 
 
+def is_count(value: float) -> bool:
+    """Whether it is a whole number that is small enough to show in full."""
+    return value.is_integer() and abs(value) < 1e15
+
+
 def supported(value: float, error: float) -> float:
     """The value without the digits that its error makes meaningless."""
     if not (0 < error < math.inf and math.isfinite(value)):
@@ -31,13 +39,15 @@ def supported(value: float, error: float) -> float:
     return round(value, math.floor(-math.log10(error)))
 
 
-def numbers(values: Any) -> str:
+def numbers(values: ArrayLike) -> str:
     """A number, a vector or a matrix, cut short if it is long."""
     values = np.asarray(values)
     if not values.ndim:
         return number(values)
     entries = [numbers(entry) for entry in values[:_MOST_ENTRIES]]
-    return f"[{', '.join(entries + ['…'] * (len(values) > _MOST_ENTRIES))}]"
+    if len(values) > _MOST_ENTRIES:
+        entries.append("…")
+    return f"[{', '.join(entries)}]"
 
 
 def rounded(value: float, digits: int = 2) -> str:

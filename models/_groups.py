@@ -1,0 +1,99 @@
+"""The argument `by`, which gives each group of rows its own unknowns, and the hyperparameters that go with it."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+from numpy.typing import ArrayLike
+from pytensor.tensor import TensorVariable
+
+from bayes_lecture import limits
+from bayes_lecture.arguments import Column
+from bayes_lecture.domains import REAL, Domain
+from bayes_lecture.labels import arranged
+
+from ._inputs import checked, require_one_reading, require_same_rows, sorted_labels
+
+# A mapping's keys are labels, of any type.
+type Hyperparameter = ArrayLike | Mapping[Any, ArrayLike]
+
+
+def is_zero(*hyperparameters: Hyperparameter) -> bool:
+    """Whether all are left at 0, which asks for an improper prior."""
+    return not any(np.asarray(x).any() for x in hyperparameters)
+
+
+def _by_label(values: Mapping[Hashable, ArrayLike]) -> pd.Series:
+    """Keys are labels even if they are 0, 1, 2, which pandas would take for its default numbering."""
+    return pd.Series(list(values.values()), pd.Index(list(values), tupleize_cols=False))
+
+
+@dataclass(frozen=True)
+class Groups:
+    """With `by`, every unknown gets a leading dimension `group`, and each row takes its own group's."""
+
+    codes: np.ndarray | None = None
+    labels: pd.Index | None = None
+    rival_order: pd.Index | None = None
+
+    @classmethod
+    def of(cls, by: Column | None, rows: int, **columns: object) -> "Groups":
+        """`columns` are the other arguments that have a value for each row."""
+        require_same_rows(**columns, by=by)
+        if by is None:
+            return cls()
+        codes, labels, rival_order = sorted_labels("by", by)
+        if len(codes) != rows:
+            raise ValueError(f"by must have one label for each of the {rows:,} rows, but has {len(codes):,}")
+        limits.require_within("groups", len(labels), limits.MOST_GROUPS)
+        return cls(codes, labels, rival_order)
+
+    @property
+    def coords(self) -> dict[str, list[Hashable]]:
+        return {} if self.labels is None else {"group": self.labels.tolist()}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return () if self.labels is None else self.labels.shape
+
+    @property
+    def count(self) -> int:
+        return 1 if self.labels is None else len(self.labels)
+
+    def dims(self, *own: str) -> tuple[str, ...] | None:
+        """The `dims` of an unknown that has these dimensions of its own."""
+        dims = own if self.labels is None else ("group", *own)
+        return dims or None
+
+    def prior(
+        self, name: str, values: Hyperparameter, domain: Domain = REAL, axes: tuple[Sequence[Hashable], ...] = ()
+    ) -> np.ndarray:
+        """A hyperparameter with the given labels along its axes: one for all groups, or one for each.
+
+        A mapping, Series or DataFrame is matched by label. An array follows the sorted order, if that has no rival.
+        """
+        coords = axes if self.labels is None else (self.labels, *axes)
+        if isinstance(values, Mapping) and self.labels is not None and all(np.ndim(x) for x in values.values()):
+            # One vector or matrix for each group.
+            by_group = arranged(name, _by_label(values), [self.labels])
+            return np.array([Groups().prior(name, x, domain, axes) for x in by_group])
+        values = _by_label(values) if isinstance(values, Mapping) else values
+        numbers = checked(name, arranged(name, values, coords), domain)
+        shape = tuple(map(len, axes))
+        each = self.shape + shape
+        if numbers.shape not in ((), shape, each):
+            raise ValueError(f"{name} has shape {numbers.shape}, but must be one number or have shape {each}")
+        require_one_reading(name, values, numbers, -len(coords), self.rival_order)
+        return numbers if numbers.ndim else np.full(shape, numbers)
+
+    @cached_property
+    def _index(self) -> TensorVariable:
+        return pm.Data("by", self.codes)
+
+    def of_rows(self, unknown: TensorVariable) -> TensorVariable:
+        """For each row, its own group's value of an unknown."""
+        return unknown if self.codes is None else unknown[self._index]
