@@ -1,4 +1,4 @@
-"""`functools.cached_property`, for functions that take arguments."""
+"""Work that is done once: results in memory, and compiled code on disk."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -20,3 +20,18 @@ def remembered[Owner, **Key, Result](
         return results[key]
 
     return look_up
+
+
+def compiled[Result](
+    compiler: Callable[..., Callable[..., Result]], signature: object
+) -> Callable[[Callable[..., object]], Result]:
+    """A decorator that compiles with `numba.njit` or `numba.cfunc`, and keeps the code on disk if it can."""
+
+    def decorate(function: Callable[..., object]) -> Result:
+        try:
+            return compiler(signature, cache=True, error_model="numpy")(function)
+        except (RuntimeError, OSError):
+            # numba raises where no folder is writable, or the disk is full.
+            return compiler(signature, error_model="numpy")(function)
+
+    return decorate

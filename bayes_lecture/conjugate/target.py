@@ -1,7 +1,7 @@
 """Prior × likelihood × Jacobian on unconstrained coordinates, in the one form that every family can take."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,8 @@ class Target:
     """log density(u) = linear · u − softplus · log(1 + eᵘ) − ½‖matrix x + offset‖², up to a constant.
 
     x is eᵘ where `exponentiated`, and u elsewhere. `constrain` takes draws of u to the model's unknowns.
+    Before the matrix applies, each row (i, j, c) of the `substitutions` in turn takes c × x[j] from x[i]. That
+    solves a sparse triangular system, whose inverse would be dense. No exponentiated coordinate takes part.
 
     `centre` and `width` say roughly where the mass lies. They, and the choice of coordinates, come from the
     solved posterior, and only make the sampler's work easier: the density is the same for any choice.
@@ -25,6 +27,7 @@ class Target:
     matrix: sparse.sparray
     offset: np.ndarray
     constrain: Callable[[np.ndarray], dict[str, np.ndarray]]
+    substitutions: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
 
 
 def exponential_target(
@@ -71,4 +74,6 @@ def product(targets: list[Target]) -> Target:
         return {name: value for target, part in parts for name, value in target.constrain(part).items()}
 
     vectors = {name: joined(name) for name in ("centre", "width", "linear", "softplus", "exponentiated", "offset")}
-    return Target(matrix=sparse.block_diag([target.matrix for target in targets]), constrain=constrain, **vectors)
+    matrix = sparse.block_diag([target.matrix for target in targets])
+    moved = [x.substitutions + np.array([start, start, 0]) for x, start in zip(targets, [0, *ends], strict=False)]
+    return Target(matrix=matrix, constrain=constrain, substitutions=np.concatenate(moved), **vectors)

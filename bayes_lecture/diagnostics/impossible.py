@@ -53,6 +53,10 @@ def _of_wholes(posterior: Posterior, name: str, x: np.ndarray, slack: float) -> 
     space = posterior.problem.layout.spaces[name]
     if space.simplex:
         return {"part of a vector that does not sum to 1": np.abs(x.sum(axis=-1, keepdims=True) - 1) > slack}
+    if space.zero_sum_ndim:
+        allowed = slack * np.abs(x).max(axis=tuple(space.zero_sum_axes), keepdims=True)
+        off = [np.abs(x.mean(axis, keepdims=True)) > allowed for axis in space.zero_sum_axes]
+        return {"part of a vector that does not sum to 0": np.any(np.broadcast_arrays(x != x, *off), axis=0)}
     if space.positive_definite:
         allowed = slack * np.abs(x).max(axis=(-2, -1), keepdims=True)
         least_eigenvalue = np.linalg.eigvalsh(x)[..., :1, None]

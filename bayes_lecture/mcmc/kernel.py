@@ -11,6 +11,7 @@ import numpy as np
 from numba import types
 from numba.core.ccallback import CFunc
 
+from bayes_lecture.caching import compiled
 from bayes_lecture.conjugate.target import Target
 
 from .coordinates import coordinates_for
@@ -21,8 +22,8 @@ type _Pointer = np.ndarray
 _NUMBERS = types.CPointer(types.float64)
 # nutpie takes this status as a divergence, and any negative one as fatal.
 _NOT_FINITE = 4
-# A packed target is its header, these fields for each coordinate, and then the matrix by rows.
-_HEADER = 2
+# A packed target is its header, these fields for each coordinate, the matrix by rows, and the substitutions.
+_HEADER = 3
 _CENTRE, _WIDTH, _LEFT, _RIGHT, _LINEAR, _SOFTPLUS, _EXPONENTIATED, _FIELDS = range(8)
 
 
@@ -33,22 +34,13 @@ def pack(target: Target) -> np.ndarray:
     used = np.diff(matrix.indptr) > 0
     matrix = matrix[used]
     fields = np.column_stack([*coordinates_for(target), target.linear, target.softplus, target.exponentiated])
-    header = [matrix.shape[0], matrix.nnz]
-    return np.concatenate(
-        [header, fields.ravel(), target.offset[used], matrix.indptr, matrix.indices, matrix.data], dtype=float
-    )
+    header = [matrix.shape[0], matrix.nnz, len(target.substitutions)]
+    by_rows = [target.offset[used], matrix.indptr, matrix.indices, matrix.data]
+    return np.concatenate([header, fields.ravel(), *by_rows, target.substitutions.ravel()], dtype=float)
 
 
 def _c_function(*arguments: types.Type) -> Callable[[Callable[..., int]], CFunc]:
-    def compiled(function: Callable[..., int]) -> CFunc:
-        signature = types.int64(*arguments)
-        try:
-            return numba.cfunc(signature, cache=True, error_model="numpy")(function)
-        except (RuntimeError, OSError):
-            # numba raises where no folder is writable, or the disk is full.
-            return numba.cfunc(signature, error_model="numpy")(function)
-
-    return compiled
+    return compiled(numba.cfunc, types.int64(*arguments))
 
 
 @numba.njit(inline="always")
@@ -83,6 +75,8 @@ def log_density(dimension: int, position: _Pointer, gradient: _Pointer, result: 
     starts = offsets + rows
     columns = starts + rows + 1
     values = columns + entries
+    first_step = values + entries
+    last_step = first_step + 3 * (int(packed[2]) - 1)
 
     total = 0.0
     x = np.empty(size)
@@ -91,6 +85,8 @@ def log_density(dimension: int, position: _Pointer, gradient: _Pointer, result: 
         u = _unwarp(packed, own, position[i])[0]
         x[i] = math.exp(u) if packed[own + _EXPONENTIATED] else u
         gradient[i] = 0.0
+    for step in range(first_step, last_step + 1, 3):
+        x[int(packed[step])] -= packed[step + 2] * x[int(packed[step + 1])]
     # The quadratic term, −½ |offset + matrix · x|², and its gradient by x.
     for row in range(rows):
         residual = packed[offsets + row]
@@ -99,6 +95,9 @@ def log_density(dimension: int, position: _Pointer, gradient: _Pointer, result: 
         total -= residual * residual / 2
         for entry in range(int(packed[starts + row]), int(packed[starts + row + 1])):
             gradient[int(packed[columns + entry])] -= residual * packed[values + entry]
+    # The gradient passes back through the substitutions.
+    for step in range(last_step, first_step - 1, -3):
+        gradient[int(packed[step + 1])] -= packed[step + 2] * gradient[int(packed[step])]
     # Each coordinate's own terms, and the chain rule from x back to the position.
     for i in range(size):
         own = _HEADER + _FIELDS * i

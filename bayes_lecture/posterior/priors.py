@@ -1,5 +1,6 @@
 """Each unknown's prior as a record that a family can update."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from bayes_lecture.caching import remembered
 from bayes_lecture.conjugate.families import Prior
-from bayes_lecture.conjugate.statistics import Statistic
+from bayes_lecture.conjugate.statistics import LinearRows, Statistic
 from bayes_lecture.data.contribute import contribution
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.model import laws
@@ -44,9 +45,13 @@ def _as_rows(problem: Problem, variable: Variable, read: Callable[[Variable], Pa
     interpret = problem.interpreter()
     plain = [x for x in variable.pieces or [variable] if not is_flat(x)]
     rows = tuple(contribution(x, interpret(x.value), read(x)) for x in plain)
-    if variable.zero_sum_ndim:
-        raise NotConjugate(f"{variable.name} sums to zero")
-    return rows
+    if not variable.zero_sum_ndim:
+        return rows
+    space = problem.layout.spaces[variable.name]
+    if 0 in space.free_shape:
+        raise NotConjugate(f"{variable.name} sums to zero along an axis with one element, which leaves a constant")
+    # The density is normalised over fewer dimensions than there are elements.
+    return tuple(x.counting_as(math.prod(space.free_shape) / space.size) for x in rows if isinstance(x, LinearRows))
 
 
 @remembered

@@ -64,6 +64,12 @@ def wishart_known_mean():
     pm.MvNormal("y", [3, 2.5], tau=pm.Wishart("precision", nu=3, V=[[1, 0.3], [0.3, 2]]), observed=PAIRS)
 
 
+@written
+def chain():
+    level = pm.GaussianRandomWalk("level", pm.Normal("drift"), 0.5, init_dist=pm.Normal.dist(), shape=36)
+    pm.Normal("y", level + pm.ZeroSumNormal("season", shape=3)[np.arange(36) % 3], 1, observed=np.tile(Y, 3))
+
+
 FAMILIES = {
     "Beta": coin.example,
     "Beta by group": lambda: coin.model(Y > 0, 2, 5, by=BY),
@@ -78,6 +84,7 @@ FAMILIES = {
     "Normal": gaussian_mean.example,
     "line": line,
     "hierarchy": hierarchy,
+    "chain": chain,
     "Normal-Inverse-Gamma": gaussian.example,
     "Jeffreys by group": lambda: gaussian.model(Y, by=BY),
     "Normal-Gamma regression": normal_gamma_regression,

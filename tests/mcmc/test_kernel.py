@@ -45,7 +45,7 @@ class Collapsed:
         for name, x in self.point(position).items():
             if self.spaces[name].positive_definite:
                 x = x[..., *np.tril_indices(x.shape[-1])]
-            parts.append(np.ravel(x[..., :-1] if self.spaces[name].simplex else x))
+            parts.append(np.ravel(x[..., :-1] if self.spaces[name].simplex or self.spaces[name].zero_sum_ndim else x))
         return np.concatenate(parts)
 
 

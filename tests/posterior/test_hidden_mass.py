@@ -118,7 +118,6 @@ def test_an_improper_posterior_is_called_so(body):
 @pytest.mark.parametrize(
     "prior",
     [
-        lambda s: pm.ZeroSumNormal("x", s, shape=3),
         lambda s: pm.TruncatedNormal("x", 0, s, lower=0, shape=3),
     ],
 )

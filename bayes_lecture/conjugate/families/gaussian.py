@@ -8,11 +8,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, reduce
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse, special
 
+from bayes_lecture.conjugate.factors import looked_up
 from bayes_lecture.conjugate.statistics import LinearRows, Rates
 from bayes_lecture.conjugate.statistics.base import Point, Terms
 from bayes_lecture.conjugate.target import Target, from_entries
@@ -43,48 +44,53 @@ class GaussianBlock(Block):
     def __init__(self, inputs: BlockInputs) -> None:
         super().__init__(inputs)
         self.likelihood = [x for x in inputs.statistics if isinstance(x, LinearRows)]
-        rows: list[Any] = [*self.likelihood, *inputs.prior_rows]
+        rows = [*self.likelihood, *(x for x in inputs.prior_rows if isinstance(x, LinearRows))]
         self.members, scale = _roles(inputs, rows)
         self.has_flat = any(inputs.priors[name].flat for name in self.members)
         self.system = system = GaussianSystem(inputs, self.members, scale, rows, may_lack_rank=self.has_flat)
+        self.coordinates, self.sparsity = system.coordinates, system.sparsity
         self.scale: GammaBlock | None = None
         if scale is not None:
-            self.ranks = system.by_scale(system.sparsity.sizes, system.sparsity.scale_of)
+            self.ranks = system.by_scale(self.sparsity.sizes, self.sparsity.scale_of)
             rates = tuple(x for x in inputs.statistics if isinstance(x, Rates))
             own = replace(inputs, priors={scale: inputs.priors[scale]}, statistics=rates)
-            views = {x.view for x in rows if scale in x.scale_names}
-            # Integrating β out uses up one row for each of its elements.
+            views = {x.view for x in rows if x.view and scale in x.scale_names}
+            # Integrating β out uses up one row for each of its coordinates.
             self.scale = GammaBlock(own, views, (system.row_counts() - self.ranks) / 2, system.residual_squares() / 2)
 
-    def _of_scale(self, values: Any, elements: np.ndarray) -> np.ndarray:
+    def _of_scale(self, values: ArrayLike, elements: np.ndarray) -> np.ndarray:
         """Values in the scale's shape, picked by flat element."""
         assert self.scale is not None
-        values = np.asarray(values)
-        lead = values.shape[: values.ndim - len(self.scale.prior.space.shape)]
-        return values.reshape((*lead, self.scale.prior.space.size))[..., elements]
+        values, space = np.asarray(values), self.scale.prior.space
+        lead = values.shape[: values.ndim - len(space.shape)]
+        return values.reshape((*lead, space.size))[..., elements]
 
-    def _phi(self, point: Point) -> Any:
-        """φ for each element."""
+    def _phi(self, point: Point) -> np.ndarray:
+        """φ for each coordinate."""
         if self.scale is None:
             return np.ones(())
-        sparsity, phi = self.system.sparsity, self.scale.view(np.asarray(point[self.scale.name], float))
-        return self._of_scale(phi, sparsity.scale_of[sparsity.component])
+        phi = self.scale.view(np.asarray(point[self.scale.name], float))
+        return self._of_scale(phi, self.sparsity.scale_of[self.sparsity.component])
+
+    def _components(self, name: str) -> np.ndarray:
+        """The component of each element of a member."""
+        return self.coordinates.by_element(self.sparsity.component, name)
 
     @cached_property
     def _improper(self) -> np.ndarray:
+        """By component."""
         if self.scale is None or self.inputs.batch:
             return self.system.deficient
-        return self.system.deficient | self._of_scale(
-            self.scale.improper(self.scale.name), self.system.sparsity.scale_of
-        )
+        of_scale = self.scale.improper(self.scale.name)
+        return self.system.deficient | self._of_scale(of_scale, self.sparsity.scale_of)
 
     def improper(self, name: str) -> np.ndarray:
         if self.scale is not None and name == self.scale.name:
             return self.scale.improper(name)
-        return self.system.point(self._improper[self.system.sparsity.component])[name]
+        return np.asarray(self._improper[self._components(name)])
 
     def needs(self) -> str:
-        largest = int(self.system.sparsity.sizes.max(initial=0))
+        largest = int(self.sparsity.sizes.max(initial=0))
         rows = largest if self.has_flat else 0
         conditions = ["whose covariates are not collinear"] if rows > 1 else []
         if self.scale is not None and self.scale.prior.flat:
@@ -94,19 +100,19 @@ class GaussianBlock(Block):
 
     @property
     def numbers_per_node(self) -> int:
-        return self.system.sparsity.numbers + sum(x.moments.origin.size for x in self.system.rows)
+        return self.sparsity.numbers + sum(x.moments.origin.size for x in self.system.rows)
 
     def marginal(self, name: str) -> Distribution:
         if self.scale is not None and name == self.scale.name:
             return self.scale.posterior
-        system = self.system
         if self.inputs.priors[name].law is laws.MV_NORMAL:
             return self.predict(forms.unknown(self.inputs.layout, name), np.zeros((1, 1)), vector=True, lenient=True)
-        own, shared = system.loadings
-        variance = np.vecdot(own, own) + np.vecdot(shared, shared)
-        flats = (system.mean, variance, system.sparsity.scale_of[system.sparsity.component])
-        mean, variance, scales = (system.point(x)[name] for x in flats)
-        return self._location_scale(mean, variance, scales, vector=False)
+        scales = self.sparsity.scale_of[self._components(name)]
+        return self._location_scale(self._means[name], self.system.variances(name), scales, vector=False)
+
+    @cached_property
+    def _means(self) -> dict[str, np.ndarray]:
+        return self.coordinates.point(self.system.mean)
 
     def _location_scale(self, mean: np.ndarray, variance: np.ndarray, scales: np.ndarray, vector: bool) -> Distribution:
         """Normal(mean, variance / φ), with φ integrated out."""
@@ -127,8 +133,9 @@ class GaussianBlock(Block):
         shape = batch + mu.shape[len(mu.shape) - vector :]
         like = forms.unknown(layout, next(iter(self.inputs.priors)))
         mean, variance, components = project(system, forms.broadcast(forms.affine(mu, like), shape), vector)
-        scales = [np.where(x >= 0, np.append(system.sparsity.scale_of, -1)[x], -1) for x in components]
-        bad = reduce(np.logical_or, (np.append(self._improper, False)[x] for x in components), np.array(False))
+        scales = [looked_up(self.sparsity.scale_of, x) for x in components]
+        is_improper = np.append(self._improper, False)
+        bad = reduce(np.logical_or, (is_improper[x] for x in components), np.array(False))
 
         if isinstance(noise, Monomial):
             columns = forms.padded(noise.columns[..., 0, 0] if vector else noise.columns, len(batch))
@@ -147,45 +154,45 @@ class GaussianBlock(Block):
         return self._location_scale(mean, variance + noise, chosen, vector)
 
     def _standardised(self, point: Point) -> np.ndarray:
-        """z = √φ R (β − m)."""
-        system, flat = self.system, self.inputs.layout.flatten({name: point[name] for name in self.members})
-        return system.whiten(flat[..., system.sparsity.columns] - system.mean) * np.sqrt(self._phi(point))
+        """z = √φ R (u − m)."""
+        gap = self.coordinates.of_point(point) - self.system.mean
+        return self.system.factor.times(gap) * np.sqrt(self._phi(point))
 
     def _assemble(self, z: np.ndarray, scale: Point) -> dict[str, np.ndarray]:
         with np.errstate(all="ignore"):
-            gap = self.system.colour(z) / np.sqrt(self._phi(scale))
-        return {**self.system.point(self.system.mean + gap), **scale}
+            gap = self.system.factor.solve(z) / np.sqrt(self._phi(scale))
+            return {**self.coordinates.point(self.system.mean + gap), **scale}
 
-    def _by_element(self, point: Point) -> np.ndarray:
+    def _by_coordinate(self, point: Point) -> np.ndarray:
         """The terms of the log density given the scale."""
         with np.errstate(all="ignore"):
-            terms = np.log(self._phi(point) / (2 * math.pi)) / 2 - self._standardised(point) ** 2 / 2
-            return terms + self.system.log_diagonal
+            standard = (np.log(self._phi(point) / (2 * math.pi)) - self._standardised(point) ** 2) / 2
+            return standard + np.log(self.system.factor.diagonal) - self.coordinates.log_stretch
 
     def log_terms(self, point: Point) -> list[Terms]:
         of_scale = self.scale.log_terms(point) if self.scale else []
-        return [Terms(self._by_element(point), self.system.sparsity.columns), *of_scale]
+        return [Terms(self._by_coordinate(point), self.coordinates.columns), *of_scale]
 
     def log_density(self, point: Point) -> np.ndarray:
-        is_improper = self._improper[self.system.sparsity.component]
-        given_scale = np.where(is_improper, 0.0, self._by_element(point)).sum(axis=-1)
+        is_improper = self._improper[self.sparsity.component]
+        given_scale = np.where(is_improper, 0.0, self._by_coordinate(point)).sum(axis=-1)
+        given_scale = np.where(self.coordinates.can_reach(point), given_scale, -np.inf)
         if self.scale is None:
             return given_scale
         of_scale = self.scale.log_density(point)
         return np.where(of_scale == -np.inf, -np.inf, given_scale + of_scale)
 
     def interior(self) -> dict[str, np.ndarray]:
-        return self.system.point(self.system.mean) | (self.scale.interior() if self.scale else {})
+        return self._means | (self.scale.interior() if self.scale else {})
 
     def mode(self) -> dict[str, np.ndarray]:
-        # At β = m, each element's density still holds a factor √φ.
-        return self.system.point(self.system.mean) | (self.scale.mode(self.ranks / 2) if self.scale else {})
+        # At β = m, each coordinate's density still holds a factor √φ.
+        return self._means | (self.scale.mode(self.ranks / 2) if self.scale else {})
 
     def mle(self) -> dict[str, np.ndarray]:
-        system = GaussianSystem(
-            self.inputs, self.members, self.system.sparsity.scale, self.likelihood, may_lack_rank=True
-        )
-        point = system.point(np.where(system.deficient[system.sparsity.component], np.nan, system.mean))
+        system = GaussianSystem(self.inputs, self.members, self.sparsity.scale, self.likelihood, may_lack_rank=True)
+        is_undetermined = system.deficient[system.sparsity.component]
+        point = self.coordinates.point(np.where(is_undetermined, np.nan, system.mean))
         if self.scale is None:
             return point
         return point | self.scale.mle(system.row_counts() / 2, system.residual_squares() / 2)
@@ -195,23 +202,24 @@ class GaussianBlock(Block):
         return self._assemble(rng.standard_normal(size + self.system.mean.shape), scale)
 
     def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
-        if self.scale is None and np.all(self.system.sparsity.sizes == 1):
+        if self.scale is None and self.coordinates.are_elements and np.all(self.sparsity.sizes == 1):
             return {}
         with np.errstate(all="ignore"):
-            point = self.system.point(special.ndtr(self._standardised(draws)))
-        return {name: (np.arange(x[0].size), x.reshape(len(x), -1)) for name, x in point.items()}
+            uniforms = self.coordinates.split(special.ndtr(self._standardised(draws)))
+        columns, starts = self.coordinates.split(self.coordinates.columns), self.inputs.layout.starts
+        return {name: (columns[name].ravel() - starts[name], x.reshape(len(x), -1)) for name, x in uniforms.items()}
 
     def are_independent(self, name: str) -> bool:
         if name not in self.members:
             return True
-        sparsity = self.system.sparsity
-        components = self.system.point(sparsity.component)[name].ravel()
-        sharing = components if self.scale is None else sparsity.scale_of[components]
+        components = self._components(name).ravel()
+        sharing = components if self.scale is None else self.sparsity.scale_of[components]
         return len(np.unique(sharing)) == len(sharing)
 
     def derivation(self, group_of: GroupOf) -> Iterator[Step]:
         described = [rows.describe() for rows in self.likelihood]
-        has_plain_prior = all(len(rows.factors) == 1 for rows in self.system.rows[len(self.likelihood) :])
+        prior_rows = self.system.rows[len(self.likelihood) :]
+        has_plain_prior = self.coordinates.are_elements and all(len(rows.factors) == 1 for rows in prior_rows)
         has_scale = self.scale is not None
         if len(self.members) == len(described) == 1 and "mean" in described[0] and has_plain_prior:
             yield from gaussian_steps.of_mean(self.system, has_scale, group_of(self.members[0], 0), described[0])
@@ -221,16 +229,21 @@ class GaussianBlock(Block):
             yield gaussian_steps.of_scale(self.system, self.scale, self.ranks, group_of(self.scale.name, 0))
 
     def target(self) -> Target:
-        """On z and log √φ, each residual of the prior and the likelihood is linear in z and √φ."""
-        system, count = self.system, self.system.sparsity.size
+        """On z and log √φ, each residual of the prior and the likelihood is linear in R⁻¹z and √φ."""
+        system, count = self.system, self.coordinates.size
         scale = self.scale.target() if self.scale else None
         width = count + (len(scale.centre) if scale else 0)
+        # The substitutions turn z into R⁻¹z, but for a last division by R's diagonal, which the slopes take over.
+        diagonal, above = system.factor.diagonal, system.factor.above_diagonal()
+        substitutions = np.column_stack([above.rows, above.columns, above.values / diagonal[above.columns]])
+
         pieces, offsets = [], []
-        for index, rows in enumerate(system.rows):
+        for rows, filled, equations in zip(system.rows, self.sparsity.filled, system.equations(), strict=True):
             residuals = rows.moments.combined(rows.coefficients(system.theta))
             number = np.arange(residuals.size).reshape(residuals.shape)
-            filled, scales = system.sparsity.filled[index], system.sparsity.scale_elements(rows)[:, None]
-            entries = [(values, number[filled.cell, filled.place, None], z) for values, z in system.slopes_in_z(index)]
+            scales, coordinates = self.sparsity.scale_elements(rows)[:, None], np.maximum(equations.coordinates, 0)
+            slopes = equations.slopes * (equations.coordinates >= 0) / diagonal[coordinates]
+            entries = [(slopes, number[filled.cell, filled.place, None], coordinates)]
             if scale:
                 entries.append((residuals * (scales >= 0), number, count + np.maximum(scales, 0)))
             pieces.append(from_entries(entries, (residuals.size, width)))
@@ -247,7 +260,8 @@ class GaussianBlock(Block):
         def constrain(u: np.ndarray) -> dict[str, np.ndarray]:
             return self._assemble(u[..., :count], scale.constrain(u[..., count:]) if scale else {})
 
-        return Target(matrix=sparse.vstack(pieces), offset=np.concatenate(offsets), constrain=constrain, **vectors)
+        matrix, offset = sparse.vstack(pieces), np.concatenate(offsets)
+        return Target(matrix=matrix, offset=offset, constrain=constrain, substitutions=substitutions, **vectors)
 
 
 def _roles(inputs: BlockInputs, rows: list[LinearRows]) -> tuple[list[str], str | None]:

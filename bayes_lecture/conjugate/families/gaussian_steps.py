@@ -30,11 +30,11 @@ def of_mean(system: GaussianSystem, has_scale: bool, at: Group, described: Descr
         [cell] = np.flatnonzero(prior.columns[:, 0] == system.inputs.layout.starts[name] + at.position)
         slope, response = prior.moments.mean[cell]
         prior_weight, prior_mean = number(prior.moments.weight[cell]), number(response / slope)
-    total = at(system.point(np.exp(2 * system.log_diagonal))[name])
+    total = at(system.coordinates.point(system.factor.diagonal**2)[name])
     mixed = f"({prior_weight} × {prior_mean} + {weight} × {mean}) / {total}"
     equations = (
         f"κ = κ₀ + w = {prior_weight} + {weight} = {total}",
-        f"m = (κ₀ μ₀ + w ȳ) / κ = {mixed} = {at(system.point(system.mean)[name])}",
+        f"m = (κ₀ μ₀ + w ȳ) / κ = {mixed} = {at(system.coordinates.point(system.mean)[name])}",
         "μ | φ, y ~ Normal(m, σ² = 1 / (κ φ))" if has_scale else "μ | y ~ Normal(m, σ² = 1 / κ)",
     )
     yield Step("Update", "Precisions add, and each mean counts by its own. The prior's are κ₀ and μ₀.", equations)
@@ -47,8 +47,8 @@ def of_system(system: GaussianSystem, has_scale: bool) -> Step:
     )
     covariance = "(φ Λ)⁻¹" if has_scale else "Λ⁻¹"
     equations = [f"β | {'φ, ' * has_scale}y ~ Normal(m, {covariance}); Λ = XᵀX; m = Λ⁻¹ Xᵀz"]
-    if len(system.mean) <= _WIDEST and not system.deficient.any():
-        root = system.whiten(np.eye(len(system.mean)))
+    if len(system.mean) <= _WIDEST and system.coordinates.are_elements and not system.deficient.any():
+        root = system.factor.times(np.eye(len(system.mean)))
         equations.append(f"Λ = {numbers(root @ root.T)}; m = {numbers(system.mean)}")
     return Step("Update", sentence, tuple(equations))
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
+from bayes_lecture.conjugate.factors import Dense, is_dependent
 from bayes_lecture.conjugate.statistics import Scatter
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.conjugate.statistics.scatter import inverse_of_unknown, whole_vectors
@@ -24,7 +25,6 @@ from bayes_lecture.text.steps import GroupOf, Step
 from bayes_lecture.text.wording import counted, number, numbers
 
 from .base import Block, BlockInputs, Uniforms, inverse_key, ratio
-from .square_root import RANK_TOLERANCE
 
 
 class _Pooled:
@@ -54,10 +54,7 @@ class _Pooled:
 
 
 def _singular(root: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(root, axis=-2)
-    plainly = (np.abs(np.diagonal(root, axis1=-2, axis2=-1)) <= RANK_TOLERANCE * lengths).any(axis=-1)
-    inverse = np.linalg.inv(np.where(plainly[..., None, None], np.eye(root.shape[-1]), root))
-    return plainly | (np.linalg.norm(lengths[..., None] * inverse, axis=-2) * RANK_TOLERANCE >= 1).any(axis=-1)
+    return is_dependent(Dense(root), np.linalg.norm(root, axis=-2)).any(axis=-1)
 
 
 class WishartBlock(Block):

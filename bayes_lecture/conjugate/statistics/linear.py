@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from bayes_lecture.limits import MOST_NUMBERS
 from bayes_lecture.model.links import forms
-from bayes_lecture.model.links.forms import Form, View
+from bayes_lecture.model.links.forms import Form, NotConjugate, View
 from bayes_lecture.model.links.layout import Layout
 
 from .base import Described, Growth, Point, Statistic, Terms
@@ -42,7 +43,7 @@ class LinearRows(Statistic):
     @classmethod
     def of(cls, y: Form, mu: Form, sigma: Form, constant: float = 0.0) -> "LinearRows":
         """Independent rows y ~ Normal(mu, sigma). For a prior, `y` is itself a link."""
-        like: Any = next(x for x in (y, mu, sigma) if forms.is_link(x))
+        like = next(x for x in (y, mu, sigma) if forms.is_link(x))
         if isinstance(y, np.ndarray):
             mean = forms.affine(mu, like)
             response = y - mean.offset if np.any(mean.offset) else y
@@ -57,6 +58,10 @@ class LinearRows(Statistic):
         shape = np.broadcast_shapes(y.shape, mu.shape, sigma.shape)
         rows, slots = math.prod(shape), forms.slots(mean)
         cells, keys = find_cells([flat(x, shape) for x in (*(slot[0] for slot in slots), scale)], rows)
+        if (numbers := len(keys) * (len(slots) + 2) ** 2) > MOST_NUMBERS:
+            raise NotConjugate(
+                f"rows of {len(slots):,} terms, which take {numbers:,} numbers, past the limit of {MOST_NUMBERS:,}"
+            )
         weight = flat(1 / np.asarray(spread, float), shape)
         values = [flat(x, shape) for x in (*(slot[1] for slot in slots), response)]
         constant += np.log(weight).sum() * (rows // max(weight.size, 1)) - rows * math.log(2 * math.pi) / 2
@@ -91,19 +96,24 @@ class LinearRows(Statistic):
         factors = tuple(x and (int(growth.columns[x[0]]), x[1]) for x in self.factors)
         return replace(self, layout=growth.new, keys=growth.moved(self.keys), factors=factors)
 
-    def multipliers(self, theta: Any, xp: ModuleType = np) -> Any:
+    def counting_as(self, share: float) -> Self:
+        """The same squared residuals, where each row has only a share of its normalising constant."""
+        moments = replace(self.moments, count=self.moments.count * share)
+        return replace(self, moments=moments, constant=self.constant * share)
+
+    def multipliers(self, theta: np.ndarray, xp: ModuleType = np) -> np.ndarray:
         """Each slot's factor at the flattened point `theta`, on an axis after one for the cells."""
         if not any(self.factors):
             return np.ones(len(self.factors))
         one = xp.ones_like(theta[..., 0])
         return xp.stack([one if x is None else x[1](theta[..., x[0]], xp) for x in self.factors], axis=-1)[..., None, :]
 
-    def coefficients(self, theta: Any, xp: ModuleType = np) -> Any:
+    def coefficients(self, theta: np.ndarray, xp: ModuleType = np) -> np.ndarray:
         """What multiplies [slopes..., response] in each cell's residual."""
         values = theta[..., self.columns] * self.multipliers(theta, xp)
         return xp.concatenate([values, -xp.ones_like(theta[..., self.scales, None])], axis=-1)
 
-    def squares(self, theta: Any, xp: ModuleType = np) -> Any:
+    def squares(self, theta: np.ndarray, xp: ModuleType = np) -> np.ndarray:
         """Each cell's weighted sum of squared residuals."""
         return (self.moments.combined(self.coefficients(theta, xp)) ** 2).sum(axis=-1)
 
@@ -117,7 +127,7 @@ class LinearRows(Statistic):
         multipliers = np.array([factor[0] for factor in self.factors if factor], int)
         return np.hstack([self.keys, np.tile(multipliers, (len(self.keys), 1))])
 
-    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+    def log_kernel(self, point: Point, xp: ModuleType) -> np.ndarray:
         return self._by_cell(point, xp).sum(axis=-1)
 
     def _by_cell(self, point: Point, xp: ModuleType) -> np.ndarray:

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_lecture.distinct import distinct
 from bayes_lecture.threads import in_threads
@@ -16,6 +16,7 @@ from .triangular import triangularise
 _BLOCK = 2**17
 # NumPy lets go of the interpreter only for more than 500 dot products, so a long column is cut into squares.
 _SIDE = 512
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,10 @@ class Moments:
             shifted *= weight
         factor = _embedded(triangularise(shifted, cells, count), [0, *(j + 1 for j in varying)], len(columns) + 1)
         totals = np.full(1, rows) if cells is None else np.bincount(cells, minlength=count)
-        return cls(totals.astype(float), origin, factor if weight.size > 1 else factor * weight[0])
+        moments = cls(totals.astype(float), origin, factor if weight.size > 1 else factor * weight[0])
+        # Householder's method leaves a row of data at the pivot of a constant column. Pooling clears it away.
+        has_stray_row = cells is None and factor[0, ~factor[0].any(axis=0)].any()
+        return moments.pooled(np.zeros(1, int), 1) if has_stray_row else moments
 
     def pooled(self, cells: np.ndarray, count: int) -> "Moments":
         """The moments when each cell joins the new cell that `cells` names."""
@@ -96,11 +100,29 @@ class Moments:
     def mean(self) -> np.ndarray:
         return self.origin + self.factor[:, 0, 1:] / self.factor[:, :1, 0]
 
-    def rows_about(self, centre: Any) -> Any:
+    @property
+    def magnitudes(self) -> np.ndarray:
+        """Roughly the weighted length of each column of each cell."""
+        return np.abs(self.origin) * self.factor[:, :1, 0] + np.abs(self.factor[:, :, 1:]).sum(axis=1)
+
+    def equations(self, cell: np.ndarray, place: np.ndarray) -> np.ndarray:
+        """Some of the rows about zero, for a least-squares fit of the last column on the others."""
+        rows = self.factor[cell, place]
+        equations = rows[:, 1:] + rows[:, :1] * self.origin[cell]
+        # A column that earlier ones explain exactly, as the last of all dummies is, keeps a pivot of rounding error.
+        # Under a very wide prior, that would be fitted to the residual.
+        later = np.flatnonzero((place > 1) & (place < equations.shape[1]))
+        if len(later):
+            lengths = np.linalg.norm(self.factor, axis=1)[cell[later], place[later]]
+            noise = later[rows[later, place[later]] < _ROUNDING * lengths]
+            equations[noise, place[noise] - 1] = 0
+        return equations
+
+    def rows_about(self, centre: np.ndarray | float) -> np.ndarray:
         """A few rows for each cell with the same sums of squares and products as its rows minus `centre`."""
         return self.factor[:, :, 1:] + self.factor[:, :, :1] * (self.origin - centre)[..., None, :]
 
-    def combined(self, coefficients: Any) -> Any:
+    def combined(self, coefficients: np.ndarray) -> np.ndarray:
         """A few numbers for each cell whose squares add up to those of row · coefficients."""
         # Where there are many points, they are the columns of one product for each cell.
         points = coefficients[..., None] if coefficients.ndim == 2 else np.moveaxis(coefficients, -3, -1)
@@ -116,7 +138,7 @@ def _of_last_column(columns: Sequence[np.ndarray], weight: np.ndarray) -> Moment
     """
     y, ones = columns[-1], np.ones(_SIDE)
 
-    def sums(start: int) -> tuple[Any, ...]:
+    def sums(start: int) -> tuple[float, ...]:
         block, shifted = y[start : start + _SIDE**2], np.empty(_SIDE**2)
         np.subtract(block, block[0], out=shifted[: len(block)], dtype=float)
         shifted[len(block) :] = 0
@@ -148,7 +170,7 @@ def concatenate(parts: Sequence[Moments]) -> Moments:
     return Moments(*(np.concatenate([getattr(x, name) for x in parts]) for name in ("count", "origin", "factor")))
 
 
-def flat(array: Any, shape: tuple[int, ...]) -> np.ndarray:
+def flat(array: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     """An array that broadcasts to `shape`, as a column for `Moments.of`."""
     array = np.asarray(array)
     return array.reshape(1) if array.size == 1 else np.broadcast_to(array, shape).reshape(math.prod(shape))

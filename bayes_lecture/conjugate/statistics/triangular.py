@@ -7,29 +7,45 @@ from scipy.linalg import lapack
 # Up to this width, a few passes over all rows beat one LAPACK call for each group; and the same with many nodes.
 _NARROW = 5
 _NARROW_WITH_NODES = 12
+# From this width on, a call to LAPACK for each node costs less than copying the rows for one call.
+_WIDE = 24
 
 
-def triangularise(
-    columns: np.ndarray, groups: np.ndarray | None, count: int = 1, least_rows: int | None = None
-) -> np.ndarray:
+def triangularise(columns: np.ndarray, groups: np.ndarray | None, count: int = 1) -> np.ndarray:
     """One factor for each of `count` groups, with a diagonal that is not negative. No `groups` means one.
 
     `columns` is (column, row). It may have a last axis of quadrature nodes, which the result then has first.
-    It is overwritten: fresh arrays of its size would cost as much as the arithmetic. The factors are square,
-    unless `least_rows` allows the rows of zeros after that many to be left out.
+    It is overwritten: fresh arrays of its size would cost as much as the arithmetic.
+    """
+    width, rows, *nodes = columns.shape
+    if width <= (_NARROW_WITH_NODES if nodes and nodes[0] > width else _NARROW):
+        return _gram_schmidt(np.ascontiguousarray(columns), groups, count, width)
+    if groups is None and (width >= _WIDE or not nodes):
+        factors = [_one_factor(columns.T[node]) for node in np.ndindex(*nodes)]
+        return _with_positive_diagonal(np.reshape(factors, (*nodes, 1, width, width)))
+    return _householder(columns.T, np.zeros(rows, int) if groups is None else groups, count, width)
+
+
+def eliminate(columns: np.ndarray, groups: np.ndarray, count: int, pivots: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first rows of each group's factor, and what those `pivots` leave unexplained of the later columns.
+
+    That is laid out as `columns` is, and holds the rows of all groups.
     """
     width, _, *nodes = columns.shape
-    if width <= (_NARROW_WITH_NODES if nodes and nodes[0] > width else _NARROW):
-        return _gram_schmidt(np.ascontiguousarray(columns), groups, count)
-    factors = (
-        _one_factor(columns.T)[None] if groups is None else _householder(columns.T, groups, count, least_rows or width)
-    )
+    if pivots <= (_NARROW_WITH_NODES if nodes and nodes[0] > width else _NARROW):
+        return _gram_schmidt(columns, groups, count, pivots), columns[pivots:]
+    factors = _householder(columns.T, groups, count, pivots)
+    below = factors[..., pivots:, pivots:]
+    return factors[..., :pivots, :], below.reshape((*nodes, count * below.shape[-2], width - pivots)).T
+
+
+def _with_positive_diagonal(factors: np.ndarray) -> np.ndarray:
     factors *= np.where(np.diagonal(factors, axis1=-2, axis2=-1) < 0, -1.0, 1.0)[..., None]
     return factors
 
 
-def _gram_schmidt(columns: np.ndarray, groups: np.ndarray | None, count: int) -> np.ndarray:
-    """Modified Gram-Schmidt, whose R is as stable as Householder's."""
+def _gram_schmidt(columns: np.ndarray, groups: np.ndarray | None, count: int, pivots: int) -> np.ndarray:
+    """The first rows of R by modified Gram-Schmidt, which is as stable as Householder's method."""
     width, rows, *nodes = columns.shape
     scratch = np.empty(columns.shape[1:])
     groups = None if count == 1 else groups
@@ -42,8 +58,8 @@ def _gram_schmidt(columns: np.ndarray, groups: np.ndarray | None, count: int) ->
         np.multiply(a, b, out=scratch)
         return members @ scratch if nodes else np.bincount(groups, scratch, count)
 
-    transposed = np.zeros((width, width, count, *nodes))
-    for i, pivot in enumerate(columns):
+    transposed = np.zeros((width, pivots, count, *nodes))
+    for i, pivot in enumerate(columns[:pivots]):
         squares = inner(pivot, pivot)
         transposed[i, i] = norm = np.sqrt(squares)
         squares = np.where(squares > 0, squares, 1)
@@ -59,13 +75,16 @@ def _one_factor(matrix: np.ndarray) -> np.ndarray:
     height, width = matrix.shape
     factor = np.zeros((width, width))
     if height:
-        reflected, _, _ = lapack.dgeqrt(min(height, width, 8), matrix)
+        reflected, _, _ = lapack.dgeqrt(min(height, width, 8 if width < 100 else 32), matrix)
         factor[:height] = np.triu(reflected[:width])
     return factor
 
 
 def _householder(matrix: np.ndarray, groups: np.ndarray, count: int, least_rows: int) -> np.ndarray:
-    """Groups of about one height are padded with zero rows and factored in one call."""
+    """Groups of about one height are padded with zero rows and factored in one call.
+
+    After `least_rows`, the rows that are zero in every factor are left out.
+    """
     *nodes, _, width = matrix.shape
     order = np.argsort(groups, kind="stable")
     heights = np.bincount(groups, minlength=count)
@@ -77,4 +96,4 @@ def _householder(matrix: np.ndarray, groups: np.ndarray, count: int, least_rows:
         rows = matrix[..., order[np.minimum(starts[members, None] + steps, len(order) - 1)], :]
         rows[..., steps >= heights[members, None], :] = 0
         factors[..., members, : len(steps), :] = np.linalg.qr(rows, mode="r")
-    return factors
+    return _with_positive_diagonal(factors)

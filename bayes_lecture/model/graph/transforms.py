@@ -53,6 +53,8 @@ def _same(transform: Any, default: Any) -> bool:
         ours, theirs = transform.args_fn, default.args_fn
         cells = [[cell.cell_contents for cell in f.__closure__ or ()] for f in (ours, theirs)]
         return ours.__code__ is theirs.__code__ and repr(cells[0]) == repr(cells[1])
+    if isinstance(transform, transforms.ZeroSumTransform) and type(transform) is type(default):
+        return set(transform.zerosum_axes) == set(default.zerosum_axes)
     return type(transform) is type(default)
 
 

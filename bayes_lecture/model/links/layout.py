@@ -30,6 +30,10 @@ class Space:
         return math.prod(self.shape)
 
     @property
+    def zero_sum_axes(self) -> range:
+        return range(-self.zero_sum_ndim, 0)
+
+    @property
     def free_shape(self) -> tuple[int, ...]:
         """Without the last element of each axis that sums to zero, which follows from the others."""
         first = len(self.shape) - self.zero_sum_ndim

@@ -1,0 +1,114 @@
+"""The passes along a chain, compiled. Each overwrites an argument. `band[node, i, k]` is R's element (i, i + k)."""
+
+import math
+
+import numba
+import numpy as np
+
+from bayes_lecture.caching import compiled
+
+# Outside this range, squares overflow or underflow.
+_TINY, _HUGE = 1e-140, 1e140
+
+
+@numba.njit(inline="always", error_model="numpy")
+def _rotation(keep: float, clear: float) -> tuple[float, float]:
+    """The cosine and sine that turn (keep, clear) into (its length, 0)."""
+    length = math.sqrt(keep * keep + clear * clear)
+    if not _TINY < length < _HUGE:
+        length = math.hypot(keep, clear)
+    return keep / length, clear / length
+
+
+@compiled(numba.njit, "void(f8[:, :, ::1], i8[::1], i8[::1], i8, f8[:, :, ::1])")
+def rotate_in(columns: np.ndarray, first: np.ndarray, order: np.ndarray, width: int, top: np.ndarray) -> None:
+    """Rotate each row into `top`, which is the band and what stands beside it. What is left goes back to `columns`.
+
+    Rows come in the `order` of their `first` coordinates, so no rotation reaches past a row's own window.
+    """
+    nodes, length, across = top.shape
+    row = np.empty(across)
+    for node in range(nodes):
+        for index in order:
+            for k in range(across):
+                row[k] = columns[k, index, node]
+            for i in range(first[index], min(first[index] + width, length)):
+                if row[0] != 0:
+                    cos, sin = _rotation(top[node, i, 0], row[0])
+                    for k in range(across):
+                        upper, lower = top[node, i, k], row[k]
+                        top[node, i, k] = cos * upper + sin * lower
+                        row[k] = cos * lower - sin * upper
+                # The window moves on by one.
+                for k in range(1, width):
+                    row[k - 1] = row[k]
+                row[width - 1] = 0.0
+            for k in range(width, across):
+                columns[k, index, node] = row[k]
+
+
+@compiled(numba.njit, "void(f8[:, :, ::1], f8[:, ::1])")
+def substitute_back(band: np.ndarray, vectors: np.ndarray) -> None:
+    """R⁻¹ times each vector. The vectors take the nodes in turn."""
+    nodes, length, width = band.shape
+    for index in range(len(vectors)):
+        root, x = band[index % nodes], vectors[index]
+        for i in range(length - 1, -1, -1):
+            total = x[i]
+            for k in range(1, min(width, length - i)):
+                total -= root[i, k] * x[i + k]
+            x[i] = total / root[i, 0]
+
+
+@compiled(numba.njit, "void(f8[:, :, ::1], f8[:, ::1])")
+def substitute_forward(band: np.ndarray, vectors: np.ndarray) -> None:
+    """Each vector times R⁻¹."""
+    nodes, length, width = band.shape
+    for index in range(len(vectors)):
+        root, x = band[index % nodes], vectors[index]
+        for i in range(length):
+            x[i] /= root[i, 0]
+            for k in range(1, min(width, length - i)):
+                x[i + k] -= root[i, k] * x[i]
+
+
+@numba.njit(inline="always", error_model="numpy")
+def _step_back(window: np.ndarray, row: np.ndarray) -> None:
+    """From the triangular root of the covariance of coordinates i + 1, i + 2, ... to that of i, i + 1, ..."""
+    last = len(window) - 1
+    # The last coordinate leaves, and its z is folded into those of the others.
+    for j in range(last - 1, -1, -1):
+        if window[j, last] != 0:
+            cos, sin = _rotation(window[j, j], window[j, last])
+            for i in range(j + 1):
+                kept, folded = window[i, j], window[i, last]
+                window[i, j] = cos * kept + sin * folded
+                window[i, last] = cos * folded - sin * kept
+    for i in range(last, 0, -1):
+        for j in range(last, i - 1, -1):
+            window[i, j] = window[i - 1, j - 1]
+    # The new one is its own z, less what its row of R takes from the others.
+    window[0, 0] = 1 / row[0]
+    for j in range(1, last + 1):
+        total = 0.0
+        for i in range(1, j + 1):
+            total += row[i] * window[i, j]
+        window[0, j] = -total / row[0]
+
+
+@compiled(numba.njit, "void(f8[:, :, ::1], i8[::1], i8[::1], f8[:, :, :, ::1])")
+def load_windows(band: np.ndarray, first: np.ndarray, order: np.ndarray, weights: np.ndarray) -> None:
+    """Turn weights on the coordinates from `first` on into weights on independent standard Normals."""
+    nodes, length, width = band.shape
+    for node in range(nodes):
+        window, start = np.zeros((width, width)), length
+        for index in order[::-1]:
+            while start > first[index]:
+                start -= 1
+                _step_back(window, band[node, start])
+            for element in range(weights.shape[2]):
+                for j in range(width - 1, -1, -1):
+                    total = 0.0
+                    for i in range(j + 1):
+                        total += weights[node, index, element, i] * window[i, j]
+                    weights[node, index, element, j] = total

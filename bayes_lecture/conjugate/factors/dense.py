@@ -1,0 +1,88 @@
+"""Coordinates that all depend on each other, as a regression's do."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas
+
+from bayes_lecture.conjugate.statistics.triangular import triangularise
+
+from .base import Combinations, Entries, Equations, Shape, as_columns, covariance_through
+
+# Up to this width, NumPy's own loops beat a call to BLAS.
+_NARROW = 8
+
+
+@dataclass(frozen=True)
+class DenseStructure:
+    across: int
+
+    def numbers(self, rows: int) -> int:
+        return (rows + self.across + 1) * (self.across + 1)
+
+    def factorise(self, equations: Sequence[Equations], batch: Shape) -> tuple["Dense", np.ndarray]:
+        return Dense.of(as_columns(equations, self.across, batch))
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    """A `Factor` that is held whole, as the upper triangle `root`."""
+
+    root: np.ndarray
+
+    @classmethod
+    def of(cls, columns: np.ndarray) -> tuple["Dense", np.ndarray]:
+        """R and c, from [A, b] as (column, row, *batch)."""
+        triangle = triangularise(columns, None)[..., 0, :-1, :]
+        return cls(triangle[..., :-1]), triangle[..., -1]
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        return _solve_upper(self.root, np.eye(self.root.shape[-1]))
+
+    @property
+    def diagonal(self) -> np.ndarray:
+        return np.diagonal(self.root, axis1=-2, axis2=-1)
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        return np.vecdot(self.inverse, self.inverse)
+
+    def times(self, u: np.ndarray) -> np.ndarray:
+        return product(self.root, u)
+
+    def solve(self, z: np.ndarray) -> np.ndarray:
+        if z.ndim >= self.root.ndim:
+            # Many vectors for each matrix, as draws are.
+            return product(self.inverse, z)
+        return _solve_upper(self.root, z[..., None])[..., 0]
+
+    def covariance(self, combinations: Combinations) -> np.ndarray:
+        return covariance_through(self.inverse, combinations)
+
+    def above_diagonal(self) -> Entries:
+        rows, columns = (x[::-1] for x in np.triu_indices(self.root.shape[-1], 1))
+        return Entries(rows, columns, self.root[..., rows, columns])
+
+
+def product(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("...ij,...j->...i", matrices, vectors, optimize=matrices.shape[-1] > _NARROW)
+
+
+def _solve_upper(upper: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Back substitution. The loop is over the rows or over the matrices, whichever are fewer."""
+    width, lead = upper.shape[-1], np.broadcast_shapes(upper.shape[:-2], right.shape[:-2])
+    solution = np.zeros(lead + right.shape[-2:])
+    if width > max(math.prod(lead), _NARROW):
+        upper, right = np.broadcast_to(upper, (*lead, width, width)), np.broadcast_to(right, solution.shape)
+        for index in np.ndindex(lead):
+            solution[index] = blas.dtrsm(1.0, upper[index], right[index])
+        return solution
+    with np.errstate(all="ignore"):
+        for i in reversed(range(width)):
+            known = (upper[..., i : i + 1, i + 1 :] @ solution[..., i + 1 :, :])[..., 0, :] if i + 1 < width else 0.0
+            solution[..., i, :] = (right[..., i, :] - known) / upper[..., i, i, None]
+    return solution
