@@ -21,18 +21,27 @@ _RANK = ("probability_best", "expected_loss")
 def results_table(results: Results) -> pa.Table:
     """A column for each label of a group, `variable`, a column for each of its dimensions, and then the estimates."""
     dims = list(dict.fromkeys(dim for name in results.marginals for dim in results.element_labels(name)))
+    titles = _titles(results, dims)
     parts = [_of_variable(results, name, dims) for name in results.marginals]
-    titles = _distinct_titles([*results.labels, *dims], taken=["variable", "rows", *ESTIMATES, *_RANK, "note"])
-    by, own = titles[: len(results.labels)], titles[len(results.labels) :]
-    names = [*by, "variable", *own, "rows", *ESTIMATES, *(_RANK if _ranks(results) is not None else ()), "note"]
-    table = pa.concat_tables(pa.table(columns, names=_as_inert_text(names).to_pylist()) for _, columns in parts)
-    return table.take(np.argsort(np.concatenate([group for group, _ in parts]), kind="stable"))
+    by_variable = pa.concat_tables(pa.table(columns, names=titles) for _, columns in parts)
+    group_of_row = np.concatenate([group for group, _ in parts])
+    return by_variable.take(np.argsort(group_of_row, kind="stable"))
+
+
+def _titles(results: Results, dims: list[str]) -> list[str]:
+    of_labels = _distinct_titles([*results.labels, *dims], taken=["variable", "rows", *ESTIMATES, *_RANK, "note"])
+    of_groups = of_labels[: len(results.labels)]
+    of_elements = of_labels[len(results.labels) :]
+    of_ranks = () if _ranks(results) is None else _RANK
+    titles = [*of_groups, "variable", *of_elements, "rows", *ESTIMATES, *of_ranks, "note"]
+    return _as_inert_text(titles).to_pylist()
 
 
 def write_csv(table: pa.Table, stream: BinaryIO) -> None:
     """In UTF-8, whatever the terminal's encoding."""
     for start in range(0, len(table), _ROWS_AT_ONCE):
-        text, options = pa.BufferOutputStream(), pyarrow.csv.WriteOptions(include_header=start == 0)
+        text = pa.BufferOutputStream()
+        options = pyarrow.csv.WriteOptions(include_header=start == 0)
         pyarrow.csv.write_csv(table[start : start + _ROWS_AT_ONCE], text, options)
         stream.write(text.getvalue())
 

@@ -17,6 +17,7 @@ def joined(columns: Sequence[pd.Categorical]) -> pd.Categorical:
     """One label for each row. Several columns are written as a line of CSV, which `split` can undo."""
     if len(columns) == 1:
         return columns[0]
+    # Number the combinations that occur, and write out only one example of each.
     codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         codes, distinct = pd.factorize(codes * len(column.categories) + column.codes)
@@ -39,9 +40,12 @@ def in_natural_order(labels: pd.Index, count: int = 1) -> pd.Index:
     for column in split(labels, count):
         text = as_text(column)
         stem, number = pc.extract_regex(text, _STEM_AND_NUMBER).flatten()
-        keys += [stem, pc.if_else(pc.equal(number, ""), "-inf", number).cast(pa.float64()), text]
+        # A label without a number comes before those with the same stem and one.
+        value = pc.if_else(pc.equal(number, ""), "-inf", number).cast(pa.float64())
+        keys += [stem, value, text]
     table = pa.table({str(position): key for position, key in enumerate(keys)})
-    return labels[pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy()]
+    order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
+    return labels[order.to_numpy()]
 
 
 def _quoted(text: pa.Array) -> pa.Array:

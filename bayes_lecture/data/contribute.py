@@ -61,8 +61,10 @@ def _reduce(
     parameters.require_data(y, missing, variable.event_ndim)
     if missing is not None:
         y, parameters = y[~missing], parameters.at(~missing)
-    if not parameters.blocked and not any(map(forms.is_link, parameters.forms.values())) and law.distribution:
-        return [Constant(float(np.sum(law.distribution(**parameters.forms).log_density(y))))]
+    has_unknowns = parameters.blocked or any(map(forms.is_link, parameters.forms.values()))
+    if law.distribution and not has_unknowns:
+        log_densities = law.distribution(**parameters.forms).log_density(y)
+        return [Constant(float(np.sum(log_densities)))]
     return [contribution(variable, *part) for part in _by_unknown(y, parameters, variable.event_ndim)]
 
 

@@ -215,6 +215,13 @@ def test_compound_distributions_are_told_apart():
     assert len({x["y"] for x in found}) == 3
 
 
+def test_a_transform_is_part_of_the_prior():
+    def of(transform):
+        return digests(describe(build(lambda: pm.Flat("m", shape=(2, 2), default_transform=transform))))
+
+    assert of(None) != of(pm.distributions.transforms.CholeskyCovTransform(2))
+
+
 def test_a_users_own_operation_is_known_by_its_results(path):
     def model(factor):
         scaled = pytensor.wrap_py([pt.dvector], [pt.dvector])(lambda x: factor * x)

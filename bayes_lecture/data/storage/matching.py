@@ -64,11 +64,10 @@ def _other_rows(state: State, reduced: ReducedModel) -> str:
     """The stored statistics must count the model's own rows and those that were added, and no others."""
     stored = [record for records in state.statistics.values() for record in records]
     own = [statistic.to_record() for statistic in reduced if statistic.stored_as]
-    if not all("rows" in record for record in stored):
-        return ""
-    added = sum(_row_count(record) for record in stored) - sum(_row_count(record) for record in own)
-    # A vector counts as one row, or as one for each of its elements.
-    fewest = sum(x["count"] for x in state.observations)
+    added = sum(map(_row_count, stored)) - sum(map(_row_count, own))
+    # A vector counts as one row, or as one for each of its elements. Rows that bear on no unknown are not counted.
+    are_all_counted = all("rows" in record for record in stored)
+    fewest = sum(x["count"] for x in state.observations) if are_all_counted else 0
     most = sum(x["count"] * math.prod(x["shape"]) for x in state.observations)
     return "" if fewest <= added <= most else f"its own rows of {', '.join(reduced.statistics)}"
 

@@ -8,6 +8,7 @@ import hashlib
 from functools import partial
 
 import numpy as np
+from pymc.distributions.transforms import Chain, Transform
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import HasInnerGraph, Op
 
@@ -50,7 +51,8 @@ class _Hasher:
             parameters = (source.log_density(name, variable.value.ndim),)
         expressions = map(self.of_expression, (variable.value, *parameters))
         dims = self.description.dims.get(name, ())
-        return _hash(variable.distribution, variable.positive_definite, *variable.shape, *dims, *expressions)
+        transform = _of_transform(source.transforms.get(name))
+        return _hash(variable.distribution, transform, *variable.shape, *dims, *expressions)
 
     def of_expression(self, node: Expression) -> str:
         if node not in self.done:
@@ -94,6 +96,15 @@ class _Hasher:
         body = [self.of_expression(translate(output)) for output in op.inner_outputs]
         # A scan's `info` says which earlier steps each input is.
         return _hash(getattr(op, "info", None), *body)
+
+
+def _of_transform(transform: Transform | None) -> str:
+    """A transform can be part of the prior, as `ordered` is. Its switches say in which direction."""
+    if isinstance(transform, Chain):
+        return _hash(*map(_of_transform, transform.transform_list))
+    attributes = vars(transform) if transform else {}
+    switched_on = sorted(key for key, value in attributes.items() if value is True)
+    return _hash(type(transform).__name__, *switched_on)
 
 
 def _of_value(value: object) -> str:
