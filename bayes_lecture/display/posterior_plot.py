@@ -20,6 +20,7 @@ from . import forest_plot
 from .canvas import GivenAxes, axes_for, finished, say
 from .contour_plot import draw_ellipses, draw_pair, draw_triangle
 from .density_plot import draw_densities, draw_density
+from .series_plot import draw_series, lines_of
 from .subject import Subject
 
 _MOST_PANELS = 9
@@ -89,6 +90,8 @@ def panel_for(subject: Subject, coords: Mapping[str, Column]) -> Panel:
         elements = [Element.of(marginal, position) for position in positions]
         by_name = {element.name: element.proper for element in elements}
         return Panel(partial(draw_densities, name=subject.name, distributions=by_name))
+    if (lines := lines_of(subject, positions)) is not None:
+        return Panel(partial(draw_series, subject=subject, lines=lines), most_columns=1)
     return _forest(subject, positions)
 
 
