@@ -54,13 +54,14 @@ class Blocks:
         return iter(self._blocks)
 
     @property
-    def log_normaliser(self) -> Any:
+    def log_normaliser(self) -> np.ndarray:
         """log ∫ prior × likelihood over the blocks' unknowns, at the fixed ones."""
         attached = sum(block.log_normaliser for block in self._blocks)
-        return attached + sum(x.log_likelihood(self.fixed) for x in self._unattached)
+        unattached = sum(x.log_likelihood(self.fixed) for x in self._unattached)
+        return np.asarray(attached + unattached)[()]
 
-    def log_density(self, point: Point) -> Any:
-        return sum(block.log_density(point) for block in self._blocks)
+    def log_density(self, point: Point) -> np.ndarray:
+        return np.asarray(sum(block.log_density(point) for block in self._blocks))[()]
 
     def interior(self) -> dict[str, np.ndarray]:
         return {name: value for block in self for name, value in block.interior().items()}
@@ -99,25 +100,32 @@ class Blocks:
         """The marginal of the unknown's elements that a link picks, before its view and coefficient."""
         return self._picked(self.marginal(link.name), link)
 
-    def rate(self, link: Link) -> tuple[Any, np.ndarray]:
+    def rate(self, link: Link) -> tuple[d.Gamma, np.ndarray]:
         """The Gamma posterior of φ and the coefficient c, for a link cφ."""
         link = forms.monomial(link)
         block = self.block_of[link.name]
-        scale: Any = block.scale if isinstance(block, GaussianBlock) else block
+        scale = block.scale if isinstance(block, GaussianBlock) else block
         if not isinstance(scale, GammaBlock) or scale.view != link.view:
             raise NotConjugate("another power of the unknown than in the model's own rows")
         return self._picked(_blanked(scale.phi, block, link.name), link), link.coefficient
 
     def _picked(self, marginal: d.Distribution, link: Monomial) -> Any:
-        space, lead = self.layout.spaces[link.name], len(self.batch)
+        space = self.layout.spaces[link.name]
         if marginal.event_ndim > space.whole_ndim:
             marginal = marginal.elementwise()
-        ndim, rows = len(space.batch_shape), link.shape[: len(link.shape) - space.whole_ndim]
+        # A link numbers single elements. A whole vector or matrix is found by its first one.
+        rows = link.shape[: len(link.shape) - space.whole_ndim]
         first = forms.padded(link.elements, len(link.shape))
-        index = np.broadcast_to(first.reshape(first.shape[: len(rows)]) // space.whole_size, rows)
-        return marginal.map_parameters(
-            lambda x: np.take(x.reshape((*x.shape[:lead], -1, *x.shape[lead + ndim :])), index, axis=lead)
-        )
+        group = first.reshape(first.shape[: len(rows)]) // space.whole_size
+        group_of_row = np.broadcast_to(group, rows)
+        start = len(self.batch)
+        end = start + len(space.batch_shape)
+
+        def pick(parameter: np.ndarray) -> np.ndarray:
+            by_group = parameter.reshape((*parameter.shape[:start], -1, *parameter.shape[end:]))
+            return np.take(by_group, group_of_row, axis=start)
+
+        return marginal.map_parameters(pick)
 
     def of(self, link: Link) -> d.Distribution:
         """The marginal of a link that is Gaussian, or a power, log, exponential or inverse of one unknown."""
@@ -146,7 +154,9 @@ class Blocks:
             return block.predict(replace(link, offset=0 * link.offset, terms=terms), np.zeros(()))
 
         parts = [part(block, block.members) for block in blocks] + [part(next(iter(blocks)), self.fixed)]
-        return d.Normal(link.offset + sum(x.mu for x in parts), _nonzero(np.sqrt(sum(x.sigma**2 for x in parts))))
+        mean = link.offset + sum(x.mu for x in parts)
+        variance = sum(x.sigma**2 for x in parts)
+        return d.Normal(mean, _nonzero(np.sqrt(variance)))
 
     def _of_matrix(self, matrix: Monomial, link: Any) -> d.Distribution:
         block = self.block(link)
@@ -175,8 +185,9 @@ def transformed(link: Link, marginal: Callable[[Monomial], Any]) -> d.Distributi
     term = forms.single_term(link)
     if term.function == "logdet":
         raise NotConjugate("a determinant")
-    base = marginal(Monomial(link.layout, link.unknowns, link.shape, term.columns[0, ...], np.ones(())))
-    return (d.logarithm if term.function == "log" else d.affine)(base, _nonzero(term.weights[0]), link.offset)
+    elements = Monomial(link.layout, link.unknowns, link.shape, term.columns[0, ...], np.ones(()))
+    transform = d.logarithm if term.function == "log" else d.affine
+    return transform(marginal(elements), _nonzero(term.weights[0]), link.offset)
 
 
 def _is_exponential(link: Link) -> bool:
@@ -190,6 +201,7 @@ def _nonzero(values: np.ndarray) -> np.ndarray:
 
 
 def _blanked(marginal: d.Distribution, block: Block, name: str) -> d.Distribution:
+    """With NaN in place of the stand-in parameters of improper groups."""
     improper = block.improper(name)
     if not improper.any():
         return marginal
@@ -200,7 +212,7 @@ def _blanked(marginal: d.Distribution, block: Block, name: str) -> d.Distributio
     )
 
 
-def nan_groups(distribution: Any) -> np.ndarray:
+def nan_groups(distribution: d.Distribution) -> np.ndarray:
     """Which groups have a NaN parameter, as those of an improper posterior have."""
     rank = len(distribution.batch_shape)
     masks = [

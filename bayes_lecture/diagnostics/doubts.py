@@ -42,9 +42,10 @@ def too_few_draws(chains: int, length: int) -> str:
 
 def doubts_about(run: Run) -> list[str]:
     """The plainest kind of doubt that there is. A later kind would only follow from an earlier one."""
-    return (
-        [*_rounding(run)] or [*_poor_mixing(run), *_divergences(run)] or [*_unexplored_tail(run)] or [*_thin_tail(run)]
-    )
+    for kind in (_rounding, _poor_sampling, _unexplored_tail, _thin_tail):
+        if doubts := list(kind(run)):
+            return doubts
+    return []
 
 
 def _rounding(run: Run) -> Iterator[str]:
@@ -53,6 +54,11 @@ def _rounding(run: Run) -> Iterator[str]:
         name = run.names[blurred_elements[0]]
         advice = "Sample in float64" if run.draws.single else "Centre the data, or narrow the prior"
         yield f"Rounding leaves too few digits in the draws of {name} to judge them. {advice}."
+
+
+def _poor_sampling(run: Run) -> Iterator[str]:
+    yield from _poor_mixing(run)
+    yield from _divergences(run)
 
 
 def _poor_mixing(run: Run) -> Iterator[str]:

@@ -71,13 +71,17 @@ def _draw_outcomes(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
     numbered = _numbered(predictive)
     low, high = map(float, numbered.support())
     if high - low >= _MOST_BARS and categories is None:
-        ends = [*numbered.ppf(np.array([0.002, 0.998])), *(np.quantile(y, [0, 1]) if len(y) else [])]
+        ends = list(numbered.ppf([0.002, 0.998]))
+        if len(y):
+            ends += [float(y.min()), float(y.max())]
         low, high = min(ends), min(max(ends), 1e300)
     elif high - low >= _MOST_BARS and categories is not None:
         high = _MOST_BARS - 1
         caption(ax, f"The first {_MOST_BARS} of {len(categories):,} categories are shown.")
-    step = np.ceil((high - low + 1) / _MOST_BARS)
-    edges = low - 0.5 + step * np.arange(np.ceil((high - low + 1) / step) + 1)
+    outcomes = high - low + 1
+    step = np.ceil(outcomes / _MOST_BARS)
+    bars = np.ceil(outcomes / step)
+    edges = low - 0.5 + step * np.arange(bars + 1)
     centres = edges[:-1] + step / 2
     if len(y):
         ax.bar(centres, np.histogram(y, edges)[0] / len(y), 0.8 * step, alpha=0.45, **_DATA)

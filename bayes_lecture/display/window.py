@@ -84,7 +84,8 @@ class Curve:
         ends = np.array([end for end in distribution.support() if view.holds(end)])
         near = _SPIKE * view.width
         # Points on both sides of an end of the support make a jump there vertical.
-        x = np.concatenate([view.points(), Window.of(distribution).points(), ends - near / 1e4, ends + near / 1e4])
+        beside_ends = [ends - near / 1e4, ends + near / 1e4]
+        x = np.concatenate([view.points(), Window.of(distribution).points(), *beside_ends])
         x = np.unique(x[view.holds(x)])
         y = distribution.pdf(x)
         remarks = []

@@ -14,7 +14,8 @@ from .special import Values, digamma_difference, log_binomial, log_gamma_excess
 
 def beta_log_density(a: Values, b: Values, x: Values, rest: Values) -> Values:
     """The log density of Beta(a, b) at x, where `rest` is 1 − x."""
-    saddle_point = log_binomial(a, b, x, rest) + np.log(a / (a + b) * b) - np.log(x * rest)
+    log_constant = np.log(a / (a + b) * b)
+    saddle_point = log_binomial(a, b, x, rest) + log_constant - np.log(x * rest)
     near_edge = x * rest * (a + b) < 1e-300
     if not np.any(near_edge):
         return saddle_point

@@ -109,7 +109,8 @@ class Categorical(_Outcomes):
 
     def _quantile(self, below: Values, above: Values) -> Values:
         order = np.argsort(self._values)
-        short = np.cumsum(self.p[..., order], -1)[..., :-1] < np.expand_dims(below, -1) * (1 - ROUNDING)
+        cdf = np.cumsum(self.p[..., order], -1)
+        short = cdf[..., :-1] < np.expand_dims(below, -1) * (1 - ROUNDING)
         nan_if_undefined = 0 * self.p[..., 0]
         return self._values[order][short.sum(-1)] + nan_if_undefined
 

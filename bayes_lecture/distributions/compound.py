@@ -114,7 +114,9 @@ class BetaBinomial(_BetaCompound):
 
     def _u_shaped(self) -> Values:
         n, alpha, beta = self.n, self.alpha, self.beta
-        return (n * alpha < n - 1 + beta) & (n * beta < n - 1 + alpha) & (alpha + beta < 2) & (n > 1)
+        falls_from_zero = n * alpha < n - 1 + beta
+        rises_to_n = n * beta < n - 1 + alpha
+        return falls_from_zero & rises_to_n & (alpha + beta < 2) & (n > 1)
 
     def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
         return rng.binomial(np.asarray(self.n, np.int64), rng.beta(self.alpha, self.beta, size), size)
@@ -143,7 +145,8 @@ class _Waiting(_BetaCompound):
         return self._first + self._mean_failures()
 
     def _var(self) -> Values:
-        mean, spread = self._mean_failures(), (self.n + self.alpha - 1) * (self.beta + self.alpha - 1)
+        mean = self._mean_failures()
+        spread = (self.n + self.alpha - 1) * (self.beta + self.alpha - 1)
         return np.where(self.alpha <= 2, np.inf, mean * spread / ((self.alpha - 1) * (self.alpha - 2)))
 
     def _turning_point(self) -> Values:

@@ -102,7 +102,9 @@ def first_integer(holds: Callable[[Values], Values], low: Values, high: Values) 
         if np.any(low[searching] >= _LARGEST_COUNT - 1):
             raise NoExactSolution("The answer is a count above 9e15, where floats cannot tell integers apart.")
         # With no usable upper bound, gallop.
-        middle = np.where(high >= _LARGEST_COUNT, 4 * low + 16, low + np.floor((high - low) / 2))
+        galloping = 4 * low + 16
+        halfway = low + np.floor((high - low) / 2)
+        middle = np.where(high >= _LARGEST_COUNT, galloping, halfway)
         middle = np.where(searching, np.minimum(middle, _LARGEST_COUNT - 1), low)
         found = np.asarray(holds(middle))
         low = np.where(searching & ~found, middle + 1, low)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bayes_lecture import distributions as d
 
 from .dirichlet import SIMPLEX_TOLERANCE
-from .matrices import cholesky, diagonal, solve_lower
+from .matrices import cholesky, diagonal, solve_lower, squared_distance
 from .special import Result, Values, deviance, digamma_shortfall, log_factorial_excess
 
 type _WithTrials = d.Bernoulli | d.Binomial | d.Geometric
@@ -185,8 +185,9 @@ def _escapes(p: d.Distribution, q: d.Distribution) -> Values:
 
 def _gamma(a: Values, c: Values, ratio_of_rates: Values) -> Result:
     """KL(Gamma(a, 1) ‖ Gamma(c, ratio_of_rates)), in terms that stay small at huge shapes."""
-    shapes = (c - a) * digamma_shortfall(a) + log_factorial_excess(c) - log_factorial_excess(a) + np.log(a / c)
-    return shapes + deviance(c, a * ratio_of_rates)
+    of_shapes = (c - a) * digamma_shortfall(a) + log_factorial_excess(c) - log_factorial_excess(a) + np.log(a / c)
+    of_means = deviance(c, a * ratio_of_rates)
+    return of_shapes + of_means
 
 
 def _dirichlet(a: np.ndarray, c: np.ndarray) -> Values:
@@ -196,14 +197,22 @@ def _dirichlet(a: np.ndarray, c: np.ndarray) -> Values:
     return _gamma(a, c, ratio).sum(-1) - _gamma(a_total, c_total, ratio)[..., 0]
 
 
+def _beta(p: d.Beta, q: d.Beta) -> Values:
+    of_p = np.stack([p.alpha, p.beta], -1)
+    of_q = np.stack([q.alpha, q.beta], -1)
+    return _dirichlet(of_p, of_q)
+
+
 def _normal(p: d.Normal | d.LogNormal, q: d.Normal | d.LogNormal) -> Values:
-    return (((p.mu - q.mu) / q.sigma) ** 2 + deviance(1, (p.sigma / q.sigma) ** 2)) / 2
+    shift = (p.mu - q.mu) / q.sigma
+    ratio = p.sigma / q.sigma
+    return (shift**2 + deviance(1, ratio**2)) / 2
 
 
 def _mvnormal(p: d.MvNormal, q: d.MvNormal) -> Values:
     factor = cholesky(q.cov)
     squares, below = _split(solve_lower(factor, cholesky(p.cov)))
-    distance = np.square(solve_lower(factor, (p.mu - q.mu)[..., None])).sum((-2, -1))
+    distance = squared_distance(factor, p.mu - q.mu)
     return (deviance(1, squares).sum(-1) + below + distance) / 2
 
 
@@ -213,7 +222,8 @@ def _wishart(
     squares, below = _split(solve_lower(cholesky(denominator), cholesky(numerator)))
     rows = np.arange(squares.shape[-1])
     a, c = ((np.expand_dims(x.nu, -1) - rows) / 2 for x in (p, q))
-    return (_gamma(a, c, squares) + rows / 2 * deviance(1, squares)).sum(-1) + p.nu / 2 * below
+    of_diagonal = _gamma(a, c, squares) + rows / 2 * deviance(1, squares)
+    return of_diagonal.sum(-1) + p.nu / 2 * below
 
 
 def _split(triangle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -222,7 +232,8 @@ def _split(triangle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _pareto(p: d.Pareto, q: d.Pareto) -> Values:
-    return np.where(_escapes(p, q), np.inf, deviance(1, q.alpha / p.alpha) + q.alpha * q._log_ratio(p.m))
+    if_within = deviance(1, q.alpha / p.alpha) + q.alpha * q._log_ratio(p.m)
+    return np.where(_escapes(p, q), np.inf, if_within)
 
 
 def _uniform_pareto(p: d.UniformPareto, q: d.UniformPareto) -> Values:
@@ -249,11 +260,12 @@ def _binomial(p: d.Binomial, q: d.Binomial) -> Values:
 
 
 def _multinomial(p: d.Multinomial, q: d.Multinomial) -> Values:
-    return np.where(p.n == q.n, deviance(p._trials * p.p, p._trials * q.p).sum(-1), np.inf)
+    by_outcome = deviance(p._trials * p.p, p._trials * q.p)
+    return np.where(p.n == q.n, by_outcome.sum(-1), np.inf)
 
 
 _CLOSED_FORMS: dict[type, Callable[..., Values]] = {
-    d.Beta: lambda p, q: _dirichlet(np.stack([p.alpha, p.beta], -1), np.stack([q.alpha, q.beta], -1)),
+    d.Beta: _beta,
     d.Dirichlet: lambda p, q: _dirichlet(p.a, q.a),
     d.Normal: _normal,
     d.LogNormal: _normal,

@@ -49,7 +49,9 @@ def _beta_cdf(a: Values, b: Values, x: Values, rest: Values) -> Values:
     # At huge equal shapes SciPy is right only if 1 − x is exact, so round x to make it so.
     x = np.where((a == b) & (x > 0.25), 1 - (1 - x), x)
     small = x <= 0.5
-    near = special.betainc(np.where(small, a, b), np.where(small, b, a), np.where(small, x, rest))
+    # The mass between x and the nearer end.
+    first, second = np.where(small, a, b), np.where(small, b, a)
+    near = special.betainc(first, second, np.where(small, x, rest))
     # The complement takes ten times as long, so it serves only where 1 − near would lose digits.
     # NaN is the cheap way to skip an element.
     delicate = ~small & (near > 0.99)
@@ -85,7 +87,9 @@ def _mend_beta_quantile(a: Values, b: Values, below: Values, above: Values, x: V
 def _overshoot(a: np.ndarray, b: np.ndarray, below: np.ndarray, above: np.ndarray, x: np.ndarray) -> Values:
     """How far x is past the quantile, as a relative error of the smaller tail."""
     upper = above < below
-    tail = _beta_cdf(*np.where(upper, (b, a, 1 - x, x), (a, b, x, 1 - x)))
+    as_given = (a, b, x, 1 - x)
+    mirrored = (b, a, 1 - x, x)
+    tail = _beta_cdf(*np.where(upper, mirrored, as_given))
     return np.where(upper, 1 - tail / above, tail / below - 1)
 
 

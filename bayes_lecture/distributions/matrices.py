@@ -32,11 +32,18 @@ def log_determinant(factor: np.ndarray) -> Values:
 
 def solve_lower(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
     """factor⁻¹·right by forward substitution. SciPy's triangular solver loops over a batch in Python."""
-    solution = np.empty(np.broadcast_shapes(factor.shape[:-2], right.shape[:-2]) + right.shape[-2:])
+    batch_shape = np.broadcast_shapes(factor.shape[:-2], right.shape[:-2])
+    solution = np.empty(batch_shape + right.shape[-2:])
     for row in range(factor.shape[-1]):
         known = (factor[..., row, None, :row] @ solution[..., :row, :])[..., 0, :]
         solution[..., row, :] = (right[..., row, :] - known) / factor[..., row, row, None]
     return solution
+
+
+def squared_distance(factor: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    """Mahalanobis' gapᵀ·M⁻¹·gap, for the matrix M that has this Cholesky factor."""
+    whitened = solve_lower(factor, gap[..., None])
+    return np.square(whitened).sum((-2, -1))
 
 
 def submatrix(matrix: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from .base import Distribution
-from .matrices import cholesky, diagonal, log_determinant, solve_lower, submatrix
+from .matrices import cholesky, diagonal, log_determinant, squared_distance, submatrix
 from .multivariate import Multivariate
 from .normal import Normal, StudentT, student_entropy, student_log_density
 from .record import Shape, parametrised
@@ -44,8 +44,7 @@ class _Elliptical(Multivariate):
 
     def _log_density(self, x: np.ndarray) -> Values:
         factor = self._factor
-        squared_distance = np.square(solve_lower(factor, (x - self.mu)[..., None])).sum((-2, -1))
-        return self._spherical_log_density(squared_distance) - log_determinant(factor) / 2
+        return self._spherical_log_density(squared_distance(factor, x - self.mu)) - log_determinant(factor) / 2
 
     def _mode(self) -> Values:
         return self.mu

@@ -23,7 +23,8 @@ def is_u_shaped(distribution: Univariate) -> Values:
         return False
     shape, (flat,) = flatten(distribution)
     heights = flat._log_density_anywhere(flat._ppf_anywhere(_PROBABILITIES))
-    climbs = (heights[[0, -1]] == np.inf) | (heights[[1, -2]] > heights[[2, -3]] + _LEVEL)
+    at_ends, near_ends, further_in = heights[[0, -1]], heights[[1, -2]], heights[[2, -3]]
+    climbs = (at_ends == np.inf) | (near_ends > further_in + _LEVEL)
     return climbs.all(0).reshape(shape)
 
 
@@ -34,13 +35,16 @@ def find_mode(distribution: Univariate) -> Values:
     heights = flat._log_density_anywhere(x)
     top, index = heights.argmax(0), np.arange(x.shape[1])
     highest = heights[top, index]
-    steps, before_top = np.diff(heights, axis=0), np.arange(len(x) - 1)[:, None] < top
+    steps = np.diff(heights, axis=0)
+    before_top = np.arange(len(x) - 1)[:, None] < top
     several = np.where(before_top, steps < -_LEVEL, steps > _LEVEL).any(0)
-    level = (heights > highest - _LEVEL) & (abs(_PROBABILITIES - _PROBABILITIES[top, 0]) > 0.01)
+    far_from_top = abs(_PROBABILITIES - _PROBABILITIES[top, 0]) > 0.01
+    level = (heights > highest - _LEVEL) & far_from_top
 
     def depth(offset: np.ndarray, i: np.ndarray) -> Values:
         i = i.astype(int)
-        return -np.exp(flat._at(i)._log_density_anywhere(x[top[i], i] + offset) - highest[i])
+        height = flat._at(i)._log_density_anywhere(x[top[i], i] + offset)
+        return -np.exp(height - highest[i])
 
     mode = x[top, index]
     inner = np.flatnonzero((top > 0) & (top < len(x) - 1) & np.isfinite(highest))
@@ -53,12 +57,12 @@ def find_mode(distribution: Univariate) -> Values:
 
 def shortest_interval(distribution: Univariate, prob: Values, unimodal: bool) -> Bounds:
     """Slide an interval of probability `prob` until the density is equal at its ends, or it meets an edge."""
-    shape, (flat, spare) = flatten(distribution, 1 - prob)
-    index = np.arange(spare.size)
+    shape, (flat, outside) = flatten(distribution, 1 - prob)
+    index = np.arange(outside.size)
 
     def ends(share_below: Values, i: np.ndarray) -> Bounds:
         some = flat._at(i)
-        return some._ppf_anywhere(share_below * spare[i]), some._isf_anywhere((1 - share_below) * spare[i])
+        return some._ppf_anywhere(share_below * outside[i]), some._isf_anywhere((1 - share_below) * outside[i])
 
     def imbalance(share_below: Values, i: np.ndarray) -> Values:
         i = i.astype(int)
@@ -66,7 +70,7 @@ def shortest_interval(distribution: Univariate, prob: Values, unimodal: bool) ->
         # Bounded, because the log density at an edge is often infinite.
         return np.where(lower == upper, 0.0, np.tanh((lower - upper) / 4))
 
-    start, stop = np.zeros(spare.size), np.ones(spare.size)
+    start, stop = np.zeros(outside.size), np.ones(outside.size)
     if not unimodal:
         shares, step = np.linspace(0, 1, _CANDIDATE_INTERVALS, retstep=True)
         lower, upper = ends(shares[:, None], index)

@@ -25,11 +25,13 @@ def randomised_cdf(distribution: Distribution, draws: np.ndarray, tiny: float, r
 
     `tiny` is the least normal number of the type that the sampler worked in.
     """
-    (lower, upper), huge = distribution.support(), 1 / tiny
+    lower, upper = distribution.support()
+    huge = 1 / tiny
     with np.errstate(all="ignore"):
         room = np.minimum(np.minimum(draws - lower, upper - draws), np.ptp(draws, axis=0))
         size = np.abs(draws)
-        if np.all(room > _AMPLE_FLOATS * np.maximum(size * precision_of(tiny), tiny)) and size.max() < huge:
+        spacing = np.maximum(size * precision_of(tiny), tiny)
+        if np.all(room > _AMPLE_FLOATS * spacing) and size.max() < huge:
             return distribution.cdf(draws)
         step = half_spacing(draws, tiny)
         below, above = draws - step, draws + step

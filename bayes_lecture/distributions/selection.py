@@ -31,7 +31,8 @@ def positions_of(wanted: Any, known: np.ndarray, owner: str) -> np.ndarray:
     def find(label: Any) -> int:
         key = np.datetime64(label) if is_date else label
         if key not in position:
-            shown = ", ".join(map(repr, known[:10].astype(str).tolist() if is_date else known[:10].tolist()))
+            first_few = known[:10].astype(str) if is_date else known[:10]
+            shown = ", ".join(map(repr, first_few.tolist()))
             more = f" and {len(known) - 10:,} more" if len(known) > 10 else ""
             raise KeyError(f"{owner} has no label {label!r}; its labels are {shown}{more}")
         return position[key]

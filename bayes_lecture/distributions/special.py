@@ -42,7 +42,8 @@ def log_gamma_excess(a: Values, step: Values) -> Values:
     end = a + step
     direct = special.gammaln(end) - special.gammaln(a) - step * np.log(a)
     series = _deviance(end, a, step) - np.log1p(step / a) / 2 + (_stirling_series(end) - _stirling_series(a))
-    return np.where(end <= 0, np.inf, np.where(np.minimum(a, end) < _LARGE, direct, series))[()]
+    excess = np.where(np.minimum(a, end) < _LARGE, direct, series)
+    return np.where(end <= 0, np.inf, excess)[()]
 
 
 @np.errstate(all="ignore")

@@ -48,15 +48,18 @@ class Univariate(Printable):
 
     def _log_density_anywhere(self, x: Values) -> Values:
         lower, upper = self._support()
-        return np.where((x < lower) | (x > upper) | np.isinf(x), -np.inf, self._log_density(x))
+        is_outside = (x < lower) | (x > upper) | np.isinf(x)
+        return np.where(is_outside, -np.inf, self._log_density(x))
 
     def _cdf_anywhere(self, x: Values) -> Values:
         lower, upper = self._support()
-        return np.where(x < lower, 0.0, np.where(x >= upper, 1.0, self._cdf(np.clip(x, lower, upper))))
+        inside = self._cdf(np.clip(x, lower, upper))
+        return np.where(x < lower, 0.0, np.where(x >= upper, 1.0, inside))
 
     def _sf_anywhere(self, x: Values) -> Values:
         lower, upper = self._support()
-        return np.where(x < lower, 1.0, np.where(x >= upper, 0.0, self._sf(np.clip(x, lower, upper))))
+        inside = self._sf(np.clip(x, lower, upper))
+        return np.where(x < lower, 1.0, np.where(x >= upper, 0.0, inside))
 
     def _ppf_anywhere(self, q: Values) -> Values:
         return _with_ends(self._ppf, q, *self._support())

@@ -72,7 +72,8 @@ class _Bartlett(Multivariate):
         factor = cholesky(x)
         scales = np.sqrt(diagonal(x))
         lopsided = abs(x - x.mT) > 1e-6 * scales[..., :, None] * scales[..., None, :]
-        return np.where((np.isnan(factor) | lopsided).any((-2, -1)), -np.inf, self._log_density_from(factor))
+        is_outside = (np.isnan(factor) | lopsided).any((-2, -1))
+        return np.where(is_outside, -np.inf, self._log_density_from(factor))
 
     def _element_parameters(self) -> tuple[Values, Values, Values]:
         roots = np.sqrt(diagonal(self.V))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayes_lecture.arguments import not_one_of
 from bayes_lecture.caching import remembered
 from bayes_lecture.conjugate.families import inverse_key
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
@@ -46,7 +47,7 @@ class ByName[T](Mapping[str, T]):
 
     def __getitem__(self, name: str) -> T:
         if name not in self._names:
-            raise KeyError(f"{name!r} is not one of: {', '.join(self._names)}")
+            raise KeyError(not_one_of(name, self._names))
         return self._compute(name)
 
     def __contains__(self, name: object) -> bool:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bayes_lecture.arguments import not_one_of
 from bayes_lecture.caching import remembered
 from bayes_lecture.conjugate.blocks import nan_groups
 from bayes_lecture.conjugate.families import Block
@@ -115,7 +116,7 @@ class Posterior:
         elif name in deterministics:
             marginal, sources = self._derived(name), sorted(deterministics[name].unknowns)
         else:
-            raise KeyError(f"{name!r} is not one of: {', '.join([*self.names, *deterministics])}")
+            raise KeyError(not_one_of(name, [*self.names, *deterministics]))
         return self.labelled(marginal, name, sources)
 
     def labelled(self, marginal: Distribution, name: str, sources: Sequence[str]) -> Distribution:

@@ -70,7 +70,7 @@ def to_ascii(text: str) -> str:
 def to_latex(equation: str) -> str:
     """A slash with spaces round it is a fraction, ^(…) is an exponent, and [[…], […]] is a matrix."""
     text = re.sub(r"\b(?!inf\b)[A-Za-z]{3,}\b", r"\\mathrm{\g<0>}", equation)
-    text = re.sub(rf"({_TERM}) / ({_TERM})", lambda x: rf"\frac{{{_bare(x[1])}}}{{{_bare(x[2])}}}", text)
+    text = re.sub(rf"({_TERM}) / ({_TERM})", _fraction, text)
     text = re.sub(r"\^\(([^()]*)\)", r"^{\1}", text)
     text = re.sub(r"(\d)e([+-]\d+)", lambda x: rf"{x[1]}{{\cdot}}10^{{{int(x[2])}}}", text)
     text = re.sub(r"\[\[(.*?)\](, …)?\]", _matrix, text)
@@ -78,10 +78,17 @@ def to_latex(equation: str) -> str:
     return text.translate(str.maketrans(_SYMBOLS))
 
 
+def _fraction(match: re.Match[str]) -> str:
+    numerator, denominator = map(_bare, match.groups())
+    return rf"\frac{{{numerator}}}{{{denominator}}}"
+
+
 def _bare(term: str) -> str:
     return term[1:-1] if term.startswith("(") else term
 
 
 def _matrix(match: re.Match[str]) -> str:
-    rows = [row.replace(",", " &") for row in match[1].split("], [")] + [r"\vdots"] * bool(match[2])
+    rows = [row.replace(",", " &") for row in match[1].split("], [")]
+    if match[2]:
+        rows.append(r"\vdots")
     return r"\begin{bmatrix}" + r" \\ ".join(rows) + r"\end{bmatrix}"

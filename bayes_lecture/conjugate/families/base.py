@@ -13,6 +13,7 @@ from bayes_lecture.conjugate.statistics import Statistic
 from bayes_lecture.conjugate.statistics.base import Point, Terms, total
 from bayes_lecture.conjugate.target import Target
 from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import UndefinedEstimateWarning
 from bayes_lecture.model.laws import Law
 from bayes_lecture.model.links.forms import NotConjugate
@@ -90,7 +91,7 @@ class BlockInputs:
     def prior_rows(self) -> tuple[Statistic, ...]:
         return tuple(rows for prior in self.priors.values() for rows in prior.rows)
 
-    def merged(self, kind: type) -> Any:
+    def merged[Kind: Statistic](self, kind: type[Kind]) -> Kind | None:
         """All statistics of one kind as one, or None."""
         chosen = [x for x in self.statistics if isinstance(x, kind)]
         return reduce(lambda a, b: a.merge(b), chosen) if chosen else None
@@ -192,7 +193,7 @@ class SingleBlock(Block):
         [(self.name, self.prior)] = inputs.priors.items()
         self.shape = inputs.batch + self.prior.space.shape
 
-    def full(self, values: Any) -> np.ndarray:
+    def full(self, values: Values) -> np.ndarray:
         return np.asarray(values) if np.shape(values) == self.shape else np.broadcast_to(values, self.shape)
 
     def marginal(self, name: str) -> Distribution:
@@ -221,6 +222,6 @@ def inverse_key(name: str) -> str:
     return f"inverse of {name}"
 
 
-def ratio(numerator: Any, denominator: Any) -> np.ndarray:
+def ratio(numerator: Values, denominator: Values) -> np.ndarray:
     with np.errstate(all="ignore"):
         return np.asarray(np.divide(numerator, denominator))

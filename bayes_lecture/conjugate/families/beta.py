@@ -33,18 +33,21 @@ class BetaBlock(SingleBlock):
         super().__init__(inputs)
         prior = self.prior.distribution if self.prior.law is laws.BETA else Beta(1.0, 1.0)
         self.alpha, self.beta = self.full(prior.alpha), self.full(prior.beta)
-        self.seen = seen = inputs.merged(Counts)
-        self.counts = np.zeros((*self.prior.space.shape, 2)) if seen is None else seen.counts
-        self.posterior = Beta(self.alpha + self.counts[..., 0], self.beta + self.counts[..., 1])
+        self.statistic = inputs.merged(Counts)
+        self.counts = np.zeros((*self.prior.space.shape, 2)) if self.statistic is None else self.statistic.counts
+        successes, failures = self.counts[..., 0], self.counts[..., 1]
+        self.posterior = Beta(self.alpha + successes, self.beta + failures)
 
     @cached_property
     def log_normaliser(self) -> np.ndarray:
         """As for any block, but with 1 − θ computed by itself: θ can round to 1, where a failure is impossible."""
         a, b = self.posterior.alpha, self.posterior.beta
         theta, rest = a / (a + b), b / (a + b)
-        odds = beta_log_density(self.alpha, self.beta, theta, rest) - beta_log_density(a, b, theta, rest)
-        likelihood = 0.0 if self.seen is None else self.seen.at(np.stack([theta, rest], axis=-1))
-        return total(np.asarray(odds), len(self.prior.space.shape)) + likelihood
+        prior_over_posterior = beta_log_density(self.alpha, self.beta, theta, rest) - beta_log_density(
+            a, b, theta, rest
+        )
+        likelihood = 0.0 if self.statistic is None else self.statistic.at(np.stack([theta, rest], axis=-1))
+        return total(np.asarray(prior_over_posterior), len(self.prior.space.shape)) + likelihood
 
     def mle(self) -> dict[str, np.ndarray]:
         return {self.name: ratio(self.counts[..., 0], self.counts.sum(axis=-1))}

@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -12,6 +11,7 @@ from scipy import special
 from bayes_lecture.conjugate.statistics import Rates
 from bayes_lecture.conjugate.target import Target, exponential_target
 from bayes_lecture.distributions import Gamma, logarithm, power
+from bayes_lecture.distributions.special import Values
 from bayes_lecture.model import laws
 from bayes_lecture.model.links.forms import IDENTITY, NotConjugate, View
 from bayes_lecture.text.steps import GroupOf, Step
@@ -41,7 +41,11 @@ class GammaBlock(SingleBlock):
         return prior.law in _NATURAL_VIEWS or (prior.law is laws.FLAT and bool(inputs.statistics))
 
     def __init__(
-        self, inputs: BlockInputs, more_views: Iterable[View] = (), more_events: Any = 0.0, more_exposure: Any = 0.0
+        self,
+        inputs: BlockInputs,
+        more_views: Iterable[View] = (),
+        more_events: Values = 0.0,
+        more_exposure: Values = 0.0,
     ) -> None:
         super().__init__(inputs)
         views = {x.view for x in inputs.statistics if isinstance(x, Rates)} | set(more_views)
@@ -49,9 +53,9 @@ class GammaBlock(SingleBlock):
             raise NotConjugate(f"{self.name} enters different terms at different powers")
         self.view = views.pop() if views else _NATURAL_VIEWS[self.prior.law]  # type: ignore[index]
         self.prior_shape, self.prior_rate = (self.full(x) for x in _prior_of_view(self.prior, self.view))
-        seen = inputs.merged(Rates)
-        self.events: Any = 0.0 if seen is None else seen.events
-        self.exposure: Any = 0.0 if seen is None else seen.exposure
+        rates = inputs.merged(Rates)
+        self.events: Values = 0.0 if rates is None else rates.events
+        self.exposure: Values = 0.0 if rates is None else rates.exposure
         shape = self.prior_shape + self.events + more_events
         rate = self.prior_rate + self.exposure + more_exposure
         self._improper = np.asarray(~((shape > 0) & (rate > 0)))
@@ -64,19 +68,19 @@ class GammaBlock(SingleBlock):
 
     def needs(self) -> str:
         events = int(max(np.floor(-self.prior_shape.min()) + 1, 0))
-        return (
-            f"some exposure, and at least {counted(events, 'event')}" if events else "at least 1 row with some exposure"
-        )
+        if not events:
+            return "at least 1 row with some exposure"
+        return f"some exposure, and at least {counted(events, 'event')}"
 
     def interior(self) -> dict[str, np.ndarray]:
         return {self.name: self.view.inverse(np.asarray(self.phi.mean()))}
 
-    def mode(self, more_events: Any = 0.0) -> dict[str, np.ndarray]:
+    def mode(self, more_events: Values = 0.0) -> dict[str, np.ndarray]:
         # The density of θ is that of φ times dφ/dθ, which is φ^(1 − 1/power) for a power and φ for an exponential.
         exponent = self.phi.alpha + more_events - (0.0 if self.view.base == "exp" else 1 / self.view.power)
         return self._estimate(np.maximum(exponent, 0) / self.phi.beta)
 
-    def mle(self, more_events: Any = 0.0, more_exposure: Any = 0.0) -> dict[str, np.ndarray]:
+    def mle(self, more_events: Values = 0.0, more_exposure: Values = 0.0) -> dict[str, np.ndarray]:
         return self._estimate(ratio(self.events + more_events, self.exposure + more_exposure))
 
     def _estimate(self, phi: np.ndarray) -> dict[str, np.ndarray]:
@@ -92,9 +96,9 @@ class GammaBlock(SingleBlock):
 
         centre = (special.digamma(self.phi.alpha) - np.log(self.phi.beta)) / 2
         width = np.sqrt(special.polygamma(1, self.phi.alpha)) / 2
-        return exponential_target(
-            self.prior_shape + self.events, self.prior_rate + self.exposure, centre, width, constrain
-        )
+        shape = self.prior_shape + self.events
+        rate = self.prior_rate + self.exposure
+        return exponential_target(shape, rate, centre, width, constrain)
 
     def derivation(self, group_of: GroupOf) -> Iterator[Step]:
         at = group_of(self.name, 0)
@@ -113,7 +117,7 @@ class GammaBlock(SingleBlock):
         return f"φ = {base}" if self.view.power == 1 else f"φ = {base}^({number(self.view.power)})"
 
 
-def _prior_of_view(prior: Prior, view: View) -> tuple[Any, Any]:
+def _prior_of_view(prior: Prior, view: View) -> tuple[Values, Values]:
     """The shape and rate of the Gamma, perhaps an improper one, that a prior on θ puts on φ."""
     from_potential = 0.0 if prior.exponent is None else prior.exponent / view.power
     if prior.law is laws.FLAT and view.base == "exp":

@@ -1,13 +1,13 @@
 """Pareto(α, m) on a uniform's upper bound, with n rows whose largest is x, gives Pareto(α + n, max(m, x))."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from bayes_lecture.conjugate.statistics import Maximum
 from bayes_lecture.conjugate.target import Target, exponential_target
 from bayes_lecture.distributions import Pareto
+from bayes_lecture.distributions.special import Values
 from bayes_lecture.model import laws
 from bayes_lecture.text.steps import GroupOf, Step
 from bayes_lecture.text.wording import counted
@@ -29,18 +29,20 @@ class ParetoBlock(SingleBlock):
         # A flat density is θ^−(α + 1) with α = −1.
         alpha, m = (-1.0, 0.0) if self.prior.flat else (self.prior.distribution.alpha, self.prior.distribution.m)
         self.alpha = self.full(alpha - (0.0 if self.prior.exponent is None else self.prior.exponent))
-        seen = inputs.merged(Maximum)
-        self.rows: Any = 0.0 if seen is None else seen.rows
-        self.maximum: Any = 0.0 if seen is None else seen.maximum
+        statistic = inputs.merged(Maximum)
+        self.rows: Values = 0.0 if statistic is None else statistic.rows
+        self.maximum: Values = 0.0 if statistic is None else statistic.maximum
         self.lowest = self.full(np.maximum(m, self.maximum))
-        self._improper = np.asarray(~((self.alpha + self.rows > 0) & (self.lowest > 0)))
-        self.posterior = Pareto(*(np.where(self._improper, 1.0, x) for x in (self.alpha + self.rows, self.lowest)))
+        shape = self.alpha + self.rows
+        self._improper = np.asarray(~((shape > 0) & (self.lowest > 0)))
+        self.posterior = Pareto(np.where(self._improper, 1.0, shape), np.where(self._improper, 1.0, self.lowest))
 
     def improper(self, name: str) -> np.ndarray:
         return self._improper
 
     def needs(self) -> str:
-        return f"at least {counted(int(max(np.floor(-self.alpha.min()) + 1, 1)), 'row')}, not all 0"
+        rows = max(np.floor(-self.alpha.min()) + 1, 1)
+        return f"at least {counted(rows, 'row')}, not all 0"
 
     def interior(self) -> dict[str, np.ndarray]:
         return {self.name: np.where(self.lowest > 0, self.lowest, 1.0)}
@@ -53,9 +55,12 @@ class ParetoBlock(SingleBlock):
 
         def constrain(u: np.ndarray) -> dict[str, np.ndarray]:
             with np.errstate(over="ignore"):
-                return {self.name: self.lowest * np.exp(np.exp(2 * u.reshape(u.shape[:-1] + self.shape)))}
+                phi = np.exp(2 * u.reshape(u.shape[:-1] + self.shape))
+                return {self.name: self.lowest * np.exp(phi)}
 
-        centre, width = -(np.euler_gamma + np.log(self.posterior.alpha)) / 2, np.full(self.shape, 0.64)
+        # φ is exponential, and these are the mean and the sd of half its log.
+        centre = -(np.euler_gamma + np.log(self.posterior.alpha)) / 2
+        width = np.full(self.shape, 0.64)
         return exponential_target(np.ones(self.shape), self.alpha + self.rows, centre, width, constrain)
 
     def derivation(self, group_of: GroupOf) -> Iterator[Step]:

@@ -52,5 +52,6 @@ def stick_uniforms(a: np.ndarray, draws: np.ndarray, tiny: float, rng: np.random
     if not lost.any():
         return cdf(draws[..., :-1], remainders(draws))
     least, most = np.where(lost, 0.0, draws), np.where(lost, tiny, draws)
-    lower, upper = cdf(least[..., :-1], remainders(most)), cdf(most[..., :-1], remainders(least))
+    lower = cdf(least[..., :-1], remainders(most))
+    upper = cdf(most[..., :-1], remainders(least))
     return lower + rng.random(lower.shape) * (upper - lower)

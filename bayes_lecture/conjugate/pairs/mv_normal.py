@@ -27,14 +27,16 @@ def contribute(y: Form, mu: Form, cov: Form) -> LinearRows:
     # Subtracting first keeps the digits of data that lie far from zero.
     centre = mu if isinstance(mu, np.ndarray) else forms.affine(mu).offset
     y, mu = (_whiten(whitening, _plus(x, -centre), shape) for x in (y, mu))
-    constant = -np.broadcast_to(np.log(np.diagonal(root, axis1=-2, axis2=-1)), shape).sum()
-    return LinearRows.of(y, mu, sigma, constant)
+    log_diagonal = np.log(np.diagonal(root, axis1=-2, axis2=-1))
+    log_jacobian = -np.broadcast_to(log_diagonal, shape).sum()
+    return LinearRows.of(y, mu, sigma, log_jacobian)
 
 
 def predict(posterior: Blocks, mu: Form, cov: Form) -> Distribution:
     noise = cov if isinstance(cov, np.ndarray) else matrices.scalar_times_matrix(cov)
     like = next(x for x in (mu, cov) if not isinstance(x, np.ndarray))
-    return posterior.block(mu, cov).predict(forms.broadcast(forms.affine(mu, like), cov.shape[:-1]), noise, vector=True)
+    mean = forms.broadcast(forms.affine(mu, like), cov.shape[:-1])
+    return posterior.block(mu, cov).predict(mean, noise, vector=True)
 
 
 def _plus(form: Form, known: np.ndarray) -> Form:
@@ -43,9 +45,9 @@ def _plus(form: Form, known: np.ndarray) -> Form:
 
 def _whiten(whitening: np.ndarray, form: Form, shape: tuple[int, ...]) -> Form:
     if isinstance(form, np.ndarray):
-        return np.broadcast_to(
-            (whitening @ np.broadcast_to(form, (*form.shape[:-1], shape[-1]))[..., None])[..., 0], shape
-        )
+        vectors = np.broadcast_to(form, (*form.shape[:-1], shape[-1]))
+        whitened = whitening @ vectors[..., None]
+        return np.broadcast_to(whitened[..., 0], shape)
     link: Link = forms.broadcast(form, shape)
     rows = forms.map_arrays(link, lambda x: x[..., None, :], (*shape[:-1], 1, shape[-1]))
     return forms.summed(forms.scale(rows, whitening), -1)

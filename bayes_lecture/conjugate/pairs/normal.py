@@ -1,12 +1,11 @@
 """A Normal row is one equation for the unknowns in its mean, and one residual for its scale."""
 
-from typing import Any
-
 import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.conjugate.pair import Pair
 from bayes_lecture.conjugate.statistics import LinearRows
+from bayes_lecture.distributions import Continuous
 from bayes_lecture.model import laws
 from bayes_lecture.model.links.forms import Form, monomial
 
@@ -15,7 +14,7 @@ def contribute(y: Form, mu: Form, sigma: Form) -> LinearRows:
     return LinearRows.of(y, mu, sigma)
 
 
-def predict(posterior: Blocks, mu: Form, sigma: Form) -> Any:
+def predict(posterior: Blocks, mu: Form, sigma: Form) -> Continuous:
     variance = sigma**2 if isinstance(sigma, np.ndarray) else monomial(sigma) ** 2
     return posterior.block(mu, sigma).predict(mu, variance)
 

@@ -59,7 +59,7 @@ class Description:
     coords: dict[str, Any]
     source: Source
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # PyMC builds some op classes at run time, which the standard pickler cannot name.
         return _restore, (cloudpickle.dumps({field.name: getattr(self, field.name) for field in fields(self)}),)
 

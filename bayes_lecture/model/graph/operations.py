@@ -30,10 +30,12 @@ def clip(x: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
 
 def log1mexp(x: np.ndarray) -> np.ndarray:
     """log(1 − exp(x)), by the formula that keeps its digits on each side of ½."""
-    return np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
+    below_half = np.log1p(-np.exp(x))
+    above_half = np.log(-np.expm1(x))
+    return np.where(x < -np.log(2), below_half, above_half)
 
 
-_WITHOUT_NUMPY_NAME: dict[str, Callable[..., Any]] = {
+_WITHOUT_NUMPY_NAME: dict[str, Callable[..., np.ndarray]] = {
     "clip": clip,
     "log1mexp": log1mexp,
     "softplus": special.softplus,
@@ -41,7 +43,7 @@ _WITHOUT_NUMPY_NAME: dict[str, Callable[..., Any]] = {
 }
 
 
-def elementwise(node: Apply) -> tuple[str, Callable[..., Any] | None]:
+def elementwise(node: Apply) -> tuple[str, Callable[..., np.ndarray] | None]:
     """The NumPy name and function of an elementwise op; no function if NumPy and SciPy have none."""
     scalar = getattr(node.op, "scalar_op", node.op)
     name, dtype = type(scalar).__name__.lower(), node.outputs[0].dtype
@@ -58,7 +60,7 @@ def elementwise(node: Apply) -> tuple[str, Callable[..., Any] | None]:
     return name, partial(_call, function, arity, dtype)
 
 
-def _call(function: Callable[..., Any], arity: int, dtype: str, *arguments: np.ndarray) -> np.ndarray:
+def _call(function: Callable[..., np.ndarray], arity: int, dtype: str, *arguments: np.ndarray) -> np.ndarray:
     # NumPy's reciprocal of an integer is 0, and its sum of two booleans is their "or".
     if dtype != "bool":
         arguments = tuple(
@@ -77,7 +79,7 @@ def transpose(order: tuple[int | None, ...], ndim: int, x: np.ndarray) -> np.nda
     return x.transpose(lead + kept + dropped).reshape((*x.shape[: len(lead)], *shape))
 
 
-def index(layout: tuple[Any, ...], x: np.ndarray, *indices: np.ndarray) -> np.ndarray:
+def index(layout: tuple[int | slice, ...], x: np.ndarray, *indices: np.ndarray) -> np.ndarray:
     return np.asarray(np.asarray(x)[tuple(unflatten_index_variables(indices, layout))])
 
 
@@ -91,12 +93,17 @@ def index_follows(node: Apply) -> Follows:
     picked = [axis for axis, entry in enumerate(layout) if not isinstance(entry, slice)]
     sliced = [axis if entry == slice(None) else MIXED for axis, entry in enumerate(layout) if axis not in picked]
     width = ndim - len(sliced)
-    start = picked[0] if picked and picked[-1] - picked[0] == len(picked) - 1 else 0
-    after = (None,) * (len(sliced) - start)
-    return (
-        (*sliced[:start], *(None,) * width, *sliced[start:]),
-        *((*(None,) * (start + width - x.ndim), *range(x.ndim), *after) for x in indices),
-    )
+    # The index arrays' axes stand where the picked axes stood if those are neighbours, and otherwise first.
+    are_neighbours = picked and picked[-1] - picked[0] == len(picked) - 1
+    start = picked[0] if are_neighbours else 0
+    of_base = (*sliced[:start], *(None,) * width, *sliced[start:])
+
+    def of_index(index_ndim: int) -> tuple[int | None, ...]:
+        before = (None,) * (start + width - index_ndim)
+        after = (None,) * (len(sliced) - start)
+        return (*before, *range(index_ndim), *after)
+
+    return (of_base, *(of_index(x.ndim) for x in indices))
 
 
 def reshape(x: np.ndarray, shape: np.ndarray) -> np.ndarray:
@@ -108,13 +115,16 @@ def broadcast_like(x: np.ndarray, template: np.ndarray) -> np.ndarray:
 
 
 def broadcast_to(ndim: int, x: np.ndarray, *lengths: np.ndarray) -> np.ndarray:
-    x = transpose((*(None,) * (len(lengths) - ndim), *range(ndim)), ndim, x)
-    return np.broadcast_to(x, x.shape[: x.ndim - len(lengths)] + tuple(int(n) for n in lengths))
+    new_axes = (None,) * (len(lengths) - ndim)
+    x = transpose((*new_axes, *range(ndim)), ndim, x)
+    lead = x.shape[: x.ndim - len(lengths)]
+    return np.broadcast_to(x, lead + tuple(int(n) for n in lengths))
 
 
 def concatenate(axis: int, ndim: int, *parts: np.ndarray) -> np.ndarray:
     lead = np.broadcast_shapes(*(x.shape[:-ndim] for x in parts))
-    return np.concatenate([np.broadcast_to(x, lead + x.shape[-ndim:]) for x in parts], axis=axis - ndim)
+    alike = [np.broadcast_to(x, lead + x.shape[-ndim:]) for x in parts]
+    return np.concatenate(alike, axis=axis - ndim)
 
 
 def stack(*parts: np.ndarray) -> np.ndarray:
@@ -134,7 +144,8 @@ def checked(ndim: int, value: np.ndarray, *conditions: np.ndarray) -> np.ndarray
 def inverse(x: np.ndarray) -> np.ndarray:
     """Matrix inverses, NaN for the singular ones only."""
     singular = ~(np.isfinite(np.linalg.slogdet(x).logabsdet))[..., None, None]
-    return np.where(singular, np.nan, np.linalg.inv(np.where(singular, np.eye(x.shape[-1]), x)))
+    invertible = np.where(singular, np.eye(x.shape[-1]), x)
+    return np.where(singular, np.nan, np.linalg.inv(invertible))
 
 
 def cholesky(x: np.ndarray) -> np.ndarray:
@@ -142,11 +153,15 @@ def cholesky(x: np.ndarray) -> np.ndarray:
     try:
         return np.linalg.cholesky(x)
     except np.linalg.LinAlgError:
-        return np.full(x.shape, np.nan) if x.ndim == 2 else np.stack([cholesky(matrix) for matrix in x])
+        if x.ndim == 2:
+            return np.full(x.shape, np.nan)
+        return np.stack([cholesky(matrix) for matrix in x])
 
 
 def solve_triangular(lower: bool, b_ndim: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    solution = inverse(np.tril(a) if lower else np.triu(a)) @ (b[..., None] if b_ndim == 1 else b)
+    triangle = np.tril(a) if lower else np.triu(a)
+    columns = b[..., None] if b_ndim == 1 else b
+    solution = inverse(triangle) @ columns
     return solution[..., 0] if b_ndim == 1 else solution
 
 

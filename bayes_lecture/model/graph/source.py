@@ -1,7 +1,6 @@
 """The PyMC side of a description: PyMC's own log densities, and the model built again."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -115,18 +114,21 @@ class Source:
 
     def observed_inputs(self) -> list[str]:
         """The observed variables on which, or on whose `pm.Data`, the values of other variables depend."""
+        variables = [*self.free.values(), *(rv for rv, _ in self.observed.values())]
+        # A variable's first two inputs are its random state and its size.
+        parameters = [x for variable in variables for x in variable.owner.inputs[2:]]
+        used = set(ancestors(parameters, blockers=variables))
+        used_data = used & set(self.data.values())
         found = []
         for name, (rv, value) in self.observed.items():
-            variables = [*self.free.values(), *(x for x, _ in self.observed.values())]
-            # A variable's first two inputs are its random state and its size.
-            used = set(ancestors([x for variable in variables for x in variable.owner.inputs[2:]], blockers=variables))
-            found += [name] if rv in used or used & set(ancestors([value])) & set(self.data.values()) else []
+            if rv in used or not used_data.isdisjoint(ancestors([value])):
+                found.append(name)
         return found
 
     def with_likelihood(
         self,
         data: Values,
-        from_statistics: Callable[[Variables], Any],
+        from_statistics: Callable[[Variables], TensorVariable],
         batches: Sequence[tuple[str, Values, np.ndarray, bool]],
     ) -> pm.Model:
         """A new model with the same unknowns, whose likelihood is a Potential over statistics and kept rows."""
@@ -187,7 +189,10 @@ class Source:
         missing = np.isnan(y)
         value = pt.constant(np.where(missing, 1, y).astype(self._rv(name).dtype))
         logp = self._logp(name, value, unknowns, data, resized)
-        return pt.where(missing.any(axis=tuple(range(logp.ndim, y.ndim))), 0.0, logp) if missing.any() else logp
+        if not missing.any():
+            return logp
+        event_axes = tuple(range(logp.ndim, y.ndim))
+        return pt.where(missing.any(axis=event_axes), 0.0, logp)
 
 
 def set_observed(model: pm.Model, variable: TensorVariable, y: np.ndarray) -> None:

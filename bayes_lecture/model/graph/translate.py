@@ -73,7 +73,7 @@ class Translator:
         )
 
 
-def _class_name(op: Any) -> str:
+def _class_name(op: object) -> str:
     """The name of one of PyTensor's own classes. A user's class of the same name may mean anything."""
     return type(op).__name__ if type(op).__module__.startswith("pytensor.") else ""
 
