@@ -12,7 +12,7 @@ from functools import partial
 
 from oracles import Outcome
 
-ORACLES = ("integrals", "splitting", "draws", "invariance")
+ORACLES = ("integrals", "groups", "splitting", "draws", "invariance")
 FAULT = "faults"
 
 

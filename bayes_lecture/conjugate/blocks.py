@@ -31,7 +31,7 @@ class Blocks:
         batch: tuple[int, ...],
         sparsities: Sparsities,
     ) -> None:
-        self.layout, self.fixed, self.batch = layout, fixed, batch
+        self.layout, self.priors, self.fixed, self.batch = layout, priors, fixed, batch
         self.statistics = statistics = tuple(statistics)
         ties = [*statistics, *(rows for prior in priors.values() for rows in prior.rows)]
         self._blocks = [

@@ -15,7 +15,7 @@ from bayes_lecture.model import laws
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.expression import Evaluator, Expression
 from bayes_lecture.model.parameters import EVALUATION_ERRORS, plugged_in
-from bayes_lecture.model.problem import Problem, law_of
+from bayes_lecture.model.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -135,8 +135,8 @@ class KeptRows(Statistic):
         return {**rows.inputs, self.variable.name: np.where(missing, 1, y) if missing.any() else y}
 
     def uses_pymc(self, rows: Rows) -> bool:
-        """PyMC's density needs the totals that rows imply, and loses a NegativeBinomial's digits at large alpha."""
-        return not rows.implied and law_of(self.variable) is not laws.NEGATIVE_BINOMIAL
+        """PyMC's density needs the totals that rows imply."""
+        return not rows.implied
 
     def log_density(self, rows: Rows) -> Expression:
         name = self.variable.name

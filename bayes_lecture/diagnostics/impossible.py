@@ -76,6 +76,6 @@ def _without_density(part: Part, draws: Draws) -> list[str]:
     ordinary = extremes[np.all((sizes > 1e-30) & (sizes < 1e30), axis=1)]
     if not len(ordinary):
         return []
-    impossible = ordinary[part.log_weight(ordinary) == -np.inf]
+    impossible = ordinary[part.rule.log_weight(ordinary) == -np.inf]
     names = " and ".join(part.outer)
     return [f"A draw of {names} is outside its support, at {part.nodes.in_words(draw)}." for draw in impossible[:1]]

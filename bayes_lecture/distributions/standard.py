@@ -114,6 +114,9 @@ class LogNormal(FromSciPy):
         # SciPy subtracts 1 from exp(sigma²), which leaves nothing of a small sigma.
         return np.expm1(self.sigma**2) * np.exp(2 * self.mu + self.sigma**2)
 
+    def log_moment(self, k: int) -> Values:
+        return k * self.mu + (k * self.sigma) ** 2 / 2
+
     def _mode(self) -> Values:
         return np.exp(self.mu - self.sigma**2)
 

@@ -265,6 +265,10 @@ class Exponentiated(Transformed):
             raise NoExactSolution(f"The moments of {self!r} have no closed form here, and may be infinite.")
         return super()._mean()
 
+    def log_moment(self, k: int) -> Values:
+        log_mgf = self.base._log_mgf(float(k))
+        return super().log_moment(k) if log_mgf is None else k * np.log(self.coefficient) + log_mgf
+
     def _var(self) -> Values:
         first, second = self.base._log_mgf(1.0), self.base._log_mgf(2.0)
         return super()._var() if first is None or second is None else _variance(self._mean(), first, second)

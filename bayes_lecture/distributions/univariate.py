@@ -39,6 +39,11 @@ class Univariate(Printable):
         """E function(X, *arguments), numerically. The arguments are arrays or distributions."""
         raise NotImplementedError
 
+    @np.errstate(all="ignore")
+    def log_moment(self, k: int) -> Values:
+        """log |E Xᵏ| for k of 1 or 2. It is finite where the moment has only overflowed, if the family can tell."""
+        return np.log(np.abs(self._mean() if k == 1 else self._mean() ** 2 + self._var()))
+
     def _interval(self, confidence: Values) -> Bounds:
         tail = (1 - confidence) / 2
         return self._ppf(tail), self._isf(tail)

@@ -9,8 +9,8 @@ import numpy as np
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
 
-from .clues.jumps import only_switches
 from .conditional import Conditional, Slice
+from .switches import only_switches
 
 _NUMBERS_AT_ONCE = 2**22
 _MOST_SHOWN = 6
@@ -21,6 +21,9 @@ type NodeFunction = Callable[[np.ndarray], np.ndarray]
 
 class Nodes:
     """`names` are the outer unknowns, in the order of the axes."""
+
+    groups = 1
+    """How many independent groups the axes make. With more than one, each value of a node is one for each group."""
 
     def __init__(self, conditional: Conditional, names: Sequence[str] = ()) -> None:
         self.conditional, self.names, self.problem = conditional, tuple(names), conditional.problem
@@ -49,6 +52,14 @@ class Nodes:
     def slices(self, x: np.ndarray) -> Iterator[Slice]:
         return self.conditional.slices(self.point(x))
 
+    def groups_of_unknown(self, name: str) -> np.ndarray:
+        """The group of each element of an outer or an inner unknown, or `owners.NOBODY`."""
+        return np.zeros(self.problem.shapes[name], int)
+
+    def groups_of(self, expression: Expression, inputs: Values) -> np.ndarray:
+        """The `owners` of an expression's elements, in a shape that broadcasts to its own."""
+        return np.zeros((1,) * expression.ndim, int)
+
     def log_prior(self, x: np.ndarray) -> np.ndarray:
         """log p(outer unknowns)."""
         with np.errstate(all="ignore"):
@@ -69,7 +80,7 @@ class Nodes:
 
     def values(self, x: np.ndarray, value: Callable[[Slice], np.ndarray]) -> np.ndarray:
         """A value at each node, which is −∞ where a parameter is invalid."""
-        values = np.full(len(x), -np.inf)
+        values = np.full((len(x), self.groups) if self.groups > 1 else len(x), -np.inf)
         for piece in self.slices(x):
             with np.errstate(all="ignore"):
                 values[piece.nodes] = value(piece)

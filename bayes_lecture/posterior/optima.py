@@ -70,8 +70,12 @@ def _tells_apart(blocks: Blocks) -> bool:
 
 def _completed(part: Part, x: np.ndarray, estimate: Callable[[Blocks], Estimate]) -> Estimate:
     """The outer unknowns at `x`, and the inner ones' estimate given them."""
-    point = part.nodes.point(x)
-    if not np.isnan(x).any():
+    nodes, inner = part.nodes, part.conditional.inner
+    point = {name: np.full(nodes.problem.shapes[name], np.nan) for name in inner}
+    has_none = np.isnan(x).reshape(nodes.groups, -1).any(axis=1)
+    if not has_none.all():
         with suppress(BadValue), np.errstate(all="ignore"):
-            return estimate(part.rule.blocks_at(x)) | point
-    return {name: np.full(part.nodes.problem.shapes[name], np.nan) for name in part.conditional.inner} | point
+            point = estimate(part.rule.blocks_at(np.where(np.isnan(x), part.rule.heaviest, x)))
+        for name in inner if has_none.any() else ():
+            point[name] = np.where(np.append(has_none, False)[nodes.groups_of_unknown(name)], np.nan, point[name])
+    return point | nodes.point(x)

@@ -1,16 +1,20 @@
 """The joint density of the outer unknowns and the data, with all that the model shows about it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bayes_lecture.conjugate.families import Block
 from bayes_lecture.conjugate.statistics.base import Point
+from bayes_lecture.quadrature import layers
 from bayes_lecture.quadrature.grid import Unresolved
 from bayes_lecture.quadrature.integral import Integral, Integrand, NoDensity
-from bayes_lecture.quadrature.search import Clues
+from bayes_lecture.quadrature.scans import Clues
 
 from .clues import jumps, preconditions
 from .clues.formula import Formula
-from .clues.preconditions import NotIntegrable, intervals_of
+from .clues.obstacle import NotIntegrable
+from .clues.preconditions import intervals_of
 from .conditional import Slice
 from .nodes import Nodes
 from .outer_unknowns import typical_value
@@ -26,41 +30,57 @@ class OuterDensity:
     def __init__(self, nodes: Nodes) -> None:
         self.nodes, self.conditional, self.problem = nodes, nodes.conditional, nodes.problem
         submodel, names = self.conditional.submodel, nodes.names
-        self.intervals = tuple(interval for name in names for interval in intervals_of(self.problem, name))
+        self.intervals = intervals_of(nodes, names)
+        self._typical = {name: typical_value(self.problem, name) for name in names}
         preconditions.require_countable_peaks(submodel, self.conditional.outer)
-        self.jumps = jumps.of_model(submodel, names)
+        self.jumps = self.by_axis(jumps.of_model(submodel, names))
         self.between_jumps = [((x[1:] + x[:-1]) / 2)[:: len(x) // _MOST_JUMPS + 1] for x in self.jumps]
-        self.formula = Formula.of_model(submodel, names)
+        self.formula = Formula.of_model(nodes)
         self.numbers = np.concatenate([preconditions.notable_numbers(submodel, names), *self.between_jumps])
         for name in names:
-            preconditions.require_density(self.problem, name, self.numbers)
+            preconditions.require_density(nodes, name, self.numbers)
 
         self.log_likelihood = nodes.function(self._log_likelihood_at)
         has_flat_inner = bool(self.conditional.inner.keys() & self.problem.flat_unknowns)
         self._may_lose_rank = has_flat_inner and bool(self.conditional.numeric)
         self._highest_prior = -np.inf
 
+    def by_axis(self, jumps: list[np.ndarray]) -> list[np.ndarray]:
+        """Some jumps of each outer element, as those of each axis of the integral."""
+        if self.nodes.groups > 1 and any(map(len, jumps)):
+            raise NotIntegrable("the density jumps, which is not supported for many groups at once")
+        return jumps[: len(self.intervals)]
+
+    def of_points(self, function: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+        """A function of nodes, as the integral calls it."""
+        typical = np.concatenate([x.ravel() for x in self._typical.values()])
+        return layers.of_points(function, typical.reshape(self.nodes.groups, -1))
+
     def integrate(self) -> Integral:
         """Raises `NotIntegrable` with the reason, or ValueError if the data are impossible."""
         maybe_improper = self.conditional.submodel.maybe_improper
         integrand = Integrand(
-            self.log_density,
+            self.of_points(self.log_density),
             self.intervals,
-            Clues(self.numbers, self.formula.ingredients),
-            self.explains,
-            self.log_likelihood,
+            Clues(self.numbers, self.formula.ingredients, self.nodes.groups),
+            self.of_points(self.explains),
+            self.of_points(self.log_likelihood),
             self.jumps,
             proper=not maybe_improper,
             flat_axes=tuple(axis for axis, name in enumerate(self.nodes.axis_names) if name in maybe_improper),
         )
         try:
             return Integral(integrand)
-        except (Unresolved, NoDensity) as failure:
-            self.require_proper_blocks({name: typical_value(self.problem, name) for name in self.nodes.names})
-            raise (NotIntegrable(str(failure)) if isinstance(failure, Unresolved) else self._why_no_density()) from None
+        except Unresolved as failure:
+            self.require_proper_blocks(self._typical)
+            raise self._in_users_words(failure) from None
 
-    def _why_no_density(self) -> Exception:
-        zero = f"the model's density is zero at every value of {' and '.join(self.nodes.names)} that was tried"
+    def _in_users_words(self, failure: Unresolved) -> Exception:
+        names, is_grouped = self.nodes.names, self.nodes.groups > 1
+        subject = self.problem.labels(names[0]).element(failure.group) if is_grouped else " and ".join(names)
+        if not isinstance(failure, NoDensity):
+            return NotIntegrable(f"for {subject}, {failure}" if is_grouped else str(failure))
+        zero = f"the model's density is zero at every value of {subject} that was tried"
         if self.formula.ties_axes:
             return NotIntegrable(f"{zero}: the data leave them no region, or one too small to find")
         return ValueError(f"{zero}: a hyperparameter is invalid, or the data lie outside their distribution's support")
@@ -73,10 +93,10 @@ class OuterDensity:
         return prior + likelihood
 
     def explains(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        """Whether the model itself makes the density zero between each pair of points."""
+        """Whether the model itself makes the density zero between each pair of nodes, as (node, group)."""
         explained = self.formula.explains(inside, outside)
         for axis, places in enumerate(self.jumps):
-            explained |= np.searchsorted(places, inside[:, axis]) != np.searchsorted(places, outside[:, axis])
+            explained |= np.searchsorted(places, inside[:, [axis]]) != np.searchsorted(places, outside[:, [axis]])
         return explained
 
     def require_proper_blocks(self, point: Point) -> None:

@@ -13,7 +13,6 @@ from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.links.forms import Link, Monomial
 
 from .conditional import Slice
-from .nodes import log_product
 from .rule import Quantity, Rule
 
 
@@ -75,14 +74,6 @@ class Part:
 
         return transformed(link, of_elements)
 
-    def log_weight(self, x: np.ndarray) -> np.ndarray:
-        """log p(outer unknowns, data) at each node."""
-        likelihood = np.full(len(x), -np.inf)
-        with np.errstate(all="ignore"):
-            for piece in self.rule.slices(x):
-                likelihood[piece.nodes] = piece.log_likelihood
-            return log_product(self.conditional.log_prior(self.nodes.point(x)), likelihood)
-
     def log_density(self, point: Point) -> float:
         """The normalised joint log density at one point of the unknowns."""
         if not self.outer:
@@ -90,7 +81,7 @@ class Part:
             return float(self.typical_blocks.log_density(point))
         point = {name: np.asarray(point[name])[None] for name in self.names}
         x = self.nodes.flat(point)
-        [log_weight] = self.log_weight(x)
+        [log_weight] = self.rule.log_weight(x)
         if not log_weight > -np.inf:
             return -np.inf
         [piece] = self.rule.slices(x)

@@ -14,7 +14,7 @@ from bayes_lecture.model.graph.expression import Expression, Values
 from bayes_lecture.text.steps import Step
 
 from .conditional import Slice
-from .nodes import NodeFunction, Nodes
+from .nodes import NodeFunction, Nodes, log_product
 from .submodel import Submodel
 
 
@@ -110,6 +110,14 @@ class Rule(ABC):
     def slices(self, x: np.ndarray) -> Iterator[Slice]:
         """The blocks at these nodes."""
         return self.nodes.slices(self.nodes.equivalent(x))
+
+    def log_weight(self, x: np.ndarray) -> np.ndarray:
+        """log p(outer unknowns, data) at each node."""
+        likelihood = np.full(len(x), -np.inf)
+        with np.errstate(all="ignore"):
+            for piece in self.slices(x):
+                likelihood[piece.nodes] = piece.log_likelihood
+            return log_product(self.nodes.conditional.log_prior(self.nodes.point(x)), likelihood)
 
     def blocks_at(self, x: np.ndarray) -> Blocks:
         """The blocks at one node."""

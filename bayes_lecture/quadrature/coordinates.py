@@ -1,6 +1,6 @@
 """Coordinates in which a density's bulk has width one, and its far tails are a short way off."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -55,32 +55,65 @@ class Interval:
 
 @dataclass(frozen=True, eq=False)
 class Coordinates:
-    """u = centre + width × sinh(t) on each axis; a second axis also moves with the first, by `slope`."""
+    """u = centre + width × sinh(t) on each axis; a second axis also moves with the first, by `slope`.
+
+    `centre` and `width` are (group, axis). `of` picks a group for each point that is to be mapped.
+    """
 
     intervals: tuple[Interval, ...]
     centre: np.ndarray
     width: np.ndarray
     slope: float = 0.0
 
-    def _shift(self, first: np.ndarray) -> np.ndarray:
-        return self.centre + (first[..., None] - self.centre[0]) * np.array([0.0, self.slope])[: len(self.centre)]
+    @classmethod
+    def around(
+        cls, intervals: tuple[Interval, ...], centre: np.ndarray, width: np.ndarray, slope: float = 0.0
+    ) -> "Coordinates":
+        # A wide, flat top on a log scale is no guide to how fast the density can fall at its edge.
+        widest = np.array([2.0 if interval.bounded else np.inf for interval in intervals])
+        return cls(intervals, centre, np.minimum(width, widest), slope)
+
+    def of(self, groups: np.ndarray) -> "Coordinates":
+        return replace(self, centre=self.centre[groups], width=self.width[groups])
 
     def u(self, t: np.ndarray) -> np.ndarray:
         offset = self.width * np.sinh(t)
-        return self._shift(self.centre[0] + offset[..., 0]) + offset
+        return self.centre + self._shear(offset) + offset
 
     def t(self, u: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
-            return np.arcsinh((u - (self._shift(u[..., 0]) if self.slope else self.centre)) / self.width)
+            offset = u - self.centre
+            return np.arcsinh((offset - self._shear(offset)) / self.width)
+
+    def _shear(self, offset: np.ndarray) -> np.ndarray | float:
+        return offset[..., :1] * np.array([0.0, self.slope]) if self.slope else 0.0
 
     def log_stretch(self, t: np.ndarray) -> np.ndarray:
-        """log du/dt, for each axis."""
-        return np.log(self.width) + np.logaddexp(t, -t) - np.log(2)
+        """The log of the volume in u of a unit in t."""
+        return (np.log(self.width) + np.logaddexp(t, -t) - np.log(2)).sum(axis=-1)
+
+    @cached_property
+    def limits(self) -> np.ndarray:
+        """The range of t that floating point can hold, as (group, axis, end)."""
+        return np.arcsinh((reach_of(self.intervals).T - self.centre[..., None]) / self.width[..., None])
+
+
+def reach_of(intervals: tuple[Interval, ...]) -> np.ndarray:
+    """The lowest and the highest u, as (end, axis)."""
+    return np.array([interval.reach for interval in intervals]).T
 
 
 def values(intervals: tuple[Interval, ...], u: np.ndarray) -> np.ndarray:
-    return np.stack([interval.value(u[..., axis]) for axis, interval in enumerate(intervals)], axis=-1)
+    """Coordinates, or points, on the unknowns' own scale."""
+    x = np.array(u, float)
+    for axis, interval in enumerate(intervals):
+        x[..., axis] = interval.value(u[..., axis])
+    return x
 
 
 def positions(intervals: tuple[Interval, ...], x: np.ndarray) -> np.ndarray:
-    return np.stack([interval.position(x[..., axis]) for axis, interval in enumerate(intervals)], axis=-1)
+    """The inverse of `values`."""
+    u = np.array(x, float)
+    for axis, interval in enumerate(intervals):
+        u[..., axis] = interval.position(x[..., axis])
+    return u

@@ -1,12 +1,16 @@
 """Whether a density has a tail that never falls. Only an improper prior allows one, and then however low it lies."""
 
+import itertools
+from dataclasses import replace
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
+from . import by_group
 from .coordinates import Interval
-from .lines import Height, along, crests, widths
-from .peaks import Peak
+from .lines import Height, along, axis_directions, crests, widths
+from .peaks import Peaks
 
 # A line with this much less log mass than the peak's shows that the tail has fallen.
 _FALLEN = 1000.0
@@ -17,39 +21,43 @@ _RESOLVED = 1000
 
 
 @np.errstate(invalid="ignore")
-def levels_off(height: Height, peaks: list[Peak]) -> bool:
-    """Whether the density is level beyond its bulk along an axis, before overflow can cut that tail short."""
-    distances = np.outer([-1, 1], 8 * 2 ** np.arange(0, 20, 0.5))
-    bulk = np.max([np.abs(peak.u - peaks[0].u) + peak.width for peak in peaks], axis=0)
-    points = peaks[0].u + distances[..., None] * np.diag(bulk)[:, None, None, :]
-    heights = height(points.reshape(-1, len(bulk))).reshape(points.shape[:-1])
-    level = (np.abs(np.diff(heights)) < 1e-4) & (np.abs(heights[..., 1:]) < 1e9)
-    # A slab is level beside a spike, but falls in the end. Overflow is a fall to −∞, or to nonsense.
-    fallen = heights[..., 2:, None] - heights[..., None, :]
-    is_later = np.triu(np.ones(fallen.shape[-2:], bool), 3)
-    return bool(np.any(level[..., 1:] & level[..., :-1] & ~_falls_smoothly(fallen, is_later)))
+def levels_off(height: Height, peaks: Peaks, main: Peaks) -> np.ndarray:
+    """For each group: whether it is level beyond its bulk along an axis, before overflow can cut that tail short."""
+    extents = np.abs(peaks.u - main.u[peaks.groups]) + peaks.widths
+    bulk = replace(main, widths=by_group.maxima(extents, peaks.groups, len(main)))
+    distances, found = 8 * 2 ** np.arange(0, 20, 0.5), np.zeros(len(main), bool)
+    for axis, side in itertools.product(range(main.u.shape[1]), (-1, 1)):
+        heights = along(height, main.points, bulk.step(axis), side * distances)
+        is_level = (np.abs(np.diff(heights)) < 1e-4) & (np.abs(heights[:, 1:]) < 1e9)
+        # A slab is level beside a spike, but falls in the end. Overflow is a fall to −∞, or to nonsense.
+        found |= (is_level[:, 1:] & is_level[:, :-1] & ~_falls_smoothly(heights)[:, 2:]).any(axis=1)
+    return found
 
 
-def _falls_smoothly(fallen: np.ndarray, is_later: np.ndarray) -> np.ndarray:
-    """Whether the later heights pass through each of several small falls, as rounding would not make them."""
-    stages = [(1e-3, 1e-2), (1e-2, 1e-1), (1e-1, 1), (1, 10)]
-    return np.all([(is_later & (fallen > low) & (fallen <= high)).any(axis=-1) for low, high in stages], axis=0)
+def _falls_smoothly(heights: np.ndarray) -> np.ndarray:
+    """Whether the heights after each one pass through each of several small falls, as rounding would not make them."""
+    falls = np.triu(heights[:, :, None] - heights[:, None, :], 1)
+    stages = itertools.pairwise([1e-3, 1e-2, 1e-1, 1, 10])
+    return np.all([((falls > low) & (falls <= high)).any(axis=-1) for low, high in stages], axis=0)
 
 
 @np.errstate(invalid="ignore")
-def has_plateau(height: Height, intervals: tuple[Interval, ...], peak: Peak) -> bool:
-    """Whether the density is level over several factors of e in a scale. Rounding may have ended it further out."""
-    scales = np.eye(len(intervals))[[interval.bounded for interval in intervals]]
-    heights = along(height, np.tile(peak.u, (len(scales), 1)), scales, np.arange(-40.0, 41.0))
+def has_plateau(height: Height, intervals: tuple[Interval, ...], top: np.ndarray) -> bool:
+    """Whether the density is level over several factors of e in a scale, on a line through the point `top`.
+
+    Rounding may have ended the plateau further out.
+    """
+    scales = axis_directions(len(intervals))[[interval.bounded for interval in intervals]]
+    heights = along(height, np.tile(top, (len(scales), 1)), scales, np.arange(-40.0, 41.0))
     is_level = np.abs(np.diff(heights)) < 1e-4
     return bool(sliding_window_view(is_level, 4, axis=1).all(axis=-1).any())
 
 
-def has_endless_ridge(height: Height, intervals: tuple[Interval, ...], peak: Peak, axis: int) -> bool:
+def has_endless_ridge(height: Height, intervals: tuple[Interval, ...], peak: Peaks, axis: int) -> bool:
     """Whether the mass across a ridge, which may curve, has not begun to fall where floating point loses it."""
-    distances = np.concatenate([[0], peak.width[axis] * 2.0 ** np.arange(60)])
+    distances = np.concatenate([[0], peak.widths[0, axis] * 2.0 ** np.arange(60)])
     for side in (-1, 1):
-        places = peak.u[axis] + side * distances
+        places = peak.u[0, axis] + side * distances
         places = places[(places > intervals[axis].reach[0]) & (places < intervals[axis].reach[1])]
         masses = np.zeros(0)
         for start in range(0, len(places), _LINES_AT_ONCE):
@@ -66,19 +74,19 @@ def has_endless_ridge(height: Height, intervals: tuple[Interval, ...], peak: Pea
 
 @np.errstate(all="ignore")
 def _log_masses(
-    height: Height, intervals: tuple[Interval, ...], peak: Peak, axis: int, places: np.ndarray
+    height: Height, intervals: tuple[Interval, ...], peak: Peaks, axis: int, places: np.ndarray
 ) -> np.ndarray:
     """The log of the integral across `axis` at each place, or NaN where the ridge is too thin for floating point."""
-    across, direction = 1 - axis, np.eye(2)[1 - axis]
+    across, direction = 1 - axis, axis_directions(2)[1 - axis]
     steps = np.sinh(np.linspace(-60, 60, 81))
-    scan = np.unique(np.clip(peak.u[across] + peak.width[across] * steps, *intervals[across].reach))
-    lines = np.empty((len(places), len(scan), 2))
+    scan = np.unique(np.clip(peak.u[0, across] + peak.widths[0, across] * steps, *intervals[across].reach))
+    lines = np.zeros((len(places), len(scan), 3))
     lines[..., axis], lines[..., across] = places[:, None], scan
-    points, levels = crests(height, lines, height(lines.reshape(-1, 2)).reshape(lines.shape[:2]), across, most=1)
+    points, levels = crests(height, lines, height(lines.reshape(-1, 3)).reshape(lines.shape[:2]), across, most=1)
     points, levels = points[:, 0], levels[:, 0]
     width = widths(height, points, direction)
     t = np.linspace(-8, 8, 65)
     logs = along(height, points, direction, width[:, None] * np.sinh(t))
     masses = special.logsumexp(logs, b=np.cosh(t), axis=1) + np.log(width)
     is_thin = width < _RESOLVED * np.spacing(np.abs(points[:, across]))
-    return np.where(is_thin & (levels > peak.height - _FALLEN), np.nan, masses)
+    return np.where(is_thin & (levels > peak.heights - _FALLEN), np.nan, masses)

@@ -6,10 +6,12 @@ from scipy import special
 
 from bayes_lecture.distributions import solvers
 
+from . import by_group
 from .grid import DEGREE, NODES, TO_COEFFICIENTS, WEIGHTS, Grid
 
 # Row k holds the coefficients of the integral from −1 of the kth Legendre polynomial.
 _INTEGRALS = legendre.legint(np.eye(DEGREE + 1), lbnd=-1).T
+_DRAWS_AT_ONCE = 2**15
 
 
 def _basis(z: np.ndarray) -> np.ndarray:
@@ -41,44 +43,49 @@ def _polynomial(coefficients: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 
 class Line:
-    """The marginal distribution of one axis, as one polynomial between each pair of `edges`."""
+    """The marginal distribution of one axis in each group, as one polynomial on each of some `pieces`.
+
+    The pieces are in order of group, and then of t. Each method takes the group of each value.
+    """
 
     def __init__(self, grid: Grid, axis: int) -> None:
         self.grid, self.axis = grid, axis
-        spans = grid.boxes[:, axis]
-        own = _coefficients(grid)
-        if grid.ndim == 2:
-            own = 2 * np.take(own, 0, 2 - axis) * grid.halves[:, 1 - axis, None]
-        self.edges = np.unique(spans)
-        self.pieces = np.column_stack([self.edges[:-1], self.edges[1:]])
-        self.halves = np.diff(self.edges) / 2
-        piece, box = np.nonzero((spans[:, 0] <= self.pieces[:, :1]) & (spans[:, 1] >= self.pieces[:, 1:]))
-        t = self.pieces.mean(axis=1)[piece, None] + self.halves[piece, None] * NODES
-        heights = np.zeros((len(self.pieces), len(NODES)))
-        np.add.at(heights, piece, np.einsum("pnk,pk->pn", _basis(_within(spans[box, None], t)), own[box]))
-        self.coefficients, self.peak = heights @ TO_COEFFICIENTS.T, heights.max()
+        self.pieces, self.groups, self.coefficients = _own_pieces(grid) if grid.ndim == 1 else _across(grid, axis)
+        self.halves = (self.pieces[:, 1] - self.pieces[:, 0]) / 2
         self.masses = np.maximum(2 * self.coefficients[:, 0] * self.halves, 0)
-        self.below = np.cumsum(self.masses) - self.masses
-        self.above = np.cumsum(self.masses[::-1])[::-1] - self.masses
+        self.below = by_group.running_sums(self.masses, self.groups, grid.count) - self.masses
+        self.above = by_group.running_sums(self.masses[::-1], self.groups[::-1], grid.count)[::-1] - self.masses
 
-    def _locate(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        piece = np.clip(np.searchsorted(self.edges, t) - 1, 0, len(self.pieces) - 1)
+    @property
+    def nodes(self) -> np.ndarray:
+        """As (piece, node)."""
+        return self.pieces.mean(axis=1)[:, None] + self.halves[:, None] * NODES
+
+    def _last_before(self, starts: np.ndarray, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """The piece that each value falls in, given where each piece starts."""
+        found = np.searchsorted(by_group.sort_keys(self.groups, starts), by_group.sort_keys(groups, values)) - 1
+        return np.maximum(found, np.searchsorted(self.groups, groups))
+
+    def _locate(self, t: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        piece = self._last_before(self.pieces[:, 0], t, groups)
         return piece, np.clip(_within(self.pieces[piece], t), -1, 1)
 
     def _partial(self, z: np.ndarray, piece: np.ndarray) -> np.ndarray:
         inside = np.vecdot(_integrals(z), self.coefficients[piece]) * self.halves[piece]
         return np.clip(inside, 0, self.masses[piece])
 
-    def cdf(self, t: np.ndarray) -> np.ndarray:
-        piece, z = self._locate(t)
+    def cdf(self, t: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        piece, z = self._locate(t, groups)
         return np.minimum(self.below[piece] + self._partial(z, piece), 1)
 
-    def sf(self, t: np.ndarray) -> np.ndarray:
-        piece, z = self._locate(t)
+    def sf(self, t: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        piece, z = self._locate(t, groups)
         return np.clip(self.above[piece] + (self.masses[piece] - self._partial(z, piece)), 0, 1)
 
-    def ppf(self, q: np.ndarray) -> np.ndarray:
-        piece = np.clip(np.searchsorted(self.below, q) - 1, 0, None)
+    def ppf(self, q: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        # Rounding must not take the masses out of order.
+        starts = np.maximum.accumulate(by_group.sort_keys(self.groups, self.below)).imag
+        piece = self._last_before(starts, q, groups)
         wanted = np.clip(q - self.below[piece], 0, self.masses[piece] * (1 - 1e-12))
 
         def excess(z: np.ndarray, piece: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -87,28 +94,52 @@ class Line:
         z = solvers.find_root(excess, (-1.0, 1.0), args=(piece, wanted), tolerances={"xatol": 1e-12}).x
         return self.pieces[piece].mean(axis=-1) + self.halves[piece] * z
 
-    def log_density(self, t: np.ndarray) -> np.ndarray:
+    def log_density(self, t: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """In one dimension this is exact. In two, the polynomial serves in the bulk, and fresh nodes in the tails."""
-        grid, axis = self.grid, self.axis
+        grid = self.grid
         if grid.ndim == 1:
-            return grid.log_density(t[:, None]) - grid.log_total
-        piece, z = self._locate(t)
+            return grid.log_density(t[:, None], groups) - grid.log_totals[groups]
+        piece, z = self._locate(t, groups)
         density = np.vecdot(_basis(z), self.coefficients[piece])
-        logs, faint = np.log(np.maximum(density, 1e-300)), np.flatnonzero(density < 1e-3 * self.peak)
-        spans = grid.boxes[:, axis]
-        point, box = np.nonzero(
-            (spans[:, 0] <= self.pieces[piece[faint], :1]) & (spans[:, 1] >= self.pieces[piece[faint], 1:])
-        )
-        nodes = np.empty((len(point), len(NODES), 2))
-        nodes[..., axis] = t[faint][point, None]
-        nodes[..., 1 - axis] = (
-            grid.boxes[box, 1 - axis].mean(axis=1)[:, None] + grid.halves[box, 1 - axis, None] * NODES
-        )
-        logs[faint] = -np.inf
-        if len(point):
-            sums = special.logsumexp(grid.log_density(nodes), b=WEIGHTS * grid.halves[box, 1 - axis, None], axis=1)
-            np.logaddexp.at(logs, faint[point], sums - grid.log_total)
+        is_faint = density < 1e-3 * (self.coefficients @ _basis(NODES).T).max()
+        logs = np.log(np.maximum(density, 1e-300))
+        logs[is_faint] = self._integrated_afresh(t[is_faint], piece[is_faint])
         return logs
+
+    def _integrated_afresh(self, t: np.ndarray, piece: np.ndarray) -> np.ndarray:
+        grid, across = self.grid, 1 - self.axis
+        point, box = _covering(grid.boxes[:, self.axis], self.pieces[piece])
+        nodes = np.empty((len(point), len(NODES), 2))
+        nodes[..., self.axis] = t[point, None]
+        nodes[..., across] = grid.boxes[box, across].mean(axis=1)[:, None] + grid.halves[box, across, None] * NODES
+        logs = np.full(len(t), -np.inf)
+        if len(point):
+            heights = grid.log_density(nodes, np.array(0)) - grid.log_totals
+            sums = special.logsumexp(heights, b=WEIGHTS * grid.halves[box, across, None], axis=1)
+            np.logaddexp.at(logs, point, sums)
+        return logs
+
+
+def _own_pieces(grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    order = np.lexsort((grid.boxes[:, 0, 0], grid.groups))
+    return grid.boxes[order, 0], grid.groups[order], _coefficients(grid)[order]
+
+
+def _across(grid: Grid, axis: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Between each pair of edges on one axis, the sum of the boxes' integrals across it."""
+    spans, edges = grid.boxes[:, axis], np.unique(grid.boxes[:, axis])
+    own = 2 * np.take(_coefficients(grid), 0, 2 - axis) * grid.halves[:, 1 - axis, None]
+    pieces = np.column_stack([edges[:-1], edges[1:]])
+    piece, box = _covering(spans, pieces)
+    t = pieces.mean(axis=1)[piece, None] + np.diff(edges)[piece, None] / 2 * NODES
+    heights = np.zeros((len(pieces), len(NODES)))
+    np.add.at(heights, piece, np.einsum("pnk,pk->pn", _basis(_within(spans[box, None], t)), own[box]))
+    return pieces, np.zeros(len(pieces), int), heights @ TO_COEFFICIENTS.T
+
+
+def _covering(spans: np.ndarray, pieces: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each pair of a piece and a span that covers it."""
+    return np.nonzero((spans[:, 0] <= pieces[:, :1]) & (spans[:, 1] >= pieces[:, 1:]))
 
 
 def conditional_cdf(grid: Grid, t: np.ndarray) -> np.ndarray:
@@ -122,15 +153,20 @@ def conditional_cdf(grid: Grid, t: np.ndarray) -> np.ndarray:
     return np.clip(below / np.where(total > 0, total, 1), 0, 1)
 
 
-def draw(grid: Grid, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Independent points t, by rejection under each box's sum of absolute coefficients."""
-    coefficients = _coefficients(grid)
+def draw(grid: Grid, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """An independent point t in each of the `groups`, by rejection under each box's sum of absolute coefficients."""
+    order = np.argsort(grid.groups, kind="stable")
+    coefficients, own = _coefficients(grid), grid.groups[order]
     ceilings = np.abs(coefficients).reshape(len(coefficients), -1).sum(axis=1)
-    chances = ceilings * grid.halves.prod(axis=1)
-    accepted = [np.zeros((0, grid.ndim))]
-    while (missing := count - sum(map(len, accepted))) > 0:
-        box = rng.choice(len(chances), min(4 * missing + 64, 2**15), p=chances / chances.sum())
-        z = rng.uniform(-1, 1, (len(box), grid.ndim))
-        kept = rng.random(len(box)) * ceilings[box] < _polynomial(coefficients[box], z)
-        accepted.append((grid.boxes[box].mean(axis=-1) + grid.halves[box] * z)[kept])
-    return np.concatenate(accepted)[:count]
+    chances = by_group.running_sums((ceilings * grid.halves.prod(axis=1))[order], own, grid.count)
+    ends = by_group.sort_keys(own, chances / by_group.maxima(chances, own, grid.count)[own])
+
+    t = np.empty((len(groups), grid.ndim))
+    for waiting in np.split(np.arange(len(groups)), range(_DRAWS_AT_ONCE, len(groups), _DRAWS_AT_ONCE)):
+        while len(waiting):
+            box = order[np.searchsorted(ends, by_group.sort_keys(groups[waiting], rng.random(len(waiting))))]
+            z = rng.uniform(-1, 1, (len(box), grid.ndim))
+            is_kept = rng.random(len(box)) * ceilings[box] < _polynomial(coefficients[box], z)
+            t[waiting[is_kept]] = (grid.boxes[box].mean(axis=-1) + grid.halves[box] * z)[is_kept]
+            waiting = waiting[~is_kept]
+    return t

@@ -6,11 +6,12 @@ or has a maximum.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-MOST_LANDMARKS = 2000
+from . import by_group
 
 _MOST_ROUNDS = 6
 _ZOOMED_AT_ONCE = 16
@@ -19,78 +20,116 @@ _ZOOM = np.array([1 / 2, 1 / 32])
 
 
 @dataclass(frozen=True)
-class Ingredients:
-    """BlockInputs of a density's formula at some points, each as (point, element)."""
+class Ingredient:
+    """A part of a density's formula at some points, as (point, element), with the group of each element.
 
-    differences: list[np.ndarray]
-    exponents: list[np.ndarray]
-
-    @classmethod
-    def joined(cls, parts: Sequence["Ingredients"], order: np.ndarray | slice = slice(None)) -> "Ingredients":
-        """At all the points of these parts, in this order."""
-        differences = zip(*(part.differences for part in parts), strict=True)
-        exponents = zip(*(part.exponents for part in parts), strict=True)
-        return cls([np.concatenate(x)[order] for x in differences], [np.concatenate(x)[order] for x in exponents])
-
-
-def landmarks_on_line(
-    ingredients: Callable[[np.ndarray], Ingredients], through: np.ndarray, axis: int, scan: np.ndarray
-) -> list[np.ndarray]:
-    """Where each difference crosses zero and each exponent peaks, on the line `through` a point along an axis.
-
-    The places are interpolated between the values in `scan`, and then again with more values around them.
+    The landmarks of an exponent are its maxima, and those of anything else are its zeros.
     """
 
-    def at(values: np.ndarray) -> Ingredients:
-        points = np.tile(through, (len(values), 1))
-        points[:, axis] = values
-        return ingredients(points)
+    curves: np.ndarray
+    groups: np.ndarray
+    is_exponent: bool
 
-    known, earlier = at(scan), np.zeros(0)
+
+def joined(parts: Sequence[list[Ingredient]]) -> list[Ingredient]:
+    """The same ingredients at all the points of these parts."""
+    return [replace(same[0], curves=np.concatenate([x.curves for x in same])) for same in zip(*parts, strict=True)]
+
+
+class Marks(NamedTuple):
+    """Values along one axis, each in a group."""
+
+    values: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Marks"]) -> "Marks":
+        """Those that are distinct and finite, in order of group and then of value."""
+        keys = np.concatenate([np.zeros(0, complex), *(by_group.sort_keys(x.groups, x.values) for x in parts)])
+        keys = np.unique(keys[np.isfinite(keys)])
+        return cls(keys.imag, keys.real.astype(int))
+
+    @classmethod
+    def shared(cls, values: np.ndarray, count: int) -> "Marks":
+        """The same values in each of `count` groups."""
+        return cls(np.tile(values, count), np.arange(count).repeat(len(values)))
+
+    @property
+    def points(self) -> np.ndarray:
+        return by_group.points(self.values[:, None], self.groups)
+
+    @property
+    def most_in_a_group(self) -> int:
+        return int(np.bincount(self.groups).max(initial=0))
+
+
+def thinned(sources: Sequence[Marks], most: int) -> Marks:
+    """About `most` of the values in each group. A small source stays whole, and every source keeps its ends."""
+    kept = []
+    distinct = sorted((Marks.joined([source]) for source in sources), key=lambda marks: marks.most_in_a_group)
+    for position, marks in enumerate(distinct):
+        share = max(most // (len(distinct) - position), 3)
+        sizes = np.bincount(marks.groups)
+        starts = np.cumsum(sizes) - sizes
+        evenly = np.outer(sizes - 1, np.linspace(0, 1, min(share, marks.most_in_a_group))).round().astype(int)
+        chosen = (starts[:, None] + evenly)[sizes > 0].ravel()
+        kept.append(Marks(marks.values[chosen], marks.groups[chosen]))
+        most -= min(share, marks.most_in_a_group)
+    return Marks.joined(kept)
+
+
+def landmarks(ingredients_at: Callable[[np.ndarray], list[Ingredient]], scan: np.ndarray) -> list[Marks]:
+    """Each ingredient's landmarks. `scan` has values in order, as (point, group), and `ingredients_at` takes such.
+
+    The places are interpolated between the values in the scan, and then again with more values around them.
+    """
+    known, earlier = ingredients_at(scan), np.zeros(0)
     for _ in range(_MOST_ROUNDS):
-        places = [_zeros(scan, x) for x in known.differences] + [_maxima(scan, x) for x in known.exponents]
-        some = thinned(places, _ZOOMED_AT_ONCE)
-        if len(some) == len(earlier) and np.allclose(some, earlier, rtol=1e-10, atol=0):
+        found = [_landmarks_of(ingredient, scan) for ingredient in known]
+        some = thinned(found, _ZOOMED_AT_ONCE)
+        has_settled = len(some.values) == len(earlier) and np.allclose(some.values, earlier, rtol=1e-10, atol=0)
+        if has_settled or not len(some.values):
             break
-        earlier, more = some, np.setdiff1d(_around(some, scan), scan)
-        if not len(more):
-            break
-        order = np.argsort(scan := np.concatenate([scan, more]))
-        scan, known = scan[order], Ingredients.joined([known, at(more)], order)
-    return places
+        more = _around(some, scan)
+        scan, known = _in_order(np.concatenate([scan, more]), joined([known, ingredients_at(more)]))
+        earlier = some.values
+    return found
 
 
-def _around(places: np.ndarray, scan: np.ndarray) -> np.ndarray:
-    below = scan[np.maximum(np.searchsorted(scan, places, "left") - 1, 0)]
-    above = scan[np.minimum(np.searchsorted(scan, places, "right"), len(scan) - 1)]
-    nearer = [places + share * (side - places) for share in _ZOOM for side in (below, above)]
+def _around(marks: Marks, scan: np.ndarray) -> np.ndarray:
+    """The marks and some values beside them, as (point, group)."""
+    places = by_group.table(marks.values, marks.groups, padding=scan[0])
+    gaps = scan - places[:, None]
+    below = np.where(gaps < 0, gaps, -np.inf).max(axis=1)
+    above = np.where(gaps > 0, gaps, np.inf).min(axis=1)
+    nearer = [places + share * np.where(np.isfinite(gap), gap, 0) for share in _ZOOM for gap in (below, above)]
     return np.concatenate([places, *nearer])
 
 
+def _in_order(scan: np.ndarray, ingredients: list[Ingredient]) -> tuple[np.ndarray, list[Ingredient]]:
+    """Each group's values sorted. One that is repeated becomes NaN and goes last, since it would hide a slope."""
+    order = np.argsort(scan, axis=0)
+    is_repeated = np.diff(np.take_along_axis(scan, order, axis=0), axis=0, prepend=np.nan) == 0
+    scan = scan.copy()
+    scan[order[is_repeated], np.nonzero(is_repeated)[1]] = np.nan
+    order = np.argsort(scan, axis=0)
+    sorted_ingredients = [replace(x, curves=np.take_along_axis(x.curves, order[:, x.groups], 0)) for x in ingredients]
+    return np.take_along_axis(scan, order, axis=0), sorted_ingredients
+
+
 @np.errstate(all="ignore")
-def _zeros(x: np.ndarray, curves: np.ndarray, falling_only: bool = False) -> np.ndarray:
-    """Of curves that are straight between the points x."""
+def _landmarks_of(ingredient: Ingredient, scan: np.ndarray) -> Marks:
+    """Of curves that are straight between the points of the scan."""
+    curves, groups = ingredient.curves, ingredient.groups
+    if ingredient.is_exponent:
+        curves = np.diff(curves, axis=0) / np.diff(scan, axis=0)[:, groups]
+        scan = (scan[1:] + scan[:-1]) / 2
     before, after = curves[:-1], curves[1:]
     crosses = (before > 0) & (after <= 0)
-    if not falling_only:
+    if not ingredient.is_exponent:
         crosses |= (before < 0) & (after >= 0)
     step, element = np.nonzero(crosses)
     before, after = before[step, element], after[step, element]
-    places = x[step] + (x[step + 1] - x[step]) * (before / (before - after))
-    return np.where(np.isfinite(places), places, (x[step] + x[step + 1]) / 2)
-
-
-@np.errstate(all="ignore")
-def _maxima(x: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    slopes = np.diff(curves, axis=0) / np.diff(x)[:, None]
-    return _zeros((x[1:] + x[:-1]) / 2, slopes, falling_only=True)
-
-
-def thinned(groups: Sequence[np.ndarray], most: int) -> np.ndarray:
-    """About `most` of the values, in order. A small group stays whole, and every group keeps its ends."""
-    kept = [np.zeros(0)]
-    for position, group in enumerate(sorted(map(np.unique, groups), key=len)):
-        share = min(max(most // (len(groups) - position), 3), len(group))
-        kept.append(group[np.linspace(0, len(group) - 1, share).round().astype(int)])
-        most -= share
-    return np.unique(np.concatenate(kept))
+    left, right = scan[step, groups[element]], scan[step + 1, groups[element]]
+    places = left + (right - left) * (before / (before - after))
+    return Marks(np.where(np.isfinite(places), places, (left + right) / 2), groups[element])

@@ -5,35 +5,40 @@ from collections.abc import Callable
 import numpy as np
 
 type Height = Callable[[np.ndarray], np.ndarray]
-"""A log density at points u, of shape (points, axes)."""
+"""A log density at points in u."""
 
-_STEPS = 2.0 ** np.arange(-48, 60)
-
-_SKIPPED = 6
+# A width is narrowed down among powers of two: first to one in every 36, then in every 6, and then to one.
+_NARROWEST, _WIDEST = -216, 216
+_STAGES = (36, 6, 1)
 # In widths: near a peak they double, and far from it they grow faster.
 _STRIDES = 2.0 ** np.concatenate([np.arange(-3, 8), np.arange(8, 60, 3)])
 _BRACKET = np.array([-1, 0, 1])
 _MOST_ROUNDS = 40
 # A crest is found to within this much in log density, or this share of its distance below the highest one.
 _ROUGHLY = 0.25
-_OF_DEFICIT = 0.05
+OF_DEFICIT = 0.05
+
+
+def axis_directions(ndim: int) -> np.ndarray:
+    """A unit step along each axis. It leaves a point in its group."""
+    return np.eye(ndim, ndim + 1)
 
 
 @np.errstate(invalid="ignore")
 def widths(height: Height, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Within a factor of two, how far the log density stays within ½ of its value at each point, on its wider side."""
     points, directions = np.broadcast_arrays(np.atleast_2d(points), np.atleast_2d(directions))
-    coarse = _STEPS[::_SKIPPED]
-    heights = along(height, points, directions, np.concatenate([[0], coarse, -coarse]))
-    level = heights[:, :1]
-    changed = ~(np.abs(heights[:, 1:] - level) < 0.5).reshape(len(points), 2, -1)
-    # The steps that were skipped on the way to the first change, on each side.
-    first = _SKIPPED * changed.argmax(axis=2)
-    skipped = _STEPS[np.maximum(first[..., None] + np.arange(1 - _SKIPPED, 1), 0)]
-    heights = along(height, points, directions, (skipped * [[1], [-1]]).reshape(len(points), -1))
-    sooner = ~(np.abs(heights - level) < 0.5).reshape(skipped.shape)
-    reached = np.take_along_axis(skipped, sooner.argmax(axis=2)[..., None], axis=2)[..., 0]
-    widest = np.where(changed.any(axis=2), reached, 0).max(axis=1)
+    level, sides = height(points)[:, None, None], np.array([[1], [-1]])
+    # For each point and side, an exponent at which the height has changed.
+    changed_at, span = np.full((len(points), 2), _WIDEST), _WIDEST - _NARROWEST
+    for stride in _STAGES:
+        exponents = changed_at[..., None] + np.arange(stride - span, 1, stride)
+        steps = (sides * 2.0**exponents).reshape(len(points), -1)
+        heights = along(height, points, directions, steps).reshape(exponents.shape)
+        has_changed = ~(np.abs(heights - level) < 0.5)
+        changed_at, span = np.where(has_changed, exponents, _WIDEST).min(axis=-1), stride
+    # A side that never changes says nothing.
+    widest = np.where(changed_at < _WIDEST, 2.0**changed_at, 0).max(axis=1)
     return np.where(widest > 0, widest, 1.0)
 
 
@@ -52,9 +57,9 @@ def tops(heights: np.ndarray) -> np.ndarray:
 def crests(
     height: Height, lines: np.ndarray, heights: np.ndarray, axis: int, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each line's `most` highest local maxima, as (line, crest, axes), and their heights, which are −∞ for none.
+    """Each line's `most` highest local maxima, as points (line, crest), and their heights, which are −∞ for none.
 
-    `lines` is (line, point, axes). Its points run along `axis` in order, and have these `heights`.
+    `lines` has points as (line, point). Its points run along `axis` in order, and have these `heights`.
     """
     candidates = np.where(tops(heights), heights, -np.inf)
     best = np.argsort(-candidates, axis=1, kind="stable")[:, :most]
@@ -66,7 +71,7 @@ def crests(
     origins[:, axis] = 0
 
     def tolerance(level: np.ndarray) -> np.ndarray:
-        return _ROUGHLY + _OF_DEFICIT * (level.max(initial=-np.inf) - level)
+        return _ROUGHLY + OF_DEFICIT * (level.max(initial=-np.inf) - level)
 
     brackets = lines[line[:, None], around, axis], heights[line[:, None], around]
     points[line, crest, axis], levels[line, crest] = zoom(height, origins, direction, *brackets, tolerance)
@@ -77,7 +82,7 @@ def crests(
 def zoom(
     height: Height,
     origins: np.ndarray,
-    direction: np.ndarray,
+    directions: np.ndarray,
     steps: np.ndarray,
     heights: np.ndarray,
     tolerance: Callable[[np.ndarray], np.ndarray | float],
@@ -87,7 +92,7 @@ def zoom(
     A bracket is three `steps` from an origin, whose middle one is the highest. It shrinks until a round gains less
     than the `tolerance` at that level, and a neighbour is that close to the top.
     """
-    steps, heights = steps.copy(), heights.copy()
+    steps, heights, directions = steps.copy(), heights.copy(), np.broadcast_to(directions, origins.shape)
     active = np.arange(len(steps))
     for _ in range(_MOST_ROUNDS):
         if not len(active):
@@ -98,7 +103,7 @@ def zoom(
         is_new = np.arange(finer.shape[1]) % (count + 1) > 0
         levels = np.empty(finer.shape)
         levels[:, ~is_new] = heights[active]
-        levels[:, is_new] = along(height, origins[active], direction, finer[:, is_new])
+        levels[:, is_new] = along(height, origins[active], directions[active], finer[:, is_new])
         around = 1 + levels[:, 1:-1].argmax(axis=1)[:, None] + _BRACKET
         before = heights[:, 1].copy()
         steps[active], heights[active] = (np.take_along_axis(x, around, axis=1) for x in (finer, levels))
@@ -116,14 +121,15 @@ def _nearer_side(steps: np.ndarray, heights: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(invalid="ignore")
-def nearest_maximum(height: Height, u: np.ndarray, unit: np.ndarray, tolerance: float) -> tuple[np.ndarray, float]:
-    """The step from a point to the first maximum uphill of it, along `unit`, and its height."""
+def nearest_maxima(
+    height: Height, points: np.ndarray, units: np.ndarray, tolerance: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first maximum uphill of each point along its unit, and its height."""
     steps = np.concatenate([-_STRIDES[::-1], [0], _STRIDES])
-    [heights] = along(height, u[None], unit, steps)
-    best = len(steps) // 2
-    way = 1 if heights[best + 1] > heights[best - 1] else -1
-    while 0 < best + way < len(steps) - 1 and heights[best + way] > heights[best]:
-        best += way
-    around = [[best - 1, best, best + 1]]
-    [step], [top] = zoom(height, u[None], unit, steps[around], heights[around], lambda _: tolerance)
-    return step * unit, float(top)
+    heights, middle = along(height, points, units, steps), len(_STRIDES)
+    way = np.where(heights[:, middle + 1] > heights[:, middle - 1], 1, -1)
+    ahead = np.where(way[:, None] > 0, heights[:, middle:-1], heights[:, middle:0:-1])
+    rises = np.logical_and.accumulate(np.diff(ahead) > 0, axis=1).sum(axis=1)
+    around = (middle + way * rises)[:, None] + _BRACKET
+    step, top = zoom(height, points, units, steps[around], np.take_along_axis(heights, around, 1), lambda _: tolerance)
+    return points + step[:, None] * units, top

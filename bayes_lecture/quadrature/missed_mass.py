@@ -8,10 +8,12 @@ Wrong draws only choose where to look: if the integral is right, the two agree i
 import numpy as np
 from scipy import spatial, special
 
+from . import by_group
 from .integral import Integral
 
 _EXACT_DRAWS = 20_000
 _MOST_DRAWS = 2000
+_MOST_GROUPS = 3
 _REGIONS = 6
 # A region is an ellipse of two sds round this share of the draws.
 _SHARE = 0.02
@@ -19,16 +21,25 @@ _PROBES = 32
 
 
 def missed_mass(integral: Integral, x: np.ndarray) -> np.ndarray | None:
-    """A place where the integral lacks mass, if the draws x show one."""
+    """A place where the integral lacks mass, if draws (draw, group, axis) show one. It is NaN in the other groups."""
     rng = np.random.default_rng(0)
-    x = np.unique(x[np.isfinite(x).all(axis=1)], axis=0)
-    x = rng.permutation(x)[:_MOST_DRAWS]
-    exact = integral.draw(_EXACT_DRAWS, rng)
-    with np.errstate(all="ignore"):
-        for near in _unaccounted_for(x, exact):
-            if _holds_more_than_its_share(integral, near, exact, rng):
-                return near.mean(axis=0)
+    for group in _worst_groups(integral, x):
+        own = np.unique(x[np.isfinite(x[:, group]).all(axis=1), group], axis=0)
+        exact = integral.draw(np.full(_EXACT_DRAWS, group), rng)
+        with np.errstate(all="ignore"):
+            for near in _unaccounted_for(rng.permutation(own)[:_MOST_DRAWS], exact):
+                if _holds_more_than_its_share(integral, group, near, exact, rng):
+                    return np.where(np.arange(x.shape[1])[:, None] == group, near.mean(axis=0), np.nan)
     return None
+
+
+def _worst_groups(integral: Integral, x: np.ndarray) -> np.ndarray:
+    """Those whose draws are furthest from their exact cdf."""
+    some = x[:: len(x) // _MOST_DRAWS + 1]
+    count, groups, ndim = some.shape
+    uniforms = integral.uniforms(some.reshape(-1, ndim), np.tile(np.arange(groups), count))[:, 0]
+    gaps = np.abs(np.sort(uniforms.reshape(count, groups), axis=0) - np.linspace(0, 1, count)[:, None])
+    return np.argsort(-gaps.max(axis=0))[:_MOST_GROUPS]
 
 
 def _unaccounted_for(x: np.ndarray, exact: np.ndarray) -> list[np.ndarray]:
@@ -49,7 +60,7 @@ def _unaccounted_for(x: np.ndarray, exact: np.ndarray) -> list[np.ndarray]:
 
 
 def _holds_more_than_its_share(
-    integral: Integral, near: np.ndarray, exact: np.ndarray, rng: np.random.Generator
+    integral: Integral, group: int, near: np.ndarray, exact: np.ndarray, rng: np.random.Generator
 ) -> bool:
     centre, size = near.mean(axis=0), near.shape[1]
     try:
@@ -65,8 +76,8 @@ def _holds_more_than_its_share(
     if not inside.any():
         return False
     log_density = np.full(_PROBES, -np.inf)
-    log_density[inside] = integral.integrand.log_density(probes[inside])
-    log_density = np.nan_to_num(log_density, nan=-np.inf, posinf=-np.inf) - integral.grid.log_total
+    log_density[inside] = integral.integrand.log_density(by_group.points(probes[inside], np.array(group)))
+    log_density = np.nan_to_num(log_density, nan=-np.inf, posinf=-np.inf) - integral.grid.log_totals[group]
     log_volume = size / 2 * np.log(np.pi) - special.gammaln(size / 2 + 1) + np.log(np.diag(axes)).sum()
 
     # Half the probes are at least as dense as their median, and so, beyond doubt, is a tenth of the region.

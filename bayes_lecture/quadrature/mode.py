@@ -1,43 +1,39 @@
 """The highest point of a marginal density, which may have many peaks and jumps."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from . import by_group
 from .coordinates import Interval
-from .lines import tops, zoom
+from .line_search import local_maxima, summits
+from .search import LogDensity
 
-# A peak that is this far below the highest node, in logs, cannot rise to it between two nodes.
-_OUTCLASSED = 1.0
+_MOST_PEAKS = 40
 # Points with less than this much mass between them are on the same summit.
 _SUMMIT = 0.01
 _STILL_CLIMBING = 1e-3
 _PRECISE = 1e-13
 
-type Function = Callable[[np.ndarray], np.ndarray]
 
+@np.errstate(invalid="ignore")
+def highest_points(
+    log_density: LogDensity, cdf: LogDensity, nodes: np.ndarray, support: Interval, level: float
+) -> np.ndarray:
+    """For each group. It is NaN if another point is within `level` of the top, or if one of several peaks is infinite.
 
-def highest_point(log_density: Function, cdf: Function, x: np.ndarray, support: Interval, level: float) -> float:
-    """NaN if another point is within `level` of the top, or if one of several peaks is infinite.
-
-    `x` are nodes in order, close enough that the density is smooth between them. The outer two stand for the
-    ends of the support.
+    `nodes` are points in order, close enough that the density is smooth between them. Each group's outer two stand for
+    the ends of the support.
     """
-    heights = log_density(x)
-    peaks = np.flatnonzero(tops(heights))
-    is_unbounded = [heights[end] - heights[inner] > _STILL_CLIMBING for end, inner in ((0, 1), (-1, -2))]
-    if any(is_unbounded) and len(peaks) > 1:
-        return np.nan
+    heights, groups = log_density(nodes), by_group.groups_of(nodes)
+    sizes = np.bincount(groups)
+    first, last = np.cumsum(sizes) - sizes, np.cumsum(sizes) - 1
+    climb_at_ends = np.fmax(heights[first] - heights[first + 1], heights[last] - heights[last - 1])
+    has_several = np.bincount(groups[local_maxima(nodes, heights)[:, 1]]) > 1
+    has_none = (climb_at_ends > _STILL_CLIMBING) & has_several
 
-    peaks = peaks[heights[peaks] > heights.max() - _OUTCLASSED]
-    brackets = np.clip(peaks[:, None] + [-1, 0, 1], 0, len(x) - 1)
-    origins, direction = np.zeros((len(peaks), 1)), np.ones(1)
-    summits, summit_heights = zoom(
-        lambda points: log_density(points[:, 0]), origins, direction, x[brackets], heights[brackets], lambda _: _PRECISE
-    )
-    best = summits[summit_heights.argmax(), None]
-    is_level = np.concatenate([heights, summit_heights]) > summit_heights.max() - level
-    rivals = np.concatenate([x, summits])[is_level]
-    if np.any(np.abs(cdf(rivals) - cdf(best)) > _SUMMIT):
-        return np.nan
-    return support.lower if x[0] in rivals else support.upper if x[-1] in rivals else float(best[0])
+    tops, top_heights = summits(log_density, nodes, heights, _MOST_PEAKS, _PRECISE)
+    best = by_group.highest(top_heights, by_group.groups_of(tops))
+    points, heights = np.concatenate([nodes, tops]), np.concatenate([heights, top_heights])
+    is_level = heights > top_heights[best][by_group.groups_of(points)] - level
+    rivals = by_group.groups_of(points[is_level])
+    has_none[rivals[np.abs(cdf(points[is_level]) - cdf(tops[best])[rivals]) > _SUMMIT]] = True
+    return np.select([has_none, is_level[first], is_level[last]], [np.nan, support.lower, support.upper], tops[best, 0])

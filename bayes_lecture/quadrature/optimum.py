@@ -1,17 +1,18 @@
-"""The highest point of a function of one or two scalars, or NaN where there is no single one."""
+"""The highest point of a function in each group, or NaN where there is no single one."""
 
 import itertools
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from . import cliffs
+from . import by_group, cliffs
 from .coordinates import Interval, values
-from .integral import height_of
-from .lines import Height
-from .peaks import Peak, climb
-from .search import Clues, Search, highest_tops
+from .lines import Height, along, nearest_maxima
+from .peaks import Peaks, climb
+from .plane_search import highest_tops
+from .scans import Clues
+from .search import LogDensity, height_of, search
 
 UNBOUNDED = 1e100
 """A height that stands for +∞."""
@@ -24,101 +25,155 @@ _PRECISE = 1e-13
 # On a log scale, this far out counts as the end of the support.
 _END = 32.0
 _FROM_TRAIL = 3
+_WHOLE_LINE = Interval(-np.inf, np.inf)
 
 
-def maximise(
-    function: Callable[[np.ndarray], np.ndarray],
-    intervals: tuple[Interval, ...],
-    clues: Clues,
-    explains: cliffs.Explains,
-    hints: np.ndarray,
-    trail: np.ndarray,
-) -> np.ndarray:
-    """`hints` are more points u to start from. The first also sets the scale on which an end counts as reached.
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """A function to maximise, and what is known about it.
 
-    `trail` is a line of points u, close enough to tell apart the many small peaks that kinks and jumps make.
+    Attributes
+    ----------
+    centres
+        A typical point in u for each group. It sets the scale on which an end of the support counts as reached.
+    hints
+        More points to start from.
+    trail
+        A line of points, close enough to tell apart the many small peaks that kinks and jumps make.
     """
-    height, nowhere = partial(height_of, function, intervals), np.full(len(intervals), np.nan)
-    if _grows_without_bound(height, intervals, hints[0]):
-        return nowhere
-    rough = Search(height, intervals, clues).run(hints).peaks
-    rough += [climb(height, start) for start in highest_tops(trail, height(trail))[:_FROM_TRAIL]] if len(trail) else []
-    rough.sort(key=lambda peak: -peak.height)
-    if not rough or rough[0].height >= UNBOUNDED or _ends(height, intervals, rough[0], hints[0], level=-1.0) is None:
-        return nowhere
-    peaks = [climb(height, peak.u, _PRECISE) for peak in rough if peak.height > rough[0].height - 1]
-    best = max(peaks, key=lambda peak: peak.height)
-    if (ends := _ends(height, intervals, best, hints[0], _LEVEL)) is None:
-        return nowhere
-    if len(cliffs.unexplained(height, intervals, best, cliffs.near_peak(height, best), explains)):
-        return nowhere
-    inside = np.isnan(ends)
-    steps = np.diag(best.width / 64)[inside]
-    if np.any(height(best.u + np.vstack([steps, -steps])) >= best.height - _FLAT):
-        return nowhere
-    if _is_level_at_ends(height, intervals, best, ends, hints[0]):
-        return nowhere
-    # Along a ridge, a step to the side can be climbed back to the same height somewhere else.
-    if len(intervals) == 2 and inside.all():
-        peaks.append(climb(height, best.u + best.width * [4, 0], _LEVEL / 100))
-    rivals = (peak for peak in peaks if peak.height >= best.height - _LEVEL)
-    if any(np.any(inside & (np.abs(peak.u - best.u) > best.width / 2)) for peak in rivals):
-        return nowhere
-    return np.where(inside, values(intervals, best.u), ends)
+
+    function: LogDensity
+    intervals: tuple[Interval, ...]
+    clues: Clues
+    explains: cliffs.Explains
+    centres: np.ndarray
+    hints: np.ndarray
+    trail: np.ndarray
+
+    def height(self, points: np.ndarray) -> np.ndarray:
+        return height_of(self.function, self.intervals, points)
 
 
-def _is_level_at_ends(
-    height: Height, intervals: tuple[Interval, ...], peak: Peak, ends: np.ndarray, centre: np.ndarray
-) -> bool:
-    """Whether a maximum at an end of the support is only the last point of a plateau."""
-    for axis in np.flatnonzero(~np.isnan(ends)):
-        interval, probe = intervals[axis], peak.u.copy()
-        probe[axis] = interval.position(ends[axis] + (interval.value(centre[axis]) - ends[axis]) / 64)
-        if height(probe[None])[0] >= peak.height - _FLAT:
-            return True
-    return False
+@np.errstate(invalid="ignore")
+def maximise(objective: Objective) -> np.ndarray:
+    """As (group, axis), on the unknowns' own scale."""
+    height, intervals = objective.height, objective.intervals
+    nowhere = np.full(objective.centres[:, :-1].shape, np.nan)
+    if (has_none := _grows_without_bound(objective)).all():
+        return nowhere
+    rough = _rough_peaks(objective)
+    top = rough.highest()
+    has_none |= ~(np.abs(top.heights) < UNBOUNDED) | _ends(objective, top, level=-1.0)[1]
+    if has_none.all():
+        return nowhere
+
+    contenders = (rough.heights > top.heights[rough.groups] - 1) & ~has_none[rough.groups]
+    peaks = Peaks.joined([climb(height, rough.points[contenders], _PRECISE), top[has_none]])
+    best = peaks.highest()
+    ends, is_endless = _ends(objective, best, _LEVEL)
+    has_none |= is_endless | _is_flat(objective, best, ends) | _has_rival(objective, best, peaks, ends)
+    near_cliffs = cliffs.near_peaks(height, best[~has_none])
+    has_none[by_group.groups_of(cliffs.unexplained(height, intervals, best, near_cliffs, objective.explains))] = True
+    return np.where(has_none[:, None], np.nan, np.where(np.isnan(ends), values(intervals, best.u), ends))
 
 
-def _grows_without_bound(height: Height, intervals: tuple[Interval, ...], centre: np.ndarray) -> bool:
+def _rough_peaks(objective: Objective) -> Peaks:
+    """At least one for each group, if only its centre."""
+    height, hints, trail = objective.height, objective.hints, objective.trail
+    if len(objective.intervals) == 1:
+        hints = np.concatenate([hints, trail])
+    elif len(trail):
+        hints = np.concatenate([hints, highest_tops(trail, height(trail))[:_FROM_TRAIL]])
+    found = search(height, objective.intervals, objective.clues, hints).peaks
+    lacking = np.delete(objective.centres, found.groups, axis=0)
+    return Peaks.joined([found, Peaks.at(height, lacking, height(lacking))])
+
+
+def _grows_without_bound(objective: Objective) -> np.ndarray:
     """Whether it climbs all the way to an end, as a centred hierarchy's density does. A search takes long to see it."""
-    for axis, side in itertools.product(range(len(intervals)), (-1, 1)):
-        if intervals[axis].bounded:
-            probes = np.tile(centre, (5, 1))
-            probes[:, axis] += side * np.linspace(0, _END, 5)
-            if np.all(np.diff(np.maximum(height(probes), -UNBOUNDED)) > 1):
-                return True
-    return False
+    grows = np.zeros(len(objective.centres), bool)
+    for (axis, interval), side in itertools.product(enumerate(objective.intervals), (-1, 1)):
+        if interval.bounded:
+            direction = side * np.eye(objective.centres.shape[1])[axis]
+            heights = along(objective.height, objective.centres, direction, np.linspace(0, _END, 5))
+            grows |= np.all(np.diff(np.maximum(heights, -UNBOUNDED)) > 1, axis=1)
+    return grows
 
 
-def _ends(
-    height: Height, intervals: tuple[Interval, ...], peak: Peak, centre: np.ndarray, level: float
-) -> np.ndarray | None:
-    """For each axis, the end of the support that is within `level` of the peak's height, or NaN if neither is.
+def _at(height: Height, peaks: Peaks, axis: int, u: np.ndarray) -> np.ndarray:
+    """The heights with one axis of each peak moved to each of its values `u`, as (peak, value)."""
+    points = np.repeat(peaks.points[:, None], u.shape[1], axis=1)
+    points[..., axis] = u
+    return height(points.reshape(-1, points.shape[-1])).reshape(u.shape)
 
-    None if the function is flat, or still climbs out there, or that end is infinite.
+
+def _ends(objective: Objective, peaks: Peaks, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each peak and axis, the end of the support that is within `level` of its height, or NaN if neither is.
+
+    Also, whether the function is flat, or still climbs out there, or that end is infinite.
     """
-    found = np.full(len(intervals), np.nan)
-    for axis, interval in enumerate(intervals):
-        far = _END if interval.bounded else 1e6 * (abs(peak.u[axis]) + peak.width[axis])
-        ends = np.clip(centre[axis] + np.array([-far, far]), *interval.reach)
-        probes = np.tile(peak.u, (4, 1))
-        probes[:, axis] = [*ends, *(ends * 0.75 + centre[axis] * 0.25)]
-        outer, inner = height(probes).reshape(2, 2)
-        reached = (outer >= peak.height - level) | [peak.u[axis] <= ends[0], peak.u[axis] >= ends[1]]
-        if reached.any():
-            end = int(reached.argmax())
-            found[axis] = (interval.lower, interval.upper)[end]
-            if reached.all() or np.isinf(found[axis]) or not abs(outer[end] - inner[end]) < 1e-3:
-                return None
-    return found
+    found, is_endless = np.full(peaks.u.shape, np.nan), np.zeros(len(peaks), bool)
+    for axis, interval in enumerate(objective.intervals):
+        centre, own = objective.centres[:, axis, None], peaks.u[:, axis, None]
+        far = _END if interval.bounded else 1e6 * (np.abs(own) + peaks.widths[:, axis, None])
+        ends = np.clip(centre + far * np.array([-1, 1]), *interval.reach)
+        outer, inner = np.hsplit(_at(objective.height, peaks, axis, np.hstack([ends, 0.75 * ends + 0.25 * centre])), 2)
+        is_reached = (outer >= peaks.heights[:, None] - level) | ((own - ends) * [-1, 1] >= 0)
+        has_settled = (np.abs(outer - inner) < 1e-3) & np.isfinite([interval.lower, interval.upper])
+        found[:, axis] = np.select(list(is_reached.T), [interval.lower, interval.upper], np.nan)
+        is_endless |= is_reached.all(axis=1) | (is_reached & ~has_settled).any(axis=1)
+    return found, is_endless
 
 
-def rises_past_an_end(
-    function: Callable[[np.ndarray], np.ndarray], intervals: tuple[Interval, ...], x: np.ndarray, inside: np.ndarray
-) -> bool:
-    """A likelihood ignores the prior's support, so its maximum may lie beyond the end where the search stopped."""
-    on_end = np.array([value in (interval.lower, interval.upper) for interval, value in zip(intervals, x, strict=True)])
-    if not on_end.any():
-        return False
-    within, beyond = function(x + np.array([[1e-6], [-1e-6]]) * on_end * (inside - x))
-    return bool(beyond > within)
+def _is_flat(objective: Objective, best: Peaks, ends: np.ndarray) -> np.ndarray:
+    """Whether a maximum is only one point of a plateau: a short step along some axis is no lower."""
+    is_flat = np.zeros(len(best), bool)
+    for axis, interval in enumerate(objective.intervals):
+        end, centre = ends[:, axis, None], interval.value(objective.centres[:, axis, None])
+        beside_top = best.u[:, axis, None] + best.widths[:, axis, None] * [-1 / 64, 1 / 64]
+        u = np.where(np.isnan(end), beside_top, interval.position(end + (centre - end) / 64))
+        is_flat |= _at(objective.height, best, axis, u).max(axis=1) >= best.heights - _FLAT
+    return is_flat
+
+
+def _has_rival(objective: Objective, best: Peaks, peaks: Peaks, ends: np.ndarray) -> np.ndarray:
+    """Whether another peak is as high, or the best one lies on a level ridge."""
+    own, is_inside = best[peaks.groups], np.isnan(ends)
+    is_elsewhere = (is_inside[peaks.groups] & (np.abs(peaks.u - own.u) > own.widths / 2)).any(axis=1)
+    has_rival = np.zeros(len(best), bool)
+    has_rival[peaks.groups[is_elsewhere & (peaks.heights >= own.heights - _LEVEL)]] = True
+    # Along a ridge, a step to the side can be climbed back to the same height across it.
+    for axis in range(2) if len(objective.intervals) == 2 and is_inside.all() else ():
+        starts = best.points + np.array([[-4], [-1], [1], [4]]) * best.step(axis)
+        _, crests = nearest_maxima(objective.height, starts, best.step(1 - axis), _PRECISE)
+        has_rival |= crests.max() >= best.heights - _FLAT
+    return has_rival
+
+
+@np.errstate(all="ignore")
+def is_higher_outside(objective: Objective, best: np.ndarray) -> np.ndarray:
+    """For each group: whether a likelihood, which ignores the prior's support, has a higher point beyond it."""
+    points, is_higher = by_group.points(best, np.arange(len(best))), np.zeros(len(best), bool)
+    has_best = ~np.isnan(best).any(axis=1)
+    if not has_best.any():
+        return is_higher
+    whole = (_WHOLE_LINE,) * len(objective.intervals)
+    height, inside = partial(height_of, objective.function, whole), values(objective.intervals, objective.centres)
+    # On an end, the function may be only a limit.
+    top = height(np.where(has_best[:, None], points + 1e-9 * (inside - points), inside))
+
+    is_defined_outside = False
+    for axis, interval in enumerate(objective.intervals):
+        for end in filter(np.isfinite, (interval.lower, interval.upper)):
+            origins = np.where(has_best[:, None], points, inside)
+            origins[:, axis] = end
+            outwards = (end - inside) * np.eye(points.shape[1])[axis]
+            heights = along(height, origins, outwards, np.array([-1e-6, 1e-6, 1e-3, 0.1, 1, 10]))
+            is_higher |= (best[:, axis] == end) & (heights[:, 1] > heights[:, 0])
+            is_defined_outside |= bool(np.isfinite(heights[:, 1:]).any())
+    if is_defined_outside and not is_higher.all():
+        peaks = search(height, whole, objective.clues).peaks
+        lower, upper = np.array([(x.lower, x.upper) for x in objective.intervals]).T
+        is_outside = ((peaks.u < lower) | (peaks.u > upper)).any(axis=1)
+        is_higher[peaks.groups[is_outside & (peaks.heights > top[peaks.groups] + 1e-3)]] = True
+    return is_higher

@@ -1,93 +1,97 @@
-"""One hill of a log density: its top, its widths, and the direction of its ridge."""
+"""Hills of a log density: their tops and their widths."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy  # Its packages are slow to import, and load on first use.
 
-from .coordinates import Coordinates, Interval
-from .lines import Height, nearest_maximum, widths
-
-# A point is taken for the foot of a known peak only if that is one of the nearest few.
-_NEIGHBOURS = 3
+from . import by_group
+from .lines import Height, axis_directions, nearest_maxima, widths
 
 
 @dataclass(frozen=True, eq=False)
-class Peak:
-    u: np.ndarray
-    height: float
-    width: np.ndarray
+class Peaks:
+    """Each peak's top as a point in u, its log density there, and its width along each axis."""
+
+    points: np.ndarray
+    heights: np.ndarray
+    widths: np.ndarray
+
+    @classmethod
+    def at(cls, height: Height, points: np.ndarray, heights: np.ndarray) -> "Peaks":
+        ndim = points.shape[1] - 1
+        if not len(points):
+            return cls(points, heights, np.zeros((0, ndim)))
+        directions = np.tile(axis_directions(ndim), (len(points), 1))
+        return cls(points, heights, widths(height, points.repeat(ndim, axis=0), directions).reshape(-1, ndim))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Peaks"]) -> "Peaks":
+        return cls(*map(np.concatenate, zip(*((x.points, x.heights, x.widths) for x in parts), strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, chosen: np.ndarray) -> "Peaks":
+        return Peaks(self.points[chosen], self.heights[chosen], self.widths[chosen])
 
     @property
-    def log_mass(self) -> float:
-        return self.height + float(np.log(self.width).sum())
+    def u(self) -> np.ndarray:
+        return self.points[:, :-1]
+
+    @property
+    def groups(self) -> np.ndarray:
+        return by_group.groups_of(self.points)
+
+    @property
+    def log_masses(self) -> np.ndarray:
+        return self.heights + np.log(self.widths).sum(axis=1)
+
+    def heaviest(self) -> "Peaks":
+        """One for each group that has any, in the order of the groups."""
+        return self[by_group.highest(self.log_masses, self.groups)]
+
+    def highest(self) -> "Peaks":
+        """As `heaviest`, by height alone."""
+        return self[by_group.highest(self.heights, self.groups)]
+
+    def step(self, axis: int) -> np.ndarray:
+        """One width along an axis, to add to each peak's point."""
+        return self.widths[:, axis, None] * axis_directions(self.widths.shape[1])[axis]
 
 
-def climb_all(height: Height, starts: Iterable[np.ndarray], peaks: list[Peak]) -> list[Peak]:
-    """These `peaks` and any others that lie above the starts, the heaviest first."""
-    for start in starts:
-        if height(start[None])[0] > -np.inf and not _is_known(height, start, peaks):
-            peak = climb(height, start)
-            if not _is_known(height, peak.u, peaks):
-                peaks = sorted([*peaks, peak], key=lambda peak: -peak.log_mass)
+def climb(height: Height, starts: np.ndarray, tolerance: float = 1e-2, rounds: int = 12) -> Peaks:
+    """The local maximum uphill of each start, to within `tolerance` in log density."""
+    peaks = Peaks.at(height, starts.copy(), height(starts))
+    climbing = np.arange(len(peaks))
+    for remaining in reversed(range(rounds)):
+        points, heights = _uphill(height, peaks[climbing], tolerance)
+        with np.errstate(invalid="ignore"):
+            gains = heights - peaks.heights[climbing]
+        peaks.points[climbing[gains > 0]], peaks.heights[climbing[gains > 0]] = points[gains > 0], heights[gains > 0]
+        climbing = climbing[gains > tolerance]
+        if not len(climbing) or not remaining:
+            break
+        peaks.widths[climbing] = Peaks.at(height, peaks.points[climbing], peaks.heights[climbing]).widths
     return peaks
 
 
-def _is_known(height: Height, start: np.ndarray, peaks: list[Peak]) -> bool:
-    nearest = sorted(peaks, key=lambda peak: np.abs((start - peak.u) / peak.width).max())
-    return any(_same_hill(height, start, peak) for peak in nearest[:_NEIGHBOURS])
+def _uphill(height: Height, peaks: Peaks, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+    if peaks.u.shape[1] == 1:
+        return nearest_maxima(height, peaks.points, peaks.step(0), tolerance)
+    found = [_by_simplex(height, *start, tolerance) for start in zip(peaks.points, peaks.widths, strict=True)]
+    return np.array([point for point, _ in found]), np.array([top for _, top in found])
 
 
-def _same_hill(height: Height, start: np.ndarray, peak: Peak) -> bool:
-    """Whether the straight way from a point to a peak never dips below the point."""
-    near = np.geomspace(1e-9, 0.5, 16)
-    heights = height(start + np.concatenate([[0], near, 1 - near])[:, None] * (peak.u - start))
-    return bool(heights[0] <= peak.height + 0.1 and heights.min() >= heights[0] - 0.01)
+def _by_simplex(height: Height, start: np.ndarray, width: np.ndarray, tolerance: float) -> tuple[np.ndarray, float]:
+    units = width[:, None] * axis_directions(len(width))
 
-
-def climb(height: Height, start: np.ndarray, tolerance: float = 1e-2, rounds: int = 12) -> Peak:
-    """The local maximum uphill of `start`, to within `tolerance` in log density."""
-    u, level = start, float(height(start[None])[0])
-    uphill = nearest_maximum if len(start) == 1 else _simplex_maximum
-    for _ in range(rounds):
-        width = widths(height, u, np.eye(len(u)))
-        step, top = uphill(height, u, width, tolerance)
-        gain = top - level
-        if gain > 0:
-            u, level = u + step, top
-        if not gain > tolerance:
-            break
-    return Peak(u, level, width)
-
-
-def _simplex_maximum(height: Height, u: np.ndarray, width: np.ndarray, tolerance: float) -> tuple[np.ndarray, float]:
     def depth(z: np.ndarray) -> float:
-        return min(-height((u + z * width)[None])[0], 1e300)
+        return min(-height((start + z @ units)[None])[0], 1e300)
 
-    simplex = np.vstack([0 * u, np.eye(len(u))])
+    origin = np.zeros(len(width))
+    simplex = np.vstack([origin, np.eye(len(width))])
     options = {"initial_simplex": simplex, "xatol": np.inf, "fatol": tolerance / 4, "maxfev": 300}
-    found = scipy.optimize.minimize(depth, 0 * u, method="Nelder-Mead", options=options)
-    return found.x * width, -float(found.fun)
-
-
-def coordinates_around(height: Height, intervals: tuple[Interval, ...], peak: Peak, may_shear: bool) -> Coordinates:
-    """Coordinates centred on a peak, and sheared along its ridge if it has a narrow one."""
-    # A wide, flat top on a log scale is no guide to how fast the density can fall at its edge.
-    most = np.array([2.0 if interval.bounded else np.inf for interval in intervals])
-    plain = Coordinates(intervals, peak.u, np.minimum(peak.width, most))
-    if len(intervals) == 1 or not may_shear:
-        return plain
-    slope, length, across = 0.0, peak.width[0], np.array([0.0, peak.width[1]])
-    for _ in range(8):
-        crests = []
-        for side in (-1, 1):
-            guess = peak.u + side * length * np.array([1.0, slope])
-            crests.append(guess + nearest_maximum(height, guess, across, 1e-3)[0])
-        slope = float((crests[1][1] - crests[0][1]) / (2 * length))
-        previous, [length] = length, widths(height, peak.u, np.array([1.0, slope]))
-        if length <= previous:
-            break
-    if length < 4 * peak.width[0]:
-        return plain
-    return Coordinates(intervals, peak.u, np.minimum([length, peak.width[1]], most), slope)
+    found = scipy.optimize.minimize(depth, origin, method="Nelder-Mead", options=options)
+    return start + found.x @ units, -float(found.fun)

@@ -142,3 +142,13 @@ def test_twin_peaks_have_no_mode():
 def test_a_mode_at_the_end_of_the_support():
     exact = bl.solve(build(lambda: pm.StudentT("y", 4, mu=pm.HalfNormal("c", 1), sigma=1, observed=-2.0)))
     assert exact["c"].mode() == 0
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e20, 1e40])
+def test_units_far_from_one(unit):
+    z = np.array([4.1, 5.3, 4.8, 6.2, 3.9])
+    exact = bl.solve(build(lambda: pm.StudentT("y", 4, mu=pm.Normal("m", 0, 10 * unit), sigma=unit, observed=z * unit)))
+    _, mean, sd = on_grid(
+        lambda m: stats.norm.logpdf(m, 0, 10) + stats.t.logpdf(z[:, None], 4, m).sum(0), np.linspace(-20, 30, 5000)
+    )
+    assert (exact["m"].mean() / unit, exact["m"].std() / unit) == pytest.approx((mean, sd), abs=1e-6 * sd)

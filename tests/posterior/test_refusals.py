@@ -10,12 +10,13 @@ from pymc.distributions import transforms
 from pytensor.compile.ops import wrap_py
 
 import bayes_lecture as bl
+from bayes_lecture.data.reading import read
+from bayes_lecture.posterior.posterior import Posterior
 
 Y = np.array([1.0, 2, 3])
 
 
 def three(name="mu", law=pm.Normal, *arguments, **options):
-    """Three unknowns are too many for quadrature to step in."""
     return law(name, *arguments, shape=3, **options)
 
 
@@ -67,7 +68,7 @@ REFUSED = {
 def test_a_refusal_names_the_cause_and_the_nearest_model(reason):
     model = build(REFUSED[reason])
     with pytest.raises(bl.NoExactSolution, match=reason) as refusal:
-        bl.solve(model)
+        Posterior.in_closed_form(read(model))
     assert "nearest model that works" in str(refusal.value)
 
 
@@ -80,8 +81,7 @@ def test_a_users_distribution_is_not_trusted_for_its_name():
     def body():
         pm.CustomDist("y", three(), logp=lambda y, mu: -abs(y - mu), class_name="NormalRV", observed=Y)
 
-    with pytest.raises(bl.NoExactSolution):
-        bl.solve(build(body))
+    assert bl.solve(build(body)).method == "quadrature"
 
 
 def beta():

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import sparse
+
+from bayes_lecture.model.ties import connected_sets
 
 from .banded import BandedStructure
 from .base import Structure
@@ -34,16 +35,6 @@ def cheapest_structure(ties: Sequence[np.ndarray], component: np.ndarray, variab
                 banded = BandedStructure(ties, is_shared)
                 best = banded if banded.across < min(wanted, best.across) else best
     return best
-
-
-def connected_sets(ties: Sequence[np.ndarray], size: int) -> np.ndarray:
-    """The number of each coordinate's set, where no row ties two sets together."""
-    edges = [(np.broadcast_to(x.max(axis=-1)[:, None], x.shape)[x >= 0], x[x >= 0]) for x in ties if x.shape[1] > 1]
-    if not edges or not size:
-        return np.arange(size)
-    ends = tuple(np.concatenate(side) for side in zip(*edges, strict=True))
-    graph = sparse.coo_array((np.ones(len(ends[0])), ends), shape=(size, size))
-    return sparse.csgraph.connected_components(graph, directed=False)[1].astype(int)
 
 
 def _smaller_variables(variable_size: np.ndarray, among: np.ndarray) -> Iterator[np.ndarray]:

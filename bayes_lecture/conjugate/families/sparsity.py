@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_lecture.conjugate.factors import cheapest_structure, connected_sets
+from bayes_lecture.conjugate.factors import cheapest_structure
 from bayes_lecture.conjugate.statistics import LinearRows
 from bayes_lecture.distinct import distinct
 from bayes_lecture.limits import MOST_NUMBERS
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.links.layout import Layout
+from bayes_lecture.model.ties import connected_sets
 
 from .coordinates import Coordinates
 

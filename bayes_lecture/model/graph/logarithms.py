@@ -49,6 +49,8 @@ def with_stable_form(node: Expression) -> Expression:
     elif node.name == "true_divide" and node.inputs[0].is_step("exp"):
         # Both sides of exp(z) / (1 + exp(z)) overflow.
         stable = _as_sigmoid(node)
+    elif node.name == "subtract" and node.inputs[1].is_step("expit") and _number(node.inputs[0]) == 1:
+        stable = step(lambda z: special.expit(-z), *node.inputs[1].inputs)
     else:
         return node
     return replace(node, stable=stable)
@@ -64,7 +66,7 @@ def _log(x: Expression, a: float, b: float) -> Expression | None:
         return None
     if x.name in _SATURATING:
         return _log_of_saturating(x, a, b)
-    if (line := _as_line(x)) is not None:
+    if (line := as_line(x)) is not None:
         inner, offset, slope = line
         return _log(inner, a + b * offset, b * slope)
     if (share := _as_sigmoid(x)) is not None:
@@ -73,7 +75,7 @@ def _log(x: Expression, a: float, b: float) -> Expression | None:
         return _times(b, log_x)
     # A product of probabilities has a logarithm that keeps its digits near 0, and so gives its complement.
     if a == -b > 0 and (log_x := _log_of_parts(x)) is not None:
-        return _times(a, _step(log1mexp, log_x))
+        return _times(a, step(log1mexp, log_x))
     return None
 
 
@@ -81,11 +83,11 @@ def _log_of_saturating(x: Expression, a: float, b: float) -> Expression | None:
     low, high, log_cdf, log_sf = _SATURATING[x.name]
     at_low, at_high = a + b * low, a + b * high
     if at_low == 0 < at_high:
-        return _times(at_high, _step(log_cdf, *x.inputs))
+        return _times(at_high, step(log_cdf, *x.inputs))
     if at_high == 0 < at_low:
-        return _times(at_low, _step(log_sf, *x.inputs))
+        return _times(at_low, step(log_sf, *x.inputs))
     if x.name == "exp" and a > 0 and b > 0:
-        return _step(lambda z: np.logaddexp(math.log(a), math.log(b) + z), *x.inputs)
+        return step(lambda z: np.logaddexp(math.log(a), math.log(b) + z), *x.inputs)
     return None
 
 
@@ -94,7 +96,7 @@ def _log_of_parts(x: Expression) -> Expression | None:
     if x.name == "power":
         base, exponent = x.inputs
         log_base = _log(base, 0, 1) if _is_never_negative(base) else None
-        return log_base and _step(_log_of_power, log_base, exponent)
+        return log_base and step(_log_of_power, log_base, exponent)
     combine: dict[str, Function] = {
         "multiply": np.add,
         "true_divide": np.subtract,
@@ -111,13 +113,13 @@ def _log_of_parts(x: Expression) -> Expression | None:
     if not any(logs):
         return None
     parts = (log or _plain_log(part, 0, 1) for log, part in zip(logs, x.inputs, strict=True))
-    return _step(lambda *values: reduce(combine[x.name], values), *parts)
+    return step(lambda *values: reduce(combine[x.name], values), *parts)
 
 
 def _log_complement(log_p: Expression) -> Expression | None:
     """log(1 − p) from an expression for log p, as PyMC gets a survival function from a log cdf."""
     if _picked_inputs(log_p):
-        return _inside(log_p, _log_complement, partial(_step, log1mexp))
+        return _inside(log_p, _log_complement, partial(step, log1mexp))
     if log_p.is_step("log1mexp"):
         return log_p.inputs[0]
     return _log(log_p.inputs[0], 1, -1) if log_p.is_step("log") else None
@@ -145,7 +147,7 @@ def _inside(
     return replace(x, inputs=tuple(inputs))
 
 
-def _as_line(x: Expression) -> tuple[Expression, float, float] | None:
+def as_line(x: Expression) -> tuple[Expression, float, float] | None:
     """x as offset + slope·inner, where the offset and the slope are plain numbers."""
     numbers = [_number(part) for part in x.inputs]
     if numbers.count(None) != 1:
@@ -180,7 +182,7 @@ def _as_sigmoid(x: Expression) -> Expression | None:
     for own, v in (total.inputs, total.inputs[::-1]):
         if _are_equal(u, own):
             logs = (_log(part, 0, 1) or _plain_log(part, 0, 1) for part in (own, v))
-            return replace(_step(special.expit, _step(np.subtract, *logs)), name="expit")
+            return replace(step(special.expit, step(np.subtract, *logs)), name="expit")
     return None
 
 
@@ -221,12 +223,12 @@ def _number(x: Expression) -> float | None:
 
 
 def _plain_log(x: Expression, a: float, b: float) -> Expression:
-    return _step(lambda value: np.log1p(b * value) if a == 1 else np.log(a + b * value), x)
+    return step(lambda value: np.log1p(b * value) if a == 1 else np.log(a + b * value), x)
 
 
 def _times(factor: float, log_x: Expression) -> Expression:
     """log(factor·x)."""
-    return log_x if factor == 1 else _step(partial(np.add, math.log(factor)), log_x)
+    return log_x if factor == 1 else step(partial(np.add, math.log(factor)), log_x)
 
 
 def _log_of_power(log_base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
@@ -237,7 +239,7 @@ def _log_difference(log_u: np.ndarray, log_v: np.ndarray) -> np.ndarray:
     return np.where(log_v == -np.inf, log_u, log_u + log1mexp(log_v - log_u))
 
 
-def _step(function: Function, *inputs: Expression) -> Expression:
+def step(function: Function, *inputs: Expression) -> Expression:
     ndim = max(x.ndim for x in inputs)
     follows = tuple(tuple(range(x.ndim)) for x in inputs)
     return Expression("elementwise", "a log form", ndim, partial(_in_doubles, function), inputs, follows, True)

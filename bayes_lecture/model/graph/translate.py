@@ -19,6 +19,7 @@ from scipy import special
 
 from . import operations
 from .expression import MIXED, Expression, Kind
+from .log_gammas import paired_log_gammas
 from .logarithms import with_stable_form
 from .snapshot import Snapshot
 
@@ -91,7 +92,10 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
         if name == "second":
             inputs = inputs[::-1]
             return made("broadcast", "broadcasting", operations.broadcast_like)
-        return with_stable_form(made("elementwise", name, function)) if function else None
+        if function is None:
+            return None
+        plain = with_stable_form(made("elementwise", name, function))
+        return replace(plain, stable=plain.stable or paired_log_gammas(plain)) if name in ("add", "subtract") else plain
     if isinstance(op, CheckParameterValue):
         return made("other", "a parameter check", partial(operations.checked, ndim))
     if isinstance(op, CAReduce) and (spec := getattr(op, "nfunc_spec", None)):

@@ -9,12 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_lecture.caching import remembered
 from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
+from bayes_lecture.model.graph.owners import row_by_row
 from bayes_lecture.model.problem import Problem
-from bayes_lecture.posterior.submodel import Submodel
-from bayes_lecture.quadrature.landmarks import MOST_LANDMARKS, Ingredients
-
-INEQUALITIES = ("greater", "greater_equal", "less", "less_equal")
+from bayes_lecture.posterior.nodes import Nodes
+from bayes_lecture.posterior.switches import INEQUALITIES
+from bayes_lecture.quadrature import by_group, landmarks
+from bayes_lecture.quadrature.landmarks import Ingredient
+from bayes_lecture.quadrature.scans import most_landmarks
 
 _LINEAR = ("add", "subtract", "negative", "multiply", "identity", "where")
 # These are undefined below zero.
@@ -22,7 +25,7 @@ _ROOTS_AND_LOGS = ("sqrt", "log", "log2", "log10", "power")
 _NUMBERS_AT_ONCE = 2**21
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Term:
     """An expression, and the values that it needs beside the model's own. It is `whole` if it is a log density."""
 
@@ -32,87 +35,116 @@ class Term:
 
 
 class Formula:
-    """The terms that depend on the integrated unknowns `names`. Points x have the shape (point, axis)."""
+    """The terms that depend on the integrated unknowns `names`. Layers x are (layer, axis).
 
-    def __init__(self, problem: Problem, names: Sequence[str], priors: list[Term], others: list[Term]) -> None:
+    `groups_of` gives the group of each element of an expression, and there are `groups` of those.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        names: Sequence[str],
+        priors: list[Term],
+        others: list[Term],
+        groups: int,
+        groups_of: Callable[[Expression, Values], np.ndarray],
+    ) -> None:
         self.problem, self.names, self.terms = problem, names, priors + others
+        self.groups, self._groups_of = groups, groups_of
         self._differences = [(term, node) for term in self.terms for node in self._of_names(term, _differences)]
         self._exponents = [(term, term.root) for term in priors if term.root.unknowns & set(names)]
         self._exponents += [(term, node) for term in self.terms for node in self._of_names(term, _exponents)]
-        self._step = 1
+        self._layers_at_once = 1
 
     @classmethod
-    def of_model(cls, submodel: Submodel, names: Sequence[str]) -> "Formula":
-        problem = submodel.problem
-        others = [Term(x, {}) for x in submodel.potentials.values() if x.unknowns <= set(names)]
+    def of_model(cls, nodes: Nodes) -> "Formula":
+        submodel, names = nodes.conditional.submodel, set(nodes.names)
+        others = [Term(x, {}) for x in submodel.potentials.values() if x.unknowns <= names]
         for kept in submodel.kept_rows:
             for rows in kept.batches:
-                if kept.unknowns <= set(names) and kept.uses_pymc(rows):
-                    others.append(Term(kept.log_density(rows), kept.values_for(rows)))
+                if kept.unknowns <= names and kept.uses_pymc(rows):
+                    others.append(Term(row_by_row(kept.log_density(rows)), kept.values_for(rows)))
                 else:
                     others += [Term(x, rows.inputs, whole=False) for x in kept.variable.inputs]
-        free = (variable for name, variable in submodel.unknowns.items() if name not in names)
-        others += [Term(x, {}, whole=False) for variable in free for x in variable.inputs]
-        return cls(problem, names, [Term(problem.log_density(name), {}) for name in names], others)
-
-    @classmethod
-    def of_prior(cls, problem: Problem, name: str, parents: Values) -> "Formula":
-        return cls(problem, [name], [Term(problem.log_density(name), parents)], [])
+        others += [Term(x, {}, whole=False) for variable in nodes.conditional.inner.values() for x in variable.inputs]
+        priors = [Term(row_by_row(nodes.problem.log_density(name)), {}) for name in nodes.names]
+        return cls(nodes.problem, nodes.names, priors, others, nodes.groups, nodes.groups_of)
 
     def _of_names(self, term: Term, find: Callable[[Expression], Iterator[Expression]]) -> list[Expression]:
         """The nodes of a term that vary with the integrated unknowns, and with no others."""
         names = set(self.names)
         return [x for x in find(term.root) if x.unknowns & names and x.unknowns <= names | term.inputs.keys()]
 
-    def ingredients(self, x: np.ndarray) -> Ingredients:
+    @remembered
+    def _owned(self, term: Term, node: Expression, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Which of a node's `size` elements belong to a group, and to which."""
+        groups = np.broadcast_to(self._groups_of(node, term.inputs).ravel(), size)
+        return np.flatnonzero(groups >= 0), groups[groups >= 0]
+
+    def ingredients(self, x: np.ndarray) -> list[Ingredient]:
         parts, start = [], 0
-        while len(some := x[start : start + self._step]):
+        while len(some := x[start : start + self._layers_at_once]):
             parts.append(self._ingredients(some))
             start += len(some)
-        return Ingredients.joined(parts)
+        return landmarks.joined(parts)
 
-    def _ingredients(self, x: np.ndarray) -> Ingredients:
-        evaluators, differences, largest = self._evaluators(x), [], 1
-        for term, node in self._differences:
-            curves = _signed(node, evaluators[id(term)], len(x))
-            largest = max(largest, curves.shape[1])
-            differences.append(_some(curves))
-            # A support ends where the first of its rows leaves it.
-            if node.is_step(*INEQUALITIES) and curves.shape[1] > 1:
-                differences += [curves.min(axis=1, keepdims=True), curves.max(axis=1, keepdims=True)]
-        exponents = [_by_point(evaluators[id(term)](node), len(x)) for term, node in self._exponents]
-        self._step = _NUMBERS_AT_ONCE // max([largest, *(curves.shape[1] for curves in exponents)]) + 1
-        return Ingredients(differences, [*map(_some, exponents)])
+    def _ingredients(self, x: np.ndarray) -> list[Ingredient]:
+        evaluators, found, largest = self._evaluators(x), [], 1
+        for sources, is_exponent in ((self._differences, False), (self._exponents, True)):
+            for term, node in sources:
+                curves = _signed(node, evaluators[term], len(x))
+                largest = max(largest, curves.shape[1])
+                chosen, groups = self._some(term, node, curves.shape[1])
+                found.append(Ingredient(curves[:, chosen], groups, is_exponent))
+                # A support ends where the first of its rows leaves it.
+                if node.is_step(*INEQUALITIES) and curves.shape[1] > self.groups:
+                    extremes = (sign * self._maxima(term, node, sign * curves) for sign in (-1, 1))
+                    found += [Ingredient(own, np.arange(self.groups), False) for own in extremes]
+        self._layers_at_once = _NUMBERS_AT_ONCE // largest + 1
+        return found
+
+    @remembered
+    def _some(self, term: Term, node: Expression, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Evenly spaced elements of each group, and their groups."""
+        elements, groups = self._owned(term, node, size)
+        some = landmarks.thinned([landmarks.Marks(elements.astype(float), groups)], most_landmarks(self.groups))
+        return some.values.astype(int), some.groups
+
+    def _maxima(self, term: Term, node: Expression, values: np.ndarray) -> np.ndarray:
+        """From a node's (layer, element) to (layer, group)."""
+        elements, groups = self._owned(term, node, values.shape[1])
+        return by_group.maxima(values.T[elements], groups, self.groups).T
 
     def explains(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        """Whether a drop to zero between each pair of points is the model's own, and not the work of rounding.
+        """As (layer, group): whether a drop to zero between two layers is the model's own, and not rounding's.
 
         It is where something passes through a bound. Rounding takes a number onto its bound, and no further.
         """
         return np.array([self._explains(np.stack(pair)) for pair in zip(inside, outside, strict=True)], bool)
 
-    def _explains(self, pair: np.ndarray) -> bool:
+    def _explains(self, pair: np.ndarray) -> np.ndarray:
         evaluators = self._evaluators(pair)
-        wholes = (term for term in self.terms if term.whole and term.root.unknowns)
-        if all(np.isfinite(evaluators[id(term)](term.root)[1]).all() for term in wholes):
-            return True
+        is_zero, has_crossed = np.zeros((2, self.groups), bool)
         for term in self.terms:
+            if term.whole and term.root.unknowns:
+                outside = _by_point(evaluators[term](term.root), 2)[1:]
+                is_zero |= self._maxima(term, term.root, 1.0 * ~np.isfinite(outside))[0] > 0
             for node in self._of_names(term, _bounded):
-                before, after = np.sign(_signed(node, evaluators[id(term)], 2))
-                if np.any(before * after < 0):
-                    return True
-        return False
+                before, after = np.sign(_signed(node, evaluators[term], 2))
+                has_crossed |= self._maxima(term, node, 1.0 * (before * after < 0)[None])[0] > 0
+        # Where no formula is zero, the drop comes from a closed form, which does not round.
+        return has_crossed | ~is_zero
 
     @property
     def ties_axes(self) -> bool:
         """Whether some bound involves two integrated numbers, and so may leave a region too small to find."""
         spaces = self.problem.layout.spaces
         bounds = (node for _, node in self._differences if node.is_step(*INEQUALITIES))
-        return any(sum(spaces[name].size for name in node.unknowns) > 1 for node in bounds)
+        return any(sum(spaces[name].size for name in node.unknowns) > self.groups for node in bounds)
 
-    def _evaluators(self, x: np.ndarray) -> dict[int, Evaluator]:
+    def _evaluators(self, x: np.ndarray) -> dict[Term, Evaluator]:
         point, batched = self.problem.layout.split(x, self.names), frozenset(self.names)
-        return {id(term): Evaluator(self.problem.values | dict(term.inputs) | point, batched) for term in self.terms}
+        return {term: Evaluator(self.problem.values | dict(term.inputs) | point, batched) for term in self.terms}
 
 
 def _differences(root: Expression) -> Iterator[Expression]:
@@ -170,10 +202,3 @@ def _signed(node: Expression, evaluate: Evaluator, count: int) -> np.ndarray:
 
 def _by_point(values: np.ndarray, count: int) -> np.ndarray:
     return np.asarray(values, float).reshape(count, -1)
-
-
-def _some(curves: np.ndarray) -> np.ndarray:
-    """Evenly spaced elements, in memory of their own."""
-    if curves.shape[1] <= MOST_LANDMARKS:
-        return curves
-    return curves[:, np.linspace(0, curves.shape[1] - 1, MOST_LANDMARKS).round().astype(int)]

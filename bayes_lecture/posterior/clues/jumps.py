@@ -8,19 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Monomial, NotConjugate
 from bayes_lecture.model.links.interpret import Interpreter
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.submodel import Submodel
+from bayes_lecture.posterior.switches import COMPARISONS, INEQUALITIES, is_one_of
 
-from .formula import INEQUALITIES
-from .preconditions import NotIntegrable
+from .obstacle import NotIntegrable
 
-_COMPARISONS = (*INEQUALITIES, "equal", "not_equal", "sign")
 _ROUNDINGS = ("floor", "ceil", "trunc", "around", "RoundHalfAwayFromZero", "a cast to int", "a cast to uint")
 
 type Crossings = Iterator[tuple[np.ndarray, np.ndarray]]
@@ -45,29 +43,6 @@ def of_expressions(
     return _by_axis(problem, names, [_crossings(problem, expressions, inputs, strict=True)])
 
 
-def only_switches(
-    submodel: Submodel, names: frozenset[str], free: Iterable[Variable]
-) -> list[tuple[Expression, Values]]:
-    """The comparisons through which alone these unknowns reach the rest, with their inputs; or none if others do."""
-    if any(x.unknowns & names for x in submodel.statistics if not isinstance(x, KeptRows)):
-        return []
-    uses = [(kept.variable, rows.inputs) for kept in submodel.kept_rows for rows in kept.batches]
-    found = []
-    for variable, inputs in uses + [(x, {}) for x in free]:
-        pending, visited = list(variable.inputs), set()
-        while pending:
-            if (node := pending.pop()) in visited or not node.unknowns & names:
-                continue
-            visited.add(node)
-            if _is(node, _COMPARISONS) and node.unknowns <= names:
-                found.append((node, inputs))
-            elif node.kind == "unknown":
-                return []
-            else:
-                pending += node.operands
-    return found
-
-
 def _by_axis(problem: Problem, names: Sequence[str], crossings: list[Crossings]) -> list[np.ndarray]:
     pairs = [np.broadcast_arrays(*pair) for own in crossings for pair in own]
     columns, values = (np.concatenate([np.zeros(0), *(pair[side].ravel() for pair in pairs)]) for side in range(2))
@@ -89,7 +64,10 @@ def _crossings(problem: Problem, roots: Iterable[Expression], values: Values, st
         if (node := pending.pop()) in visited or not node.unknowns:
             continue
         visited.add(node)
-        if _is(node, _COMPARISONS) and any(map(_varies, node.inputs)):
+        if _is_seamless(node, interpret):
+            pending += node.inputs[1:]
+            continue
+        if is_one_of(node, COMPARISONS) and any(map(_varies, node.inputs)):
             try:
                 with np.errstate(all="ignore"):
                     yield from _of_comparison(node, interpret)
@@ -97,9 +75,29 @@ def _crossings(problem: Problem, roots: Iterable[Expression], values: Values, st
             except NotConjugate:
                 if strict and node.name in INEQUALITIES and np.size(interpret.evaluate(node)) > 1:
                     raise _unreadable(node) from None
-        elif strict and _is(node, (*_ROUNDINGS, "floor_divide")) and _varies(node):
+        elif strict and is_one_of(node, (*_ROUNDINGS, "floor_divide")) and _varies(node):
             raise _unreadable(node)
         pending += node.inputs[:1] if node.name == "a parameter check" else node.operands
+
+
+def _is_seamless(node: Expression, interpret: Interpreter) -> bool:
+    """Whether it switches between two formulas just where they agree, as a Normal's log cdf does.
+
+    They must agree where the quantity that is compared is on its threshold, whatever the unknowns are otherwise.
+    """
+    if not node.is_step("where") or not node.inputs[0].is_step(*INEQUALITIES):
+        return False
+    level, moving = sorted(node.inputs[0].inputs, key=lambda side: bool(side.unknowns))
+    if level.unknowns or not moving.inputs or moving.stable:
+        return False
+    rng, values = np.random.default_rng(0), interpret.evaluate.values
+    anywhere = {name: values[name] * rng.uniform(0.5, 1.5, values[name].shape) for name in sorted(node.unknowns)}
+    at_the_seam = Evaluator({**values, **anywhere})
+    at_the_seam.results[moving] = np.asarray(at_the_seam(level), float)
+    first, second = np.broadcast_arrays(*map(at_the_seam, node.inputs[1:]))
+    are_defined = ~np.isnan(first) & ~np.isnan(second)
+    first, second = first[are_defined], second[are_defined]
+    return bool(np.isfinite(first).any() and np.allclose(first, second, rtol=1e-12, atol=0))
 
 
 def _unreadable(node: Expression) -> NotIntegrable:
@@ -109,15 +107,10 @@ def _unreadable(node: Expression) -> NotIntegrable:
     )
 
 
-def _is(node: Expression, names: tuple[str, ...]) -> bool:
-    """A cast's name ends with its number of bits."""
-    return bool(node.inputs) and node.name.rstrip("0123456789") in names
-
-
 def _varies(node: Expression) -> bool:
     """Whether it depends on an unknown other than through comparisons, whose own jumps are then its only ones."""
     return node.kind == "unknown" or (
-        bool(node.unknowns) and not _is(node, _COMPARISONS) and any(map(_varies, node.operands))
+        bool(node.unknowns) and not is_one_of(node, COMPARISONS) and any(map(_varies, node.operands))
     )
 
 
@@ -132,11 +125,11 @@ def _of_comparison(node: Expression, interpret: Interpreter) -> Crossings:
 
 def _reaching(node: Expression, level: np.ndarray, interpret: Interpreter) -> Crossings:
     """Where each element of the node passes its `level`. A few places too many do no harm."""
-    if _is(node, ("abs",)):
+    if is_one_of(node, ("abs",)):
         levels = [level, -level]
-    elif _is(node, _ROUNDINGS):
+    elif is_one_of(node, _ROUNDINGS):
         levels = [np.floor(level) + step for step in (-1, -0.5, 0, 0.5, 1)]
-    elif _is(node, ("identity",)) or (node.kind == "transpose" and node.only_adds_leading_axes):
+    elif is_one_of(node, ("identity",)) or (node.kind == "transpose" and node.only_adds_leading_axes):
         levels = [level]
     else:
         yield from _solved(_link(node, interpret), level)

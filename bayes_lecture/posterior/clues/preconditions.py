@@ -5,22 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes_lecture.data.reduced import own_rows
-from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.model.graph.owners import row_by_row
 from bayes_lecture.model.problem import Problem, distribution_name
+from bayes_lecture.posterior.nodes import Nodes
 from bayes_lecture.posterior.outer_unknowns import typical_value
 from bayes_lecture.posterior.submodel import Submodel
+from bayes_lecture.quadrature import layers
 from bayes_lecture.quadrature.coordinates import Interval
 from bayes_lecture.quadrature.grid import Unresolved
-from bayes_lecture.quadrature.integral import Integral, Integrand, NoDensity
-from bayes_lecture.quadrature.search import Clues
+from bayes_lecture.quadrature.integral import Integral, Integrand
+from bayes_lecture.quadrature.scans import Clues
 
-from .formula import Formula
+from .formula import Formula, Term
+from .obstacle import NotIntegrable
 
 _PERIODIC = ("sin", "cos", "tan", "mod")
-
-
-class NotIntegrable(NotConjugate):
-    """The posterior itself is the trouble, so no other choice of integrated unknowns will help."""
 
 
 def notable_numbers(submodel: Submodel, names: Sequence[str]) -> np.ndarray:
@@ -48,42 +47,57 @@ def require_countable_peaks(submodel: Submodel, names: frozenset[str]) -> None:
             )
 
 
-def require_density(problem: Problem, name: str, numbers: np.ndarray) -> None:
+def require_density(nodes: Nodes, name: str, numbers: np.ndarray) -> None:
     """A prior that is built from others may have point masses, or be improper, and its log density does not say."""
+    problem = nodes.problem
     variable = problem.description.unknowns[name]
-    if (
-        variable.op and variable.parameters is not None and "Custom" not in variable.op
-    ) or variable.op == "TruncatedRV":
+    is_pymcs_own = variable.op and variable.parameters is not None and "Custom" not in variable.op
+    if is_pymcs_own or variable.op == "TruncatedRV":
         return
-    others = {parent: typical_value(problem, parent) for parent in variable.parents}
-
-    def log_density(x: np.ndarray) -> np.ndarray:
-        point = others | problem.layout.split(x, [name])
-        terms = problem.evaluate(problem.log_density(name), point, frozenset([name]))
-        return np.broadcast_to(terms, (len(x), *terms.shape[1:])).reshape(len(x), -1).sum(axis=1)
-
-    formula = Formula.of_prior(problem, name, others)
-    prior = Integrand(
-        log_density, tuple(intervals_of(problem, name)), Clues(numbers, formula.ingredients), formula.explains
-    )
     try:
-        whole = abs(Integral(prior).grid.log_total) < 1e-6
-    except (Unresolved, NoDensity):
-        whole = False
-    if not whole or variable.op == "CensoredRV":
+        is_whole = np.all(np.abs(Integral(_prior_alone(nodes, name, numbers)).grid.log_totals) < 1e-6)
+    except Unresolved:
+        is_whole = np.False_
+    if not is_whole or variable.op == "CensoredRV":
         raise NotIntegrable(
             f"the {distribution_name(variable)} prior of {name} has a point mass, or does not integrate to 1. "
             "Write an improper prior as pm.Flat and a Potential"
         )
 
 
-def intervals_of(problem: Problem, name: str) -> list[Interval]:
+def _prior_alone(nodes: Nodes, name: str, numbers: np.ndarray) -> Integrand:
+    problem = nodes.problem
+    parents = {parent: typical_value(problem, parent) for parent in problem.description.unknowns[name].parents}
+    term = Term(row_by_row(problem.log_density(name)), parents)
+    formula = Formula(problem, [name], [term], [], nodes.groups, nodes.groups_of)
+
+    def log_density(x: np.ndarray) -> np.ndarray:
+        terms = problem.evaluate(term.root, parents | problem.layout.split(x, [name]), frozenset([name]))
+        return np.broadcast_to(terms, (len(x), *terms.shape[1:])).reshape(len(x), nodes.groups, -1).sum(axis=-1)
+
+    padding = typical_value(problem, name).reshape(nodes.groups, -1)
+    return Integrand(
+        layers.of_points(log_density, padding),
+        intervals_of(nodes, [name]),
+        Clues(numbers, formula.ingredients, nodes.groups),
+        layers.of_points(formula.explains, padding),
+    )
+
+
+def intervals_of(nodes: Nodes, names: Sequence[str]) -> tuple[Interval, ...]:
+    """The support of each axis. Groups share one, and any narrower one of their own is an edge of their density."""
+    lower, upper = np.hstack([_bounds(nodes.problem, name) for name in names]).reshape(2, nodes.groups, -1)
+    return tuple(map(Interval, lower.min(axis=0).tolist(), upper.max(axis=0).tolist()))
+
+
+def _bounds(problem: Problem, name: str) -> np.ndarray:
+    """As (end, element)."""
     ends = []
     for bound in problem.description.unknowns[name].bounds:
         if not isinstance(bound, float) and bound.unknowns:
             raise NotIntegrable(f"the bounds of {name} depend on {min(bound.unknowns)}")
         value = bound if isinstance(bound, float) else problem.evaluate(bound)
-        ends.append(np.broadcast_to(np.asarray(value, float), problem.shapes[name]).ravel().tolist())
-    if any(lower >= upper for lower, upper in zip(*ends, strict=True)):
+        ends.append(np.broadcast_to(np.asarray(value, float), problem.shapes[name]).ravel())
+    if np.any(ends[0] >= ends[1]):
         raise ValueError(f"the lower bound of {name} must be less than its upper bound")
-    return [Interval(lower, upper) for lower, upper in zip(*ends, strict=True)]
+    return np.array(ends)

@@ -1,33 +1,41 @@
-"""Adaptive quadrature over one or two continuous scalars."""
+"""Adaptive quadrature over one or two continuous scalars, or over one in each of many independent groups."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Self
 
 import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.distributions import Distribution
+from bayes_lecture.domains import BadValue
+from bayes_lecture.model.graph.owners import NOBODY, SEVERAL
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.clues import jumps
-from bayes_lecture.posterior.clues.preconditions import NotIntegrable
+from bayes_lecture.posterior.clues.obstacle import NotIntegrable
 from bayes_lecture.posterior.components import Components
 from bayes_lecture.posterior.conditional import Conditional
+from bayes_lecture.posterior.grouped_nodes import GroupedNodes
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
 from bayes_lecture.posterior.outer_density import OuterDensity
 from bayes_lecture.posterior.outer_unknowns import conditional_on, fewest_outer, never_conjugate
 from bayes_lecture.posterior.rule import Quantity, Rule
 from bayes_lecture.posterior.submodel import Submodel
-from bayes_lecture.quadrature import distributions
-from bayes_lecture.quadrature.coordinates import positions
+from bayes_lecture.quadrature import by_group
 from bayes_lecture.quadrature.grid import ERROR
+from bayes_lecture.quadrature.layers import Layers
+from bayes_lecture.quadrature.marginals import marginal
 from bayes_lecture.quadrature.missed_mass import missed_mass
-from bayes_lecture.quadrature.optimum import maximise, rises_past_an_end
-from bayes_lecture.quadrature.search import Clues
+from bayes_lecture.quadrature.mixtures import mixture
+from bayes_lecture.quadrature.optimum import Objective, is_higher_outside, maximise
+from bayes_lecture.quadrature.refinement import with_jumps
 from bayes_lecture.text.steps import Step, listed
 
 MOST_SCALARS = 2
+MOST_GROUPS = 10_000
 
 
 class Quadrature(Rule):
@@ -35,86 +43,118 @@ class Quadrature(Rule):
     order = 20
     error = ERROR
 
-    def __init__(self, conditional: Conditional) -> None:
-        # Nodes share their values of the first axis, even on a sheared grid, so a numeric unknown goes there.
-        names = [name for name in conditional.submodel.unknowns if name in conditional.outer]
-        self.nodes = Nodes(conditional, sorted(names, key=lambda name: name not in conditional.numeric))
-        self.density = OuterDensity(self.nodes)
+    def __init__(self, nodes: Nodes) -> None:
+        self.nodes, self.density = nodes, OuterDensity(nodes)
         self.integral = self.density.integrate()
-        self.log_normaliser, self.evidence_error = self.integral.grid.log_total, self.integral.error
-        self.density.require_proper_blocks(self.nodes.point(self.heaviest))
+        self.density.require_proper_blocks(nodes.point(self.heaviest))
+        self.log_normaliser, self.evidence_error = self.integral.log_total, self.integral.error
+        if nodes.groups > 1:
+            self.log_normaliser += self._constant_of_no_group()
 
     @classmethod
     def solve(cls, submodel: Submodel) -> Self:
         failure = None
-        for conditional in _cheapest_first(submodel):
+        for nodes in _cheapest_first(submodel):
             try:
-                return cls(conditional)
+                return cls(nodes)
             except NotConjugate as obstacle:
-                failure = f"quadrature over {' and '.join(sorted(conditional.outer))} fails: {obstacle}"
+                failure = f"quadrature over {' and '.join(sorted(nodes.names))} fails: {obstacle}"
                 # Otherwise the rest only looked conjugate at the one point that was tried, and another choice may do.
                 if isinstance(obstacle, NotIntegrable):
-                    break
+                    raise NotIntegrable(failure) from None
         raise NotConjugate(failure or _why_no_choice(submodel))
 
+    def _constant_of_no_group(self) -> float:
+        """What the whole density has beyond its groups' own terms."""
+        x = self.heaviest[None]
+        [whole] = self.log_weight(x)
+        if not np.isfinite(whole):
+            raise ValueError("the model's density is zero: a hyperparameter is invalid, or some row is impossible")
+        return float(whole - self.density.log_density(x).sum())
+
+    @cached_property
+    def heaviest(self) -> np.ndarray:
+        return self.integral.grid.x[self.integral.grid.densest].ravel()
+
     def weighted_nodes(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.integral.grid.x, self.integral.grid.weights
+        """With many groups, a node has the weight of its heaviest one."""
+        layers = Layers(self.integral.grid)
+        return layers.x, layers.weights.max(axis=1)
 
     @cached_property
     def _components(self) -> Components:
-        return Components(self.nodes, *self.weighted_nodes())
+        return Components(self.nodes, self.weighted_nodes()[0])
 
     def mix(self, quantity: Quantity) -> Distribution:
         expressions = [expression for expression, _ in quantity.sources]
         own_jumps = jumps.of_expressions(self.nodes.problem, expressions, quantity.inputs, self.nodes.names)
-        grid = self.integral.grid.with_jumps(own_jumps)
-        return distributions.mixture(grid, lambda grid: self._components.of(quantity.given, grid.x, grid.weights))
+        grid = with_jumps(self.integral.grid, self.density.by_axis(own_jumps))
+        return mixture(grid, self._components.of(quantity.given), self._groups_of(quantity))
+
+    def _groups_of(self, quantity: Quantity) -> np.ndarray:
+        """The group of each of its rows. One of no group is the same at every node, so any group's nodes will do."""
+        found = np.array(NOBODY)
+        for expression, whole_ndim in quantity.sources:
+            own = self.nodes.groups_of(expression, quantity.inputs)
+            rows_shape = own.shape[: max(own.ndim - whole_ndim, 0)]
+            for groups in np.moveaxis(own.reshape(*rows_shape, -1), -1, 0):
+                if np.any((groups == SEVERAL) | ((groups != found) & (np.minimum(groups, found) != NOBODY))):
+                    raise NotConjugate("a combination of groups that are integrated apart")
+                found = np.maximum(found, groups)
+        return np.maximum(found, 0)
 
     def marginal(self, name: str) -> Distribution:
         if name in self.nodes.names:
-            axes = self.nodes.point(np.arange(len(self.nodes.axis_names)))[name]
-            return distributions.marginal(self.integral, axes)
-        return distributions.mixture(
-            self.integral.grid, lambda grid: self._components.of_unknown(name, grid.x, grid.weights)
-        )
+            return marginal(self.integral, self.nodes.point(np.arange(len(self.nodes.axis_names)))[name])
+        groups = np.maximum(self.nodes.groups_of_unknown(name), 0)
+        return mixture(self.integral.grid, self._components.of_unknown(name), groups)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self.integral.draw(count, rng)
+        return self.integral.draw(np.tile(np.arange(self.nodes.groups), count), rng).reshape(count, -1)
 
     def uniforms(self, x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        return self.integral.uniforms(x), np.arange(x.shape[1]) > 0
+        ndim, groups = self.integral.grid.ndim, np.tile(np.arange(self.nodes.groups), len(x))
+        is_conditional = np.tile(np.arange(ndim) > 0, self.nodes.groups)
+        return self.integral.uniforms(x.reshape(-1, ndim), groups).reshape(x.shape), is_conditional
 
     def maximise(self, function: NodeFunction, axes: np.ndarray, within_support: bool) -> np.ndarray:
-        integrand, start = self.integral.integrand, self.heaviest
+        objective = self._objective(function, axes[: self.integral.grid.ndim])
+        best = maximise(objective)
+        if not within_support:
+            best[is_higher_outside(objective, best)] = np.nan
+        x = self.heaviest.copy()
+        x[axes] = best.ravel()
+        return x
 
-        def filled(some: np.ndarray) -> np.ndarray:
-            x = np.tile(start, (len(some), 1))
-            x[:, axes] = some
-            return x
+    def _objective(self, function: NodeFunction, axes: np.ndarray) -> Objective:
+        """Over the flagged axes of the integral. One that is left out stays at the heaviest node's value."""
+        integral, integrand, columns = self.integral, self.integral.integrand, [*np.flatnonzero(axes), -1]
 
-        intervals = tuple(x for x, counts in zip(self.integral.intervals, axes, strict=True) if counts)
-        clues = Clues(integrand.clues.numbers, lambda some: integrand.clues.ingredients(filled(some)))
-        peaks = np.array([peak.u for peak in self.integral.all_peaks])
-        best = maximise(
-            lambda some: function(filled(some)),
-            intervals,
-            clues,
-            lambda inside, outside: integrand.explains(filled(inside), filled(outside)),
-            peaks[:, axes],
-            self._trail()[:, axes],
+        def filled(x: np.ndarray) -> np.ndarray:
+            return x if axes.all() else np.where(axes, x[:, :1], self.heaviest)
+
+        def as_points(points: np.ndarray) -> np.ndarray:
+            return by_group.points(filled(points[:, :-1]), by_group.groups_of(points))
+
+        of_points = self.density.of_points(function)
+        return Objective(
+            lambda points: of_points(as_points(points)),
+            tuple(compress(integral.intervals, axes)),
+            replace(integrand.clues, ingredients=lambda x: integrand.clues.ingredients(filled(x))),
+            lambda inside, outside: integrand.explains(as_points(inside), as_points(outside)),
+            integral.main.points[:, columns],
+            integral.all_peaks.points[:, columns],
+            self._trail()[:, columns],
         )
-        if not within_support and rises_past_an_end(lambda some: function(filled(some)), intervals, best, start[axes]):
-            best[:] = np.nan
-        return filled(best[None])[0]
 
     def _trail(self) -> np.ndarray:
-        """The points between the jumps, and the nodes of a grid of one axis, in order."""
-        grid, lines = self.integral.grid, []
+        """Points in u between the jumps, and the nodes of a grid of one axis."""
+        grid, [top, *_] = self.integral.grid, self.integral.main.points
+        lines = [grid.node_points.reshape(-1, 2)] if grid.ndim == 1 else []
         for axis, between in enumerate(self.density.between_jumps):
-            along = np.union1d(between, grid.x) if grid.ndim == 1 else between
-            lines.append(np.tile(self.heaviest, (len(along), 1)))
-            lines[-1][:, axis] = along
-        return positions(self.integral.intervals, np.concatenate(lines))
+            lines.append(np.tile(top, (len(between), 1)))
+            lines[-1][:, axis] = self.integral.intervals[axis].position(between)
+        return np.concatenate(lines)
 
     def blocks_at(self, x: np.ndarray) -> Blocks:
         """An estimate may lie on an end of the support, where the blocks are the limit of those just inside."""
@@ -122,7 +162,8 @@ class Quadrature(Rule):
         return super().blocks_at(np.clip(x, *ends.T))
 
     def missed_mass(self, x: np.ndarray) -> np.ndarray | None:
-        return missed_mass(self.integral, x)
+        place = missed_mass(self.integral, x.reshape(len(x), self.nodes.groups, -1))
+        return None if place is None else place.ravel()
 
     def description(self) -> str:
         return f"by quadrature over {' and '.join(self.nodes.names)}"
@@ -140,7 +181,7 @@ class Quadrature(Rule):
         yield Step("Quadrature", sentence, ("p(η | y) ∝ p(y | η) p(η)",))
 
 
-def _cheapest_first(submodel: Submodel) -> Iterator[Conditional]:
+def _cheapest_first(submodel: Submodel) -> Iterator[Nodes]:
     """By how many numbers they integrate and, among those, at how many of them links must be read again."""
     for count in range(1, MOST_SCALARS + 1):
         slower = []
@@ -148,17 +189,37 @@ def _cheapest_first(submodel: Submodel) -> Iterator[Conditional]:
             if conditional.numeric:
                 slower.append(conditional)
             else:
-                yield conditional
-        yield from sorted(slower, key=lambda conditional: len(conditional.numeric))
+                yield _nodes(conditional)
+        yield from map(_nodes, sorted(slower, key=lambda conditional: len(conditional.numeric)))
+    yield from _grouped(submodel)
+
+
+def _nodes(conditional: Conditional) -> Nodes:
+    """Nodes share their values of the first axis, even on a sheared grid, so a numeric unknown goes there."""
+    names = [name for name in conditional.submodel.unknowns if name in conditional.outer]
+    return Nodes(conditional, sorted(names, key=lambda name: name not in conditional.numeric))
+
+
+def _grouped(submodel: Submodel) -> Iterator[Nodes]:
+    """Each unknown that leaves the rest conjugate, and whose elements are then independent."""
+    spaces = submodel.problem.layout.spaces
+    for name in _continuous(submodel):
+        if MOST_SCALARS < spaces[name].size <= MOST_GROUPS and never_conjugate(submodel) <= {name}:
+            with suppress(NotConjugate, BadValue):
+                yield GroupedNodes(Conditional(submodel, frozenset([name])), name)
+
+
+def _continuous(submodel: Submodel) -> list[str]:
+    """The unknowns that could be integrated. A mean comes last: it is cheap in closed form, and costly otherwise."""
+    spaces = submodel.problem.layout.spaces
+    names = [name for name, x in submodel.unknowns.items() if not x.discrete and not spaces[name].whole_ndim]
+    return sorted(names, key=lambda name: spaces[name].linear)
 
 
 def _choices(submodel: Submodel, count: int) -> Iterator[frozenset[str]]:
     """The sets of unknowns that could be outer ones, and have `count` numbers between them."""
     spaces, required = submodel.problem.layout.spaces, never_conjugate(submodel)
-    continuous = [name for name, x in submodel.unknowns.items() if not x.discrete and not spaces[name].whole_ndim]
-    small = [name for name in continuous if 0 < spaces[name].size <= count]
-    # A mean is cheap to keep in closed form, and costly to resolve numerically.
-    small.sort(key=lambda name: spaces[name].linear)
+    small = [name for name in _continuous(submodel) if 0 < spaces[name].size <= count]
     for length in range(1, count + 1):
         for names in map(frozenset, combinations(small, length)):
             if required <= names and sum(spaces[name].size for name in names) == count:
@@ -171,7 +232,8 @@ def _why_no_choice(submodel: Submodel) -> str:
     needed = fewest_outer(submodel)
     size = sum(submodel.problem.layout.spaces[name].size for name in needed)
     names = f"{', '.join(needed)} ({size:,} {'number' if size == 1 else 'numbers'})"
-    return f"quadrature takes at most {MOST_SCALARS} continuous scalars, where this model needs {names} integrated"
+    limit = f"{MOST_SCALARS} continuous scalars, or one in each of up to {MOST_GROUPS:,} independent groups"
+    return f"quadrature takes at most {limit}, where this model needs {names} integrated"
 
 
 RULE = Quadrature

@@ -1,0 +1,64 @@
+"""Distributions whose elements all come from one numerical source."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+
+from bayes_lecture.errors import UndefinedEstimateWarning
+from bayes_lecture.text.wording import supported
+
+from .grid import ERROR
+
+
+class Indexed:
+    """The one parameter is a position in `_source`, so that selecting and broadcasting cost nothing."""
+
+    element: Any
+    _source: Any
+
+    @classmethod
+    def of(cls, source: Any, element: np.ndarray) -> Self:
+        return cls(element)._with(_source=source)  # type: ignore[call-arg, attr-defined]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {}
+
+    def _pick(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(values)[np.asarray(self.element, int)]
+
+    def _apply(self, method: str, x: Any) -> np.ndarray:
+        x, element = np.broadcast_arrays(x, np.asarray(self.element, int))
+        return self._source.evaluate(method, x.ravel(), element.ravel()).reshape(x.shape)
+
+    def _log_density(self, x: Any) -> np.ndarray:
+        return self._apply("log_density", x)
+
+    def _cdf(self, x: Any) -> np.ndarray:
+        return self._apply("cdf", x)
+
+    def _sf(self, x: Any) -> np.ndarray:
+        return self._apply("sf", x)
+
+    def _mean(self) -> np.ndarray:
+        return self._pick(self._source.moments[0])
+
+    def _var(self) -> np.ndarray:
+        return self._pick(self._source.moments[1])
+
+    def _support(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._pick(self._source.support[0]), self._pick(self._source.support[1])
+
+    def _rvs(self, size: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        return self._source.draw(np.broadcast_to(np.asarray(self.element, int), size).ravel(), rng).reshape(size)
+
+    def __repr__(self) -> str:
+        with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
+            mean, sd = self._mean(), np.sqrt(self._var())
+        return f"{self._source.name}(mean={_abbreviated(mean, ERROR * sd)}, sd={_abbreviated(sd, ERROR * sd)})"
+
+
+def _abbreviated(values: np.ndarray, errors: np.ndarray) -> str:
+    rounded = np.vectorize(supported, otypes=[float])(values, errors)
+    return np.array2string(rounded, formatter={"float_kind": "{:.15g}".format}, threshold=12, separator=", ")

@@ -1,0 +1,146 @@
+"""The marginal distribution of an integrated unknown."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from bayes_lecture.distributions import Continuous, Distribution, parametrised
+from bayes_lecture.distributions.special import Values
+
+from . import by_group
+from .grid import WEIGHTS
+from .indexed import Indexed
+from .integral import Integral
+from .landmarks import Marks
+from .mode import highest_points
+from .moments import mean_and_variance
+from .tilting import log_expectation
+
+
+class _Axis:
+    """One axis of an integral, on the unknown's own scale. Each method takes points of that axis alone."""
+
+    def __init__(self, integral: Integral, axis: int) -> None:
+        self.line, self.interval = integral.lines[axis], integral.intervals[axis]
+        coordinates = self.line.grid.coordinates
+        self.centre, self.width = coordinates.centre[:, self.line.axis], coordinates.width[:, self.line.axis]
+
+    def _x(self, t: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        return self.interval.value(self.centre[groups] + self.width[groups] * np.sinh(t))
+
+    def _u(self, points: np.ndarray) -> np.ndarray:
+        return np.clip(self.interval.position(points[:, 0]), *self.interval.reach)
+
+    def _t(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        groups = by_group.groups_of(points)
+        return np.arcsinh((self._u(points) - self.centre[groups]) / self.width[groups]), groups
+
+    def log_density(self, points: np.ndarray) -> np.ndarray:
+        t, groups = self._t(points)
+        log_slope = np.log(self.width[groups] * np.cosh(t)) + self.interval.log_slope(self._u(points))
+        return self.line.log_density(t, groups) - log_slope
+
+    def cdf(self, points: np.ndarray) -> np.ndarray:
+        return self.line.cdf(*self._t(points))
+
+    def sf(self, points: np.ndarray) -> np.ndarray:
+        return self.line.sf(*self._t(points))
+
+    def ppf(self, points: np.ndarray) -> np.ndarray:
+        groups = by_group.groups_of(points)
+        return self._x(self.line.ppf(points[:, 0], groups), groups)
+
+    @cached_property
+    def entropies(self) -> np.ndarray:
+        t, groups = self.line.nodes.ravel(), self.line.groups.repeat(len(WEIGHTS))
+        in_t = self.line.log_density(t, groups)
+        u = self.centre[groups] + self.width[groups] * np.sinh(t)
+        in_x = in_t - np.log(self.width[groups] * np.cosh(t)) - self.interval.log_slope(u)
+        masses = np.outer(self.line.halves, WEIGHTS).ravel() * np.exp(in_t)
+        return -by_group.sums(np.where(masses > 0, masses * in_x, 0), groups, len(self.centre))
+
+    @cached_property
+    def modes(self) -> np.ndarray:
+        t = self.line.nodes
+        groups = self.line.groups.repeat(t.shape[1])
+        nodes = Marks.joined([Marks(self._x(t.ravel(), groups), groups)]).points
+        # With one axis the density is evaluated afresh. With two it is a polynomial.
+        level = 1e-8 if self.line.grid.ndim == 1 else 1e-5
+        return highest_points(self.log_density, self.cdf, nodes, self.interval, level)
+
+
+class _Axes:
+    """The source of the marginals. An element is a position in a layer: an axis, or else a group."""
+
+    name = "Quadrature"
+
+    def __init__(self, integral: Integral) -> None:
+        self.integral = integral
+        self.axes = [_Axis(integral, axis) for axis in range(len(integral.intervals))]
+        self.support = np.tile(np.array([(x.lower, x.upper) for x in integral.intervals]).T, integral.grid.count)
+
+    def moments_of(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean, variance = mean_and_variance(self.integral.grid, values, np.zeros(values.shape))
+        return mean.ravel(), variance.ravel()
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.moments_of(self.integral.grid.x)
+
+    def evaluate(self, method: str, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        groups, axes = np.divmod(elements, len(self.axes))
+        result = np.full(len(x), np.nan)
+        for number, axis in enumerate(self.axes):
+            if (chosen := (axes == number) & ~np.isnan(x)).any():
+                result[chosen] = getattr(axis, method)(by_group.points(x[chosen, None], groups[chosen]))
+        return result
+
+    def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.evaluate("ppf", rng.random(len(elements)), elements)
+
+
+@parametrised
+class Marginal(Indexed, Continuous):
+    """Moments of its transforms come from the integral, which can tell when they diverge."""
+
+    element: np.ndarray
+
+    def _ppf(self, q: Values) -> np.ndarray:
+        return self._apply("ppf", q)
+
+    def _mode(self) -> np.ndarray:
+        return self._pick(np.column_stack([axis.modes for axis in self._source.axes]).ravel())
+
+    def _entropy(self) -> np.ndarray:
+        return self._pick(np.column_stack([axis.entropies for axis in self._source.axes]).ravel())
+
+    def _log_expectation(self, function: Callable[[np.ndarray], np.ndarray], factor: Values) -> np.ndarray:
+        """log E exp(factor × function(X)). All the groups that share a factor are done at once."""
+        factors, elements = np.broadcast_arrays(factor, np.asarray(self.element, int))
+        groups, axes = np.divmod(elements, len(self._source.axes))
+
+        def tilt(own: float, axis: int, points: np.ndarray) -> np.ndarray:
+            return own * function(points[:, axis])
+
+        result = np.full(factors.shape, np.nan)
+        for own, axis in set(zip(factors.flat, axes.flat, strict=True)):
+            chosen = (factors == own) & (axes == axis)
+            result[chosen] = log_expectation(self._source.integral, partial(tilt, own, axis))[groups[chosen]]
+        return result
+
+    def _power_moment(self, k: Values) -> tuple[np.ndarray, np.ndarray]:
+        scale = self._ppf(np.array(0.5))
+        return scale, self._log_expectation(np.log, k) - k * np.log(scale)
+
+    def _log_mgf(self, t: Values) -> np.ndarray:
+        return self._log_expectation(np.asarray, t)
+
+    def _log_mean_and_var(self) -> tuple[np.ndarray, np.ndarray]:
+        mean, variance = self._source.moments_of(np.log(np.abs(self._source.integral.grid.x)))
+        return self._pick(mean), self._pick(variance)
+
+
+def marginal(integral: Integral, elements: np.ndarray) -> Distribution:
+    """`elements` are the unknown's positions in a layer."""
+    return Marginal.of(_Axes(integral), elements)

@@ -1,0 +1,67 @@
+"""Means over a grid: right to the tolerance, infinite where they diverge, and otherwise NaN with a warning."""
+
+import warnings
+
+import numpy as np
+
+from bayes_lecture.errors import UndefinedEstimateWarning
+
+from . import by_group
+from .grid import ERROR, Grid
+
+# A weight below this has lost its digits, though it may multiply something vast.
+_UNDERFLOW = 1e-290
+
+
+@np.errstate(all="ignore")
+def expectation(
+    grid: Grid, integrands: np.ndarray, log_sizes: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The means of (node, integrand) as (group, integrand), and which of them are NaN for want of accuracy.
+
+    `log_sizes` tell an integrand that has overflowed from one that is infinite. They are read where it is not finite.
+    """
+    is_finite, logs = np.isfinite(integrands), np.log(np.abs(integrands))
+    logs = logs if log_sizes is None else np.where(is_finite, logs, log_sizes)
+    is_infinite = ~(logs < np.inf) & grid.is_alive[:, None]
+    logs = np.where(logs < np.inf, logs, -np.inf)
+
+    safe = np.where(is_finite, integrands, 0.0)
+    allowed = ERROR * np.maximum(grid.means(np.abs(safe)), 1e-300)
+    is_left_out = ~is_finite | (grid.weights < _UNDERFLOW)[:, None]
+    left_out = np.where(is_left_out, np.exp(grid.log_weights[:, None] + logs), 0.0)
+    is_resolved = grid.errors(safe) + by_group.sums(left_out, grid.node_groups, grid.count) <= allowed
+
+    infinities = by_group.sums(np.where(is_infinite, integrands, 0.0), grid.node_groups, grid.count)
+    for sign in (1, -1):
+        tails = grid.tails(np.where(sign * integrands > 0, logs, -np.inf), as_logs=True)
+        # A tail that is still slight, and could not be followed to the end, may yet fall.
+        is_certain = ~grid.can_widen[..., None] | (tails.beyond > allowed[:, None, None])
+        infinities += np.where((tails.never_fall & is_certain).any(axis=(1, 2)), sign * np.inf, 0.0)
+        is_resolved &= ~tails.never_fall.any(axis=(1, 2))
+    is_unresolved = ~is_resolved & (infinities == 0)
+    return np.where(is_unresolved, np.nan, grid.means(safe) + infinities), is_unresolved
+
+
+@np.errstate(all="ignore")
+def mean_and_variance(
+    grid: Grid, means: np.ndarray, variances: np.ndarray, log_moments: tuple[np.ndarray, np.ndarray] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of a mixture that has these at each node. All are (node, element), and the results are (group, element).
+
+    `log_moments` are the logs of the first two about zero, for where the others have overflowed.
+    """
+    first, second = log_moments or (None, None)
+    # Sums about the densest node lose no digits.
+    centre = np.nan_to_num(means[grid.densest], posinf=0, neginf=0)
+    offsets = means - centre[grid.node_groups]
+    # Nearly constant means are rounding noise about their centre, which the spread puts in proportion.
+    spread = np.sqrt(np.nan_to_num(variances[grid.densest], posinf=0))
+    mean, mean_is_unresolved = expectation(grid, offsets + spread[grid.node_groups], first)
+    mean = mean - spread
+    squares = (offsets - np.where(np.isfinite(mean), mean, 0)[grid.node_groups]) ** 2 + variances
+    variance, is_unresolved = expectation(grid, squares, 2 * np.log(np.abs(offsets)) if second is None else second)
+    if np.any(mean_is_unresolved | is_unresolved):
+        message = "A moment is NaN: its integral converges too slowly to meet the tolerance, or is too large to hold."
+        warnings.warn(message, UndefinedEstimateWarning, stacklevel=7)
+    return centre + mean, np.where(np.isnan(mean), np.nan, variance)

@@ -1,0 +1,140 @@
+"""A grid's boxes are laid out round the peaks, and then split and added until its error is small."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from . import by_group
+from .coordinates import Coordinates
+from .grid import TOLERANCE, Grid, Unresolved
+from .lines import Height
+from .peaks import Peaks
+
+# In one group, and in all together.
+_MOST_NODES, _MOST_IN_ALL = 400_000, 20_000_000
+# How far the first grid reaches from the peak, in factors of e, and where its boxes meet.
+_FIRST_REACH = 20.0
+_FIRST_EDGES = np.array([-2.5, -1, 0, 1, 2.5])
+# Mass this far below the total, in logs, cannot matter.
+_NEGLIGIBLE = 40.0
+_CUTS_AT_ONCE = 32
+_MOST_ROUNDS = 200
+
+type OfGrid = Callable[[Grid], np.ndarray]
+
+
+def first_grid(height: Height, coordinates: Coordinates, peaks: Peaks) -> Grid:
+    """A few boxes that reach past all the peaks."""
+    count, tops = len(coordinates.centre), coordinates.of(peaks.groups).t(peaks.u)
+    spans = []
+    for axis, interval in enumerate(coordinates.intervals):
+        far = np.arcsinh(_FIRST_REACH / coordinates.width[:, axis] + 10) if interval.bounded else _FIRST_REACH
+        below, above = (
+            np.maximum(far, by_group.maxima(x, peaks.groups, count) + 1) for x in (-tops[:, axis], tops[:, axis])
+        )
+        low, high = np.clip([-below, above], *coordinates.limits[:, axis].T)[..., None]
+        inner = np.select([low + 0.2 >= _FIRST_EDGES, high - 0.2 <= _FIRST_EDGES], [low, high], _FIRST_EDGES)
+        edges = np.hstack([low, inner, high])
+        spans.append(np.stack([edges[:, :-1].T, edges[:, 1:].T], axis=-1))
+    boxes = np.concatenate([np.stack(pair, axis=1) for pair in itertools.product(*spans)])
+    groups, is_real = np.resize(np.arange(count), len(boxes)), np.all(boxes[..., 0] < boxes[..., 1], axis=1)
+    grid = Grid.empty(height, coordinates, min(_MOST_NODES, _MOST_IN_ALL // count))
+    return grid.with_boxes(boxes[is_real], groups[is_real])
+
+
+def with_jumps(grid: Grid, jumps: Sequence[np.ndarray]) -> Grid:
+    """`jumps` are on each unknown's own scale. Each gets a sliver of a box, so that its neighbours are smooth."""
+    if not any(map(len, jumps)):
+        return grid
+    [centre], [width], cuts = grid.coordinates.centre, grid.coordinates.width, []
+    sides = np.array([[-1], [1]])
+    for axis, x in enumerate(jumps):
+        u = grid.coordinates.intervals[axis].position(x + 16 * sides * np.spacing(np.abs(x)))
+        t = np.arcsinh((u - centre[axis]) / width[axis]) + 1e-11 * sides
+        cuts.append(np.union1d(t, grid.cuts[axis] if grid.cuts else []))
+    return replace(grid, cuts=tuple(cuts))
+
+
+def refined(grid: Grid, integrands: OfGrid, more_errors: OfGrid) -> Grid:
+    """A grid on which the mass, and the `integrands` that converge at all, meet the tolerance.
+
+    `integrands` are (node, integrand), and `more_errors` are (box, axis).
+    """
+    for _ in range(_MOST_ROUNDS):
+        while finer := _cut(grid):
+            grid = finer
+        errors, is_open = _shortcomings(grid, integrands(grid))
+        errors = errors + more_errors(grid)
+        # A coarse grid misjudges its own total, and so its tails.
+        allowed = np.where(is_open.any(axis=(1, 2)), 1e-3, TOLERANCE)
+        is_coarse = grid.sums(errors.sum(axis=1)) > allowed
+        if not is_coarse.any() and not is_open.any():
+            return grid
+        if is_coarse.any():
+            grid = _split(grid, errors * is_coarse[grid.groups, None])
+        grid = _widened(grid, is_open & ~is_coarse[:, None, None])
+    raise Unresolved("refinement does not converge", is_coarse.argmax())
+
+
+@np.errstate(all="ignore")
+def _shortcomings(grid: Grid, integrands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The relative errors as (box, axis), and which edges should move out, as (group, axis, end)."""
+    columns = np.hstack([grid.ones, np.where(np.isfinite(integrands), integrands, 0.0)])
+    columns /= np.maximum(grid.means(np.abs(columns)), 1e-300)[grid.node_groups]
+    tails = grid.tails(np.abs(columns))
+    is_settled = tails.beyond.sum(axis=(1, 2)) <= TOLERANCE
+    is_settled[:, 0] = True
+    errors = np.where(is_settled[grid.groups, None], grid.box_errors(columns), 0).max(axis=-1)
+    is_open = ((tails.beyond > TOLERANCE / 10) | tails.never_fall).any(axis=-1)
+    return errors, is_open & grid.can_widen
+
+
+def _split(grid: Grid, errors: np.ndarray) -> Grid:
+    """Halve the worst boxes, each along its worst axis, leaving no more than half the tolerance."""
+    totals = errors.sum(axis=1)
+    order = np.argsort(totals)
+    may_stay = np.maximum(TOLERANCE / 2, grid.sums(totals) / 1000)[grid.groups[order]]
+    chosen = np.zeros(len(totals), bool)
+    chosen[order] = by_group.running_sums(totals[order], grid.groups[order], grid.count) > may_stay
+
+    groups, axes, index = grid.groups[chosen], errors[chosen].argmax(axis=1), np.arange(chosen.sum())
+    if np.any(is_tiny := grid.halves[chosen][index, axes] < 1e-13):
+        raise Unresolved("the density has a spike that floating point cannot resolve", groups[is_tiny][0])
+    left, right = grid.boxes[chosen], grid.boxes[chosen]
+    left[index, axes, 1] = right[index, axes, 0] = left[index, axes].mean(axis=-1)
+    return grid.with_boxes(np.concatenate([left, right]), np.tile(groups, 2), without=chosen)
+
+
+def _widened(grid: Grid, is_open: np.ndarray) -> Grid:
+    """With more boxes beyond each edge that is open."""
+    for axis, end in np.argwhere(is_open.any(axis=0)):
+        outer = grid.on_edge(axis, end) & is_open[grid.groups, axis, end]
+        boxes, groups = grid.boxes[outer], grid.groups[outer]
+        step = np.log(2) if grid.coordinates.intervals[axis].bounded else _FIRST_REACH
+        edge = boxes[:, axis, end]
+        further = np.clip(edge + (step if end else -step), *grid.coordinates.limits[groups, axis].T)
+        boxes[:, axis] = np.sort(np.column_stack([edge, further]))
+        grid = grid.with_boxes(boxes, groups)
+    return grid
+
+
+def _cut(grid: Grid) -> Grid | None:
+    """The grid with more of its `cuts` made, or None if all are that matter."""
+    for axis, cuts in enumerate(grid.cuts):
+        heights = grid.normalised_logs.reshape(len(grid.logs), -1).max(axis=1)
+        matters = heights + np.log(grid.halves).sum(axis=1) > -_NEGLIGIBLE
+        first = np.searchsorted(cuts, grid.boxes[:, axis, 0], "right")
+        stop = np.searchsorted(cuts, grid.boxes[:, axis, 1])
+        pieces = []
+        for box in np.flatnonzero(chosen := matters & (first < stop)):
+            inside, (low, high) = cuts[first[box] : stop[box]], grid.boxes[box, axis]
+            step = -(-len(inside) // _CUTS_AT_ONCE)
+            spans = list(itertools.pairwise([low, *inside[step // 2 :: step], high]))
+            pieces.append(np.repeat(grid.boxes[[box]], len(spans), axis=0))
+            pieces[-1][:, axis] = spans
+        if pieces:
+            groups = grid.groups[chosen].repeat([len(piece) for piece in pieces])
+            return grid.with_boxes(np.concatenate(pieces), groups, without=chosen)
+    return None

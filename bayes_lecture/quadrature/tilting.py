@@ -1,0 +1,65 @@
+"""log E exp(f(x)), which gives the moments of powers and exponentials of an integrated unknown."""
+
+import itertools
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from .coordinates import reach_of, values
+from .grid import TOLERANCE, Unresolved
+from .integral import Integral
+from .moments import expectation
+from .search import LogDensity
+
+# Past this, adding a log density to a logarithm that cancels it leaves only rounding error.
+_MOST_TILT = 1e9
+_DISTANCES = np.geomspace(1, 1e130, 866)
+
+
+@np.errstate(all="ignore")
+def log_expectation(integral: Integral, log_function: LogDensity) -> np.ndarray:
+    """For each group: inf if it diverges, and NaN if it cannot be resolved.
+
+    The present nodes serve where they can. Otherwise exp(f) has a bulk of its own, and gets its own integral.
+    """
+    grid = integral.grid
+    logs = log_function(grid.x)
+    shift = logs[grid.densest]
+    last, before = _tail_ends(integral, log_function) - grid.log_totals - shift
+    diverges = ((last > before - 1e-3) & (last > -_MOST_TILT)).any(axis=0)
+    logs = (logs - shift[grid.node_groups])[:, None]
+    result = np.log(expectation(grid, np.exp(logs), logs)[0][:, 0])
+    if np.any(is_wanting := ~np.isfinite(result) & ~diverges):
+        with suppress(Unresolved):
+            own = _tilted(integral, log_function, is_wanting).grid.log_totals - grid.log_totals - shift
+            result = np.where(is_wanting, own, result)
+    is_resolved = np.all(last < result + np.log(TOLERANCE), axis=0) & np.isfinite(result)
+    return np.where(diverges, np.inf, np.where(is_resolved, result + shift, np.nan))
+
+
+def _tilted(integral: Integral, log_function: LogDensity, is_tilted: np.ndarray) -> Integral:
+    def log_density(points: np.ndarray) -> np.ndarray:
+        tilt = np.where(is_tilted[points[:, -1].astype(int)], log_function(points), 0.0)
+        return np.where(np.abs(tilt) < _MOST_TILT, integral.integrand.log_density(points) + tilt, -np.inf)
+
+    return Integral(replace(integral.integrand, log_density=log_density, proper=True, flat_axes=()))
+
+
+def _tail_ends(integral: Integral, log_function: LogDensity) -> np.ndarray:
+    """The log mass per unit of log distance at the last two trusted points, as (point, direction, group)."""
+    main, intervals, ends = integral.main, integral.intervals, []
+    for (axis, interval), side in itertools.product(enumerate(intervals), (-1, 1)):
+        points = main.points[:, None] + side * _DISTANCES[:, None] * main.step(axis)[:, None]
+        lowest, highest = reach_of(intervals)[:, axis]
+        tilts = log_function(values(intervals, points).reshape(-1, points.shape[-1])).reshape(points.shape[:2])
+        is_trusted = (points[..., axis] > lowest) & (points[..., axis] < highest) & (np.abs(tilts) < _MOST_TILT)
+
+        # The last two of each group, which are the same point if it has fewer.
+        steps = np.sort(np.where(is_trusted, np.arange(len(_DISTANCES)), 0))[:, :-3:-1].T
+        chosen = np.arange(len(main)), steps
+        heights = integral.height(points[chosen].reshape(-1, points.shape[-1])).reshape(steps.shape)
+        stretch = 0.0 if interval.bounded else np.log(_DISTANCES[steps])
+        logs = heights + tilts[chosen] + stretch + np.log(main.widths).sum(axis=1)
+        ends.append(np.where(is_trusted.sum(axis=1) >= 2, logs, -np.inf))
+    return np.stack(ends, axis=1)

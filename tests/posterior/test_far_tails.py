@@ -1,0 +1,104 @@
+"""Moments and estimates that are settled where the posterior has next to no mass."""
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from oracle import build
+from scipy import stats
+
+import bayes_lecture as bl
+
+RNG = np.random.default_rng(0)
+HEAVY, COUNTS, SMALL = RNG.standard_t(1.5, 40), RNG.negative_binomial(2, 2 / 7, 100), RNG.normal(0, 0.3, 100)
+
+
+def half_life():
+    k = pm.HalfNormal("k", 1)
+    pm.Deterministic("a", np.log(2) / k)
+    pm.Normal("y", pt.exp(-k * np.arange(5)), 0.1, observed=[1, 0.6, 0.35, 0.2, 0.15])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda: pm.StudentT("y", nu=pm.HalfCauchy("a", 2), mu=0, sigma=1, observed=HEAVY),
+        lambda: pm.NegativeBinomial("y", mu=5, alpha=pm.HalfCauchy("a", 2), observed=COUNTS),
+        half_life,
+    ],
+)
+def test_a_tail_that_never_falls_makes_a_mean_infinite_however_low_it_lies(body):
+    assert bl.solve(build(body))["a"].mean() == np.inf
+
+
+def test_so_does_a_light_node_whose_own_mean_is_infinite():
+    y = 1 + np.random.default_rng(0).pareto(5, 100)
+    assert (
+        bl.solve(build(lambda: pm.Pareto("y", pm.HalfNormal("a", 5), 1, observed=y))).predictive("y").mean() == np.inf
+    )
+
+
+def log_normal_predictive(scale):
+    return bl.solve(build(lambda: pm.LogNormal("y", 0, scale(), observed=np.exp(SMALL)))).predictive("y")
+
+
+@pytest.mark.parametrize("scale", [lambda: pm.Uniform("s", 0, 50), lambda: pm.HalfNormal("s", 5)])
+def test_overflow_does_not_cut_a_moment_short(scale):
+    with pytest.warns(bl.UndefinedEstimateWarning):
+        assert np.isnan(log_normal_predictive(scale).mean())
+
+
+def test_overflow_where_the_prior_falls_faster_does_no_harm():
+    s = np.linspace(0.1, 1, 2000)
+    weights = stats.halfnorm.pdf(s, 0, 0.2) * stats.norm.pdf(SMALL[:, None], 0, s).prod(axis=0)
+    right = np.average(np.exp(s**2 / 2), weights=weights)
+    assert log_normal_predictive(lambda: pm.HalfNormal("s", 0.2)).mean() == pytest.approx(right, abs=1e-7)
+
+
+def ridge():
+    pm.Normal("y", 0, pt.sqrt(pm.InverseGamma("a", 2, 1) + pm.InverseGamma("b", 3, 1)), observed=[1, 2, -1.0])
+
+
+def no_overdispersion():
+    y = [0, 0, 0, 3, 2, 4, 3, 0, 2, 3, 0, 5]
+    pm.ZeroInflatedNegativeBinomial("y", psi=0.6, mu=3, alpha=pm.Exponential("a", 0.01), observed=y)
+
+
+def higher_beyond_the_support():
+    pm.StudentT("y", nu=3, mu=pm.Uniform("a", 0, 5), sigma=0.5, observed=[1, 2, 12, 12.3, 11.8, 12.1])
+
+
+@pytest.mark.parametrize("body", [ridge, no_overdispersion, higher_beyond_the_support])
+def test_an_mle_that_is_not_the_one_highest_point_is_nan(body):
+    with pytest.warns(bl.UndefinedEstimateWarning):
+        assert np.isnan(bl.solve(build(body)).mle["a"])
+
+
+def test_a_beta_binomial_near_its_binomial_limit_equals_its_hierarchy():
+    y = [0, 1, 0, 2, 1, 3, 0, 1, 1, 2]
+
+    def compound():
+        pm.BetaBinomial("y", n=10, alpha=(a := pm.Pareto("a", 1.5, 1)), beta=9 * a, observed=y)
+
+    def hierarchy():
+        pm.Binomial("y", 10, pm.Beta("p", (a := pm.Pareto("a", 1.5, 1)), 9 * a, shape=10), observed=y)
+
+    assert bl.solve(build(compound)).log_evidence == pytest.approx(bl.solve(build(hierarchy)).log_evidence, abs=1e-6)
+
+
+def test_a_switch_between_formulas_that_agree_is_no_jump():
+    x, y = np.linspace(-1, 1, 9), np.array([0, 0, 1, 0, 1, 2, 1, 2, 2])
+    with pm.Model() as model:
+        slope, gap = pm.Normal("slope", 0, 1), pm.HalfNormal("gap", 1)
+        pm.OrderedProbit("y", eta=slope * x, cutpoints=pt.stack([-gap, gap]), observed=y)
+    a, g = np.linspace(-4, 6, 201)[:, None, None], np.linspace(0, 4, 201)[:, None]
+    upper, lower = (np.choose(y, edges) for edges in ([-g, g, g + np.inf], [g - np.inf, -g, g]))
+    rows = (stats.norm.cdf(upper - a * x) - stats.norm.cdf(lower - a * x)).prod(axis=-1)
+    density = rows * stats.norm.pdf(a[..., 0]) * stats.halfnorm.pdf(g[:, 0])
+    right = np.trapezoid(np.trapezoid(density, g[:, 0]), a.ravel())
+    assert bl.solve(model).log_evidence == pytest.approx(np.log(right), abs=1e-5)
+
+
+def test_the_entropy_of_a_density_with_a_kink():
+    exact = bl.solve(build(lambda: pm.Triangular("s", 0, 5, 1)))
+    assert exact["s"].entropy() == pytest.approx(stats.triang(0.2, 0, 5).entropy(), abs=1e-5)
