@@ -5,9 +5,9 @@ import pytest
 from mcmc.family_models import FAMILIES
 
 import bayes_lecture as bl
+from bayes_lecture.conjugate.factors import dense
 from bayes_lecture.conjugate.families import beta, dirichlet, gamma, pareto, wishart
-from bayes_lecture.conjugate.families import square_root as information
-from bayes_lecture.data import reduced as seen
+from bayes_lecture.data import reduced
 from bayes_lecture.data.unreduced import Rows
 from bayes_lecture.diagnostics.identity import verify
 from bayes_lecture.models import coin
@@ -58,13 +58,13 @@ def test_an_error_of_a_ten_thousandth_in_a_parameter_is_caught(monkeypatch, fami
 
 
 def test_so_is_one_in_a_regressions_mean(monkeypatch):
-    corrupt(monkeypatch, information, "_solve_upper", 1, 1.0001)
+    corrupt(monkeypatch, dense, "_solve_upper", 1, 1.0001)
     assert_caught(FAMILIES["line"]())
 
 
 def test_so_is_one_in_the_statistics_which_the_sampler_shares(monkeypatch):
-    observe = seen.observe
-    monkeypatch.setattr(seen, "observe", lambda problem, x, rows: observe(problem, x, Rows(rows.values * 1.0001)))
+    observe = reduced.observe
+    monkeypatch.setattr(reduced, "observe", lambda problem, x, rows: observe(problem, x, Rows(rows.values * 1.0001)))
     assert_caught(FAMILIES["Normal-Inverse-Gamma"]())
 
 
