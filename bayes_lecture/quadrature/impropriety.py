@@ -48,7 +48,7 @@ def has_plateau(height: Height, intervals: tuple[Interval, ...], top: np.ndarray
     Rounding may have ended the plateau further out.
     """
     scales = axis_directions(len(intervals))[[interval.bounded for interval in intervals]]
-    heights = along(height, np.tile(top, (len(scales), 1)), scales, np.arange(-40.0, 41.0))
+    heights = along(height, np.tile(top, (len(scales), 1)), scales, np.arange(-200.0, 201.0))
     is_level = np.abs(np.diff(heights)) < 1e-4
     return bool(sliding_window_view(is_level, 4, axis=1).all(axis=-1).any())
 

@@ -16,7 +16,8 @@ _MOST_ROUNDS = 4
 # No width makes up for a log density this far below another.
 _HOPELESS = 200.0
 _TOLERANCE = 0.01
-_AROUND = np.linspace(-16, 16, 65)
+# Close to a peak the steps are finer, since a twin may hide behind a shallow dip.
+_AROUND = np.union1d(np.linspace(-16, 16, 65), np.linspace(-1, 1, 33))
 
 
 def search_line(

@@ -140,6 +140,7 @@ def _has_rival(objective: Objective, best: Peaks, peaks: Peaks, ends: np.ndarray
     """Whether another peak is as high, or the best one lies on a level ridge."""
     own, is_inside = best[peaks.groups], np.isnan(ends)
     is_elsewhere = (is_inside[peaks.groups] & (np.abs(peaks.u - own.u) > own.widths / 2)).any(axis=1)
+    is_elsewhere |= objective.height((peaks.points + own.points) / 2) < peaks.heights - _LEVEL
     has_rival = np.zeros(len(best), bool)
     has_rival[peaks.groups[is_elsewhere & (peaks.heights >= own.heights - _LEVEL)]] = True
     # Along a ridge, a step to the side can be climbed back to the same height across it.

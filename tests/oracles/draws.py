@@ -17,7 +17,7 @@ from .refusals import Refused, ask
 LEAST_SOLVED = 0.9
 
 DRAWS = {"conjugate": 40_000, "quadrature": 10_000}
-CDF_ERROR = {"conjugate": 1e-8, "quadrature": 1e-5}
+CDF_ERROR = {"conjugate": 1e-8, "quadrature": 1e-6}
 # The quantiles that are compared, evenly spaced on the Normal scale: from 3 in a million to the same from the top.
 SCORES = np.linspace(-4.5, 4.5, 19)
 LEVELS = stats.norm.cdf(SCORES)

@@ -268,8 +268,40 @@ def shared_rate(rng, tame):
     return Case(model, {"which": "C"}, lambda v: rng.poisson(v["rate"][:, 1]), ranked=["rate"], is_conjugate=False)
 
 
+def curved(rng, tame):
+    """The rows enter through one parameter alone, and not linearly. Another parameter is a plain unknown."""
+    x = rng.uniform(0.5, 2, pick(rng, 3, 15))
+    family, simulate = pick(
+        rng,
+        (pm.Normal, rng.normal),
+        (pm.NegativeBinomial, lambda mu, alpha: rng.negative_binomial(alpha, alpha / (alpha + mu))),
+    )
+    with pm.Model() as model:
+        half = pm.Gamma("half", 4, 4)
+        family("y", 5 / (half + pm.Data("x", x)), pm.Gamma("spread", 8, 4), observed=simulate(5 / (1 + x), 2.0))
+    inputs = {"x": pick(rng, np.array([0.7, 3.0]), np.array([1.5]))}
+
+    def predict(v):
+        return simulate(5 / (v["half"][:, None] + inputs["x"]), v["spread"][:, None])
+
+    return Case(model, inputs, predict, is_conjugate=False)
+
+
+def separate_arms(rng, tame):
+    """One scalar for each arm, beside a part in closed form."""
+    arm = arms_of_rows(rng)
+    with pm.Model(coords={"arm": ARMS}) as model:
+        level = pm.Normal("level", 0, 2, dims="arm")
+        pm.Poisson("y", pt.exp(level[pm.Data("which", arm)]), observed=rng.poisson(1.0 + arm))
+        pm.Bernoulli("flips", pm.Beta("p", 2, 2), observed=[0, 1, 1])
+        options = {"rate": lambda v, m: m.exp(v["level"]), "doubled": lambda v, m: 2 * v["level"] - 1}
+        derived = derive(rng, {name: Derived(formula) for name, formula in options.items()}, "arm")
+    inputs = {"which": ["D", "B", "D"]}
+    return Case(model, inputs, lambda v: rng.poisson(np.exp(v["level"][:, [2, 0, 2]])), derived, ["level"], None, False)
+
+
 CLOSED_FORMS = (probabilities, probabilities, rates, rates, categories, bounds, regression, regression, vague, vectors)
-INTEGRALS = (unknown_noise, hierarchy, one_scalar, one_scalar, shared_rate)
+INTEGRALS = (unknown_noise, hierarchy, one_scalar, one_scalar, shared_rate, curved, separate_arms)
 EASY_FOR_NUTS = (probabilities, rates, categories, regression, unknown_noise, one_scalar, shared_rate)
 
 

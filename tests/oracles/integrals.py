@@ -17,7 +17,7 @@ from .integrals_peaks import assert_highest, has_clear_peak, is_level
 LEAST_SOLVED = 0.8
 
 # What docs/quadrature.md promises. Means and sds are measured in posterior sds.
-MOMENT, CDF = 1e-6, 1e-5
+MOMENT, CDF = 1e-6, 1e-6
 INTERVAL = 0.9
 
 

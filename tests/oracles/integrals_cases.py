@@ -15,6 +15,8 @@ def generate(seed):
     rng = np.random.default_rng(seed)
     write = TURNS[seed % len(TURNS)]
     unit = 10 ** rng.uniform(-9, 12) if rng.random() < 0.6 else 1.0
+    # Moles and kilograms reach much further.
+    unit = unit**3 if seed % 7 == 3 else unit
     case = Case(write.__name__, rng, unit)
     with case.model:
         write(case)

@@ -150,3 +150,13 @@ def test_kept_rows_do_not_change_with_the_callers_buffer():
     for buffer[0] in Y[2:]:
         exact = exact.update(y=buffer)
     assert identity_gap(robust(), exact) < 1e-8
+
+
+@pytest.mark.parametrize("x", [0.5, [0.5, 3.0]])
+def test_a_predictive_has_the_rows_of_a_parameter_that_is_no_link(x):
+    with pm.Model():
+        pm.NegativeBinomial("y", mu=4 * pm.Data("x", [1.0, 2, 3]), alpha=pm.Gamma("a", 2, 1), observed=[3, 12, 9])
+        exact = bl.solve()
+    predictive = exact.predictive("y", x=x)
+    np.testing.assert_allclose(predictive.mean(), 4 * np.array(x), strict=True)
+    assert np.log(np.ravel(predictive.pmf(0))[0]) == pytest.approx(exact.score(y=0, x=0.5), abs=1e-6)

@@ -68,7 +68,11 @@ def higher_beyond_the_support():
     pm.StudentT("y", nu=3, mu=pm.Uniform("a", 0, 5), sigma=0.5, observed=[1, 2, 12, 12.3, 11.8, 12.1])
 
 
-@pytest.mark.parametrize("body", [ridge, no_overdispersion, higher_beyond_the_support])
+def twins_behind_a_shallow_dip():
+    pm.StudentT("y", nu=3, mu=pm.Normal("a", 0, 5), sigma=1, observed=[-1.8, 1.8])
+
+
+@pytest.mark.parametrize("body", [twins_behind_a_shallow_dip, ridge, no_overdispersion, higher_beyond_the_support])
 def test_an_mle_that_is_not_the_one_highest_point_is_nan(body):
     with pytest.warns(bl.UndefinedEstimateWarning):
         assert np.isnan(bl.solve(build(body)).mle["a"])
