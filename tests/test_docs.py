@@ -92,12 +92,12 @@ def test_the_table_of_pairs_is_the_codes():
 
 def test_one_new_file_adds_a_likelihood(monkeypatch):
     model = build(lambda: pm.Weibull("y", 3, pm.InverseGamma("v", 2, 5, shape=3) ** (1 / 3), observed=[1.0, 2, 1.5]))
-    with pytest.raises(bl.NoExactSolution):
-        bl.solve(model)
+    assert bl.solve(model).method != "conjugate"
     monkeypatch.setitem(laws.LAWS, "WeibullBetaRV", laws.LAWS["WeibullBetaRV"])
     exec(blocks("architecture.md")[0][1], module := {})
     monkeypatch.setattr(contribute, "PAIRS", (*PAIRS, module["PAIR"]))
     exact = bl.solve(model)
+    assert exact.method == "conjugate"
     assert identity_gap(model, exact) < 1e-10
     assert exact.predictive("y").logpdf(np.ones(3)).sum() == pytest.approx(exact.score(y=np.ones(3)))
     assert bl.check(exact, random_seed=0)

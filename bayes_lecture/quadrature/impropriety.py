@@ -48,9 +48,16 @@ def has_plateau(height: Height, intervals: tuple[Interval, ...], top: np.ndarray
     Rounding may have ended the plateau further out.
     """
     scales = axis_directions(len(intervals))[[interval.bounded for interval in intervals]]
-    heights = along(height, np.tile(top, (len(scales), 1)), scales, np.arange(-200.0, 201.0))
+    heights = along(height, np.tile(top, (len(scales), 1)), scales, np.arange(-40.0, 41.0))
     is_level = np.abs(np.diff(heights)) < 1e-4
     return bool(sliding_window_view(is_level, 4, axis=1).all(axis=-1).any())
+
+
+def is_lost_in_rounding(intervals: tuple[Interval, ...], top: np.ndarray, numbers: np.ndarray) -> bool:
+    """Whether the peak is at a scale below the last digit of all the model's numbers, where rounding has made it."""
+    least = np.abs(numbers[numbers != 0]).min(initial=np.inf)
+    scales = [x.value(u) for x, u in zip(intervals, top, strict=False) if x == Interval(0, np.inf)]
+    return any(scale < np.spacing(least) for scale in scales)
 
 
 def has_endless_ridge(height: Height, intervals: tuple[Interval, ...], peak: Peaks, axis: int) -> bool:

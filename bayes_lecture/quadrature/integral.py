@@ -104,7 +104,9 @@ class Integral:
             return self._refined_grid(swapped)
         except Unresolved as failure:
             # A likelihood without a bound can undo even a proper prior, as that of identical rows does.
-            if impropriety.has_plateau(self.height, self.intervals, self.main.points[failure.group]):
+            top = self.main.points[failure.group]
+            is_in_rounding = impropriety.is_lost_in_rounding(self.intervals, top, self.integrand.clues.numbers)
+            if is_in_rounding or impropriety.has_plateau(self.height, self.intervals, top):
                 raise Unresolved(_IMPROPER, failure.group) from None
             raise
 

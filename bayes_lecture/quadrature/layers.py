@@ -7,6 +7,8 @@ import numpy as np
 from . import by_group
 from .grid import Grid
 
+_LIGHT = 1e-16
+
 
 def in_layers(points: np.ndarray, padding: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
     """Points as few layers as will hold them, and where each one is in a result of shape (layer, group).
@@ -46,7 +48,16 @@ class Layers:
         self.grid = grid
         densest = grid.x[grid.densest]
         x = np.where(grid.is_alive[:, None], grid.x, densest[grid.node_groups])
-        self.x, self.places = in_layers(by_group.points(x, grid.node_groups), densest)
+        points = by_group.points(x, grid.node_groups)
+        if grid.count == 1:
+            self.x, self.places = in_layers(points, densest)
+        else:
+            # Light nodes get layers of their own, so that a layer which one group can do without, all can.
+            is_light = grid.weights < _LIGHT
+            (heavy, (first, _)), (light, (later, _)) = (in_layers(points[x], densest) for x in (~is_light, is_light))
+            layers = np.empty(len(points), int)
+            layers[~is_light], layers[is_light] = first, len(heavy) + later
+            self.x, self.places = np.concatenate([heavy, light]), (layers, grid.node_groups)
         self.weights = np.zeros((len(self.x), grid.count))
         self.weights[self.places] = grid.weights
 

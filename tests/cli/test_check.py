@@ -76,7 +76,10 @@ def test_a_file_that_prints_leaves_the_json_alone(run, save, draws_of):
         ("raise SystemExit(0)", "raised SystemExit"),
         ("def (", "SyntaxError"),
         ("model = 3", "must define a PyMC model"),
-        ("import pymc as pm\nwith pm.Model() as model:\n    pm.Laplace('x', 0, 1, shape=5)", "No closed form"),
+        (
+            "import pymc as pm\nwith pm.Model() as model:\n    pm.Laplace('y', pm.Laplace('x', 0, 1, shape=50).sum(), 1, observed=1)",
+            "No closed form",
+        ),
     ],
 )
 def test_a_bad_file_is_refused(refusal, save, source, message):
