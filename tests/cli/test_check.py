@@ -77,7 +77,8 @@ def test_a_file_that_prints_leaves_the_json_alone(run, save, draws_of):
         ("def (", "SyntaxError"),
         ("model = 3", "must define a PyMC model"),
         (
-            "import pymc as pm\nwith pm.Model() as model:\n    pm.Laplace('y', pm.Laplace('x', 0, 1, shape=50).sum(), 1, observed=1)",
+            "import pymc as pm\nwith pm.Model() as model:\n"
+            "    pm.Laplace('y', pm.Laplace('x', 0, 1, shape=50).sum(), 1, observed=1)",
             "No closed form",
         ),
     ],
