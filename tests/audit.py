@@ -12,8 +12,9 @@ from functools import partial
 
 from oracles import Outcome
 
-ORACLES = ("integrals", "groups", "splitting", "draws", "invariance")
+ORACLES = ("integrals", "groups", "splitting", "draws", "invariance", "cubature")
 FAULT = "faults"
+MOST_BEYOND = 0.01
 
 
 def outcome_of(name, seed):
@@ -32,6 +33,9 @@ def is_sound(name, seeds, pool):
     least = importlib.import_module(f"oracles.{name}").LEAST_SOLVED * len(seeds)
     if outcomes[Outcome.SOLVED] < least:
         print(f"{name}: at least {least:,.0f} cases must be solved")
+        return False
+    if outcomes[Outcome.BEYOND] > MOST_BEYOND * len(seeds):
+        print(f"{name}: at most {MOST_BEYOND:.0%} of the cases may be beyond their stated error")
         return False
     return not outcomes[FAULT]
 

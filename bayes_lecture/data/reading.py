@@ -1,22 +1,28 @@
 """From a `pm.Model` to its validated priors and reduced rows."""
 
+from numbers import Real
 from typing import TYPE_CHECKING
 
 from bayes_lecture.model import laws
 from bayes_lecture.model.graph.read import describe
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.parameters import prior_parameters
-from bayes_lecture.model.problem import Problem, law_of
+from bayes_lecture.model.problem import TOLERANCE, Problem, law_of
 
 from .reduced import ReducedModel
 
 if TYPE_CHECKING:
     import pymc as pm
 
+_LOOSEST = 0.05
 
-def read(model: "pm.Model | None") -> ReducedModel:
+
+def read(model: "pm.Model | None", tolerance: float | None = None) -> ReducedModel:
     """Raises ValueError for invalid data or hyperparameters."""
-    problem = Problem.of(describe(model))
+    tolerance = TOLERANCE if tolerance is None else tolerance
+    if not isinstance(tolerance, Real) or not 0 < tolerance <= _LOOSEST:
+        raise ValueError(f"tolerance must be a number above 0 and at most {_LOOSEST}, but is {tolerance!r}")
+    problem = Problem.of(describe(model), float(tolerance))
     _validate_hyperparameters(problem)
     return ReducedModel.of_model(problem)
 

@@ -37,9 +37,11 @@ class Contrasts:
     """Every contrast of some uniforms, numbered as in `index`, with its mean and its share of the false-alarm rate.
 
     `column_ess` is each column's own ESS, which serves where a contrast varies too little to have one.
+    As much of a mean as the `exact_error` of an integral could explain is not held against the draws.
     """
 
-    def __init__(self, uniforms: Uniforms, column_ess: np.ndarray) -> None:
+    def __init__(self, uniforms: Uniforms, column_ess: np.ndarray, exact_error: float = 0.0) -> None:
+        self._exact_error = exact_error
         self._x = 2 * uniforms.values - 1
         self._blurred = uniforms.blurred
         self._column_ess = column_ess
@@ -47,7 +49,8 @@ class Contrasts:
 
         self.draw_count = self._x[0].size
         self.index = [(aspect, columns) for aspect in self._aspects for columns in aspect.columns]
-        self.means = np.concatenate([self._means(aspect) for aspect in self._aspects])
+        means = np.concatenate([self._means(aspect) for aspect in self._aspects])
+        self.means = means - np.clip(means, -exact_error, exact_error)
         weights = np.array([aspect.weight for aspect, _ in self.index])
         self.shares = weights / weights.sum()
 
@@ -97,7 +100,7 @@ class Contrasts:
         def smallest(aspect: Aspect, slope: float) -> float:
             ess = min(self._ess(aspect, column) for column in slowest_columns)
             standard_errors = self.critical_z(level, ess) + special.ndtri(0.9)
-            return standard_errors / (slope * ess**0.5)
+            return (standard_errors / ess**0.5 + self._exact_error) / slope
 
         location, spread = self._aspects[:2]
         return smallest(location, _LOCATION_SLOPE), smallest(spread, _SPREAD_SLOPE)

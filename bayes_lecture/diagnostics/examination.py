@@ -58,7 +58,7 @@ def examine(posterior: Posterior, draws: Draws, level: float, rng: np.random.Gen
 
     uniforms = to_uniforms(posterior, draws, rng)
     mixing = mixing_of(elements.values, uniforms)
-    contrasts = Contrasts(uniforms, mixing.independent_draws[uniforms.element])
+    contrasts = Contrasts(uniforms, mixing.independent_draws[uniforms.element], posterior.error)
     tests = Tests(uniforms, contrasts, contrasts.findings(level))
     p_value = tests.findings[0].p_value
     faults = _in_words(tests, elements) if p_value < level else []

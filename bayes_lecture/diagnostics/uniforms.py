@@ -89,9 +89,9 @@ def _columns(
             elements = layout.columns(name).ravel()
             found.append(_Columns(values, elements, conditional=False, independent=name not in joint, variable=number))
         if name in joint:
-            values, own_elements, conditional = joint[name]
+            values, own_elements, conditional, independent = joint[name]
             elements = layout.starts[name] + own_elements
-            found.append(_Columns(values, elements, conditional, independent=True, variable=number))
+            found.append(_Columns(values, elements, conditional, independent, variable=number))
     return found
 
 

@@ -17,6 +17,9 @@ from .graph.expression import Evaluator, Expression, Values
 from .links.interpret import Interpreter
 from .links.layout import Layout, Space
 
+TOLERANCE = 0.005
+"""The largest numerical error that an answer may have, unless its user asks for another."""
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -26,11 +29,12 @@ class Problem:
     shapes: dict[str, tuple[int, ...]]
     coords: dict[str, Any]
     data: dict[str, np.ndarray]
+    tolerance: float = TOLERANCE
 
     @classmethod
-    def of(cls, description: Description) -> "Problem":
+    def of(cls, description: Description, tolerance: float = TOLERANCE) -> "Problem":
         shapes = {name: variable.shape for name, variable in description.unknowns.items()}
-        return cls(description, shapes, description.coords, description.data)
+        return cls(description, shapes, description.coords, description.data, tolerance)
 
     @cached_property
     def layout(self) -> Layout:
@@ -62,9 +66,14 @@ class Problem:
         return [name for name, x in unknowns if is_flat(x)]
 
     @property
+    def unnormalised_unknowns(self) -> list[str]:
+        """Those whose prior is flat, or is cut short by an order and not scaled up again."""
+        return self.flat_unknowns + [name for name, x in self.description.unknowns.items() if x.ordered]
+
+    @property
     def has_proper_prior(self) -> bool:
         """A Potential can undo any prior, so only a model without one is sure to."""
-        return not self.flat_unknowns and not self.description.potentials
+        return not self.unnormalised_unknowns and not self.description.potentials
 
     def interpreter(self, values: Values | None = None, known: frozenset[str] = frozenset()) -> Interpreter:
         """An interpreter at other data, or with the `known` unknowns at the given values."""
@@ -113,7 +122,7 @@ def as_index(labels: Any) -> pd.Index:
 
 
 def law_of(variable: Variable) -> laws.Law | None:
-    return laws.LAWS.get(variable.op) if variable.parameters is not None else None
+    return laws.LAWS.get(variable.op) if variable.parameters is not None and not variable.ordered else None
 
 
 def is_flat(variable: Variable) -> bool:
@@ -134,7 +143,7 @@ def prior_law(variable: Variable) -> laws.Law | None:
 
 def distribution_name(variable: Variable) -> str:
     law = law_of(variable)
-    return law.name if law else variable.distribution
+    return law.name if law else "ordered " * variable.ordered + variable.distribution
 
 
 def _space(variable: Variable, shape: tuple[int, ...]) -> Space:

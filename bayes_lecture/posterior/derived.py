@@ -1,6 +1,7 @@
 """The exact marginal of a Deterministic."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -20,12 +21,23 @@ from .part import Part
 def marginal_of(expression: Expression, problem: Problem, part_with: Callable[[Iterable[str]], Part]) -> Distribution:
     """`part_with` gives the part that holds some unknowns. Raises `NotConjugate` with the step that is in the way."""
     try:
+        return _as_named(expression, problem, part_with)
+    except NotConjugate as obstacle:
+        if expression.unknowns and expression.unknowns <= set((part := part_with(expression.unknowns)).outer):
+            with suppress(NotConjugate):
+                return part.rule.of_outer(expression)
+        raise obstacle
+
+
+def _as_named(expression: Expression, problem: Problem, part_with: Callable[[Iterable[str]], Part]) -> Distribution:
+    """From the marginals of single unknowns, or from a Gaussian block."""
+    try:
         form = problem.interpreter()(expression)
     except NotConjugate:
         base, *indices = expression.inputs
         if expression.kind in ("gather", "transpose") and not any(index.unknowns for index in indices):
             # Elements of a probability vector or of a matrix, which links keep whole.
-            elements = marginal_of(base, problem, part_with).elementwise()
+            elements = _as_named(base, problem, part_with).elementwise()
             positions = [problem.evaluate(index) for index in indices]
             return elements.map_parameters(lambda x: expression.compute(np.asarray(x), *positions))
         if len(expression.unknowns) == 1 and problem.layout.spaces[min(expression.unknowns)].simplex:

@@ -27,23 +27,35 @@ def conditional_on(submodel: Submodel, outer: frozenset[str]) -> Conditional | N
     """The rest given the `outer` unknowns, reading links again for as few of those as will do. None if nothing will."""
     singly = map(frozenset, combinations(sorted(outer), 1)) if len(outer) > 1 else ()
     for numeric in (frozenset[str](), *singly, outer):
-        with suppress(NotConjugate), np.errstate(all="ignore"):
-            conditional = Conditional(submodel, outer, numeric)
-            # A parameter may be invalid at this one point; the rule will find where it is not.
-            with suppress(BadValue, np.linalg.LinAlgError):
-                conditional.at({name: typical_value(submodel.problem, name) for name in outer})
-            return conditional
+        with suppress(NotConjugate):
+            return _tried(submodel, outer, numeric)
     return None
 
 
-def fewest_outer(submodel: Submodel) -> list[str]:
-    """Unknowns given which the rest are conjugate, and of which none can be spared."""
-    outer = submodel.names
-    for name in reversed(submodel.unknowns):
-        with suppress(NoExactSolution, ValueError):
-            if len(outer) > 1 and conditional_on(submodel, outer - {name}) is not None:
-                outer -= {name}
-    return [name for name in submodel.unknowns if name in outer]
+@np.errstate(all="ignore")
+def _tried(submodel: Submodel, outer: frozenset[str], numeric: frozenset[str]) -> Conditional:
+    """Raises `NotConjugate` unless the rest are conjugate at one point."""
+    conditional = Conditional(submodel, outer, numeric)
+    # A parameter may be invalid at this one point; the rule will find where it is not.
+    with suppress(BadValue, np.linalg.LinAlgError):
+        conditional.at({name: typical_value(submodel.problem, name) for name in outer})
+    return conditional
+
+
+def conditional_for_any_node(submodel: Submodel) -> Conditional:
+    """The rest given outer unknowns of which none can be spared, with no link that must be read again at each node."""
+    spaces = submodel.problem.layout.spaces
+    conditional = Conditional(submodel, submodel.names)
+    # The largest go first, since one that is spared can stand in the way of another.
+    candidates = [name for name in reversed(submodel.unknowns) if name not in never_conjugate(submodel)]
+    candidates.sort(key=lambda name: (-spaces[name].size, not spaces[name].linear))
+    while True:
+        before = conditional
+        for name in (x for x in candidates if x in before.outer):
+            with suppress(NotConjugate, NoExactSolution, ValueError):
+                conditional = _tried(submodel, conditional.outer - {name}, frozenset())
+        if conditional is before:
+            return conditional
 
 
 def typical_value(problem: Problem, name: str) -> np.ndarray:

@@ -27,11 +27,14 @@ class UniformColumns(NamedTuple):
         The flat position in the unknown that each column is named after.
     conditional
         Whether each column holds that element given others.
+    independent
+        Whether the columns are independent of each other, and of all others.
     """
 
     values: np.ndarray
     elements: np.ndarray
     conditional: np.ndarray | bool
+    independent: bool = True
 
 
 class Part:
@@ -109,11 +112,12 @@ class Part:
             elements.update({name: positions for name, (positions, _) in columns.items()})
             return {name: values for name, (_, values) in columns.items()}
 
-        values, conditional = map(self.nodes.point, self.rule.uniforms(x, rng))
-        found = {
-            name: UniformColumns(u.reshape(len(x), -1), np.arange(u[0].size), conditional[name].ravel())
-            for name, u in values.items()
-        }
+        outer, found = self.rule.outer_uniforms(x, rng), {}
+        for name in self.outer:
+            axes = np.flatnonzero(np.equal(self.nodes.axis_names, name))
+            own = np.isin(outer.axes, axes)
+            positions = np.searchsorted(axes, outer.axes[own])
+            found[name] = UniformColumns(outer.values[:, own], positions, outer.conditional[own], outer.independent)
         inner = self._over_nodes(x, given_outer)
         return found | {name: UniformColumns(u, elements[name], True) for name, u in inner.items()}
 

@@ -9,6 +9,7 @@ from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import law_of
 
+from .clues.obstacle import NotIntegrable
 from .part import Part
 from .rule import Rule
 from .rules import RULES
@@ -30,6 +31,9 @@ def solve_part(submodel: Submodel, rules: Sequence[type[Rule]] = RULES) -> Part:
             return Part(rule.solve(submodel))
         except NotConjugate as obstacle:
             reasons.append(str(obstacle))
+            # A less exact rule would only be less able to see what is wrong.
+            if isinstance(obstacle, NotIntegrable):
+                break
     raise _refusal(submodel, reasons)
 
 

@@ -38,6 +38,9 @@ class Posterior:
         self.reduced, self.problem = reduced, reduced.problem
         self.parts = plan(reduced, rules)
         self.part_of = {name: part for part in self.parts for name in part.names}
+        if self.error > self.problem.tolerance:
+            reached, wanted = f"{self.error:.2g}", f"{self.problem.tolerance:g}"
+            raise NoExactSolution(f"This model is integrated to within {reached}, which misses the tolerance {wanted}.")
 
     @classmethod
     def in_closed_form(cls, reduced: ReducedModel) -> "Posterior":
@@ -84,7 +87,7 @@ class Posterior:
 
     @property
     def log_evidence(self) -> float | None:
-        return None if self.problem.flat_unknowns else self.log_normaliser
+        return None if self.problem.unnormalised_unknowns else self.log_normaliser
 
     def part_with(self, names: Iterable[str]) -> Part:
         """The part that holds all these unknowns. Parts that a Deterministic combines are solved again as one."""

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.text.steps import Step
 
 from .conditional import Slice
@@ -35,6 +36,18 @@ class Quantity:
     given: Callable[[Blocks], Distribution]
     sources: tuple[tuple[Expression, int], ...]
     inputs: Values = field(default_factory=dict)
+
+
+class OuterUniforms(NamedTuple):
+    """Draws of the outer unknowns as uniform `values`, each column of which is about one of the `axes`.
+
+    A `conditional` column holds its axis given others. The columns need not be `independent`.
+    """
+
+    values: np.ndarray
+    axes: np.ndarray
+    conditional: np.ndarray
+    independent: bool
 
 
 class Rule(ABC):
@@ -102,6 +115,15 @@ class Rule(ABC):
     def derivation(self) -> Iterator[Step]:
         """How the outer unknowns were dealt with, for `explain`."""
         yield from ()
+
+    def outer_uniforms(self, x: np.ndarray, rng: np.random.Generator) -> OuterUniforms:
+        """A rule that knows no conditional cdfs makes up for them with more columns than `uniforms` has."""
+        values, conditional = self.uniforms(x, rng)
+        return OuterUniforms(values, np.arange(x.shape[1]), conditional, independent=True)
+
+    def of_outer(self, expression: Expression) -> Distribution:
+        """The distribution of any function of the outer unknowns. Raises `NotConjugate` if the rule cannot give it."""
+        raise NotConjugate("a combination of several unknowns")
 
     def missed_mass(self, x: np.ndarray) -> np.ndarray | None:
         """A place where another sampler's draws x have found mass that the rule has missed, if there is one."""

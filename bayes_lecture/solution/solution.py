@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from bayes_lecture.display.derivation import Derivation
 
 
-def solve(model: "pm.Model | None" = None) -> "Solution":
+def solve(model: "pm.Model | None" = None, tolerance: float | None = None) -> "Solution":
     """Find the exact posterior of a PyMC model.
 
     The model is read from its graph. Nothing is compiled or sampled, and the model is not changed.
@@ -48,6 +48,9 @@ def solve(model: "pm.Model | None" = None) -> "Solution":
     ----------
     model : pm.Model, optional
         It can be left out inside a ``with model:`` block.
+    tolerance : float, default 0.005
+        The largest numerical error that is acceptable, as `Solution.error` measures it. It matters where more than
+        two scalars are integrated. Halving it takes two to four times as long.
 
     Returns
     -------
@@ -70,7 +73,7 @@ def solve(model: "pm.Model | None" = None) -> "Solution":
     >>> exact["theta"]
     Beta(alpha=5, beta=4)
     """
-    return Solution(Posterior(read(model)))
+    return Solution(Posterior(read(model, tolerance)))
 
 
 def load(path: str | os.PathLike[str], model: "pm.Model | None" = None) -> "Solution":

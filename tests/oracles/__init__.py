@@ -14,6 +14,7 @@ class Outcome(StrEnum):
     SOLVED = "solved"
     REFUSED = "refused"  # by the library, with a reason
     UNCHECKED = "unchecked"  # the reference could not vouch for its own answer
+    BEYOND = "beyond their stated error"  # which a statistical bound may be in 1% of cases, by a small factor
 
 
 def assert_sound(oracle, seeds):

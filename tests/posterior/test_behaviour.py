@@ -30,12 +30,12 @@ def test_a_closed_form_is_always_preferred():
     assert bl.solve(build(lambda: pm.Poisson("y", pm.Gamma("rate", 2, 1), observed=3))).method == "conjugate"
 
 
-def test_beyond_two_unknowns_the_refusal_lists_them():
+def test_beyond_twenty_unknowns_the_refusal_lists_them():
     with pm.Model() as model:
         nu, sigma = pm.Exponential("nu", 0.1), pm.HalfNormal("sigma")
-        pm.StudentT("y", nu, mu=pm.Normal("mu"), sigma=sigma, observed=Y)
+        pm.StudentT("y", nu, mu=pm.Normal("mu", shape=19).sum(), sigma=sigma, observed=Y)
         pm.Poisson("count", pm.Gamma("rate", 2, 1), observed=3)
-    with pytest.raises(bl.NoExactSolution, match=r"needs nu, sigma, mu \(3 numbers\) integrated"):
+    with pytest.raises(bl.NoExactSolution, match=r"needs nu, sigma, mu \(21 numbers\) integrated"):
         bl.solve(model)
 
 

@@ -118,12 +118,12 @@ def test_an_improper_posterior_is_called_so(body):
 @pytest.mark.parametrize(
     "prior",
     [
-        lambda s: pm.TruncatedNormal("x", 0, s, lower=0, shape=3),
+        lambda s: pm.TruncatedNormal("x", 0, s, lower=0, shape=21),
     ],
 )
 def test_a_compound_prior_with_an_unknown_scale_is_refused_in_words(prior):
-    with pytest.raises(bl.NoExactSolution, match=r"needs s, x \(4 numbers\)"):
-        bl.solve(build(lambda: pm.Normal("y", prior(pm.HalfNormal("s")), 1, observed=[1, 2, 3])))
+    with pytest.raises(bl.NoExactSolution, match=r"needs s, x \(22 numbers\)"):
+        bl.solve(build(lambda: pm.Normal("y", prior(pm.HalfNormal("s")).sum(), 1, observed=[1, 2, 3])))
 
 
 def test_the_mode_is_the_highest_of_several_peaks():

@@ -41,7 +41,7 @@ def with_dims():
 
 REFUSED = {
     "the Potential penalty changes the density of mu": with_a_potential,
-    "mu has the transform Ordered": lambda: three(transform=transforms.ordered, initval=Y),
+    "the ordered Normal prior of mu": lambda: three(transform=transforms.ordered, initval=Y),
     "rate has the transform Interval": lambda: pm.Gamma("rate", 2, 1, default_transform=transforms.Interval(1, None)),
     "p has the transform Interval": lambda: pm.Uniform("p", default_transform=transforms.Interval(0, 0.5)),
     "TruncatedNormal prior": lambda: pm.Normal("y", three("mu", pm.TruncatedNormal, lower=0), observed=Y),

@@ -19,7 +19,7 @@ class Variable:
 
     A compound Gaussian, such as a random walk, also has `pieces`: plain variables whose densities multiply to its
     own. Their values are computed from its value, which for an observation is the data leaf `name`.
-    It sums to zero along its last `zero_sum_ndim` axes.
+    It sums to zero along its last `zero_sum_ndim` axes. If it is `ordered`, a transform keeps its elements sorted.
     """
 
     name: str
@@ -36,6 +36,7 @@ class Variable:
     positive_definite: bool = False
     pieces: tuple["Variable", ...] = ()
     zero_sum_ndim: int = 0
+    ordered: bool = False
 
     @property
     def parents(self) -> frozenset[str]:

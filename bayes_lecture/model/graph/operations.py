@@ -4,6 +4,7 @@ Values keep the type that they arrive in, so that new rows of floats are never c
 """
 
 import importlib
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -81,6 +82,29 @@ def transpose(order: tuple[int | None, ...], ndim: int, x: np.ndarray) -> np.nda
 
 def index(layout: tuple[int | slice, ...], x: np.ndarray, *indices: np.ndarray) -> np.ndarray:
     return np.asarray(np.asarray(x)[tuple(unflatten_index_variables(indices, layout))])
+
+
+def written(
+    layout: tuple[int | slice, ...],
+    adds: bool,
+    ndim: int,
+    new_ndim: int,
+    x: np.ndarray,
+    new: np.ndarray,
+    *indices: np.ndarray,
+) -> np.ndarray:
+    """A copy of x in which some elements are set to `new`, or have it added."""
+    x, new = np.asarray(x), np.asarray(new)
+    own_shape = x.shape[x.ndim - ndim :]
+    lead = np.broadcast_shapes(x.shape[: x.ndim - ndim], new.shape[: new.ndim - new_ndim])
+    positions = index(layout, np.arange(math.prod(own_shape)).reshape(own_shape), *indices)
+    new = transpose((*(None,) * (positions.ndim - new_ndim), *range(new_ndim)), new_ndim, new)
+    flat = np.array(np.broadcast_to(x, lead + own_shape), np.result_type(x, new)).reshape((*lead, math.prod(own_shape)))
+    if adds:
+        np.add.at(flat, (..., positions), new)  # type: ignore[arg-type]
+    else:
+        flat[..., positions] = new
+    return flat.reshape(lead + own_shape)
 
 
 def index_follows(node: Apply) -> Follows:

@@ -11,6 +11,7 @@ from pytensor.tensor.random.op import RandomVariable
 
 from bayes_lecture.errors import NoExactSolution
 
+from .coordinates import is_ordered
 from .description import Description, Variable, placeholder
 from .expression import Evaluator, Expression
 from .missing import imputed_variables
@@ -48,8 +49,11 @@ def describe(model: pm.Model | None) -> Description:
     evaluate = Evaluator(values)
     unknowns = {}
     for name, rv in free.items():
-        bounds, definite = support(rv, model.rvs_to_transforms.get(rv), translate, evaluate)
-        variable = _with_pieces(_variable(name, rv, translate(rv), translate), rv, translate(rv), translate)
+        transform = model.rvs_to_transforms.get(rv)
+        bounds, definite = support(rv, transform, translate, evaluate)
+        variable = replace(_variable(name, rv, translate(rv), translate), ordered=is_ordered(transform))
+        if not variable.ordered:
+            variable = _with_pieces(variable, rv, translate(rv), translate)
         shape = _shape(rv, variable, translate, evaluate)
         unknowns[name] = replace(variable, shape=shape, bounds=bounds, positive_definite=definite)
         values[name] = placeholder(unknowns[name], shape)

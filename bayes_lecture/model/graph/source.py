@@ -16,6 +16,7 @@ from pytensor.tensor import TensorVariable
 from bayes_lecture.errors import NoExactSolution
 
 from . import atoms
+from .coordinates import Coordinates, transform_of
 from .expression import Expression, Values
 from .precision import right_mv_normal
 from .snapshot import Snapshot
@@ -58,6 +59,17 @@ class Source:
         _, unknowns, data, translate = self._stand_ins(name, self.free[name].ndim, any_length=True)
         inputs = self._substitute(self.free[name], unknowns, data).owner.inputs
         return translate(transform.log_jac_det(transform.forward(unknowns[name], *inputs), *inputs))
+
+    def coordinates(self, name: str, standardised: bool) -> Coordinates:
+        """A continuous unknown's, through its transform."""
+        transform = transform_of(self.free[name], self.transforms[name], standardised)
+        value, unknowns, data, translate = self._stand_ins(name, self.free[name].ndim, any_length=True)
+        inputs = self._substitute(self.free[name], unknowns, data).owner.inputs
+        position = transform.forward(value, *inputs)
+        free = _of_any_length(position)
+        translate.add_leaf(free, leaf := Expression("unknown", f"{name} as a coordinate", free.ndim))
+        outputs = transform.backward(free, *inputs), transform.log_jac_det(free, *inputs), position
+        return Coordinates(leaf.name, *map(translate, outputs))
 
     @property
     def is_single_precision(self) -> bool:

@@ -9,6 +9,7 @@ from pytensor.tensor import TensorVariable
 
 from bayes_lecture.errors import NoExactSolution
 
+from .coordinates import is_ordered
 from .expression import Evaluator, Expression
 from .translate import Translator
 
@@ -26,7 +27,7 @@ _FIXED_BOUNDS: dict[type, Bounds] = {
 def support(rv: TensorVariable, transform: Any, translate: Translator, evaluate: Evaluator) -> tuple[Bounds, bool]:
     """The bounds of an unknown, and whether it is a positive-definite matrix.
 
-    A transform such as `ordered` changes the prior and leaves the op as it was, so it has to be refused here.
+    A transform that narrows the support changes the prior and leaves the op as it was, so it has to be refused here.
     """
     default = transforms._default_transform(rv.owner.op, rv)
     bounds = _bounds(rv, default, translate, evaluate)
@@ -34,7 +35,7 @@ def support(rv: TensorVariable, transform: Any, translate: Translator, evaluate:
     definite = isinstance(transform, transforms.CholeskyCovTransform)
     if definite and type(rv.owner.op).__name__ == "FlatRV":
         return _FIXED_BOUNDS[type(None)], True
-    if transform is not None and not _same(transform, default):
+    if transform is not None and not is_ordered(transform) and not _same(transform, default):
         reach = _bounds(rv, transform, translate, evaluate)
         match reach, bounds:
             case (float(low), float(high)), (float(lower), float(upper)) if low <= lower and upper <= high:

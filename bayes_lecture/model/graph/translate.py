@@ -127,6 +127,11 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
             compute = partial(operations.index, op.idx_list)
             axes = {entry + 1: axis for axis, entry in enumerate(op.idx_list) if not isinstance(entry, slice)}
             return replace(made("gather", "indexing", compute, operations.index_follows(node)), value=axes)
+        case "IncSubtensor" | "AdvancedIncSubtensor" if not any(index.unknowns for index in inputs[2:]):
+            adds_all = not op.set_instead_of_inc and not getattr(op, "ignore_duplicates", False)
+            if op.set_instead_of_inc or adds_all:
+                compute = partial(operations.written, op.idx_list, adds_all, ndim, inputs[1].ndim)
+                return made("other", "a write to some elements", compute, mixed)
         case "ExtractDiag":
             first, second = (axis - inputs[0].ndim for axis in (op.axis1, op.axis2))
             return made(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayes_lecture.data.reduced import own_rows
+from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.owners import row_by_row
 from bayes_lecture.model.problem import Problem, distribution_name
 from bayes_lecture.posterior.nodes import Nodes
@@ -47,12 +48,23 @@ def require_countable_peaks(submodel: Submodel, names: frozenset[str]) -> None:
             )
 
 
+def has_plain_density(variable: Variable) -> bool:
+    """Whether a prior is one of PyMC's own, and not built from others."""
+    is_elementary = bool(variable.op) and variable.parameters is not None and "Custom" not in variable.op
+    return is_elementary or bool(variable.pieces) or variable.op == "TruncatedRV"
+
+
+def has_fixed_interval(variable: Variable) -> bool:
+    """Whether each element ranges between two numbers, whatever the other elements and unknowns are."""
+    moves = any(not isinstance(bound, float) and bound.unknowns for bound in variable.bounds)
+    return not (moves or variable.ordered or variable.zero_sum_ndim)
+
+
 def require_density(nodes: Nodes, name: str, numbers: np.ndarray) -> None:
     """A prior that is built from others may have point masses, or be improper, and its log density does not say."""
     problem = nodes.problem
     variable = problem.description.unknowns[name]
-    is_pymcs_own = variable.op and variable.parameters is not None and "Custom" not in variable.op
-    if is_pymcs_own or variable.op == "TruncatedRV":
+    if has_plain_density(variable):
         return
     try:
         is_whole = np.all(np.abs(Integral(_prior_alone(nodes, name, numbers)).grid.log_totals) < 1e-6)
@@ -94,8 +106,6 @@ def _bounds(problem: Problem, name: str) -> np.ndarray:
     """As (end, element)."""
     ends = []
     for bound in problem.description.unknowns[name].bounds:
-        if not isinstance(bound, float) and bound.unknowns:
-            raise NotIntegrable(f"the bounds of {name} depend on {min(bound.unknowns)}")
         value = bound if isinstance(bound, float) else problem.evaluate(bound)
         ends.append(np.broadcast_to(np.asarray(value, float), problem.shapes[name]).ravel())
     if np.any(ends[0] >= ends[1]):

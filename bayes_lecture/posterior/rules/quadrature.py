@@ -16,12 +16,13 @@ from bayes_lecture.model.graph.owners import NOBODY, SEVERAL
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.clues import jumps
 from bayes_lecture.posterior.clues.obstacle import NotIntegrable
+from bayes_lecture.posterior.clues.preconditions import has_fixed_interval
 from bayes_lecture.posterior.components import Components
 from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.grouped_nodes import GroupedNodes
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
 from bayes_lecture.posterior.outer_density import OuterDensity
-from bayes_lecture.posterior.outer_unknowns import conditional_on, fewest_outer, never_conjugate
+from bayes_lecture.posterior.outer_unknowns import conditional_on, never_conjugate
 from bayes_lecture.posterior.rule import Quantity, Rule
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.quadrature import by_group
@@ -213,6 +214,7 @@ def _continuous(submodel: Submodel) -> list[str]:
     """The unknowns that could be integrated. A mean comes last: it is cheap in closed form, and costly otherwise."""
     spaces = submodel.problem.layout.spaces
     names = [name for name, x in submodel.unknowns.items() if not x.discrete and not spaces[name].whole_ndim]
+    names = [name for name in names if has_fixed_interval(submodel.unknowns[name])]
     return sorted(names, key=lambda name: spaces[name].linear)
 
 
@@ -229,11 +231,7 @@ def _choices(submodel: Submodel, count: int) -> Iterator[frozenset[str]]:
 def _why_no_choice(submodel: Submodel) -> str:
     if discrete := [name for name, variable in submodel.unknowns.items() if variable.discrete]:
         return f"quadrature cannot sum over {discrete[0]}, which is discrete"
-    needed = fewest_outer(submodel)
-    size = sum(submodel.problem.layout.spaces[name].size for name in needed)
-    names = f"{', '.join(needed)} ({size:,} {'number' if size == 1 else 'numbers'})"
-    limit = f"{MOST_SCALARS} continuous scalars, or one in each of up to {MOST_GROUPS:,} independent groups"
-    return f"quadrature takes at most {limit}, where this model needs {names} integrated"
+    return ""
 
 
 RULE = Quadrature

@@ -1,0 +1,346 @@
+"""Marginals from cubature: of a function of the integrated unknowns, and mixtures of closed forms over the nodes."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from operator import itemgetter
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bayes_lecture.distributions import Bernoulli, Categorical, Distribution, parametrised, solvers
+from bayes_lecture.distributions.special import Values
+from bayes_lecture.errors import NoExactSolution, UndefinedEstimateWarning
+from bayes_lecture.quadrature.coordinates import Interval
+from bayes_lecture.quadrature.mixtures import DiscreteMixture, Mixture
+
+from .integral import FEWEST_NODES, Integral, Moments
+from .sample import Sample
+from .smoothing import SmoothDensity
+
+_LEVELS = np.concatenate([[0], special.ndtr(np.linspace(-4.5, 4.5, 361)), [1]])
+# Beyond these probabilities too few nodes fall to tell a density.
+_FAR_OUT = 1e-4
+# Densities that differ by less than this share cannot be told apart.
+_LEVEL = 0.02
+_MOST_NUMBERS = 2**25
+_NUMBERS_AT_ONCE = 2**20
+_PROBED_LEVELS = np.array([0.03, 0.15, 0.33, 0.5, 0.67, 0.85, 0.97])
+
+type AtNodes[T] = Callable[[np.ndarray, np.ndarray], T]
+"""From points u and their weights to something with a first axis of points. Those of no weight do not matter."""
+
+
+def _finer(integral: Integral, first: int, elements: int) -> Iterator[Sample]:
+    """Ever larger samples, as far as time and memory allow."""
+    most = min(8 * len(integral.sample), 2 * integral.most_nodes, _MOST_NUMBERS // max(elements, 1))
+    yield integral.sampler.sample(first)
+    while (first := 2 * first) <= most:
+        yield integral.sampler.sample(first)
+
+
+def _too_coarse() -> NoExactSolution:
+    return NoExactSolution(
+        "This distribution needs more nodes than cubature allows, to be as accurate as the rest. "
+        "Ask for fewer elements at once, or use exact.draw()."
+    )
+
+
+def _point_mass() -> NoExactSolution:
+    return NoExactSolution("This quantity has a point mass, and so no density. exact.draw() gives draws of it.")
+
+
+def _reported(moments: Moments, error: float) -> tuple[np.ndarray, np.ndarray]:
+    mean, variance = moments.within(error)
+    if np.isnan(variance).any():
+        message = "A moment is NaN: it may be infinite, or its integral converges too slowly to meet the tolerance."
+        warnings.warn(message, UndefinedEstimateWarning, stacklevel=7)
+    return mean, variance
+
+
+class _Values:
+    """A value at each node and element, as the source of their marginals."""
+
+    name = "Cubature"
+
+    def __init__(self, integral: Integral, values_at: Callable[[np.ndarray], np.ndarray], support: np.ndarray) -> None:
+        self.integral, self._values_at = integral, values_at
+        # The diagonal of a correlation matrix is 1 but for rounding.
+        some = values_at(integral.draw(200, np.random.default_rng(0)))
+        self._constants = np.median(some, axis=0)
+        self._is_constant = np.ptp(some, axis=0) <= 1e-15 * np.abs(self._constants)
+        self.support = np.where(self._is_constant, self._constants, support)
+        for self.sample in _finer(integral, len(integral.sample), support.shape[1]):
+            self.values = self.values_at(self.sample.u)
+            if self.sample.weights @ np.isnan(self.values).any(axis=1) > 1e-9:
+                raise NoExactSolution("This quantity is undefined for some values that the unknowns may well take.")
+            if max(map(self.sample.cdf_error, self.values.T), default=0) <= integral.error:
+                break
+        else:
+            raise _too_coarse()
+        if self.sample.weights @ (self._is_constant & (self.values != self._constants)).any(axis=1) > 1e-9:
+            raise _point_mass()
+        self._lines: dict[int, _Line] = {}
+
+    def values_at(self, u: np.ndarray) -> np.ndarray:
+        values = self._values_at(u)
+        is_rounding = self._is_constant & np.isclose(values, self._constants, rtol=1e-12, atol=0)
+        return np.where(is_rounding, self._constants, values)
+
+    def line(self, element: int) -> "_Line":
+        if element not in self._lines:
+            support = Interval(*self.support[:, element])
+            self._lines[element] = _Line(self.sample, self.values[:, element], support, self.integral.error)
+        return self._lines[element]
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.moments_of(lambda values: values)
+
+    @np.errstate(all="ignore")
+    def moments_of(self, function: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the variance of a function from (node, element) to (node, anything)."""
+        return _reported(self._measured(function), self.integral.error)
+
+    @np.errstate(all="ignore")
+    def mean_of(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        mean, _ = self._measured(function).within(self.integral.error)
+        return mean if not np.isnan(mean).any() else self.moments_of(function)[0]
+
+    def _measured(self, function: Callable[[np.ndarray], np.ndarray]) -> Moments:
+        integral = self.integral
+        for sample in _finer(integral, len(self.sample), self.support.shape[1]):
+            moments = integral.moments(sample, function(self.values_at(np.vstack([sample.u, integral.outposts.u]))))
+            if not moments.may_improve(integral.error):
+                break
+        return moments
+
+    def evaluate(self, what: str, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        result = np.full(len(x), np.nan)
+        for element in np.unique(elements):
+            chosen = (elements == element) & ~np.isnan(x)
+            if self._is_constant[element]:
+                result[chosen] = self._constants[element] if what == "ppf" else np.nan
+            else:
+                result[chosen] = getattr(self.line(element), what)(x[chosen])
+        return result
+
+    def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.evaluate("ppf", rng.random(len(elements)), elements)
+
+    def mode(self, element: int) -> float:
+        return self._constants[element] if self._is_constant[element] else self.line(element).mode()
+
+
+class _Line:
+    """One element's distribution. Its density is smoothed on a scale t on which its tails are about straight."""
+
+    def __init__(self, sample: Sample, values: np.ndarray, support: Interval, error: float) -> None:
+        self.support, self.error = support, error
+        # The outermost nodes may lie so far out that they weigh nothing.
+        levels = np.clip(_LEVELS, 1e-9, 1 - 1e-9)
+        self._positions, self._below = sample.cdf(self._position(values))
+        quantiles = np.interp(levels, self._below, self._positions)
+        low, self.centre, high = np.interp([0.05, 0.5, 0.95], _LEVELS, quantiles)
+        self.width = high - low
+        ties = np.diff(_LEVELS)[np.diff(quantiles) == 0].sum()
+        if ties > error / 2:
+            raise _point_mass()
+        self.quantiles = self._t(quantiles)
+
+    def _position(self, x: np.ndarray) -> np.ndarray:
+        return np.clip(self.support.position(x), *self.support.reach)
+
+    def _t(self, position: np.ndarray) -> np.ndarray:
+        return np.arcsinh((position - self.centre) / self.width) if not self.support.bounded else position
+
+    def cdf(self, x: np.ndarray) -> np.ndarray:
+        return np.interp(self._position(x), self._positions, self._below, left=0, right=1)
+
+    def sf(self, x: np.ndarray) -> np.ndarray:
+        return 1 - self.cdf(x)
+
+    def ppf(self, q: np.ndarray) -> np.ndarray:
+        return self.support.value(np.interp(np.clip(q, 1e-9, 1 - 1e-9), self._below, self._positions))
+
+    @cached_property
+    def _smooth(self) -> SmoothDensity:
+        return SmoothDensity(self.quantiles[1:-1], _LEVELS[1:-1], self.error)
+
+    def log_density(self, x: np.ndarray) -> np.ndarray:
+        position = self._position(x)
+        if not self.support.bounded:
+            t = self._t(position)
+            inside = (t >= self.quantiles[0]) & (t <= self.quantiles[-1])
+            return np.where(inside, self._smooth.log_density(t) - np.log(self.width * np.cosh(t)), -np.inf)
+        # Next to an end of the support the density is taken to stay as it was, since no node can tell.
+        low, high = np.interp([_FAR_OUT, 1 - _FAR_OUT], _LEVELS, self.quantiles)
+        ends = np.where(np.isfinite([self.support.lower, self.support.upper]), [low, high], [-np.inf, np.inf])
+        position = np.clip(position, *ends)
+        return self._smooth.log_density(position) - self.support.log_slope(position)
+
+    def mode(self) -> float:
+        """NaN if the density is level with its top over much of the mass, or at two places."""
+        levels = np.linspace(0.003, 0.997, 4001)
+        x = self.ppf(levels)
+        heights = self.log_density(x)
+        top = np.flatnonzero(heights > heights.max() - _LEVEL)
+        if np.ptp(levels[top]) > 0.3 or heights[top[0] : top[-1] + 1].min() < heights.max() - 3 * _LEVEL:
+            return np.nan
+        ends = self.support.lower, self.support.upper
+        for end, position in zip(ends, (0, len(x) - 1), strict=True):
+            if position in top:
+                # The top lies in the last sliver of the mass. That is the end itself only if the sliver is short.
+                return end if abs(x[position] - end) < 0.02 * np.ptp(x[[1000, 3000]]) else np.nan
+        return float(x[heights.argmax()])
+
+
+@parametrised
+class ContinuousMixture(Mixture):
+    def logpdf(self, x: ArrayLike) -> np.ndarray:
+        x = np.asarray(x, float)
+        below, (lower, upper) = self.cdf(x), self.support()
+        if np.any((np.minimum(below, 1 - below) < _FAR_OUT) & (lower <= x) & (x <= upper)):
+            raise NoExactSolution(
+                "This value lies too far in the tail for cubature to know its log density. Try score()."
+            )
+        return self.log_density(x)
+
+
+@parametrised
+class Marginal(ContinuousMixture):
+    """A function of the integrated unknowns. Moments of its transforms come from the nodes too."""
+
+    def _mode(self) -> np.ndarray:
+        return np.vectorize(self._source.mode, otypes=[float])(self._elements)
+
+    @property
+    def _elements(self) -> np.ndarray:
+        return np.asarray(self.element, int)
+
+    def _log_mean_of(self, log_function: Callable[[np.ndarray, np.ndarray], np.ndarray], by: Values) -> np.ndarray:
+        """log E exp(log_function(X, by))."""
+        elements, by = np.broadcast_arrays(self._elements, by)
+        at_median = log_function(np.ravel(np.broadcast_to(self._ppf(0.5), by.shape)), by.ravel())
+        mean = self._source.mean_of(lambda x: np.exp(log_function(x[:, elements.ravel()], by.ravel()) - at_median))
+        return (at_median + np.log(mean)).reshape(by.shape)
+
+    def _power_moment(self, k: Values) -> tuple[Values, Values]:
+        scale = self._ppf(np.array(0.5))
+        return scale, self._log_mean_of(lambda x, k: k * np.log(x), k) - k * np.log(scale)
+
+    def _log_mgf(self, t: Values) -> Values:
+        return self._log_mean_of(np.multiply, t)
+
+    def _log_mean_and_var(self) -> tuple[np.ndarray, np.ndarray]:
+        mean, variance = self._source.moments_of(lambda x: np.log(np.abs(x)))
+        return self._pick(mean), self._pick(variance)
+
+
+def marginal(
+    integral: Integral, values_at: Callable[[np.ndarray], np.ndarray], lower: np.ndarray, upper: np.ndarray
+) -> Distribution:
+    """Of a function of points u, whose values have the shape of their bounds."""
+    support = np.stack([lower.ravel(), upper.ravel()])
+    source = _Values(integral, lambda u: values_at(u).reshape(len(u), -1), support)
+    return Marginal.of(source, np.arange(lower.size).reshape(lower.shape))
+
+
+class _Mixed:
+    """One closed form for each node of a sample and each element, as the source of their mixtures."""
+
+    def __init__(self, sample: Sample, components: Distribution, moments: Moments, error: float) -> None:
+        is_heavy = sample.weights > 1e-9 / len(sample)
+        self.weights = sample.weights[is_heavy] / sample.weights[is_heavy].sum()
+        # With the nodes last, one element's are side by side in memory.
+        self.components = components.map_parameters(lambda x: np.ascontiguousarray(x[is_heavy].swapaxes(0, 1)))
+        self.name = f"{type(components).__name__}Mixture"
+        self._measured, self._error = moments, error
+        lower, upper = self.components.support()
+        self.support = lower.min(axis=1), upper.max(axis=1)
+        self._edges_move = np.any(lower != lower[:, :1]) or np.any(upper != upper[:, :1])
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        return _reported(self._measured, self._error)
+
+    def evaluate(self, method: str, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        if self._edges_move:
+            raise NoExactSolution(
+                "The support of this distribution depends on an integrated unknown, so its density and its cdf are "
+                "not computed. Its mean, sd and rvs work, and so does score()."
+            )
+        if method == "ppf":
+            return self._ppf(x, elements)
+        result, step = np.empty(len(x)), max(_NUMBERS_AT_ONCE // len(self.weights), 1)
+        for part in (slice(start, start + step) for start in range(0, len(x), step)):
+            some = self.components.map_parameters(itemgetter(elements[part]))
+            terms = getattr(some, method)(x[part, None])
+            result[part] = (np.exp(terms) if method == "log_density" else terms) @ self.weights
+        return np.log(result) if method == "log_density" else np.minimum(result, 1)
+
+    @cached_property
+    def _quartiles(self) -> np.ndarray:
+        """Roughly, as (quartile, element)."""
+        count, rng = len(self.support[0]), np.random.default_rng(0)
+        return np.quantile(
+            self.draw(np.tile(np.arange(count), 200), rng).reshape(200, count), [0.25, 0.5, 0.75], axis=0
+        )
+
+    def _ppf(self, q: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        """The search starts from where a Normal with about the same quartiles has its quantile."""
+        low, middle, high = self._quartiles[:, elements]
+        sd, scores = (high - low) / 1.35, special.ndtri(q)
+
+        def excess(z: np.ndarray, i: np.ndarray) -> np.ndarray:
+            z, i = np.broadcast_arrays(z, i.astype(int))
+            below = self.evaluate("cdf", (middle[i] + z * sd[i]).ravel(), elements[i].ravel()).reshape(z.shape)
+            return special.ndtri(np.clip(below, 1e-300, 1 - 1e-16)) - scores[i]
+
+        index = np.arange(len(q))
+        bracket = solvers.bracket_root(excess, scores - 0.5, scores + 0.5, factor=4, args=(index,)).bracket
+        return (
+            middle
+            + sd * solvers.find_root(excess, bracket, args=(index,), tolerances={"xatol": 1e-300, "fatol": 1e-7}).x
+        )
+
+    def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        nodes = rng.choice(len(self.weights), len(elements), p=self.weights)
+        return np.asarray(self.components.map_parameters(lambda array: array[elements, nodes]).rvs(None, rng))
+
+
+@np.errstate(all="ignore")
+def mixture(integral: Integral, components_at: AtNodes[Distribution]) -> Distribution:
+    """The mixture of distributions at the nodes, over as many of those as make it as accurate as the integral."""
+    shape = components_at(integral.peaks.u[:1], np.ones(1)).elementwise().shape[1:]
+    size, result = math.prod(shape), None
+    for sample in _finer(integral, FEWEST_NODES, size):
+        u, weights = integral.with_outposts(sample)
+        shaped = components_at(u, weights).elementwise()
+        both = shaped.map_parameters(lambda x: x.reshape((len(x), size, *x.shape[len(shape) + 1 :])))
+        own = both.map_parameters(itemgetter(slice(len(sample))))
+        if isinstance(own, Bernoulli | Categorical):
+            below = np.cumsum(own.p, axis=-1) if isinstance(own, Categorical) else own.p
+            if integral.probability_error(sample, np.reshape(below, (len(sample), -1))) <= integral.error:
+                return type(own)(np.tensordot(sample.weights, own.p, 1).reshape(shaped.p.shape[1:]))  # type: ignore[attr-defined]
+            continue
+        errors = (integral.probability_error(sample, own.cdf(x)) for x in _probes(sample, own))
+        if any(error > integral.error for error in errors):
+            continue
+        moments = integral.moments(sample, both.mean(), both.var())
+        kind = DiscreteMixture if own.discrete else ContinuousMixture
+        result = kind.of(_Mixed(sample, own, moments, integral.error), np.arange(size).reshape(shape))
+        if not moments.may_improve(integral.error):
+            break
+    if result is None:
+        raise _too_coarse()
+    return result
+
+
+def _probes(sample: Sample, components: Distribution) -> np.ndarray:
+    """Values spread over each element's mixture, as (probe, element)."""
+    rng = np.random.default_rng(0)
+    nodes = rng.choice(len(sample), 200, p=sample.weights / sample.weights.sum())
+    return np.quantile(components.map_parameters(lambda x: x[nodes]).rvs(None, rng), _PROBED_LEVELS, axis=0)

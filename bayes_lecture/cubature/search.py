@@ -1,0 +1,169 @@
+"""Finds the peaks of a density, from many starts: the prior's, the likelihood's, and mixtures of the two."""
+
+import numpy as np
+
+from .climbing import Climbers, axis_widths, climb
+from .target import Height, Target, Untrusted, at_points
+
+NEGLIGIBLE = 16.0
+"""A peak with this much less log mass than the heaviest needs no nodes of its own."""
+
+MOST_PEAKS = 32
+_STEPS = 60
+# A peak within this of the heaviest would spoil the answer if it were missed.
+_WEIGHTY = 9.0
+# Such a peak must be reached from this many starts. If it is harder to find, others like it may not have been.
+_LEAST_ARRIVALS = 3
+_FIRST_STARTS, _MOST_STARTS = 48, 800
+# The number of starts times the number of points in one step of a climb.
+_MOST_EFFORT = 50_000
+_LINES_FROM = 4
+_TOPS_PER_LINE = 3
+
+
+class Search:
+    """`peaks` are in order of mass, and `arrivals` counts the climbs that ended on each."""
+
+    def __init__(self, target: Target, rng: np.random.Generator) -> None:
+        self.target, self.rng = target, rng
+        self.peaks = Climbers.at(target.height, np.empty((0, target.ndim)), np.eye(target.ndim))
+        self.arrivals = np.zeros(0, int)
+        self._scanned = np.empty((0, target.ndim))
+
+    def run(self) -> None:
+        """Raises `Untrusted` if the density has no top, or more peaks than can be counted."""
+        origin = np.zeros((1, self.target.ndim))
+        lines = self.target.landmarks(origin[0])
+        notable = self._recombined(np.vstack([origin, *(self.rng.choice(line, 1) for line in lines)]), 4)
+        of_prior = self._tops_of(self.target.log_prior, np.vstack([origin, notable]))
+        guesses = np.vstack([origin, notable, of_prior.u])
+        guesses = np.vstack([guesses, self._tops_of(self.target.log_likelihood, guesses[::2]).u])
+        spread = np.ones(self.target.ndim)
+        if len(of_prior):
+            widths = axis_widths(self.target.log_prior, of_prior[[int(of_prior.height.argmax())]])[0]
+            spread = np.where(self.target.is_logarithmic, np.minimum(widths, 2), np.where(widths < 1e8, widths, 10))
+
+        self.add(np.vstack([guesses, self._scattered(guesses, spread, _FIRST_STARTS // 3)]))
+        if not len(self.peaks):
+            self.add(self._possible_among(np.vstack([self._scattered(guesses, spread, 20_000), *lines])))
+        if not len(self.peaks):
+            raise Untrusted("the model's density is zero at every point that was tried")
+
+        count, most = _FIRST_STARTS, min(_MOST_STARTS, _MOST_EFFORT // self.target.ndim**2)
+        while True:
+            self.add(self._starts(guesses, spread, count, lines))
+            self._scan_lines()
+            rarest = self.arrivals[self._within(_WEIGHTY)].min()
+            # Where there are several peaks there are often more, so the first round is never the last.
+            is_enough = count > _FIRST_STARTS or len(self.heavy) == 1
+            if rarest >= _LEAST_ARRIVALS and is_enough:
+                return
+            if (count := 2 * count) > most:
+                raise Untrusted(
+                    "the search keeps finding new peaks, so it may have missed some. If labels can switch, "
+                    "as a mixture's can, tell them apart with an ordered transform or with different priors"
+                )
+
+    @property
+    def heavy(self) -> Climbers:
+        """The peaks that are not negligible."""
+        return self.peaks[self._within(NEGLIGIBLE)]
+
+    def _within(self, log_ratio: float) -> np.ndarray:
+        return self.peaks.log_mass > self.peaks.log_mass[0] - log_ratio
+
+    def _tops_of(self, height: Height, starts: np.ndarray) -> Climbers:
+        """Where one factor of the density leads. It need not have a top."""
+        climbers = Climbers.at(height, starts, np.eye(self.target.ndim))
+        climb(height, climbers, self.target.is_logarithmic, steps=12)
+        is_tame = (np.abs(climbers.u[:, self.target.is_logarithmic]) < 25).all(axis=1)
+        return climbers[(climbers.height > -np.inf) & is_tame]
+
+    def _possible_among(self, points: np.ndarray) -> np.ndarray:
+        return points[np.argsort(-at_points(self.target.height, points))[:_FIRST_STARTS]]
+
+    def _recombined(self, points: np.ndarray, count: int) -> np.ndarray:
+        """Each coordinate from any of the points."""
+        return np.take_along_axis(points, self.rng.integers(len(points), size=(count, points.shape[1])), axis=0)
+
+    def _scattered(self, centres: np.ndarray, widths: np.ndarray, count: int) -> np.ndarray:
+        scales = self.rng.choice([0.3, 1, 3], (count, 1))
+        return self.rng.choice(centres, count) + scales * widths * self.rng.standard_normal((count, len(widths)))
+
+    def _starts(self, guesses: np.ndarray, spread: np.ndarray, count: int, lines: list[np.ndarray]) -> np.ndarray:
+        """Far and near, and where some unknowns follow a peak while the others follow the prior or a landmark."""
+        share, peaks = count // 6, self.heavy
+        near = np.where(self.target.is_logarithmic, np.minimum(8 * peaks.widths[0], 2), 8 * peaks.widths[0])
+        on_lines = np.array([self.rng.choice(line) for line in lines for _ in range(4)])
+        own = self.rng.choice(peaks.u, 4 * share)
+        others = [
+            self.rng.choice(guesses, share),
+            self._recombined(on_lines, share),
+            self._scattered(guesses, spread, share),
+        ]
+        mixed = np.where(self.rng.random((3 * share, len(spread))) < 0.5, own[share:], np.vstack(others))
+        # A sign may be free, and labels may switch.
+        flipped = own[:share] * self.rng.choice([-1, 1], (share, len(spread)))
+        shuffled = np.where(self.rng.random((share, 1)) < 0.5, flipped, self.rng.permuted(own[:share], axis=1))
+        return np.vstack([mixed, shuffled, self._scattered(guesses, spread, share), self._scattered(own, near, share)])
+
+    def _scan_lines(self) -> None:
+        """Climbs from the other tops on lines through the heaviest peaks, until those peaks stay the heaviest."""
+        while len(self._scanned) < 4 * _LINES_FROM:
+            heaviest = self.heavy[:_LINES_FROM]
+            new = [
+                u
+                for u, widths in zip(heaviest.u, heaviest.widths, strict=True)
+                if not (np.abs(self._scanned - u) < widths).all(axis=1).any()
+            ]
+            if not new:
+                return
+            self._scanned = np.vstack([self._scanned, new[0]])
+            tops = np.vstack([self._tops_on(line) for line in self.target.landmarks(new[0])])
+            # A spike can be too narrow for a climber to feel with its usual first step.
+            starts = Climbers.at(self.target.height, tops, np.eye(self.target.ndim))
+            frames = axis_widths(self.target.height, starts)[:, None] * np.eye(self.target.ndim)
+            self.add(tops, frames, counts=_LEAST_ARRIVALS - 1)
+
+    def _tops_on(self, line: np.ndarray) -> np.ndarray:
+        """The local maxima, but for the one that is a known peak."""
+        heights = np.pad(at_points(self.target.height, line), 1, constant_values=np.inf)
+        tops = np.flatnonzero((heights[1:-1] > heights[:-2] + 1e-6) & (heights[1:-1] >= heights[2:]))
+        is_known = np.isclose(line[tops], self._scanned[-1], rtol=1e-9, atol=1e-12).all(axis=1)
+        tops = tops[~is_known]
+        return line[tops[np.argsort(-heights[1:-1][tops])[:_TOPS_PER_LINE]]]
+
+    def add(self, starts: np.ndarray, frames: np.ndarray | None = None, counts: int = 1) -> None:
+        """Climbs from these starts, and notes where they end."""
+        height = self.target.height
+        climbers = Climbers.at(height, starts, np.eye(self.target.ndim) / 4 if frames is None else frames)
+        climb(height, climbers, self.target.is_logarithmic, _STEPS)
+        for position in np.argsort(-climbers.height):
+            if climbers.height[position] > -np.inf:
+                self._note(climbers[[position]], counts)
+        order = np.argsort(-self.peaks.log_mass)
+        self.peaks, self.arrivals = self.peaks[order], self.arrivals[order]
+        if len(self.peaks) and len(self.heavy) > MOST_PEAKS:
+            raise Untrusted(f"the posterior has more than {MOST_PEAKS} peaks, or a ridge with no top", self.peaks.u[0])
+
+    def _note(self, end: Climbers, counts: int) -> None:
+        if (same := self._same_as(end)).any():
+            self.arrivals[same.argmax()] += counts
+            return
+        if not end.settled[0]:
+            # On a kink or against a wall, differences say nothing of the width.
+            end.frame[0] = np.diag(axis_widths(self.target.height, end)[0])
+        self.peaks, self.arrivals = self.peaks.joined(end), np.append(self.arrivals, counts)
+
+    @np.errstate(all="ignore")
+    def _same_as(self, end: Climbers) -> np.ndarray:
+        """Which peaks a climb has ended on. One that did not settle belongs to any that it can reach with no dip."""
+        gaps = self.peaks.u - end.u
+        if end.settled[0]:
+            theirs = np.linalg.norm(np.matvec(np.linalg.pinv(self.peaks.frame, rtol=0), gaps), axis=1)
+            own = np.linalg.norm(gaps @ np.linalg.pinv(end.frame[0], rtol=0).T, axis=1)
+            is_as_high = np.abs(self.peaks.height - end.height) < 0.5
+            return (np.maximum(theirs, own) < 1) & is_as_high
+        shares = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.9, 1])
+        between = at_points(self.target.height, end.u + shares[:, None, None] * gaps)
+        return (between > end.height - 0.5).all(axis=0)

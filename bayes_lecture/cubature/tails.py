@@ -1,0 +1,102 @@
+"""Follows the crest of a density outwards along each axis, far beyond where any node falls.
+
+Nodes cannot show the mass that they never reach. Laplace's approximation across the crest can, roughly, and that is
+enough to tell whether the mass out there, or its share of a moment, is negligible.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .climbing import Climbers, axis_widths, climb
+from .target import Target, at_points
+
+_FIRST_SDS = 3.0
+_FURTHEST_SDS = 1e6
+# Along a logarithm, rounding takes over soon after this distance.
+_FURTHEST_LOG = 24.0
+_LONGEST_LOG_STEP = 4.0
+# A tail with this much less log mass than the peak has ended, even for a second moment.
+_ENDED = 150.0
+_STEPS = 10
+
+
+@dataclass(frozen=True)
+class Tails:
+    """`points` on the crests, whose frames each span one stretch of it.
+
+    `before` is the position of the previous point on the same crest, or −1. A point `is_last` if the crest was left
+    there before it had ended.
+    """
+
+    points: Climbers
+    before: np.ndarray
+    is_last: np.ndarray
+
+    def never_fall(self, log_terms: np.ndarray) -> np.ndarray:
+        """For the logs of a term at each point, as (point, ...): which crests are left with it not yet falling."""
+        last = np.flatnonzero(self.is_last)
+        return (log_terms[last] > log_terms[self.before[last]] - 0.05) & (log_terms[last] > -np.inf)
+
+    @property
+    def rising(self) -> np.ndarray:
+        """The points that are higher than the one before, and so on the slope of another peak."""
+        return self.points.u[(self.before >= 0) & (self.points.height > self.points.height[self.before] + 0.01)]
+
+
+def follow(target: Target, peaks: Climbers) -> Tails:
+    """Both ways along every axis, from each peak."""
+    origins, sides, axes = np.indices((len(peaks), 2, target.ndim)).reshape(3, -1)
+    sides, frames, sds = 2 * sides - 1, peaks.frame[origins], peaks.widths[origins, axes]
+    distances = [*map(_distances, sds, target.is_logarithmic[axes])]
+    # The change in every coordinate for a unit of distance.
+    heading = np.matvec(frames, peaks.frame[origins, axes]) * (sides / sds**2)[:, None]
+    across = np.array([*map(_across, frames, axes)])
+    u, previous = peaks.u[origins], np.full(len(axes), -1)
+
+    points, before, is_last = peaks[[]], [], []
+    going, stage = np.arange(len(axes)), 0
+    while len(going):
+        step = np.array([distances[crest][stage + 1] - distances[crest][stage] for crest in going])[:, None]
+        straight = u[going] + step * sides[going, None] * np.eye(target.ndim)[axes[going]]
+        onward = u[going] + step * heading[going]
+        is_straight = at_points(target.height, straight) > at_points(target.height, onward)
+        crest = Climbers.at(target.height, np.where(is_straight[:, None], straight, onward), across[going])
+        climb(target.height, crest, target.is_logarithmic, _STEPS)
+        _mend_frames(target, crest, axes[going])
+
+        along = crest.u - u[going]
+        u[going], across[going], heading[going] = crest.u, crest.frame, along / step
+        crest.frame = np.concatenate([crest.frame, along[..., None] / np.sqrt(2 * np.pi)], axis=2)
+        has_ended = ~(crest.log_mass > peaks.log_mass[0] - _ENDED)
+        is_final = np.array([len(distances[each]) == stage + 2 for each in going])
+        before.append(previous[going])
+        is_last.append(is_final & ~has_ended)
+        previous[going] = len(points) + np.arange(len(going))
+        points, going, stage = points.joined(crest), going[~has_ended & ~is_final], stage + 1
+    return Tails(points, np.concatenate(before), np.concatenate(is_last))
+
+
+def _distances(sd: float, is_logarithmic: bool) -> np.ndarray:
+    """From zero outwards. The last two steps are alike on the scale on which a tail is straight."""
+    if not is_logarithmic:
+        return sd * np.array([0, _FIRST_SDS, *np.geomspace(2 * _FIRST_SDS, _FURTHEST_SDS, 11)])
+    longest, distances = max(_LONGEST_LOG_STEP, sd), [0.0]
+    while distances[-1] < max(_FURTHEST_LOG, 12 * sd):
+        distances.append(distances[-1] + min(max(distances[-1], _FIRST_SDS * sd), longest))
+    return np.array(distances)
+
+
+def _across(frame: np.ndarray, axis: int) -> np.ndarray:
+    """The frame of the other axes, given this one."""
+    turn, _ = np.linalg.qr(frame[axis, :, None], mode="complete")
+    across = frame @ turn[:, 1:]
+    across[axis] = 0
+    return across
+
+
+def _mend_frames(target: Target, crest: Climbers, axes: np.ndarray) -> None:
+    """A climber that did not settle may have any frame, so its widths are measured instead."""
+    rough = np.flatnonzero(~crest.settled & (crest.height > -np.inf))
+    for position, widths in zip(rough, axis_widths(target.height, crest[rough]), strict=True):
+        crest.frame[position] = np.delete(np.diag(widths), axes[position], axis=1)

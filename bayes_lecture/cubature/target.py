@@ -1,0 +1,64 @@
+"""A density to integrate, in coordinates u that range over all of space. Points have the shape (point, axis)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+type Height = Callable[[np.ndarray], np.ndarray]
+"""A log density at each point."""
+
+
+class Untrusted(Exception):
+    """The integral cannot be vouched for. The message is a clause that says why, and `place` is a point u."""
+
+    def __init__(self, reason: str, place: np.ndarray | None = None) -> None:
+        super().__init__(reason)
+        self.place = place
+
+
+@dataclass(frozen=True)
+class Target:
+    """A posterior density, with what its model shows about it.
+
+    Attributes
+    ----------
+    log_prior, log_likelihood
+        The density's two factors. The prior includes the Jacobian of the coordinates.
+    values
+        From points u to the unknowns' own values, as (point, element).
+    is_logarithmic
+        Whether each axis is a logarithm or log-odds, so that a few dozen steps along it exhaust floating point.
+    landmarks
+        Given a point, lines of points through it that pass wherever the model's formula suggests a narrow peak.
+    explains
+        For pairs of points: whether the model itself ends between the first and the second.
+    """
+
+    log_prior: Height
+    log_likelihood: Height
+    values: Callable[[np.ndarray], np.ndarray]
+    is_logarithmic: np.ndarray
+    landmarks: Callable[[np.ndarray], list[np.ndarray]]
+    explains: Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.is_logarithmic)
+
+    def height(self, u: np.ndarray) -> np.ndarray:
+        """The log density, which is −∞ wherever it cannot be computed."""
+        heights = at_points(self.log_prior, u)
+        if (possible := heights > -np.inf).any():
+            heights[possible] += at_points(self.log_likelihood, u[possible])
+        return heights
+
+
+@np.errstate(all="ignore")
+def at_points(height: Height, u: np.ndarray) -> np.ndarray:
+    """A log density at points with any leading axes. What is not finite becomes −∞."""
+    points = u.reshape(-1, u.shape[-1])
+    heights = np.full(len(points), -np.inf)
+    if (valid := np.isfinite(points).all(axis=1)).any():
+        heights[valid] = height(points[valid])
+    return np.where(np.isfinite(heights), heights, -np.inf).reshape(u.shape[:-1])
