@@ -147,7 +147,8 @@ def _require_room(numbers: int) -> None:
 
 def _first(places: np.ndarray, highest: int) -> np.ndarray:
     """Each row's lowest place, or `highest` if that is lower."""
-    return np.where(places < 0, highest, places).min(axis=-1, initial=highest)
+    # NumPy reduces a short axis far more quickly when it comes first in memory.
+    return np.asfortranarray(np.where(places < 0, highest, places)).min(axis=-1, initial=highest)
 
 
 def _widest(places: np.ndarray) -> int:

@@ -115,7 +115,18 @@ class LinearRows(Statistic):
 
     def squares(self, theta: np.ndarray, xp: ModuleType = np) -> np.ndarray:
         """Each cell's weighted sum of squared residuals."""
-        return (self.moments.combined(self.coefficients(theta, xp)) ** 2).sum(axis=-1)
+        if not self._has_lone_rows:
+            return (self.moments.combined(self.coefficients(theta, xp)) ** 2).sum(axis=-1)
+        *slopes, response = self.moments.origin.T
+        multipliers, fitted = self.multipliers(theta, xp), 0.0
+        for slot, slope in enumerate(slopes):
+            fitted = fitted + theta[..., self.columns[:, slot]] * (slope * multipliers[..., slot])
+        return self.moments.weight * (fitted - response) ** 2
+
+    @cached_property
+    def _has_lone_rows(self) -> bool:
+        """Whether there are many cells of one short row each, as in a series. They need no matrix products."""
+        return 0 < len(self.factors) < len(self.keys) ** 0.5 and not self.moments.factor[:, :, 1:].any()
 
     def log_likelihood(self, point: Point) -> np.ndarray:
         return self.constant + self.log_kernel(point, np)
@@ -134,8 +145,13 @@ class LinearRows(Statistic):
         theta = self.layout.flatten(point, xp)
         if self.view is None:
             return -self.squares(theta, xp) / 2
-        phi = self.view(theta[..., self.scales], xp)
+        phi = self.view(theta[..., self._scales_or_one], xp)
         return (self.moments.count * xp.log(phi) - phi * self.squares(theta, xp)) / 2
+
+    @cached_property
+    def _scales_or_one(self) -> np.ndarray:
+        """A scale that all cells have is raised to its power once."""
+        return self.scales[:1] if np.all(self.scales == self.scales[:1]) else self.scales
 
     @cached_property
     def _rows_by_column(self) -> np.ndarray:
