@@ -7,6 +7,8 @@ MOST_SUMMED = 2_000
 """Unknown terms in a cumulative sum, whose rows are dense."""
 MOST_NUMBERS = 250_000_000
 """In any one result or dense system: 2 GB."""
+MOST_COMPONENTS = 60_000_000
+"""Nodes × elements of a mixture, each of which takes about nine numbers."""
 
 
 def require_within(what: str, count: int, limit: int, advice: str = "") -> None:

@@ -1,5 +1,6 @@
 """The distribution of a quantity at each of many nodes, which a rule then mixes."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.distributions import Distribution, concatenate
+from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.limits import MOST_COMPONENTS
 
 from .nodes import Nodes
 
@@ -26,7 +29,9 @@ class Components:
 
     def of_unknown(self, name: str) -> Callable[[np.ndarray], Distribution]:
         """The same for an inner unknown's elements. One pass over the first nodes serves every unknown."""
-        known = [(some, marginals[name]) for some, marginals in self._first_marginals]
+        spaces, inner = self.nodes.problem.layout.spaces, self.nodes.conditional.inner
+        all_fit = len(self._first_x) * sum(spaces[x].size for x in inner) <= MOST_COMPONENTS
+        known = [(some, marginals[name]) for some, marginals in self._first_marginals] if all_fit else []
         at = self._remembering(lambda blocks: blocks.marginal(name).elementwise(), known)
         return lambda x: at(self.nodes.equivalent(x))
 
@@ -42,10 +47,23 @@ class Components:
         with np.errstate(all="ignore"):
             return [(x[piece.nodes], find(piece.blocks)) for piece in self.nodes.slices(x)]
 
+    def _require_room(self, x: np.ndarray, given: Callable[[Blocks], Distribution]) -> None:
+        """One node shows how many elements there are."""
+        count = len(np.unique(x, axis=0))
+        for _, one in self._solved(x[:1], given):
+            if count * (size := math.prod(one.shape)) > MOST_COMPONENTS:
+                raise NoExactSolution(
+                    f"These {size:,} marginals are mixtures over {count:,} nodes, which is past the limit of "
+                    f"{MOST_COMPONENTS:,} in all. exact.draw() gives exact draws, and a Deterministic of fewer "
+                    "elements has its own marginal."
+                )
+
     def _remembering(
         self, given: Callable[[Blocks], Distribution], known: Solved[Distribution]
     ) -> Callable[[np.ndarray], Distribution]:
         def at(x: np.ndarray) -> Distribution:
+            if not known:
+                self._require_room(x, given)
             source = _positions(x, known)
             if np.any(source < 0):
                 known.extend(self._solved(x[source < 0], given))

@@ -13,6 +13,7 @@ from bayes_lecture.conjugate.factors import Combinations, Equations, Slot
 from bayes_lecture.conjugate.factors.banded import BandedStructure
 from bayes_lecture.conjugate.factors.dense import DenseStructure
 from bayes_lecture.conjugate.factors.grouped import GroupedStructure
+from bayes_lecture.posterior import components
 from bayes_lecture.solution.solution import posterior_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")
@@ -177,3 +178,17 @@ def test_an_intercept_with_all_dummies_keeps_its_digits_under_a_wide_prior(sprea
     exact = bl.solve(build(lambda: pm.Normal("y", x @ pm.Normal("b", 0, spread, shape=4), 1, observed=y)))
     # So wide a prior picks the shortest of the best fits.
     np.testing.assert_allclose(exact["b"].mean(), np.linalg.lstsq(x, y)[0], atol=1e-9)
+
+
+def test_a_mixture_that_is_too_large_is_refused_and_a_part_of_it_is_not(monkeypatch):
+    monkeypatch.setattr(components, "MOST_COMPONENTS", 20_000)
+    with pm.Model():
+        level = pm.GaussianRandomWalk("level", sigma=pm.HalfNormal("step"), init_dist=pm.Normal.dist(), shape=1000)
+        pm.Deterministic("last", level[-1])
+        pm.Normal("y", level, 1, observed=np.random.default_rng(0).normal(size=1000).cumsum())
+        exact = bl.solve()
+    with pytest.raises(bl.NoExactSolution, match="past the limit"):
+        exact["level"]
+    last = exact["last"].mean()
+    monkeypatch.undo()
+    assert exact["level"].mean()[-1] == pytest.approx(last)

@@ -90,6 +90,8 @@ class GaussianBlock(Block):
         return np.asarray(self._improper[self._components(name)])
 
     def needs(self) -> str:
+        if any(prior.flat and prior.rows for prior in self.inputs.priors.values()):
+            return "rows that determine where each series starts"
         largest = int(self.sparsity.sizes.max(initial=0))
         rows = largest if self.has_flat else 0
         conditions = ["whose covariates are not collinear"] if rows > 1 else []
