@@ -24,7 +24,7 @@ from .model_sources import model_in
 def fit_file(
     recipe: Recipe, file: File, reading: Reading, earlier: State | None, progress: Callable[[int], None]
 ) -> Fitted:
-    reduced = read(model_in(Path(recipe.model)))
+    reduced = read(model_in(Path(recipe.model)), earlier.tolerance if earlier else None)
     if earlier:
         _require_unchanged(reduced, earlier, recipe.model)
         reduced = restored(earlier, reduced)

@@ -112,7 +112,7 @@ def load(path: str | os.PathLike[str], model: "pm.Model | None" = None) -> "Solu
     >>> print(exact.update(y=[0])["theta"])
     Beta(alpha=5, beta=4)
     """
-    return Solution(storing.load(Path(path), read(model)))
+    return Solution(storing.load(Path(path), model))
 
 
 def posterior_of(source: "Solution | pm.Model | None") -> Posterior:

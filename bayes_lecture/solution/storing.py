@@ -1,10 +1,11 @@
 """A posterior into a file and back. Only its data are stored, and loading solves the model again."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.data.reading import read
 from bayes_lecture.data.storage import document, matching
 from bayes_lecture.data.storage.conversion import restored, state_of
 from bayes_lecture.data.storage.document import Document
@@ -12,6 +13,9 @@ from bayes_lecture.data.storage.writing import replace_with
 from bayes_lecture.posterior.posterior import Posterior
 
 from .summary import summarise
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 # How far a result may move when it is computed again: by rounding, and by an integral's error, which may be unstated.
 _ROUNDING = 1e-8
@@ -27,10 +31,10 @@ def save(posterior: Posterior, path: Path) -> None:
     replace_with(path, document.pieces(results, state_of(posterior.reduced)))
 
 
-def load(path: Path, reduced: ReducedModel) -> Posterior:
-    """`reduced` is the caller's model with its own rows alone."""
+def load(path: Path, model: "pm.Model | None") -> Posterior:
     stored = Document.read(path)
     state = stored.state
+    reduced = read(model, state.tolerance)
 
     def refusal(cause: str) -> ValueError:
         return ValueError(f"{path} was made from another model: {cause}. {matching.what_to_pass(state)}")
@@ -49,7 +53,7 @@ def load(path: Path, reduced: ReducedModel) -> Posterior:
     return posterior
 
 
-def _tolerance(stored: Document, posterior: Posterior) -> float:
+def _allowed_change(stored: Document, posterior: Posterior) -> float:
     if not posterior.error:
         return _ROUNDING
     stated = stored.head.get("error")
@@ -62,7 +66,7 @@ def _has_same_evidence(stored: Document, posterior: Posterior) -> bool:
     before, now = stored.head["log_evidence"], document.finite_or_none(posterior.log_evidence)
     if now is None or not isinstance(before, int | float):
         return before == now
-    return abs(now - before) <= _tolerance(stored, posterior) + _ROUNDING * abs(before)
+    return abs(now - before) <= _allowed_change(stored, posterior) + _ROUNDING * abs(before)
 
 
 def _has_same_moments(stored: Document, posterior: Posterior, name: str, path: Path) -> bool:
@@ -78,6 +82,6 @@ def _has_same_moments(stored: Document, posterior: Posterior, name: str, path: P
     now = np.where(np.isfinite(now), now, np.nan)
     if now.shape != before.shape:
         return False
-    allowed = _tolerance(stored, posterior) * np.nan_to_num(now[1]) + _ROUNDING * np.abs(now)
+    allowed = _allowed_change(stored, posterior) * np.nan_to_num(now[1]) + _ROUNDING * np.abs(now)
     agrees = np.abs(now - before) <= allowed
     return bool(np.all(agrees | (np.isnan(now) & np.isnan(before))))

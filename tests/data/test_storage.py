@@ -23,6 +23,7 @@ from bayes_lecture.conjugate.statistics import Statistic
 from bayes_lecture.model.graph.digest import digests
 from bayes_lecture.model.graph.read import describe
 from bayes_lecture.models import coin, gaussian
+from bayes_lecture.solution.solution import posterior_of
 
 
 @pytest.fixture
@@ -85,6 +86,22 @@ def test_kept_rows_come_back_with_their_inputs(reopened):
     exact = bl.solve(robust([], [])).update(y=[1801, 2702], x=[2, 3], i=[1, 0])
     loaded = reopened(exact, robust([], []))
     assert loaded.score(y=[901], x=[1], i=[1]) == pytest.approx(exact.score(y=[901], x=[1], i=[1]), abs=1e-5)
+
+
+def test_a_cubature_keeps_its_tolerance_and_its_order(path):
+    def model(**options):
+        with pm.Model() as model:
+            b = pm.Normal("b", shape=4, **options)
+            pm.Bernoulli("y", logit_p=pm.Data("X", np.tri(4)) @ b, observed=[1, 0, 1, 1])
+        return model
+
+    exact = bl.solve(model(), tolerance=0.04).update(y=[0], X=[[1, 2, 0, 1]])
+    exact.save(path)
+    loaded = bl.load(path, model())
+    assert (loaded.method, posterior_of(loaded).problem.tolerance) == ("cubature", 0.04)
+    assert loaded.log_evidence == pytest.approx(exact.log_evidence, rel=1e-9)
+    with pytest.raises(ValueError, match="differs in b"):
+        bl.load(path, model(transform=pm.distributions.transforms.ordered))
 
 
 def test_later_rows_may_have_another_form_than_the_models_own(reopened):

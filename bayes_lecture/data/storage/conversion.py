@@ -37,6 +37,7 @@ def state_of(reduced: ReducedModel, recipe: Recipe | None = None) -> State:
         trials=_entries(reduced.later_trials),
         typed_labels=typed_labels,
         model_sha256=None if recipe and recipe.is_of_lecture else digests(problem.description),
+        tolerance=problem.tolerance,
     )
 
 

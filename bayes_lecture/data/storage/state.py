@@ -52,6 +52,8 @@ class State:
         The labels again, with their types, for a dimension that has gained groups and has other labels than plain ones.
     model_sha256
         The model's digests. A lecture's recipe needs none, since it says in full what the model is.
+    tolerance
+        That of `solve`, with which it is solved again.
     rows
         How many rows of tables each group has had, where `fit` cannot tell that from the statistics.
     """
@@ -65,6 +67,7 @@ class State:
     trials: list[Observations] | None = None
     typed_labels: dict[str, list[Json]] = field(default_factory=dict)
     model_sha256: dict[str, str] | None = None
+    tolerance: float | None = None
     files: list[CountedFile] = field(default_factory=list)
     rows: list[int] | None = None
 
