@@ -13,8 +13,8 @@ def remembered[Owner, **Key, Result](
 
     @wraps(function)
     def look_up(owner: Owner, /, *arguments: Key.args, **keywords: Key.kwargs) -> Result:
-        results = vars(owner).setdefault(attribute, {})
-        key = (*arguments, *keywords.items())
+        results = owner.__dict__.setdefault(attribute, {})
+        key = (*arguments, *keywords.items()) if keywords else arguments
         if key not in results:
             results[key] = function(owner, *arguments, **keywords)
         return results[key]

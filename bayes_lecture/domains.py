@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+# Up to this many values, the cost of a call outweighs that of the pass.
+_FEW = 10_000
+
 
 class BadValue(ValueError):
     """A value outside its domain. A caller that knows where the rows came from can reword the `index`."""
@@ -48,6 +51,8 @@ class Domain:
 def all_finite(values: np.ndarray) -> bool:
     if values.dtype.kind in "iub":
         return True
+    if values.size <= _FEW:
+        return bool(np.isfinite(values).all())
     # A finite sum proves it in one pass and no memory.
     with np.errstate(all="ignore"):
         return bool(np.isfinite(values.sum()) or np.isfinite(values).all())

@@ -107,7 +107,7 @@ def _shape_of(value: Values | Parametrised) -> Shape:
 def _broadcast(value: Values | Parametrised, shape: Shape) -> Values | Parametrised:
     if isinstance(value, Parametrised):
         return value if value.batch_shape == shape else value.broadcast_to(shape)
-    return np.broadcast_to(np.asarray(value, float), shape)[()]
+    return np.broadcast_to(np.asarray(value, float), shape) if shape else np.asarray(value, float)[()]
 
 
 def _abbreviated(value: Values | Parametrised) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import xlogy
 
+from bayes_lecture.caching import remembered
 from bayes_lecture.distributions.special import deviance
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import IDENTITY, Link, Monomial, NotConjugate
@@ -139,6 +140,7 @@ class Counts(Statistic):
         return {key: (value, self.name) for key, value in ({"rows": self.rows} | named).items()}
 
 
+@remembered
 def probability(p: Link) -> tuple[Monomial, np.ndarray]:
     """The unknown θ behind a probability, and where the probability is 1 − θ."""
     link = forms.affine(p)

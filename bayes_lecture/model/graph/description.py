@@ -1,6 +1,7 @@
 """A model as plain records."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import cloudpickle
@@ -38,7 +39,7 @@ class Variable:
     zero_sum_ndim: int = 0
     ordered: bool = False
 
-    @property
+    @cached_property
     def parents(self) -> frozenset[str]:
         return frozenset[str]().union(*(x.unknowns for x in self.inputs))
 

@@ -60,10 +60,14 @@ class Expression:
     data: frozenset[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        for kind, attribute in (("unknown", "unknowns"), ("data", "data")):
-            own = frozenset([self.name] if self.kind == kind else [])
-            sources = self.inputs if kind == "data" else self.operands
-            object.__setattr__(self, attribute, own.union(*(getattr(x, attribute) for x in sources)))
+        unknowns = frozenset([self.name] if self.kind == "unknown" else [])
+        data = frozenset([self.name] if self.kind == "data" else [])
+        for operand in self.operands:
+            unknowns |= operand.unknowns
+        # New rows can change a shape, so an input counts here even if its values do not matter.
+        for source in self.inputs:
+            data |= source.data
+        vars(self).update(unknowns=unknowns, data=data)
 
     @property
     def operands(self) -> tuple["Expression", ...]:

@@ -21,10 +21,13 @@ class Piece(NamedTuple):
     dist: TensorVariable
 
 
+def is_compound(rv: TensorVariable) -> bool:
+    return type(rv.owner.op) in _READERS
+
+
 def pieces_of(rv: TensorVariable, whole: TensorVariable) -> list[Piece]:
     """In terms of `whole`, which stands for the variable's value. There are none unless all are Gaussian or flat."""
-    take_apart = _READERS.get(type(rv.owner.op))
-    pieces = take_apart(rv.owner, whole) if take_apart else []
+    pieces = _READERS[type(rv.owner.op)](rv.owner, whole)
     return pieces if all(type(piece.dist.owner.op) in _PLAIN for piece in pieces) else []
 
 

@@ -15,7 +15,7 @@ from .coordinates import is_ordered
 from .description import Description, Variable, placeholder
 from .expression import Evaluator, Expression
 from .missing import imputed_variables
-from .pieces import pieces_of, zero_sum_ndim
+from .pieces import is_compound, pieces_of, zero_sum_ndim
 from .snapshot import Snapshot
 from .source import Source
 from .transforms import support
@@ -134,6 +134,8 @@ def _observed(name: str, rv: TensorVariable, translate: Translator) -> Variable:
 
 def _with_pieces(variable: Variable, rv: TensorVariable, leaf: Expression, translate: Translator) -> Variable:
     """`leaf` stands for the variable's value in its pieces."""
+    if not is_compound(rv):
+        return variable
     whole = pt.tensor(dtype="float64", shape=(None,) * rv.ndim)
     translate.add_leaf(whole, leaf)
     pieces = [_variable(variable.name, x.dist, translate(x.value), translate) for x in pieces_of(rv, whole)]

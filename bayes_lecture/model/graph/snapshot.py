@@ -3,7 +3,6 @@
 PyTensor's constants are the caller's own arrays, so `alpha += 1` would reach a solution that only pointed at them.
 """
 
-from collections.abc import Iterable
 from copy import copy
 from functools import partial
 from typing import Any
@@ -34,13 +33,14 @@ class Snapshot:
         self._values: dict[Variable, Any] = {}
         self._digests: dict[Variable, int] = {}
         observed = {model.rvs_to_values[rv]: rv.name for rv in model.observed_RVs}
-        in_priors = set(_arrays_behind(model.free_RVs + model.potentials))
+        priors = model.free_RVs + model.potentials
         # PyMC has copied these already, and `pm.set_data` replaces an array without writing into it.
         private = {*self.data_variables.values(), *(x for x, name in observed.items() if x.name == name)}
-        roots = [*model.observed_RVs, *observed, *model.deterministics, *model.data_vars]
-        for variable in in_priors.union(_arrays_behind(roots)):
+        for variable in _arrays_behind(
+            [*priors, *model.observed_RVs, *observed, *model.deterministics, *model.data_vars]
+        ):
             value = _present_value(variable)
-            if value.size <= LARGEST_COPY or variable in in_priors or sparse.issparse(value):
+            if value.size <= LARGEST_COPY or sparse.issparse(value) or variable in _arrays_behind(priors):
                 value = value.copy()
             elif variable not in private:
                 self._digests[variable] = _digest(value)
@@ -76,9 +76,9 @@ class Snapshot:
         }
 
 
-def _arrays_behind(outputs: list[TensorVariable]) -> Iterable[Variable]:
-    leaves = (x for x in ancestors(outputs) if isinstance(x, Constant | SharedVariable))
-    return (x for x in leaves if isinstance(x.type, TensorType))
+def _arrays_behind(outputs: list[TensorVariable]) -> set[Variable]:
+    leaves = [x for x in ancestors(outputs) if x.owner is None]
+    return {x for x in leaves if isinstance(x, (Constant, SharedVariable)) and isinstance(x.type, TensorType)}
 
 
 def _is_dense(variable: Variable) -> bool:

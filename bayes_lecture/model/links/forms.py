@@ -10,6 +10,8 @@ from typing import Any, Literal, TypeGuard
 
 import numpy as np
 
+from bayes_lecture.caching import remembered
+
 from .layout import Layout
 
 
@@ -121,6 +123,7 @@ def is_link(form: object) -> TypeGuard[Link]:
     return isinstance(form, Monomial | Affine)
 
 
+@remembered
 def unknown(layout: Layout, name: str) -> Monomial:
     space = layout.spaces[name]
     columns = layout.first_columns(name)
