@@ -21,6 +21,8 @@ from .formula import Formula, Term
 from .obstacle import NotIntegrable
 
 _PERIODIC = ("sin", "cos", "tan", "mod")
+# PyMC draws these through other distributions, but writes out a density for each.
+_NORMALISED = ("TruncatedRV", "HalfCauchyRV", "HalfStudentTRV", "KumaraswamyRV", "AsymmetricLaplaceRV", "ExGaussianRV")
 
 
 def notable_numbers(submodel: Submodel, names: Sequence[str]) -> np.ndarray:
@@ -51,7 +53,7 @@ def require_countable_peaks(submodel: Submodel, names: frozenset[str]) -> None:
 def has_plain_density(variable: Variable) -> bool:
     """Whether a prior is one of PyMC's own, and not built from others."""
     is_elementary = bool(variable.op) and variable.parameters is not None and "Custom" not in variable.op
-    return is_elementary or bool(variable.pieces) or variable.op == "TruncatedRV"
+    return is_elementary or bool(variable.pieces) or variable.op in _NORMALISED
 
 
 def has_fixed_interval(variable: Variable) -> bool:
