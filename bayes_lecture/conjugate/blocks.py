@@ -83,6 +83,10 @@ class Blocks:
             joint[name] = np.arange(uniforms[0].size), uniforms.reshape(len(uniforms), -1)
         return joint
 
+    def is_impossible(self, draws: Point) -> np.ndarray:
+        """Which draws put a discrete unknown in a state that has no probability."""
+        return np.any(np.broadcast_arrays(False, *(block.is_impossible(draws) for block in self)), axis=0)
+
     def block(self, *links: Form) -> Any:
         """The one block that the unknowns in some links belong to."""
         names = {name for link in links for name in getattr(link, "unknowns", ()) if name in self.block_of}
@@ -215,8 +219,5 @@ def _blanked(marginal: d.Distribution, block: Block, name: str) -> d.Distributio
 def nan_groups(distribution: d.Distribution) -> np.ndarray:
     """Which groups have a NaN parameter, as those of an improper posterior have."""
     rank = len(distribution.batch_shape)
-    masks = [
-        nan_groups(x) if isinstance(x, d.Distribution) else np.isnan(x).any(axis=tuple(range(rank, np.ndim(x))))
-        for x in distribution.parameters.values()
-    ]
-    return np.any(masks, axis=0)
+    masks = [nan_groups(x) if isinstance(x, d.Distribution) else np.isnan(x) for x in distribution.parameters.values()]
+    return np.any([np.any(mask, axis=tuple(range(rank, np.ndim(mask)))) for mask in masks], axis=0)

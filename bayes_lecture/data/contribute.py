@@ -24,7 +24,12 @@ _MANY_ROWS = 100_000
 def observe(problem: Problem, variable: Variable, rows: Rows) -> list[Statistic]:
     """Validate some rows of an observed variable, and reduce them."""
     try:
-        return reduce_rows(problem, variable, rows)
+        statistics = reduce_rows(problem, variable, rows)
+        for name in sorted(variable.parents):
+            # Labels are summed out row by row, which a statistic would not allow.
+            if problem.layout.spaces[name].discrete and problem.layout.spaces[name].size > 1:
+                raise NotConjugate(f"{variable.name} depends on {name}, which is discrete")
+        return statistics
     except NotConjugate as reason:
         missing_rows(variable, rows.values)
         kept = KeptRows(problem, variable, (rows.copy(),), str(reason))
@@ -61,11 +66,34 @@ def _reduce(
     parameters.require_data(y, missing, variable.event_ndim)
     if missing is not None:
         y, parameters = y[~missing], parameters.at(~missing)
+    has_state = any(problem.layout.spaces[name].discrete for name in fixed or ())
+    return statistics_of(variable, y, parameters, has_state)
+
+
+def statistics_of(variable: Variable, y: np.ndarray, parameters: Parameters, has_state: bool) -> list[Statistic]:
+    """Of valid rows. `has_state` says that the parameters were read at a value of some discrete unknown."""
+    law = parameters.law
     has_unknowns = parameters.blocked or any(map(forms.is_link, parameters.forms.values()))
     if law.distribution and not has_unknowns:
         log_densities = law.distribution(**parameters.forms).log_density(y)
         return [Constant(float(np.sum(log_densities)))]
-    return [contribution(variable, *part) for part in _by_unknown(y, parameters, variable.event_ndim)]
+    known: list[Statistic] = []
+    if has_state and not variable.event_ndim:
+        known, y, parameters = _without_known_rows(y, parameters)
+    return known + [contribution(variable, *part) for part in _by_unknown(y, parameters, variable.event_ndim)]
+
+
+def _without_known_rows(y: np.ndarray, parameters: Parameters) -> tuple[list[Statistic], np.ndarray, Parameters]:
+    """Sets apart the rows in which a discrete unknown has put a number in the place of the only link."""
+    law, links = parameters.law, {key: x for key, x in parameters.forms.items() if forms.is_link(x)}
+    if len(links) != 1 or law is laws.NORMAL or parameters.blocked or law.parameters[key := min(links)].ndim:
+        return [], y, parameters
+    is_known, values = (np.broadcast_to(x, y.shape) for x in forms.known_where(links[key]))
+    if not is_known.any() or law.distribution is None:
+        return [], y, parameters
+    law.parameters[key].require(f"{key} of {parameters.name}", values[is_known])
+    of_known = law.distribution(**parameters.at(is_known).forms | {key: values[is_known]})
+    return [Constant(float(np.sum(of_known.log_density(y[is_known]))))], y[~is_known], parameters.at(~is_known)
 
 
 def _of_pieces(problem: Problem, variable: Variable, rows: Rows, fixed: Values | None) -> list[Statistic]:

@@ -72,7 +72,7 @@ class ReducedModel:
         """Both must have the same groups."""
         statistics = dict(self.statistics)
         for name, new in other.statistics.items():
-            statistics[name] = _merged(statistics.get(name, ()), new)
+            statistics[name] = merged_by_form(statistics.get(name, ()), new)
         return ReducedModel(
             self.problem,
             statistics,
@@ -105,7 +105,7 @@ class ReducedModel:
         return {form: value for form, value in total.items() if value[0]}
 
 
-def _merged(old: tuple[Statistic, ...], new: tuple[Statistic, ...]) -> tuple[Statistic, ...]:
+def merged_by_form(old: tuple[Statistic, ...], new: tuple[Statistic, ...]) -> tuple[Statistic, ...]:
     """Statistics of one form add up, and the others stand side by side, as those of two variables would.
 
     The form can differ between batches: `exp(b * x)` is a power of `exp(b)` only while all rows have the same x.

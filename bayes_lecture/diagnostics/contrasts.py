@@ -44,6 +44,7 @@ class Contrasts:
         self._exact_error = exact_error
         self._x = 2 * uniforms.values - 1
         self._blurred = uniforms.blurred
+        self._discrete = uniforms.discrete
         self._column_ess = column_ess
         self._aspects = list(aspects_of(uniforms))
 
@@ -124,6 +125,9 @@ class Contrasts:
         ess = min(array_stats.ess(series, method="mean"), self.draw_count) / crowding(series)
         if aspect.name.endswith(" tail"):
             # A tail that was hardly visited cannot show how long a visit lasts.
+            ess = min(ess, column_ess)
+        if self._discrete[columns].any():
+            # The noise in a randomised rank can hide how slowly the chain itself moves.
             ess = min(ess, column_ess)
         return float(ess)
 

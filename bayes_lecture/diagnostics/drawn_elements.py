@@ -36,6 +36,17 @@ class DrawnElements:
         """A row of means and a row of sds. They are NaN where there is no exact marginal."""
         return np.concatenate([self._moments_of(name) for name in self.posterior.names], axis=1)
 
+    @property
+    def start_probabilities(self) -> np.ndarray:
+        """The exact probability of each chain's first value, as (element, chain). It is 0 unless that is discrete."""
+        layout, found = self.posterior.problem.layout, {}
+        for name, values in self.draws.values.items():
+            first = values[:, 0]
+            found[name] = (
+                self.posterior.marginal(name).pmf(first) if layout.spaces[name].discrete else np.zeros(first.shape)
+            )
+        return layout.flatten(found).T
+
     def error_of(self, element: int) -> Sizes:
         """An element's error as the table's means and sds show it."""
         exact_mean, exact_sd = self.exact_moments[:, element]

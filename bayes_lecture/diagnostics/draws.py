@@ -58,7 +58,7 @@ def read_draws(source: SamplerOutput, problem: Problem) -> Draws:
     sizes = {x.shape[:2] for x in values.values()}
     if len(sizes) > 1:
         raise ValueError(f"the variables have different numbers of chains and draws: {sorted(sizes)}")
-    single = any(_was_single(x) for x in values.values())
+    single = any(_was_single(x) for name, x in values.items() if not problem.layout.spaces[name].discrete)
     return Draws(values, single, divergences)
 
 

@@ -57,7 +57,7 @@ def examine(posterior: Posterior, draws: Draws, level: float, rng: np.random.Gen
         return Examination(elements, level, doubts=[too_few_draws(chains, length)])
 
     uniforms = to_uniforms(posterior, draws, rng)
-    mixing = mixing_of(elements.values, uniforms)
+    mixing = mixing_of(elements.values, uniforms, elements.start_probabilities)
     contrasts = Contrasts(uniforms, mixing.independent_draws[uniforms.element], posterior.error)
     tests = Tests(uniforms, contrasts, contrasts.findings(level))
     p_value = tests.findings[0].p_value

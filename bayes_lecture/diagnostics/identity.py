@@ -120,7 +120,7 @@ def _sensitivity(posterior: Posterior, point: Point, log_posterior: float, rng: 
             noise = rng.standard_normal(x.shape)
             if spaces[name].positive_definite:
                 noise = noise + noise.mT
-            moved[name] = x * (1 + step * noise)
+            moved[name] = x if spaces[name].discrete else x * (1 + step * noise)
         changes.append(abs(posterior.log_density(moved) - log_posterior) / step)
     return max(filter(np.isfinite, changes))
 

@@ -27,7 +27,17 @@ def impossible_values(posterior: Posterior, draws: Draws) -> list[str]:
     if found:
         return found
     integrated = [part for part in posterior.parts if part.outer]
-    return [sentence for part in integrated for sentence in _without_density(part, draws)]
+    found = [sentence for part in integrated for sentence in _without_density(part, draws)]
+    return found or [sentence for part in posterior.parts for sentence in _in_no_state(part, draws)]
+
+
+def _in_no_state(part: Part, draws: Draws) -> list[str]:
+    names = [name for name, variable in part.conditional.inner.items() if variable.discrete]
+    impossible = part.is_impossible(draws.pooled) if names else np.array(False)
+    if not impossible.any():
+        return []
+    where = f"{np.count_nonzero(impossible):,} of {len(impossible):,} draws"
+    return [f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'} in a state with no probability in {where}."]
 
 
 def _of_elements(posterior: Posterior, name: str, x: np.ndarray, tiny: float) -> dict[str, np.ndarray]:
@@ -41,7 +51,7 @@ def _of_elements(posterior: Posterior, name: str, x: np.ndarray, tiny: float) ->
         rounding = 4 * half_spacing(x, tiny)
         outside = (x + rounding < lower) | (x - rounding > upper)
     infinite = np.isinf(x)
-    if infinite.any():
+    if infinite.any() and not space.discrete:
         marginal = posterior.proper_marginal(name)
         reach = tiny**-0.5
         mass_beyond = marginal.sf(reach) + marginal.cdf(-reach)

@@ -10,6 +10,8 @@ from .uniforms import Uniforms
 
 # Independent chains stay below this much crowding, except by chance.
 _CHANCE_CROWDING = 1.3
+# How often a right chain may be taken for stuck.
+_LEAST_CHANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,16 +22,19 @@ class Mixing:
     r_hat: np.ndarray
     """NaN for one chain. Its two halves are still compared, inside its ESS."""
     stuck: np.ndarray
-    """Whether some chain never moves."""
+    """Whether some chain never moves, although it should have."""
     independent_draws: np.ndarray
     """The ESS, less what it overlooks: chains that move together, or not at all."""
 
 
-def mixing_of(values: np.ndarray, uniforms: Uniforms) -> Mixing:
-    """`values` is (element, chain, draw)."""
+def mixing_of(values: np.ndarray, uniforms: Uniforms, start_probabilities: np.ndarray) -> Mixing:
+    """`values` is (element, chain, draw). `start_probabilities` are those of each chain's first value, or 0."""
     ess, r_hat = ess_and_r_hat(values)
     never_moves = (values == values[..., :1]).all(axis=-1)
-    stuck = never_moves.any(axis=-1)
+    # An unknown that is almost certain rightly stays put. A right chain is taken to try every other draw.
+    chance = np.where(never_moves, start_probabilities, 1.0).prod(axis=-1) ** (values.shape[-1] / 2)
+    stuck = chance < _LEAST_CHANCE / len(values)
+    ess[never_moves.all(axis=-1) & ~stuck] = values[0].size
 
     worst_crowding = np.ones(len(values))
     np.maximum.at(worst_crowding, uniforms.element, crowding(uniforms.values))

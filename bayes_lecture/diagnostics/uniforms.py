@@ -32,6 +32,8 @@ class Uniforms:
     """The number of its unknown."""
     blurred: np.ndarray
     """Whether rounding has left too little of it to judge."""
+    discrete: np.ndarray
+    """Whether it holds randomised ranks of a discrete element."""
 
     def ecdf(self, column: int, points: np.ndarray) -> np.ndarray:
         """The share of a column's values at or below each of the points."""
@@ -54,6 +56,8 @@ class _Columns(NamedTuple):
 
 
 def to_uniforms(posterior: Posterior, draws: Draws, rng: np.random.Generator) -> Uniforms:
+    # The draws may come from the same seed, and the noise that breaks their ties must not repeat theirs.
+    rng = np.random.default_rng(rng.integers(2**63, size=2))
     parts = _columns(posterior, draws.pooled, draws.tiny, rng)
     values = _stacked(parts)
     # Where a scale has overflowed, the draws that it scales say nothing.
@@ -72,6 +76,7 @@ def to_uniforms(posterior: Posterior, draws: Draws, rng: np.random.Generator) ->
         independent=by_column("independent"),
         variable=by_column("variable"),
         blurred=np.isin(element, element[blurred]),
+        discrete=np.array([x.discrete for x in posterior.problem.layout.spaces.values()])[by_column("variable")],
     )
 
 
@@ -83,7 +88,7 @@ def _columns(
     joint = {name: x for part in posterior.parts for name, x in part.uniforms(pooled, tiny, rng).items()}
     for number, (name, space) in enumerate(layout.spaces.items()):
         # A mixture's cdf, or an off-diagonal's, is an integral for each draw. The joint map covers those.
-        has_quick_cdf = name in posterior.named_blocks and not space.positive_definite
+        has_quick_cdf = posterior.part_of[name].rule.is_closed_form and not space.positive_definite
         if name not in joint or has_quick_cdf:
             values = randomised_cdf(posterior.marginal(name), pooled[name], tiny, rng).reshape(-1, space.size)
             elements = layout.columns(name).ravel()

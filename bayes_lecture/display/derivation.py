@@ -38,7 +38,7 @@ def derive(posterior: Posterior) -> Derivation:
     """Each block in closed form is explained by its family, and each other part by its rule."""
     blocks = dict.fromkeys(posterior.named_blocks.values())
     sections = [_of_block(posterior, block) for block in blocks]
-    sections += [_of_part(posterior, part) for part in posterior.parts if part.outer]
+    sections += [_of_part(posterior, part) for part in posterior.parts if not part.rule.is_named]
     with quietly():
         steps = [step for section in sections[:_MOST_SECTIONS] for step in section]
     if (left_out := len(sections) - _MOST_SECTIONS) > 0:

@@ -17,6 +17,7 @@ from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.posterior.posterior import Posterior
 
 from . import forest_plot
+from .bar_plot import draw_bars
 from .canvas import GivenAxes, axes_for, finished, say
 from .contour_plot import draw_ellipses, draw_pair, draw_triangle
 from .density_plot import draw_densities, draw_density
@@ -77,7 +78,8 @@ def panel_for(subject: Subject, coords: Mapping[str, Column]) -> Panel:
     if _are_all_improper(marginal, positions):
         return _sentence(" ".join(notes(marginal, size_of(marginal))))
     if len(positions) == 1:
-        return Panel(partial(draw_density, subject=subject, element=Element.of(marginal, positions[0])))
+        draw = draw_bars if marginal.discrete else draw_density
+        return Panel(partial(draw, subject=subject, element=Element.of(marginal, positions[0])))
 
     is_one_whole_vector = marginal.event_shape == marginal.shape == (len(positions),)
     if is_one_whole_vector:
@@ -86,7 +88,8 @@ def panel_for(subject: Subject, coords: Mapping[str, Column]) -> Panel:
             return Panel(partial(draw_triangle, subject=subject), height=4.0)
         if not on_simplex and len(positions) == 2:
             return Panel(partial(draw_ellipses, vector=marginal, what="posterior", estimates=subject.estimates))
-    if len(positions) <= _MOST_OVERLAID and marginal.improper is None and subject.has_own_likelihood:
+    can_overlay = len(positions) <= _MOST_OVERLAID and marginal.improper is None and not marginal.discrete
+    if can_overlay and subject.has_own_likelihood:
         elements = [Element.of(marginal, position) for position in positions]
         by_name = {element.name: element.proper for element in elements}
         return Panel(partial(draw_densities, name=subject.name, distributions=by_name))

@@ -1,5 +1,8 @@
 """A solution in a terminal and in a notebook."""
 
+import numpy as np
+
+from bayes_lecture.distributions import Finite
 from bayes_lecture.distributions.elements import first_elements
 from bayes_lecture.distributions.printing import MOST_ROWS, notes, table
 from bayes_lecture.errors import NoExactSolution
@@ -9,6 +12,7 @@ from bayes_lecture.text.wording import counted, number
 
 _MOST_UNKNOWNS = 12
 _MOST_WAYS = 3
+_MOST_VALUES = 4
 # With outer unknowns, one marginal costs a pass over every element at every node.
 _MOST_MIXED, _MOST_NODES = 500, 2000
 
@@ -46,6 +50,15 @@ def is_cheap(posterior: Posterior, name: str) -> bool:
     return size <= _MOST_MIXED and len(weights) <= _MOST_NODES
 
 
+def likeliest_in_words(table: Finite) -> str:
+    """The probabilities of a few values, in their own order."""
+    shown = np.sort(np.argsort(-table.p, kind="stable")[:_MOST_VALUES])
+    values = table.values[shown]
+    names = [f"{x:.15g}" for x in values] if table.categories is None else table.categories[values.astype(int)]
+    said = ", ".join(f"P({name}) = {p:.6g}" for name, p in zip(names, table.p[shown], strict=True))
+    return said + ", and less for each other value" * (len(table.p) > len(shown))
+
+
 def _page(posterior: Posterior) -> Page:
     names = posterior.names
     families, elements, remarks = [], [], []
@@ -58,7 +71,9 @@ def _page(posterior: Posterior) -> Page:
         except NoExactSolution as reason:
             remarks.append(f"{name}: {reason}")
             continue
-        if name in posterior.named_blocks and (marginal.improper is None or not marginal.improper.all()):
+        if isinstance(marginal, Finite) and not marginal.shape:
+            families.append(f"{name}: {likeliest_in_words(marginal)}")
+        elif posterior.part_of[name].rule.is_closed_form and (marginal.improper is None or not marginal.improper.all()):
             families.append(f"{name} ~ {marginal!r}")
         shown = first_elements(marginal, MOST_ROWS)
         elements += shown

@@ -12,6 +12,7 @@ from bayes_lecture.distributions.elements import Element, positions_at, quietly
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.text.wording import counted
 
+from .bar_plot import draw_probabilities
 from .canvas import GivenAxes, axes_for, caption, finished
 from .density_plot import draw_densities
 from .posterior_plot import draw_panels, panel_for, require_dimensions
@@ -46,7 +47,8 @@ def plot_updates(
         [own] = axes_for(ax, 1)
         if proper:
             colours = colormaps["viridis"](np.linspace(0.85, 0, len(proper)))
-            draw_densities(own, next(iter(elements.values())).name, proper, list(colours))
+            draw = draw_probabilities if next(iter(proper.values())).discrete else draw_densities
+            draw(own, next(iter(elements.values())).name, proper, list(colours))
         if improper := [title for title in elements if title not in proper]:
             caption(own, f"Still improper {improper[-1]}.")
     return finished(own)

@@ -5,11 +5,13 @@ from .beta import Beta, BetaPrime
 from .categorical import Categorical
 from .compound import BetaBinomial, BetaGeometric, BetaNegativeBinomial
 from .continuous import Continuous, Unimodal
-from .counts import Bernoulli, Binomial, Geometric, NegativeBinomial, Poisson
+from .counts import Bernoulli, Binomial, DiscreteUniform, Geometric, NegativeBinomial, Poisson
 from .dirichlet import Dirichlet
 from .discrete import Discrete
+from .finite import Finite
 from .gamma import Gamma, InverseGamma
 from .matrix_elements import InverseWishartElement, WishartElement
+from .mixture import CountMixture, Mixture
 from .multinomial import DirichletMultinomial, Multinomial
 from .multivariate import Multivariate
 from .mvnormal import MvNormal, MvStudentT
@@ -34,12 +36,15 @@ __all__ = [
     "Categorical",
     "Cauchy",
     "Continuous",
+    "CountMixture",
     "Dirichlet",
     "DirichletMultinomial",
     "Discrete",
+    "DiscreteUniform",
     "Distribution",
     "Exponential",
     "Exponentiated",
+    "Finite",
     "Gamma",
     "Geometric",
     "HalfCauchy",
@@ -50,6 +55,7 @@ __all__ = [
     "Laplace",
     "LogNormal",
     "Logarithm",
+    "Mixture",
     "Multinomial",
     "Multivariate",
     "MvNormal",

@@ -173,3 +173,42 @@ class Geometric(Discrete):
 
     def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
         return rng.geometric(self.p, size)
+
+
+@parametrised
+class DiscreteUniform(Discrete):
+    """Every whole number from `lower` to `upper`, both included, is as probable."""
+
+    lower: Values
+    upper: Values
+
+    @property
+    def _count(self) -> Values:
+        return self.upper - self.lower + 1
+
+    def _support(self) -> Bounds:
+        return self.lower, self.upper
+
+    def _log_density(self, k: Values) -> Values:
+        return 0 * k - np.log(self._count)
+
+    def _cdf(self, k: Values) -> Values:
+        return (k - self.lower + 1) / self._count
+
+    def _sf(self, k: Values) -> Values:
+        return (self.upper - k) / self._count
+
+    def _mean(self) -> Values:
+        return (self.lower + self.upper) / 2
+
+    def _var(self) -> Values:
+        return (self._count**2 - 1) / 12
+
+    def _entropy(self) -> Values:
+        return np.log(self._count)
+
+    def _turning_point(self) -> Values:
+        return self.upper
+
+    def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
+        return rng.integers(np.asarray(self.lower, np.int64), np.asarray(self.upper, np.int64), size, endpoint=True)

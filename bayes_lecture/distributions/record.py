@@ -88,6 +88,11 @@ def concatenate[T: Parametrised](distributions: Sequence[T]) -> T:
     return _combine(distributions, np.concatenate)
 
 
+def selected[T: Parametrised](masks: Sequence[np.ndarray], distributions: Sequence[T]) -> T:
+    """Each element from the one of some distributions of one family whose mask holds there."""
+    return _combine(distributions, lambda arrays: np.select(masks, arrays))
+
+
 def _combine[T: Parametrised](records: Sequence[T], function: Callable[[list[np.ndarray]], Values]) -> T:
     families = {type(record).__name__ for record in records}
     if len(families) != 1:

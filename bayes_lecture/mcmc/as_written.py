@@ -13,6 +13,9 @@ from .start import Point, start_settings
 
 def sample_model(model: pm.Model, fallback_start: Callable[[], Point | None], **settings: Any) -> xr.DataTree:
     """`fallback_start` is asked only if PyMC can find no start that has a density."""
+    if not model.continuous_value_vars:
+        # PyMC rejects a setting for NUTS when it has no use for NUTS.
+        settings.pop("target_accept", None)
     with right_mv_normal() as corrected:
         if settings.get("step") is not None:
             # Building the density shows whether it needs the correction.

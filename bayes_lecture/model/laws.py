@@ -140,6 +140,14 @@ Law("LaplaceRV", "Laplace", {"mu": REAL, "b": POSITIVE}, d.Laplace)
 Law("HalfNormalRV", "HalfNormal", {"loc": REAL, "sigma": POSITIVE}, _half_normal, NON_NEGATIVE)
 Law("HalfCauchyRV", "HalfCauchy", {"beta": POSITIVE}, d.HalfCauchy, NON_NEGATIVE)
 Law("WeibullBetaRV", "Weibull", {"alpha": POSITIVE, "beta": POSITIVE}, d.Weibull, NON_NEGATIVE)
+Law(
+    "DiscreteUniformRV",
+    "DiscreteUniform",
+    {"lower": REAL, "upper": REAL},
+    d.DiscreteUniform,
+    Domain("a whole number", lambda x: np.asarray(domains.is_whole(x))),
+    agree=UNIFORM.agree,
+)
 BETA_BINOMIAL = Law(
     "BetaBinomialRV",
     "BetaBinomial",

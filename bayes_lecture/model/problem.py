@@ -149,6 +149,7 @@ def distribution_name(variable: Variable) -> str:
 def _space(variable: Variable, shape: tuple[int, ...]) -> Space:
     law = prior_law(variable)
     lower, upper = variable.bounds
+    components = variable.mixture.components if variable.mixture else [variable]
     # A bound that differs between elements, or is itself unknown, still leaves a Pareto positive.
     lowest = 0.0 if law is laws.PARETO else -math.inf
     return Space(
@@ -156,7 +157,8 @@ def _space(variable: Variable, shape: tuple[int, ...]) -> Space:
         lower if isinstance(lower, float) else lowest,
         upper if isinstance(upper, float) else math.inf,
         linear=law in (laws.NORMAL, laws.MV_NORMAL, laws.FLAT) and not variable.positive_definite,
-        simplex=law is laws.DIRICHLET,
+        simplex=all(law_of(x) is laws.DIRICHLET for x in components),
+        discrete=variable.discrete,
         positive_definite=variable.positive_definite,
         zero_sum_ndim=variable.zero_sum_ndim,
     )

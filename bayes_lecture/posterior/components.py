@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
-from bayes_lecture.distributions import Distribution, concatenate
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions.mixture import joined
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.limits import MOST_COMPONENTS
 
@@ -68,7 +69,7 @@ class Components:
             if np.any(source < 0):
                 known.extend(self._solved(x[source < 0], given))
                 source = _positions(x, known)
-            return concatenate([found for _, found in known]).map_parameters(lambda array: array[source])
+            return joined([found for _, found in known]).map_parameters(lambda array: array[source])
 
         return at
 

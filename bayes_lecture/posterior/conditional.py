@@ -89,14 +89,16 @@ class Conditional:
             priors[name] = prior.at_first_node() if has_axis_of_nodes and not batch else prior
             valid = valid & allowed
 
-        statistics = list(self.statistics)
-        for kept in self._to_read_again:
-            for rows in kept.batches:
-                statistics += reduce_rows(self.problem, kept.variable, rows, numbers)
+        statistics = self.statistics + self.read_again(numbers)
         # Rows that are read again may involve other elements each time, as they do on either side of a changepoint.
         sparsities = {} if self.numeric else self._sparsities
         blocks = Blocks(self.problem.layout, priors, statistics, point, batch, sparsities)
         return Slice(blocks, valid if batch else np.reshape(valid, ()))
+
+    def read_again(self, numbers: Values) -> list[Statistic]:
+        """The statistics of the rows that have some only at given values of the numeric unknowns."""
+        batches = ((kept.variable, rows) for kept in self._to_read_again for rows in kept.batches)
+        return [x for variable, rows in batches for x in reduce_rows(self.problem, variable, rows, numbers)]
 
     def _gaussian_prior(self, variable: Variable, numbers: Values) -> Prior:
         name = variable.name
@@ -109,6 +111,14 @@ class Conditional:
         """The log priors of the outer unknowns, and the Potentials that involve no others."""
         potentials = [x for x in self.submodel.potentials.values() if x.unknowns <= self.outer]
         return potentials + [self.problem.log_density(name) for name in sorted(self.outer)]
+
+    def some_states(self) -> list[Values]:
+        """Values of the unknowns that are summed out, at which the model's formula is worth reading."""
+        return [{}]
+
+    def log_weights_by_state(self, nodes: Values) -> list[np.ndarray]:
+        """The log of each term of any sum over states, as (node, term). Each may have a peak of its own."""
+        return []
 
     def log_prior(self, nodes: Values) -> np.ndarray:
         """The sum of the `outer_terms` at each node."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,10 +17,15 @@ from bayes_lecture.model.links.layout import Layout
 from bayes_lecture.model.problem import Problem
 
 from .part import Part
+from .rule import Quantity
+from .sums.expressions import given_states
 
 
 def marginal_of(expression: Expression, problem: Problem, part_with: Callable[[Iterable[str]], Part]) -> Distribution:
     """`part_with` gives the part that holds some unknowns. Raises `NotConjugate` with the step that is in the way."""
+    if any(problem.layout.spaces[name].discrete for name in expression.unknowns):
+        quantity = Quantity(partial(given_states, problem, expression), ((expression, 0),))
+        return part_with(expression.unknowns).mix(quantity)
     try:
         return _as_named(expression, problem, part_with)
     except NotConjugate as obstacle:

@@ -116,6 +116,10 @@ class Estimates(ByName[Any]):
             return self._point(frozenset([name]))[name].copy()[()]
         expression = self._problem.description.deterministics[name]
         point = self._point(expression.unknowns)
+        spaces = self._problem.layout.spaces
+        # NaN is no index, and would pass for false in a comparison.
+        if any(spaces[x].discrete and np.isnan(point[x]).any() for x in expression.unknowns):
+            return np.full(self._problem.evaluate(expression).shape, np.nan)[()]
         evaluate = Evaluator(self._problem.values | point)
         for node in expression.walk():
             if node.kind == "inverse" and inverse_key(node.inputs[0].name) in point:

@@ -33,7 +33,7 @@ def joint_mode(part: Part) -> Estimate:
     for name in part.conditional.inner:
         improper, _ = part.improper(name)
         by_element = improper.reshape(improper.shape + (1,) * (np.ndim(point[name]) - improper.ndim))
-        point[name] = np.where(by_element, np.nan, point[name])
+        point[name] = np.where(by_element, np.nan, point[name]) if improper.any() else np.asarray(point[name])
     return point
 
 

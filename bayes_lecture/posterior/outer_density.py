@@ -9,6 +9,7 @@ from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.quadrature import layers
 from bayes_lecture.quadrature.grid import Unresolved
 from bayes_lecture.quadrature.integral import Integral, Integrand, NoDensity
+from bayes_lecture.quadrature.landmarks import Ingredient
 from bayes_lecture.quadrature.scans import Clues
 
 from .clues import jumps, preconditions
@@ -33,6 +34,7 @@ class OuterDensity:
         self.intervals = intervals_of(nodes, names)
         self._typical = {name: typical_value(self.problem, name) for name in names}
         preconditions.require_countable_peaks(submodel, self.conditional.outer)
+        preconditions.require_fixed_edges(self.conditional)
         self.jumps = self.by_axis(jumps.of_model(submodel, names))
         self.between_jumps = [((x[1:] + x[:-1]) / 2)[:: len(x) // _MOST_JUMPS + 1] for x in self.jumps]
         self.formula = Formula.of_model(nodes)
@@ -62,7 +64,7 @@ class OuterDensity:
         integrand = Integrand(
             self.of_points(self.log_density),
             self.intervals,
-            Clues(self.numbers, self.formula.ingredients, self.nodes.groups),
+            Clues(self.numbers, self._ingredients, self.nodes.groups),
             self.of_points(self.explains),
             self.of_points(self.log_likelihood),
             self.jumps,
@@ -74,6 +76,13 @@ class OuterDensity:
         except Unresolved as failure:
             self.require_proper_blocks(self._typical)
             raise self._in_users_words(failure) from None
+
+    def _ingredients(self, x: np.ndarray) -> list[Ingredient]:
+        """Those of the formula, and the terms of any sum over discrete states."""
+        with np.errstate(all="ignore"):
+            terms = self.conditional.log_weights_by_state(self.nodes.point(x))
+            by_state = [own + self.nodes.log_prior(x)[:, None] for own in terms]
+        return self.formula.ingredients(x) + [Ingredient(own, np.zeros(own.shape[1], int), True) for own in by_state]
 
     def _in_users_words(self, failure: Unresolved) -> Exception:
         names, is_grouped = self.nodes.names, self.nodes.groups > 1

@@ -15,12 +15,13 @@ from bayes_lecture.quadrature.coordinates import Interval
 
 from .conditional import Conditional
 from .submodel import Submodel
+from .sums.choice import discrete_unknowns, summing
 
 
 def never_conjugate(submodel: Submodel) -> frozenset[str]:
-    """The unknowns whose prior no family can update."""
+    """The unknowns whose prior no family can update. A discrete one is summed, and does not count."""
     updatable = {law for family in FAMILIES for law in family.prior_laws}
-    return frozenset(name for name, variable in submodel.unknowns.items() if prior_law(variable) not in updatable)
+    return frozenset(name for name, x in submodel.unknowns.items() if not x.discrete and prior_law(x) not in updatable)
 
 
 def conditional_on(submodel: Submodel, outer: frozenset[str]) -> Conditional | None:
@@ -35,6 +36,8 @@ def conditional_on(submodel: Submodel, outer: frozenset[str]) -> Conditional | N
 @np.errstate(all="ignore")
 def _tried(submodel: Submodel, outer: frozenset[str], numeric: frozenset[str]) -> Conditional:
     """Raises `NotConjugate` unless the rest are conjugate at one point."""
+    if not outer.issuperset(discrete_unknowns(submodel)):
+        return summing(submodel, {name: typical_value(submodel.problem, name) for name in outer}, numeric)
     conditional = Conditional(submodel, outer, numeric)
     # A parameter may be invalid at this one point; the rule will find where it is not.
     with suppress(BadValue, np.linalg.LinAlgError):
@@ -61,8 +64,6 @@ def conditional_for_any_node(submodel: Submodel) -> Conditional:
 def typical_value(problem: Problem, name: str) -> np.ndarray:
     """A value inside an unknown's support, at which the structure of the rest can be read."""
     variable, space = problem.description.unknowns[name], problem.layout.spaces[name]
-    if variable.discrete:
-        return np.zeros(space.shape, int)
-    if space.whole_ndim:
+    if variable.discrete or space.whole_ndim:
         return placeholder(variable, space.shape)
     return np.full(space.shape, Interval(space.lower, space.upper).value(np.array(0.37)))

@@ -1,7 +1,8 @@
 """One independent part of a posterior: weighted nodes over its outer unknowns, with conjugate blocks at each."""
 
 from collections.abc import Callable
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from bayes_lecture.model.links.forms import Link, Monomial
 
 from .conditional import Slice
 from .rule import Quantity, Rule
+from .sums.base import averaged
 
 
 class UniformColumns(NamedTuple):
@@ -66,10 +68,14 @@ class Part:
         mask = block.improper(name)
         return mask, f"under an improper prior it needs {block.needs()}" if mask.any() else ""
 
+    def mix(self, quantity: Quantity) -> Distribution:
+        """The quantity's distribution, averaged over the states of any sum and then over the nodes."""
+        return self.rule.mix(replace(quantity, given=partial(averaged, quantity)))
+
     def marginal_of(self, link: Link, expression: Expression) -> Distribution:
         """Of a Deterministic's `expression`, which has been read as this `link`."""
         if not link.unknowns <= set(self.outer):
-            return self.rule.mix(Quantity(lambda blocks: blocks.of(link), ((expression, 0),)))
+            return self.mix(Quantity(lambda blocks: blocks.of(link), ((expression, 0),)))
 
         def of_elements(picked: Monomial) -> Distribution:
             index = np.broadcast_to(picked.elements, picked.shape)
@@ -119,7 +125,16 @@ class Part:
             positions = np.searchsorted(axes, outer.axes[own])
             found[name] = UniformColumns(outer.values[:, own], positions, outer.conditional[own], outer.independent)
         inner = self._over_nodes(x, given_outer)
-        return found | {name: UniformColumns(u, elements[name], True) for name, u in inner.items()}
+        has_others = sum(self.nodes.problem.layout.spaces[name].size for name in self.names) > 1
+        return found | {name: UniformColumns(u, elements[name], has_others) for name, u in inner.items()}
+
+    def is_impossible(self, draws: Point) -> np.ndarray:
+        """Which draws put the discrete unknowns in a state that has no probability."""
+        x = self.nodes.flat(draws)
+        found = np.zeros(len(x), bool)
+        for piece in self.rule.slices(x):
+            found[piece.nodes] = piece.blocks.is_impossible({name: draws[name][piece.nodes] for name in self.names})
+        return found
 
     def _over_nodes(self, x: np.ndarray, compute: Callable[[Slice], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
         """Arrays with a first axis of nodes, put together from each slice's. They are NaN where no slice is valid."""
@@ -130,6 +145,6 @@ class Part:
                 return arrays
             for name, values in arrays.items():
                 if name not in joined:
-                    joined[name] = np.full((len(x), *values.shape[1:]), np.nan)
+                    joined[name] = np.full((len(x), *values.shape[1:]), np.nan if values.dtype.kind == "f" else 0)
                 joined[name][piece.nodes] = values
         return joined

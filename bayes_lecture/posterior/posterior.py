@@ -12,8 +12,9 @@ from bayes_lecture.conjugate.families import Block
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.data.new_rows import require_current
 from bayes_lecture.data.reduced import ReducedModel
-from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions import Distribution, Finite
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution
+from bayes_lecture.model.categories import categories_of
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.potentials import unclear_priors
 
@@ -66,12 +67,12 @@ class Posterior:
     @cached_property
     def named_blocks(self) -> dict[str, Block]:
         """The unknowns whose posterior is one conjugate block, and no mixture of several, each with that block."""
-        closed = (part.typical_blocks for part in self.parts if not part.outer)
+        closed = (part.typical_blocks for part in self.parts if part.rule.is_named)
         return {name: block for blocks in closed for name, block in blocks.block_of.items()}
 
     @property
     def is_all_named(self) -> bool:
-        return not any(part.outer for part in self.parts)
+        return all(part.rule.is_named for part in self.parts)
 
     @cached_property
     def log_normaliser(self) -> float:
@@ -120,6 +121,8 @@ class Posterior:
             marginal, sources = self._derived(name), sorted(deterministics[name].unknowns)
         else:
             raise KeyError(not_one_of(name, [*self.names, *deterministics]))
+        if isinstance(marginal, Finite):
+            marginal = marginal.with_categories(categories_of(self.problem, name))
         return self.labelled(marginal, name, sources)
 
     def labelled(self, marginal: Distribution, name: str, sources: Sequence[str]) -> Distribution:
@@ -154,6 +157,8 @@ class Posterior:
         """An unknown's prior, with any unknowns that it depends on integrated out."""
         problem = self.problem
         if (plain := plain_prior(problem, name)) is not None:
+            if (categories := categories_of(problem, name)) is not None:
+                plain = Finite(np.arange(len(categories)), plain.parameters["p"]).with_categories(categories)
             return plain.labelled(problem.labels(name))
         if flat := [x for x in problem.flat_unknowns if x in problem.ancestors(name)]:
             raise ImproperPosterior(

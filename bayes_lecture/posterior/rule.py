@@ -59,6 +59,10 @@ class Rule(ABC):
         The rule's name, as `exact.method` gives it.
     order
         Rules are tried from the lowest order up, which is from the most exact down.
+    is_closed_form
+        Whether each marginal is a short formula, which can be printed, and evaluated at every draw.
+    is_named
+        Whether each unknown's posterior is one conjugate block, and no mixture of several.
     nodes
         The outer unknowns, and the conditional at any values of them.
     log_normaliser
@@ -71,6 +75,8 @@ class Rule(ABC):
 
     method: ClassVar[str]
     order: ClassVar[int]
+    is_closed_form: ClassVar[bool] = False
+    is_named: ClassVar[bool] = False
     nodes: Nodes
     log_normaliser: float
     error: float = 0.0

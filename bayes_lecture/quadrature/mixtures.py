@@ -15,10 +15,12 @@ from bayes_lecture.distributions import (
     Continuous,
     Discrete,
     Distribution,
+    Finite,
     Univariate,
     parametrised,
     solvers,
 )
+from bayes_lecture.distributions.mixture import mixed
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
 
@@ -46,7 +48,7 @@ class _Components:
         assert isinstance(shaped, Univariate)
         self.shape, rank = shaped.shape[1:], len(shaped.shape)
         self.flat = shaped.map_parameters(lambda x: x.reshape((len(x), math.prod(self.shape), *x.shape[rank:])))
-        self.name = f"{type(shaped).__name__}Mixture"
+        self.name = f"{type(shaped).__name__.removesuffix('Mixture')}Mixture"
         # A vector's elements are all in its own group.
         by_row = np.broadcast_to(groups, rows_shape).reshape(rows_shape + (1,) * (len(self.shape) - len(rows_shape)))
         self.elements = Elements(self.layers, np.broadcast_to(by_row, self.shape).ravel())
@@ -231,7 +233,7 @@ def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray) -> Dist
 
     try:
         grid = refined_for(grid, lambda components: components.grid.ones[:, :0])
-        if isinstance(on(grid).flat, Bernoulli | Categorical):
+        if isinstance(on(grid).flat, Bernoulli | Categorical | Finite):
             return _of_outcomes(on(refined_for(grid, _Components.probabilities)))
         try:
             allowance = 4 * len(on(grid).layers.x) + 5000
@@ -249,7 +251,18 @@ def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray) -> Dist
 def _of_outcomes(components: _Components) -> Distribution:
     """A mixture of Bernoullis is one, and so is a mixture of Categoricals."""
     flat, weights = components.flat, components.layers.weights[:, components.elements.groups]
+    if isinstance(flat, Finite):
+        return _of_tables(flat, weights).map_parameters(lambda x: x.reshape((*components.shape, -1)))
     assert isinstance(flat, Bernoulli | Categorical)
     p = np.asarray(flat.p)
-    mixed = np.einsum("le,le...->e...", weights, np.nan_to_num(p))
-    return type(flat)(mixed.reshape(components.shape + p.shape[2:]))
+    averaged = np.einsum("le,le...->e...", weights, np.nan_to_num(p))
+    return type(flat)(averaged.reshape(components.shape + p.shape[2:]))
+
+
+def _of_tables(tables: Finite, weights: np.ndarray) -> Finite:
+    """From (layer, element) to (element,)."""
+    if np.all(tables.values == tables.values[0]):
+        return Finite(tables.values[0], np.einsum("le,lek->ek", weights, np.nan_to_num(tables.p)))
+    table = mixed(weights.T, tables.map_parameters(lambda x: np.swapaxes(np.nan_to_num(x), 0, 1)))
+    assert isinstance(table, Finite)
+    return table

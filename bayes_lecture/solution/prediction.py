@@ -1,6 +1,7 @@
 """The distribution of a new observation."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,13 +18,14 @@ from bayes_lecture.labels import Labels
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.expression import Evaluator, Values
 from bayes_lecture.model.links import forms
-from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
 from bayes_lecture.model.parameters import Parameters, plugged_in
 from bayes_lecture.model.problem import Problem, distribution_name, law_of
 from bayes_lecture.model.rows.schema import schema_of
 from bayes_lecture.posterior.part import Part
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.posterior.rule import Quantity
+from bayes_lecture.posterior.sums.expressions import by_unknown, shared_states
 
 # A parameter may be undefined where the posterior has no more mass than this, as a rate is far out in a Normal's tail.
 _NEGLIGIBLE_MASS = 1e-12
@@ -43,7 +45,7 @@ def predictive(posterior: Posterior, name: str, inputs: Values, one_row: bool) -
     rows = _NewRows(part, variable, parameters, inputs, len(shape))
     sources = tuple(zip(variable.inputs, variable.parameter_ndims, strict=True))
     try:
-        distribution = part.rule.mix(Quantity(rows.given, sources, inputs))
+        distribution = part.mix(Quantity(rows.given, sources, inputs))
     except NotConjugate as reason:
         raise NoExactSolution(f"The predictive of {name} has no closed form at these inputs: {reason}.") from None
     if nan_groups(distribution).any():
@@ -102,7 +104,7 @@ class _NewRows:
             plugged, _ = plugged_in(variable, evaluate, self.row_ndim)
             return plugged if variable.parents else plugged.broadcast_to(blocks.batch + plugged.batch_shape)
 
-        numeric = self.part.conditional.numeric
+        numeric = self.part.conditional.numeric | shared_states(problem, fixed)
         try:
             return _by_pair(blocks, variable, self.parameters)
         except NotConjugate:
@@ -111,13 +113,23 @@ class _NewRows:
         # These nodes share their values of the numeric unknowns.
         numbers = {name: fixed[name][0, ...] for name in numeric}
         interpret = problem.interpreter({**self.inputs, **numbers}, numeric)
-        return _by_pair(blocks, variable, Parameters.read(variable, self.parameters.law, interpret))
+        parameters = Parameters.read(variable, self.parameters.law, interpret)
+        if parameters.blocked or any(map(forms.is_link, parameters.forms.values())):
+            return _by_pair(blocks, variable, parameters)
+        # In this state, no other unknown has a say.
+        assert parameters.law.distribution is not None
+        return parameters.law.distribution(**parameters.forms).broadcast_to(blocks.batch + parameters.rows_shape())
 
     def _where_defined(self, nodes: Values) -> Values:
         """The nodes, with a typical one in place of any at which a parameter is undefined."""
         undefined = np.any([x.reshape(len(x), -1).any(axis=1) for x in self._undefined(nodes).values()], axis=0)
         if not undefined.any():
             return nodes
+        if summed := sorted(nodes.keys() - self.part.outer):
+            raise ValueError(
+                f"{self.variable.name} has no predictive at these inputs: a parameter is invalid for some values of "
+                f"{' and '.join(summed)} that the posterior allows"
+            )
         nodes = {name: np.array(x) for name, x in nodes.items()}
         for name, x in nodes.items():
             x[undefined] = self._typical_node[name]
@@ -163,7 +175,18 @@ def _by_pair(blocks: Blocks, variable: Variable, parameters: Parameters) -> Dist
         key: forms.broadcast(x, (1,) * (len(rows) + ndims[key])) if forms.is_link(x) else x
         for key, x in parameters.forms.items()
     }
-    return with_pair(variable, replace(parameters, forms=spread), lambda pair: pair.predict(blocks, **spread))
+    parameters = replace(parameters, forms=spread)
+    try:
+        return with_pair(variable, parameters, lambda pair: pair.predict(blocks, **spread))
+    except NotConjugate:
+        switched = next((x for x in spread.values() if isinstance(x, Monomial) and len(x.unknowns) > 1), None)
+        if switched is None or any(ndims.values()) or not math.prod(rows):
+            raise
+
+    def of_rows(own: Callable[[Form], Form]) -> Distribution:
+        return _by_pair(blocks, variable, replace(parameters, forms={key: own(x) for key, x in spread.items()}))
+
+    return by_unknown(forms.broadcast(switched, rows), of_rows)
 
 
 def _labelled(problem: Problem, name: str, distribution: Any, new_rows: bool) -> Distribution:

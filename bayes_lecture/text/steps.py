@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bayes_lecture.labels import Labels
 
+from .page import aligned
 from .typeset import to_ascii, to_latex
 from .wording import numbers
 
@@ -32,18 +33,21 @@ class Step:
     title: str
     sentence: str
     equations: tuple[str, ...] = ()
+    table: tuple[tuple[str, ...], ...] = ()
+    """Rows of cells, of which the first is the heading."""
 
     def text(self) -> str:
         sentence = self._sentence(name_as=str, rest_as=to_ascii)
         # Spelt out, a symbol may be the unknown's own name.
         sentence = re.sub(r"^Write (\w+) for \1\. ", "", sentence)
         lines = [f"{self.title}. {sentence}", *(f"    {_plain(x)}" for x in self.equations)]
+        lines += [f"    {row}" for row in aligned(self.table)] if self.table else []
         return "\n".join(lines)
 
     def markdown(self) -> str:
         sentence = self._sentence(name_as=_code, rest_as=str)
         equations = (rf"$\displaystyle\qquad {to_latex(x).strip()}$" for x in self.equations)
-        return "\n\n".join([f"**{self.title}.** {sentence}", *equations])
+        return "\n\n".join([f"**{self.title}.** {sentence}", *equations, *_markdown_table(self.table)])
 
     def _sentence(self, name_as: Callable[[str], str], rest_as: Callable[[str], str]) -> str:
         # Split at the fences, every second part is a name.
@@ -71,6 +75,15 @@ class Group:
 
 type GroupOf = Callable[[str, int], Group]
 """From an unknown, and the number of its last axes that belong to one group, to the group that is shown."""
+
+
+def _markdown_table(table: tuple[tuple[str, ...], ...]) -> list[str]:
+    if not table:
+        return []
+    heading, *rows = (
+        [_code(" ".join(cell.split())).replace("|", r"\|") if cell else "" for cell in row] for row in table
+    )
+    return ["\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---:"] * len(heading), *rows])]
 
 
 def _plain(equation: str) -> str:

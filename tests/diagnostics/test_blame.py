@@ -11,6 +11,8 @@ import bayes_lecture as bl
 from bayes_lecture.models import coin
 from bayes_lecture.posterior import outer_density
 
+pytestmark = pytest.mark.usefixtures("mixtures_by_quadrature")
+
 FAR = 40.0
 
 

@@ -9,6 +9,8 @@ from scipy import optimize, special, stats
 
 import bayes_lecture as bl
 
+pytestmark = pytest.mark.usefixtures("mixtures_by_quadrature")
+
 
 def on_grid(log_density, x):
     """The log of the integral, the mean and the sd, by the trapezoid rule."""

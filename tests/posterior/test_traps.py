@@ -9,6 +9,8 @@ from scipy import integrate, special, stats
 
 import bayes_lecture as bl
 
+pytestmark = pytest.mark.usefixtures("mixtures_by_quadrature")
+
 
 def located_at(prior):
     return build(lambda: pm.Normal("y", prior(), 1, observed=[0.2]))

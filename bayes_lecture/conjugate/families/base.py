@@ -161,6 +161,10 @@ class Block(ABC):
         """
         return {}
 
+    def is_impossible(self, draws: Point) -> np.ndarray:
+        """Which draws put a discrete unknown in a state that has no probability."""
+        return np.array(False)
+
     def improper(self, name: str) -> np.ndarray:
         """Which elements, or whole vectors or matrices, are still improper."""
         return np.array(False)

@@ -1,6 +1,6 @@
 """A model as plain records."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from .expression import Expression
 from .source import Source
+from .states import Span
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,10 @@ class Variable:
     shape: tuple[int, ...]
     bounds: tuple[Expression | float, Expression | float] = (-np.inf, np.inf)
     positive_definite: bool = False
+    span: Span | None = None
+    """The values of a discrete unknown, if they can be listed."""
+    first_state: np.ndarray = field(default_factory=lambda: np.zeros((), int))
+    mixture: "MixturePrior | None" = None
     pieces: tuple["Variable", ...] = ()
     zero_sum_ndim: int = 0
     ordered: bool = False
@@ -46,6 +51,14 @@ class Variable:
     @property
     def data(self) -> frozenset[str]:
         return frozenset[str]().union(*(x.data for x in self.inputs))
+
+
+@dataclass(frozen=True, eq=False)
+class MixturePrior:
+    """A mixture of plain distributions with known parameters. A lone component holds them all along a last axis."""
+
+    weights: Expression
+    components: tuple[Variable, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +76,7 @@ class Description:
 
     def __reduce__(self) -> tuple[object, ...]:
         # PyMC builds some op classes at run time, which the standard pickler cannot name.
-        return _restore, (cloudpickle.dumps({field.name: getattr(self, field.name) for field in fields(self)}),)
+        return _restore, (cloudpickle.dumps({x.name: getattr(self, x.name) for x in fields(self)}),)
 
 
 def _restore(state: bytes) -> Description:
@@ -72,4 +85,6 @@ def _restore(state: bytes) -> Description:
 
 def placeholder(variable: Variable, shape: tuple[int, ...]) -> np.ndarray:
     """A harmless value for an unknown, where only the shape of what follows from it matters."""
+    if variable.discrete:
+        return np.broadcast_to(variable.first_state, shape)
     return np.broadcast_to(np.eye(shape[-1]) if variable.positive_definite else 0.5, shape)

@@ -133,9 +133,24 @@ def apply(node: Expression, arguments: Sequence[np.ndarray], batched: Sequence[b
         positions = node.compute(np.arange(size).reshape(first.shape[1:]), *others)
         return first.reshape(len(first), size)[:, positions]
     count = len(arguments[batched.index(True)])
+    if _picks_leading_axes(node, others):
+        return _picked_for_each(count, arguments, batched)
     return np.stack(
         [
             node.compute(*(x[i, ...] if flag else x for x, flag in zip(arguments, batched, strict=True)))
             for i in range(count)
         ]
     )
+
+
+def _picks_leading_axes(node: Expression, indices: Sequence[np.ndarray]) -> bool:
+    """Whether it is x[i] or x[i, j], with nothing else between the brackets."""
+    leading = {axis + 1: axis for axis in range(len(indices))}
+    return node.name == "indexing" and node.value == leading and all(x.dtype.kind in "iu" for x in indices)
+
+
+def _picked_for_each(count: int, arguments: Sequence[np.ndarray], batched: Sequence[bool]) -> np.ndarray:
+    base, *indices = (x if flag else np.asarray(x)[None] for x, flag in zip(arguments, batched, strict=True))
+    ndim = max(x.ndim for x in indices)
+    aligned = (np.expand_dims(x, tuple(range(1, 1 + ndim - x.ndim))) for x in (np.arange(count), *indices))
+    return np.broadcast_to(base, (count, *base.shape[1:]))[tuple(aligned)]

@@ -12,12 +12,13 @@ from pytensor.tensor.random.op import RandomVariable
 from bayes_lecture.errors import NoExactSolution
 
 from .coordinates import is_ordered
-from .description import Description, Variable, placeholder
-from .expression import Evaluator, Expression
+from .description import Description, MixturePrior, Variable, placeholder
+from .expression import Evaluator, Expression, Values
 from .missing import imputed_variables
 from .pieces import is_compound, pieces_of, zero_sum_ndim
 from .snapshot import Snapshot
 from .source import Source
+from .states import changing_shape, first_state, require_fixed_shapes, span_of
 from .transforms import support
 from .translate import Translator
 
@@ -55,6 +56,11 @@ def describe(model: pm.Model | None) -> Description:
         if not variable.ordered:
             variable = _with_pieces(variable, rv, translate(rv), translate)
         shape = _shape(rv, variable, translate, evaluate)
+        if variable.discrete:
+            span = None if variable.ordered else span_of(rv, translate)
+            variable = replace(variable, span=span, first_state=first_state(span, evaluate))
+        elif variable.op == "MixtureRV" and not (variable.parents or variable.ordered):
+            variable = replace(variable, mixture=_mixture(rv, variable, translate))
         unknowns[name] = replace(variable, shape=shape, bounds=bounds, positive_definite=definite)
         values[name] = placeholder(unknowns[name], shape)
 
@@ -70,6 +76,7 @@ def describe(model: pm.Model | None) -> Description:
         source=Source(model, free, observed, snapshot),
     )
     _refuse_randomness(description)
+    _refuse_changing_shapes(description, values)
     return description
 
 
@@ -155,15 +162,32 @@ def _free_of(leaf: Expression, root: Expression) -> list[Expression]:
     return [part for operand in root.operands for part in _free_of(leaf, operand)]
 
 
+def _mixture(rv: TensorVariable, variable: Variable, translate: Translator) -> MixturePrior | None:
+    _, weights, *parts = rv.owner.inputs
+    components = tuple(_variable(variable.name, part, variable.value, translate) for part in parts)
+    is_plain = all(x.op and x.parameters is not None for x in components)
+    return MixturePrior(translate(weights), components) if is_plain else None
+
+
 def _shape(rv: TensorVariable, variable: Variable, translate: Translator, evaluate: Evaluator) -> tuple[int, ...]:
     if None not in rv.type.shape:
         return rv.type.shape
     input_shapes = [tuple(x.shape) if isinstance(x, TensorVariable) else None for x in rv.owner.inputs]
     shapes = rv.owner.op.infer_shape(rv.owner, input_shapes)[rv.index]
+    for name in (name for length in shapes for name in translate(length).unknowns):
+        raise changing_shape(name)
     try:
         return tuple(int(evaluate(translate(length))) for length in shapes)
     except (ValueError, IndexError, AssertionError) as error:
         raise ValueError(f"the shapes of {variable.name} and its parameters do not fit: {error}") from None
+
+
+def _refuse_changing_shapes(description: Description, values: Values) -> None:
+    variables = (description.unknowns | description.observed).values()
+    roots = [*description.potentials.values(), *description.deterministics.values()]
+    roots += [x for variable in variables for x in (*variable.inputs, variable.value)]
+    spans = {name: x.span for name, x in description.unknowns.items() if x.span}
+    require_fixed_shapes(spans, roots, values)
 
 
 def _randomness(expression: Expression) -> Expression | None:

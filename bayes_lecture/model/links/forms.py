@@ -138,6 +138,28 @@ def of_only(link: Monomial, name: str) -> Monomial:
     return replace(link, unknowns=frozenset([name]), columns=columns)
 
 
+def known_where(link: Link) -> tuple[np.ndarray, np.ndarray]:
+    """Where no unknown has any weight in a link, and its value there."""
+    if isinstance(link, Monomial):
+        return np.broadcast_to(link.coefficient == 0, link.shape), np.zeros(link.shape)
+    is_known = np.ones(link.shape, bool)
+    for term in link.terms:
+        is_known &= ~term.weights.any(axis=0)
+    return is_known, np.broadcast_to(link.offset, link.shape)
+
+
+def narrowed(link: Link) -> Form:
+    """Without the unknowns that no element picks, and an array if none has any weight."""
+    is_known, values = known_where(link)
+    if not is_known.size:
+        return link
+    if is_known.all():
+        return values
+    if isinstance(link, Monomial) and len(link.unknowns) > 1:
+        return replace(link, unknowns=frozenset(x for x in link.unknowns if link.layout.holds(x, link.columns).any()))
+    return link
+
+
 def padded(array: np.ndarray, ndim: int, lead: int = 0) -> np.ndarray:
     """`array` with new axes after the first `lead`, so that `ndim` follow them."""
     return array.reshape(array.shape[:lead] + (1,) * (ndim + lead - array.ndim) + array.shape[lead:])

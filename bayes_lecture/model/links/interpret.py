@@ -29,7 +29,10 @@ class Interpreter:
             return forms.unknown(self.layout, node.name)
         if node not in self.results:
             with np.errstate(all="ignore"):
-                self.results[node] = self._interpret(node)
+                form = self._interpret(node)
+            # A discrete unknown's value may switch the others off, as a fair coin does its bias.
+            has_state = any(self.layout.spaces[name].discrete for name in node.unknowns - self.symbols)
+            self.results[node] = forms.narrowed(form) if has_state and forms.is_link(form) else form
         return self.results[node]
 
     def _interpret(self, node: Expression) -> Form:

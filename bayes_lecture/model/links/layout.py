@@ -23,6 +23,7 @@ class Space:
     linear: bool = False
     simplex: bool = False
     positive_definite: bool = False
+    discrete: bool = False
     zero_sum_ndim: int = 0
 
     @property

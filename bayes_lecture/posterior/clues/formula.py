@@ -58,15 +58,7 @@ class Formula:
 
     @classmethod
     def of_model(cls, nodes: Nodes) -> "Formula":
-        submodel, names = nodes.conditional.submodel, set(nodes.names)
-        others = [Term(x, {}) for x in submodel.potentials.values() if x.unknowns <= names]
-        for kept in submodel.kept_rows:
-            for rows in kept.batches:
-                if kept.unknowns <= names and kept.uses_pymc(rows):
-                    others.append(Term(row_by_row(kept.log_density(rows)), kept.values_for(rows)))
-                else:
-                    others += [Term(x, rows.inputs, whole=False) for x in kept.variable.inputs]
-        others += [Term(x, {}, whole=False) for variable in nodes.conditional.inner.values() for x in variable.inputs]
+        others = [term for state in nodes.conditional.some_states() for term in _terms(nodes, state)]
         priors = [Term(row_by_row(nodes.problem.log_density(name)), {}) for name in nodes.names]
         return cls(nodes.problem, nodes.names, priors, others, nodes.groups, nodes.groups_of)
 
@@ -145,6 +137,23 @@ class Formula:
     def _evaluators(self, x: np.ndarray) -> dict[Term, Evaluator]:
         point, batched = self.problem.layout.split(x, self.names), frozenset(self.names)
         return {term: Evaluator(self.problem.values | dict(term.inputs) | point, batched) for term in self.terms}
+
+
+def _terms(nodes: Nodes, state: Values) -> Iterator[Term]:
+    """All but the priors of the integrated unknowns, in one `state` of any discrete ones."""
+    submodel, names = nodes.conditional.submodel, set(nodes.names)
+
+    def is_whole(unknowns: frozenset[str]) -> bool:
+        return unknowns <= names | state.keys() and bool(unknowns & names)
+
+    yield from (Term(x, state) for x in submodel.potentials.values() if is_whole(x.unknowns))
+    for kept in submodel.kept_rows:
+        for rows in kept.batches:
+            if is_whole(kept.unknowns) and kept.uses_pymc(rows):
+                yield Term(row_by_row(kept.log_density(rows)), kept.values_for(rows) | dict(state))
+            else:
+                yield from (Term(x, {**rows.inputs, **state}, whole=False) for x in kept.variable.inputs)
+    yield from (Term(x, state, whole=False) for variable in nodes.conditional.inner.values() for x in variable.inputs)
 
 
 def _differences(root: Expression) -> Iterator[Expression]:

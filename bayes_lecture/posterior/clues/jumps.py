@@ -61,7 +61,7 @@ def _crossings(problem: Problem, roots: Iterable[Expression], values: Values, st
     """If `strict`, many jumps whose places cannot be read are refused. A single one cannot hide."""
     interpret, pending, visited = problem.interpreter(values), list(roots), set()
     while pending:
-        if (node := pending.pop()) in visited or not node.unknowns:
+        if (node := pending.pop()) in visited or all(problem.layout.spaces[x].discrete for x in node.unknowns):
             continue
         visited.add(node)
         if _is_seamless(node, interpret):
@@ -91,7 +91,11 @@ def _is_seamless(node: Expression, interpret: Interpreter) -> bool:
     if level.unknowns or not moving.inputs or moving.stable:
         return False
     rng, values = np.random.default_rng(0), interpret.evaluate.values
-    anywhere = {name: values[name] * rng.uniform(0.5, 1.5, values[name].shape) for name in sorted(node.unknowns)}
+    anywhere = {
+        name: values[name] * rng.uniform(0.5, 1.5, values[name].shape)
+        for name in sorted(node.unknowns)
+        if not interpret.layout.spaces[name].discrete
+    }
     at_the_seam = Evaluator({**values, **anywhere})
     at_the_seam.results[moving] = np.asarray(at_the_seam(level), float)
     first, second = np.broadcast_arrays(*map(at_the_seam, node.inputs[1:]))

@@ -8,9 +8,11 @@ from bayes_lecture.data.reduced import own_rows
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.owners import row_by_row
 from bayes_lecture.model.problem import Problem, distribution_name
+from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.nodes import Nodes
 from bayes_lecture.posterior.outer_unknowns import typical_value
 from bayes_lecture.posterior.submodel import Submodel
+from bayes_lecture.posterior.switches import INEQUALITIES
 from bayes_lecture.quadrature import layers
 from bayes_lecture.quadrature.coordinates import Interval
 from bayes_lecture.quadrature.grid import Unresolved
@@ -113,3 +115,21 @@ def _bounds(problem: Problem, name: str) -> np.ndarray:
     if np.any(ends[0] >= ends[1]):
         raise ValueError(f"the lower bound of {name} must be less than its upper bound")
     return np.array(ends)
+
+
+def require_fixed_edges(conditional: Conditional) -> None:
+    """A jump that moves with a discrete unknown lies somewhere else in each state, and the sum hides where."""
+    submodel, problem = conditional.submodel, conditional.problem
+    discrete = {name for name, variable in submodel.unknowns.items() if variable.discrete}
+    if not discrete:
+        return
+    pending = [*submodel.potentials.values(), *map(problem.log_density, submodel.unknowns | submodel.observed)]
+    visited = set(pending)
+    while pending:
+        node = pending.pop()
+        if node.is_step(*INEQUALITIES) and node.unknowns & discrete and node.unknowns & conditional.outer:
+            outer, summed = min(node.unknowns & conditional.outer), min(node.unknowns & discrete)
+            raise NotIntegrable(f"the density may jump at values of {outer} that depend on {summed}")
+        operands = node.inputs[:1] if node.name == "a parameter check" else node.operands
+        pending += [x for x in operands if x not in visited]
+        visited.update(operands)

@@ -18,6 +18,8 @@ from bayes_lecture.posterior.submodel import Submodel
 class OneNode(Rule):
     method = "conjugate"
     order = 0
+    is_closed_form = True
+    is_named = True
 
     def __init__(self, conditional: Conditional) -> None:
         self.nodes = Nodes(conditional)

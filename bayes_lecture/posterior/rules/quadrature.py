@@ -25,6 +25,7 @@ from bayes_lecture.posterior.outer_density import OuterDensity
 from bayes_lecture.posterior.outer_unknowns import conditional_on, never_conjugate
 from bayes_lecture.posterior.rule import Quantity, Rule
 from bayes_lecture.posterior.submodel import Submodel
+from bayes_lecture.posterior.sums.choice import LIMITS_INSIDE, discrete_unknowns
 from bayes_lecture.quadrature import by_group
 from bayes_lecture.quadrature.grid import ERROR
 from bayes_lecture.quadrature.layers import Layers
@@ -172,6 +173,9 @@ class Quadrature(Rule):
     def derivation(self) -> Iterator[Step]:
         outer, inner = list(self.nodes.names), list(self.nodes.conditional.inner)
         yield Step("Model", f"No closed form covers {listed(outer)}, called η below, so it is integrated numerically.")
+        if summed := discrete_unknowns(self.nodes.conditional.submodel):
+            yield Step("Sum", f"At each value of η, every state of {listed(summed)} is summed over.")
+            inner = [name for name in inner if name not in summed]
         sentence = (
             f"Bayes' rule is normalised on {self.integral.grid.weights.size:,} nodes, to within {self.error:.1g}."
         )
@@ -192,7 +196,8 @@ def _cheapest_first(submodel: Submodel) -> Iterator[Nodes]:
             else:
                 yield _nodes(conditional)
         yield from map(_nodes, sorted(slower, key=lambda conditional: len(conditional.numeric)))
-    yield from _grouped(submodel)
+    if not discrete_unknowns(submodel):
+        yield from _grouped(submodel)
 
 
 def _nodes(conditional: Conditional) -> Nodes:
@@ -229,8 +234,13 @@ def _choices(submodel: Submodel, count: int) -> Iterator[frozenset[str]]:
 
 
 def _why_no_choice(submodel: Submodel) -> str:
-    if discrete := [name for name, variable in submodel.unknowns.items() if variable.discrete]:
-        return f"quadrature cannot sum over {discrete[0]}, which is discrete"
+    if discrete := discrete_unknowns(submodel):
+        if len(discrete) == len(submodel.names):
+            return ""
+        return (
+            f"quadrature takes {' and '.join(discrete)} only with at most {MOST_SCALARS} integrated scalars, and with "
+            f"{LIMITS_INSIDE}"
+        )
     return ""
 
 

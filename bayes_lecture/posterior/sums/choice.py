@@ -1,0 +1,109 @@
+"""Which sums a part's discrete unknowns need."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from bayes_lecture.domains import BadValue
+from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.posterior.conditional import Conditional
+from bayes_lecture.posterior.submodel import Submodel
+
+from .joint import MOST_READINGS, JointConditional
+from .labels import LabelConditional
+from .states import MOST_STATES, States
+from .switchpoint import ReadOnce, Switchpoint
+
+_MOST_SWITCHPOINTS = 200_000
+# Inside an integral, every state is solved at each of a thousand nodes or more.
+_MOST_STATES_INSIDE, _MOST_READINGS_INSIDE = 2000, 300
+LIMITS_INSIDE = (
+    f"independent labels or up to {_MOST_STATES_INSIDE:,} states ({_MOST_READINGS_INSIDE} if they change which "
+    "closed form the rest has), of a fixed range and under proper priors"
+)
+
+
+def discrete_unknowns(submodel: Submodel) -> list[str]:
+    return [name for name, variable in submodel.unknowns.items() if variable.discrete]
+
+
+def summing(
+    submodel: Submodel, typical: Values, numeric: frozenset[str] = frozenset(), reach: Mapping[str, int] | None = None
+) -> Conditional:
+    """The conditional that sums out the discrete unknowns. Raises `NotConjugate` if none can.
+
+    `typical` has a value for each outer unknown, at which the rest is tried. `reach` is as for `States`.
+    """
+    problem, outer = submodel.problem, frozenset(typical)
+    discrete = [name for name in discrete_unknowns(submodel) if name not in outer]
+    most = _MOST_STATES_INSIDE if outer else MOST_STATES
+    with suppress(NotConjugate):
+        labels = _labels(submodel, outer)
+        others = [name for name in discrete if name not in labels]
+        by_label = LabelConditional(submodel, outer.union(others), labels)
+        return JointConditional(by_label, States(problem, others, reach, most)) if others else by_label
+
+    states = States(problem, discrete, reach, most)
+    given = _given_states(submodel, typical, numeric, states)
+    if submodel.maybe_improper & given.inner.keys():
+        _require_proper(given, states)
+    return JointConditional(given, states)
+
+
+def _given_states(submodel: Submodel, typical: Values, numeric: frozenset[str], states: States) -> Conditional:
+    """The rest given the states. The rows are read again for each state only if they must be."""
+
+    outer = frozenset([*typical, *states.names])
+
+    def tried(conditional: Conditional) -> Conditional:
+        for state in {0, states.count // 2}:
+            # A parameter may be invalid in one state, which says nothing about the others.
+            with suppress(BadValue, np.linalg.LinAlgError), np.errstate(all="ignore"):
+                conditional.at({**typical, **states.one(state)})
+        return conditional
+
+    with suppress(NotConjugate):
+        return tried(Conditional(submodel, outer, numeric))
+    if not numeric and states.count <= (_MOST_READINGS_INSIDE if typical else _MOST_SWITCHPOINTS):
+        with suppress(NotConjugate, BadValue), np.errstate(all="ignore"):
+            return tried(Switchpoint(submodel, outer, states))
+    kind = ReadOnce if typical and not numeric else Conditional
+    given = tried(kind(submodel, outer, numeric.union(states.names)))
+    if states.count > (most := _MOST_READINGS_INSIDE if typical else MOST_READINGS):
+        raise _too_many_readings(states, most)
+    return given
+
+
+def _too_many_readings(states: States, most: int) -> NotConjugate:
+    return NotConjugate(
+        f"the model would have to be read anew for each of the {states.count:,} states of "
+        f"{' and '.join(states.names)}, which is done for at most {most:,}"
+    )
+
+
+def _require_proper(given: Conditional, states: States) -> None:
+    """A flat prior needs rows in every state. Otherwise that state's likelihood is infinite."""
+    if given.outer - set(states.names):
+        raise NotConjugate("a sum inside an integral needs proper priors")
+    if states.count > MOST_READINGS:
+        raise _too_many_readings(states, MOST_READINGS)
+    for state in map(states.one, range(states.count)):
+        with suppress(BadValue), np.errstate(all="ignore"):
+            is_allowed = given.log_prior({name: x[None] for name, x in state.items()}) > -np.inf
+            for name, block in given.at(state).blocks.block_of.items():
+                if is_allowed and block.improper(name).any():
+                    where = " and ".join(f"{key} is {x}" for key, x in state.items())
+                    raise NotConjugate(f"the posterior of {name} is improper where {where}, and needs {block.needs()}")
+
+
+def _labels(submodel: Submodel, outer: frozenset[str]) -> list[str]:
+    """The largest discrete unknowns, if nothing conjugate could tie their elements together."""
+    sizes = {name: math.prod(submodel.problem.shapes[name]) for name in discrete_unknowns(submodel)}
+    labels = [name for name, size in sizes.items() if size == max(sizes.values()) > 1]
+    descendants = (name for name, x in submodel.unknowns.items() if name not in labels and x.parents & set(labels))
+    if not labels or submodel.names - outer - sizes.keys() or any(descendants):
+        raise NotConjugate("no independent labels")
+    return labels

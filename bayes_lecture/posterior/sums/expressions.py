@@ -1,0 +1,62 @@
+"""An expression in which some unknowns are discrete, at given states of those."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.distributions import Distribution, Finite
+from bayes_lecture.distributions.record import selected
+from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.links import forms
+from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
+from bayes_lecture.model.problem import Problem
+
+
+def shared_states(problem: Problem, nodes: Values) -> frozenset[str]:
+    """The discrete unknowns that have one value at all these nodes, and so can be read as numbers."""
+    return frozenset(name for name, x in nodes.items() if problem.layout.spaces[name].discrete and np.all(x == x[0]))
+
+
+def given_states(problem: Problem, expression: Expression, blocks: Blocks) -> Distribution:
+    """Its distribution at each node of some blocks, whose fixed unknowns include the discrete ones."""
+    if all(problem.layout.spaces[name].discrete for name in expression.unknowns):
+        return _certain(problem.evaluate(expression, blocks.fixed, frozenset(blocks.fixed)))
+    known = shared_states(problem, blocks.fixed)
+    form = problem.interpreter({name: blocks.fixed[name][0, ...] for name in known}, known)(expression)
+    if isinstance(form, Monomial) and len(form.unknowns) > 1 and not form.whole_ndim:
+        return by_unknown(form, lambda own: blocks.of(own(form)))  # type: ignore[arg-type]
+    if forms.is_link(form):
+        return blocks.of(form)
+    return _certain(np.broadcast_to(form, blocks.batch + np.shape(form)))
+
+
+def by_unknown(switched: Monomial, distribution_of: Callable[[Callable[[Form], Form]], Distribution]) -> Distribution:
+    """A distribution for each element of a link in which a switch gives different elements different unknowns.
+
+    `distribution_of` is called for each unknown, with a function that narrows any link to that one's elements.
+    """
+    shape = switched.shape
+    masks = [
+        np.broadcast_to(switched.layout.holds(name, switched.columns), shape) for name in sorted(switched.unknowns)
+    ]
+    masks = [mask for mask in masks if mask.any()]
+
+    def narrowed(mask: np.ndarray, form: Form) -> Form:
+        # The first of its elements stands in for each of the others.
+        source = np.where(mask, np.arange(mask.size).reshape(shape), mask.argmax())
+        if not forms.is_link(form):
+            return form
+        return forms.narrowed(forms.gather(forms.broadcast(form, shape), lambda x: x.reshape(len(x), -1)[:, source]))
+
+    each = [distribution_of(partial(narrowed, mask)) for mask in masks]
+    if len(set(map(type, each))) != 1:
+        raise NotConjugate("a switch between unknowns of different families")
+    return selected(masks, each)
+
+
+def _certain(values: np.ndarray) -> Finite:
+    if not np.isfinite(values).all():
+        raise NotConjugate("a value that is undefined or infinite in some state")
+    return Finite.certain(np.asarray(values, float))

@@ -1,0 +1,348 @@
+"""The sum over the joint states of some discrete unknowns, with the other unknowns in closed form at each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.families.base import Uniforms
+from bayes_lecture.conjugate.statistics.base import Point
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.model.graph.expression import Evaluator, Values
+from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.posterior.conditional import Conditional, Slice
+from bayes_lecture.posterior.rule import Quantity
+from bayes_lecture.text.steps import GroupOf, Step
+
+from . import tables
+from .base import Sum, SummingConditional, averaged, choose, gathered, is_level, mixture_of, normalised, of_unknown
+from .states import States
+
+MOST_READINGS = 20_000
+"""States for each of which the rows may be read again, at a millisecond or two each."""
+
+_PRIORS_AT_ONCE = 2**15
+_STATES_TO_READ = 8
+# Solved blocks of up to this many numbers in all are kept, for the next question.
+_MOST_KEPT = 2**25
+_NUMBERS_IN_A_SLICE = 1000
+# The share of a variance that the last state of a sum that was cut short may have.
+_NEGLIGIBLE = 1e-12
+
+type Estimate = dict[str, np.ndarray]
+
+
+class JointConditional(SummingConditional):
+    """`given` takes the unknowns of the `states` as outer ones, beside those that this takes."""
+
+    def __init__(self, given: Conditional, states: States) -> None:
+        summed = frozenset(states.names)
+        super().__init__(given.submodel, given.outer - summed, given.numeric - summed)
+        self.given, self.states = given, states
+        self._terms = [term for term in given.outer_terms if term.unknowns & summed]
+
+    def sum_at(self, point: Values, batch: tuple[int, ...]) -> "JointSum":
+        return JointSum(self, point, batch)
+
+    def some_states(self) -> list[Values]:
+        evenly = np.unique(np.linspace(0, self.states.count - 1, _STATES_TO_READ).round().astype(int))
+        return [self.states.one(state) | dict(own) for state in evenly for own in self.given.some_states()]
+
+    def log_prior_of_states(self, values: Values) -> np.ndarray:
+        """The priors and the Potentials that involve the summed unknowns, at values along a first axis."""
+        evaluate = Evaluator(self.problem.values | dict(values), self.given.outer)
+        total = np.array(self.given._jeffreys_constant)
+        for term in self._terms:
+            terms = np.asarray(evaluate(term))
+            # Once a state is impossible, the later terms may be anything.
+            total = np.where(total == -np.inf, total, total + terms.reshape(len(terms), -1).sum(axis=1))
+        return total
+
+
+class JointSum(Sum):
+    """A *pair* is a node and a state, numbered as node × the number of states + state."""
+
+    def __init__(self, conditional: JointConditional, point: Values, batch: tuple[int, ...]) -> None:
+        super().__init__(conditional, point, batch)
+        self.conditional, self.given, self.states = conditional, conditional.given, conditional.states
+        self._kept: list[Slice] | None = None
+
+    def _values(self, pairs: np.ndarray) -> dict[str, np.ndarray]:
+        nodes, states = np.divmod(pairs, self.states.count)
+        return {name: x[nodes] for name, x in self.nodes.items()} | self.states.at(states)
+
+    def _slices(self, pairs: np.ndarray) -> Iterator[Slice]:
+        """The blocks at these pairs. Each slice's `nodes` are positions among them."""
+        return self.given.slices(self._values(pairs)) if len(pairs) else iter(())
+
+    @cached_property
+    def log_priors(self) -> np.ndarray:
+        """Of each pair."""
+        pairs = np.arange(self.count * self.states.count)
+        pieces = np.split(pairs, range(_PRIORS_AT_ONCE, len(pairs), _PRIORS_AT_ONCE))
+        with np.errstate(all="ignore"):
+            return np.concatenate([self.conditional.log_prior_of_states(self._values(some)) for some in pieces])
+
+    def _solved(self) -> Iterator[Slice]:
+        """The blocks at all the pairs that the prior allows. Each slice's `nodes` are those pairs."""
+        if self._kept is not None:
+            yield from self._kept
+            return
+        allowed, kept, numbers = np.flatnonzero(self.log_priors != -np.inf), [], 0
+        for piece in self._slices(allowed):
+            yield (piece := replace(piece, nodes=allowed[piece.nodes]))
+            numbers += _NUMBERS_IN_A_SLICE + len(piece.nodes) * sum(block.numbers_per_node for block in piece.blocks)
+            kept += [piece] if numbers <= _MOST_KEPT else []
+        self._kept = kept if numbers <= _MOST_KEPT else None
+
+    @cached_property
+    def log_likelihoods(self) -> np.ndarray:
+        """Of each pair, with the conjugate unknowns integrated out."""
+        found = np.full(len(self.log_priors), -np.inf)
+        with np.errstate(all="ignore"):
+            for piece in self._solved():
+                found[piece.nodes] = piece.log_likelihood
+        return found
+
+    @cached_property
+    def log_weights(self) -> np.ndarray:
+        """log p(state, data | node), as (node, state)."""
+        return (self.log_priors + self.log_likelihoods).reshape(self.count, -1)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """p(state | data, node)."""
+        return normalised(self.log_weights)[1]
+
+    @cached_property
+    def log_normaliser(self) -> np.ndarray:
+        return self.by_node(normalised(self.log_weights)[0])
+
+    @property
+    def numbers_per_node(self) -> int:
+        return self.states.count * (4 + self.problem.layout.size)
+
+    def marginal(self, name: str) -> Distribution:
+        if name in self.states.names:
+            return self.states.marginal(name, self.weights).map_parameters(self.by_node)
+        return self.averaged(of_unknown(name, self.problem))
+
+    def averaged(self, quantity: Quantity) -> Distribution:
+        # In a batch, a state counts even where its weight underflows, so that every node has the same components.
+        is_possible = np.ravel(self.log_weights > -np.inf if self.batch else self.weights > 0)
+        try:
+            pairs, pieces = self._evaluated(quantity, self._possible_slices(is_possible))
+        except NotConjugate:
+            # A link may be conjugate only once the discrete unknowns are numbers.
+            pairs, pieces = self._evaluated(quantity, self._state_by_state(np.flatnonzero(is_possible)))
+        # An impossible state borrows the distribution of the heaviest one.
+        source = np.full(self.weights.shape, -1)
+        source.flat[pairs] = np.arange(len(pairs))
+        heaviest = np.take_along_axis(source, self.weights.argmax(axis=1, keepdims=True), axis=1)
+        source = np.where(source < 0, np.maximum(heaviest, 0), source)
+        if self.batch:
+            mixture = mixture_of(pieces, source, self.weights)
+        else:
+            mixture = mixture_of(pieces, source[0, is_possible], self.weights[0, is_possible])
+        if self.states.reach:
+            self._require_light_tail(mixture, pieces, pairs)
+        return mixture
+
+    def _possible_slices(self, is_possible: np.ndarray) -> Iterator[Slice]:
+        if self._kept is None:
+            yield from self._at_pairs(np.flatnonzero(is_possible))
+        for piece in self._kept or ():
+            pairs = piece.nodes[is_possible[piece.nodes]]
+            yield from [piece] if len(pairs) == len(piece.nodes) else self._at_pairs(pairs)
+
+    def _at_pairs(self, pairs: np.ndarray) -> Iterator[Slice]:
+        return (replace(piece, nodes=pairs[piece.nodes]) for piece in self._slices(pairs))
+
+    def _state_by_state(self, pairs: np.ndarray) -> Iterator[Slice]:
+        states = pairs % self.states.count
+        if len(np.unique(states)) > MOST_READINGS:
+            raise NotConjugate(f"a new reading of the model for each of more than {MOST_READINGS:,} states")
+        return (piece for state in np.unique(states) for piece in self._at_pairs(pairs[states == state]))
+
+    def _evaluated(self, quantity: Quantity, slices: Iterator[Slice]) -> tuple[np.ndarray, list[Distribution]]:
+        with np.errstate(all="ignore"):
+            found = [(piece.nodes, averaged(quantity, piece.blocks)) for piece in slices]
+        if not found:
+            raise NotConjugate("no state that is possible")
+        return np.concatenate([pairs for pairs, _ in found]), [distribution for _, distribution in found]
+
+    def _require_light_tail(self, mixture: Distribution, pieces: list[Distribution], pairs: np.ndarray) -> None:
+        """The tail has no mass to speak of, but a quantity that grows fast enough could owe its moments to it."""
+        is_last, weights = self.states.is_last(pairs), self.weights.ravel()[pairs]
+        with np.errstate(all="ignore"):
+            squares = np.concatenate([(x.mean() - mixture.mean()) ** 2 + x.var() for x in pieces])
+            of_last = np.tensordot(weights[is_last], squares[is_last], axes=1)
+            if np.any(of_last > _NEGLIGIBLE * mixture.var() + 1e-30):
+                raise NotConjugate(f"growth in {' and '.join(self.states.reach)} that is too fast for its sum")
+
+    def log_density(self, point: Point) -> np.ndarray:
+        point = {name: np.asarray(point[name]) if self.batch else np.asarray(point[name])[None] for name in self.names}
+        return self.by_node(self.log_joint(self.nodes | point) - self.log_normaliser)
+
+    def log_joint(self, values: Values) -> np.ndarray:
+        """log p(inner unknowns, data | outer unknowns), at values of them all along a first axis."""
+        count = len(values[self.states.names[0]])
+        # A value past the end of a sum that was cut short still has a density.
+        within = {name: np.minimum(values[name], self.states.reach.get(name, np.inf)) for name in self.states.names}
+        is_listed = self.states.find(within) >= 0
+        if self.states.reach and not is_listed.all():
+            is_listed |= np.any(
+                [_by_point(values[name] > end).any(axis=1) for name, end in self.states.reach.items()], 0
+            )
+        for name in self.states.names:
+            is_listed &= _by_point(values[name] % 1 == 0).all(axis=1)
+        found, listed = np.full(count, -np.inf), np.flatnonzero(is_listed)
+        if not len(listed):
+            return found
+        values = {name: x[listed].astype(int if name in self.states.names else x.dtype) for name, x in values.items()}
+        with np.errstate(all="ignore"):
+            log_prior = self.conditional.log_prior_of_states(values)
+            for piece in self.given.slices({name: values[name] for name in self.given.outer}):
+                inner = piece.blocks.log_density({name: values[name][piece.nodes] for name in self.given.inner})
+                outer = log_prior[piece.nodes] + piece.log_likelihood
+                found[listed[piece.nodes]] = np.where(outer > -np.inf, outer + inner, -np.inf)
+        return found
+
+    def interior(self) -> Estimate:
+        return self._best(self.log_weights, Blocks.interior, may_tie=False)
+
+    def mode(self) -> Estimate:
+        def height(piece: Slice) -> np.ndarray:
+            peak = piece.blocks.log_density(self._on_top(piece.blocks.mode()))
+            return np.where(piece.log_likelihood > -np.inf, self.log_weights.flat[piece.nodes] + peak, -np.inf)
+
+        return self._best(self._heights(height), Blocks.mode)
+
+    def _on_top(self, modes: Estimate) -> Estimate:
+        """A Beta without a single mode is flat or U-shaped. Either way it is as high at 0 as anywhere."""
+        spaces = self.problem.layout.spaces
+        return {
+            name: np.nan_to_num(x) if (spaces[name].lower, spaces[name].upper) == (0, 1) else x
+            for name, x in modes.items()
+        }
+
+    def mle(self) -> Estimate:
+        def height(piece: Slice) -> np.ndarray:
+            blocks, estimates = piece.blocks, piece.blocks.mle()
+            if _lacks_a_maximum(blocks, estimates):
+                return np.array(np.nan)
+            # An element without rows has no estimate, and needs none.
+            point = {**blocks.fixed, **{name: np.nan_to_num(x) for name, x in estimates.items()}}
+            return np.where(piece.valid, sum(x.log_likelihood(point) for x in blocks.statistics), -np.inf)
+
+        heights = self._heights(height)
+        if self.states.reach and self.states.is_last(np.flatnonzero(is_level(heights))).any():
+            heights[:] = np.nan
+        return self._best(heights, Blocks.mle)
+
+    def _heights(self, height: Callable[[Slice], np.ndarray]) -> np.ndarray:
+        """As (node, state). One that is NaN or infinite leaves its node without a highest point."""
+        heights = np.full(len(self.log_priors), -np.inf)
+        with np.errstate(all="ignore"):
+            for piece in self._solved():
+                heights[piece.nodes] = height(piece)
+                if self.count == 1 and not np.all(heights[piece.nodes] < np.inf):
+                    break
+        return heights.reshape(self.count, -1)
+
+    def _best(self, heights: np.ndarray, estimate: Callable[[Blocks], Estimate], may_tie: bool = True) -> Estimate:
+        """The highest state with the estimate given it. Without a batch, what differs between level ones is NaN."""
+        is_defined = np.isfinite(heights.max(axis=1))
+        if self.batch:
+            pairs = np.arange(self.count) * self.states.count + np.nan_to_num(heights, nan=-np.inf).argmax(axis=1)
+            inner = self._estimates(pairs, estimate)
+            for name in (name for name, x in inner.items() if x.dtype.kind == "f"):
+                inner[name][~is_defined] = np.nan
+            return inner | self.states.at(pairs % self.states.count)
+        if not is_defined[0]:
+            return {name: np.full(self.problem.shapes[name], np.nan) for name in self.names}
+        level = np.flatnonzero(is_level(heights[0]))[: None if may_tie else 1]
+        if len(level) > 1:
+            found = self._estimates(level, estimate) | self.states.at(level)
+            return {name: _common(values) for name, values in found.items()}
+        point = {name: x[0, ...] for name, x in self._values(level).items()}
+        with np.errstate(all="ignore"):
+            return estimate(self.given.at(point).blocks) | {name: point[name] for name in self.states.names}
+
+    def _estimates(self, pairs: np.ndarray, estimate: Callable[[Blocks], Estimate]) -> Estimate:
+        shapes = {name: self.problem.shapes[name] for name in self.given.inner}
+
+        def for_each_node(piece: Slice) -> Estimate:
+            found = estimate(piece.blocks)
+            return {name: np.broadcast_to(found[name], piece.nodes.shape + shape) for name, shape in shapes.items()}
+
+        with np.errstate(all="ignore"):
+            found = gathered(len(pairs), self._slices(pairs), for_each_node)
+        return {name: found.get(name, np.zeros((len(pairs), *shape), int)) for name, shape in shapes.items()}
+
+    def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> Estimate:
+        states = choose(self.weights, size, rng)
+        pairs = (states + self.states.count * np.arange(self.count)).ravel()
+        drawn = self.states.at(states.ravel())
+        if self.given.inner:
+            drawn |= gathered(len(pairs), self._slices(pairs), lambda piece: piece.blocks.draw((), rng))
+        return {name: x.reshape(size + self.batch + x.shape[1:]) for name, x in drawn.items()}
+
+    def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
+        states = self.states.find(draws)
+        # A draw past the end of the sum ranks last.
+        states = np.where(states < 0, self.states.count - 1, states)
+        nodes, elements = np.arange(len(states)) % self.count, {}
+
+        def given_state(piece: Slice) -> Estimate:
+            own = {name: draws[name][piece.nodes] for name in self.given.inner} | dict(piece.blocks.fixed)
+            columns = piece.blocks.uniforms(own, tiny, rng, every=True)
+            elements.update({name: positions for name, (positions, _) in columns.items()})
+            return {name: values for name, (_, values) in columns.items()}
+
+        ranks = self.states.uniforms(self.weights, nodes, states, rng)
+        found = {name: (np.arange(u[0].size), u.reshape(len(u), -1)) for name, u in ranks.items()}
+        if self.given.inner:
+            inner = gathered(len(states), self._slices(nodes * self.states.count + states), given_state)
+            found |= {name: (elements[name], u) for name, u in inner.items()}
+        return found
+
+    def is_impossible(self, draws: Point) -> np.ndarray:
+        values = {name: draws[name] for name in (*self.nodes, *self.names)}
+        states = self.states.find(values)
+        nodes = np.arange(len(states)) % self.count
+        found = (states < 0) | (self.log_weights[nodes, states] == -np.inf)
+        if self.states.reach and found.any():
+            found[found] = self.log_joint({name: x[found] for name, x in values.items()}) == -np.inf
+        elif any(variable.discrete for variable in self.given.inner.values()):
+            for piece in self._slices(nodes * self.states.count + np.maximum(states, 0)):
+                own = {name: x[piece.nodes] for name, x in values.items()}
+                found[piece.nodes] |= piece.blocks.is_impossible(own)
+        return found
+
+    def derivation(self, group_of: GroupOf | None = None) -> Iterator[Step]:
+        inner = list(self.given.inner)
+        yield from tables.of_states(self.states, inner, self.log_priors, self.log_likelihoods, self.weights[0])
+
+
+def _by_point(values: np.ndarray) -> np.ndarray:
+    return values.reshape(len(values), -1)
+
+
+def _common(values: np.ndarray) -> np.ndarray:
+    """What is the same all along a first axis, and NaN elsewhere."""
+    agrees = np.isclose(values, values[0], rtol=1e-9 * (values.dtype.kind == "f"), atol=0).all(axis=0)
+    return values[0, ...] if agrees.all() else np.where(agrees, values[0], np.nan)
+
+
+def _lacks_a_maximum(blocks: Blocks, estimates: Estimate) -> bool:
+    """Whether some element that has rows has no estimate."""
+    for block in blocks:
+        for name, prior in block.inputs.priors.items():
+            rows = sum(x.rows_behind(name) for x in block.inputs.statistics if name in x.unknowns)
+            undefined = np.isnan(estimates[name]).any(axis=tuple(range(-prior.space.whole_ndim, 0)))
+            if np.any(undefined & (rows > 0)):
+                return True
+    return False
