@@ -51,9 +51,11 @@ def inputs_to_predict(
 
     per_row = needs.to_predict.per_row
     are_own_rows = all(np.array_equal(inputs[key], problem.data[key]) for key in per_row)
-    if needs.own_unknowns and not (are_own_rows or needs.predicts_by_position):
-        raise _refusal(name, needs.own_unknowns)
     is_bare_row = bool(per_row) and all(given.arrays[key].ndim < inputs[key].ndim for key in per_row)
+    # A list of another length cannot be about the same members, though one of length 1 would broadcast.
+    fits_members = is_bare_row or all(inputs[key].shape == problem.data[key].shape for key in per_row)
+    if needs.own_unknowns and not (are_own_rows or (needs.predicts_by_position and fits_members)):
+        raise _refusal(name, needs.own_unknowns)
     return given.reduced, inputs, is_bare_row
 
 

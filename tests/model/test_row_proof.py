@@ -174,6 +174,15 @@ def test_elements_without_names_take_no_new_inputs(shape):
         bl.solve(model).update(y=[1, 2], trials=[4, 4])
 
 
+def test_one_new_row_is_not_predicted_from_every_old_element():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("u", 0, 1, shape=3) * pm.Data("x", [1.0, 2, 3]), 1, observed=[1.0, 0, 2])
+    exact = bl.solve(model)
+    np.testing.assert_allclose(exact.predictive("y", x=[2, 2, 2]).mean(), 2 * exact["u"].mean())
+    with pytest.raises(ValueError, match="u has one element for each row"):
+        exact.predictive("y", x=[2])
+
+
 def test_a_fixed_number_of_separate_coins_is_tossed_again():
     with pm.Model() as model:
         pm.Binomial("y", 10, pm.Beta("p", 1, 1, shape=2), observed=[3, 5])

@@ -191,6 +191,8 @@ class Trial:
             return  # A row of the table is not one value of such a variable.
         if self.recipe.trap == "observed as an input":
             return  # One variable cannot be rebuilt with more rows than the other.
+        if "shape=len(" in self.recipe.source() and len(rows) == len(case.own):
+            return  # A fixed number of unknowns with as many inputs: as in PyMC, these are the same elements again.
         if self.recipe.trap:
             rows_of = {x.name: case.own for x in self.recipe.observations} | {observation.name: np.r_[case.own, row]}
             right = self.solved_anew(rows_of).log_evidence - evidence
