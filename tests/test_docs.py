@@ -83,6 +83,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+def test_the_architecture_names_files_that_exist():
+    paths = re.findall(r"`([\w/]+/(?:\w+\.py)?)`", PAGES["architecture.md"].read_text(encoding="utf-8"))
+    package = Path(bl.__file__).parent
+    assert len(paths) > 50
+    assert [path for path in paths if not ((package / path).exists() or (package.parent / path).exists())] == []
+
+
 def test_the_table_of_pairs_is_the_codes():
     table = (
         PAGES["models.md"].read_text(encoding="utf-8").split("| Are conjugate to |\n|---|---|\n")[1].split("\n\n")[0]
