@@ -1,6 +1,7 @@
 """The joint density of the outer unknowns and the data, with all that the model shows about it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from .clues import jumps, preconditions
 from .clues.formula import Formula
 from .clues.obstacle import NotIntegrable
 from .clues.preconditions import intervals_of
+from .clues.state_peaks import missed_peaks
 from .conditional import Slice
 from .nodes import Nodes
 from .outer_unknowns import typical_value
@@ -72,10 +74,19 @@ class OuterDensity:
             flat_axes=tuple(axis for axis, name in enumerate(self.nodes.axis_names) if name in maybe_improper),
         )
         try:
-            return Integral(integrand)
+            return self._with_every_state(integrand)
         except Unresolved as failure:
             self.require_proper_blocks(self._typical)
             raise self._in_users_words(failure) from None
+
+    def _with_every_state(self, integrand: Integrand) -> Integral:
+        """The integral, taken again if it has missed the peak of some discrete state."""
+        integral = Integral(integrand)
+        if len(missed := missed_peaks(self.nodes, integral, least_share=1e-14)):
+            integral = Integral(replace(integrand, hints=missed))
+            if len(missed_peaks(self.nodes, integral, least_share=1e-8)):
+                raise Unresolved("the discrete states have too many narrow peaks between them")
+        return integral
 
     def _ingredients(self, x: np.ndarray) -> list[Ingredient]:
         """Those of the formula, and the terms of any sum over discrete states."""

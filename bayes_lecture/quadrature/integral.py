@@ -43,6 +43,8 @@ class Integrand:
     jumps: Sequence[np.ndarray] = ()
     proper: bool = True
     flat_axes: tuple[int, ...] = ()
+    hints: np.ndarray | None = None
+    """Points in u at which it is known to have peaks."""
 
 
 class Integral:
@@ -61,7 +63,7 @@ class Integral:
     def __init__(self, integrand: Integrand) -> None:
         self.integrand, self.intervals = integrand, integrand.intervals
         likelihood = integrand.log_likelihood and partial(height_of, integrand.log_likelihood, self.intervals)
-        self._found = search(self.height, self.intervals, integrand.clues, likelihood=likelihood)
+        self._found = search(self.height, self.intervals, integrand.clues, integrand.hints, likelihood)
         self.all_peaks, self.main = self._found.peaks, self._found.peaks.heaviest()
         for group in np.setdiff1d(np.arange(integrand.clues.groups), self.main.groups)[:1]:
             raise NoDensity("the density is zero wherever it was tried", group)

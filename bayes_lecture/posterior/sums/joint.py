@@ -13,6 +13,7 @@ from bayes_lecture.distributions import Distribution
 from bayes_lecture.model.graph.expression import Evaluator, Values
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.conditional import Conditional, Slice
+from bayes_lecture.posterior.nodes import log_product
 from bayes_lecture.posterior.rule import Quantity
 from bayes_lecture.text.steps import GroupOf, Step
 
@@ -59,6 +60,13 @@ class JointConditional(SummingConditional):
             # Once a state is impossible, the later terms may be anything.
             total = np.where(total == -np.inf, total, total + terms.reshape(len(terms), -1).sum(axis=1))
         return total
+
+    def log_weight_of(self, nodes: Values, states: np.ndarray) -> np.ndarray:
+        """log p(state, data | node), for one state at each node."""
+        values, log_likelihood = dict(nodes) | self.states.at(states), np.full(len(states), -np.inf)
+        for piece in self.given.slices(values):
+            log_likelihood[piece.nodes] = piece.log_likelihood
+        return log_product(self.log_prior_of_states(values), log_likelihood)
 
 
 class JointSum(Sum):

@@ -1,0 +1,62 @@
+"""Each state of a sum has a peak of its own, and a narrow one can hide behind the other states' wide ones.
+
+The log density of one state alone still shows its peak from afar. So a state that the grid has not resolved is
+climbed by itself, with its number where a point has its group.
+"""
+
+
+import numpy as np
+from scipy import special
+
+from bayes_lecture.posterior.nodes import Nodes, log_product
+from bayes_lecture.posterior.sums.joint import JointConditional
+from bayes_lecture.quadrature import by_group
+from bayes_lecture.quadrature.integral import Integral
+from bayes_lecture.quadrature.peaks import climb
+from bayes_lecture.quadrature.search import height_of
+
+# No node holds this share of a state whose peak is resolved.
+_MOST_IN_A_NODE = np.log(0.2)
+# A peak's mass is only known roughly.
+_ROUGHLY = np.log(10)
+_NUMBERS_AT_ONCE = 2**22
+
+
+@np.errstate(all="ignore")
+def missed_peaks(nodes: Nodes, integral: Integral, least_share: float) -> np.ndarray:
+    """As points in u: the peaks that hold a share of the mass, and far more than the grid gives their state."""
+    conditional, none = nodes.conditional, np.zeros((0, len(integral.intervals) + 1))
+    if not isinstance(conditional, JointConditional):
+        return none
+    on_grid, in_best_node, best_node = _by_state(nodes, conditional.states.count, integral)
+    unresolved = np.flatnonzero(in_best_node > on_grid + _MOST_IN_A_NODE)
+    if not len(unresolved):
+        return none
+
+    def log_density(points: np.ndarray) -> np.ndarray:
+        x, states = points[:, :-1], by_group.groups_of(points)
+        return log_product(nodes.log_prior(x), conditional.log_weight_of(nodes.point(x), states))
+
+    def height(points: np.ndarray) -> np.ndarray:
+        slopes = sum(interval.log_slope(points[:, axis]) for axis, interval in enumerate(integral.intervals))
+        return height_of(log_density, integral.intervals, points) + slopes
+
+    starts = integral.grid.node_points.reshape(-1, none.shape[1])[best_node[unresolved], :-1]
+    peaks = climb(height, by_group.points(starts, unresolved))
+    shares = peaks.log_masses - integral.log_total
+    is_missed = (shares > np.log(least_share)) & (shares > on_grid[unresolved] + _ROUGHLY)
+    return by_group.points(peaks.u[is_missed], np.zeros(is_missed.sum()))
+
+
+def _by_state(nodes: Nodes, count: int, integral: Integral) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each state: the log of its share of the grid's mass, that of its heaviest node alone, and that node."""
+    grid = integral.grid
+    total, highest, best = np.full(count, -np.inf), np.full(count, -np.inf), np.zeros(count, int)
+    alive = np.flatnonzero(grid.is_alive)
+    for some in np.array_split(alive, len(alive) * count // _NUMBERS_AT_ONCE + 1):
+        [terms] = nodes.conditional.log_weights_by_state(nodes.point(grid.x[some]))
+        masses = np.fmax(grid.log_weights[some, None] + special.log_softmax(terms, axis=1), -np.inf)
+        best = np.where(masses.max(axis=0) > highest, some[masses.argmax(axis=0)], best)
+        highest = np.maximum(highest, masses.max(axis=0))
+        total = np.logaddexp(total, special.logsumexp(masses, axis=0))
+    return total, highest, best
