@@ -139,4 +139,27 @@ def quadrature():
         yield against(job, timed(ours, memory=False), {"`pm.sample`": peer}, target, atol=tolerance)
 
 
-JOBS = (solve_small, update_one_row, gaussian_rows, many_groups, regression, fit_file, fit_many_groups, quadrature)
+def switchpoint():
+    years = np.arange(1851, 1962)
+    counts = np.random.default_rng(0).poisson(np.where(years <= 1890, 3, 1))
+    with pm.Model() as model:
+        is_early = pm.DiscreteUniform("switchpoint", years.min(), years.max()) >= years
+        pm.Poisson(
+            "y", pm.math.switch(is_early, pm.Exponential("early", 1), pm.Exponential("late", 1)), observed=counts
+        )
+    ours = timed(lambda: bl.solve(model).summary().loc["early", "mean"], memory=False)
+    peer = timed(lambda: sampled(model, "early").mean(), memory=False)
+    yield against("`solve` and `summary`; a switchpoint in 111 years", ours, {"`pm.sample`": peer}, 20, atol=0.03)
+
+
+JOBS = (
+    solve_small,
+    update_one_row,
+    gaussian_rows,
+    many_groups,
+    regression,
+    fit_file,
+    fit_many_groups,
+    quadrature,
+    switchpoint,
+)

@@ -59,6 +59,8 @@ def maximum_likelihood(part: Part) -> Estimate:
 def _tells_apart(blocks: Blocks) -> bool:
     """Whether the likelihood has a single maximum in every inner element that it involves."""
     for block in blocks:
+        if block.hides_its_mle():
+            return False
         estimates = block.mle()
         for name, prior in block.inputs.priors.items():
             rows = sum(x.rows_behind(name) for x in block.inputs.statistics if name in x.unknowns)

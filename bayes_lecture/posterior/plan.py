@@ -39,7 +39,8 @@ def solve_part(submodel: Submodel, rules: Sequence[type[Rule]] = RULES) -> Part:
 
 def _refusal(submodel: Submodel, reasons: list[str]) -> NoExactSolution:
     """A rule that has nothing to do with the model gives no reason."""
-    first, *others = filter(None, reasons)
+    given = [reason for reason in reasons if reason]
+    first, *others = (x for i, x in enumerate(given) if not any(earlier.endswith(x) for earlier in given[:i]))
     used = {law_of(variable) for variable in submodel.observed.values()}
     nearest = [f"{x.law.name} observations are conjugate to {x.conjugate_to}" for x in PAIRS if x.law in used]
     if not nearest:

@@ -1,5 +1,7 @@
 """Some unknowns, with all the terms of the density that involve them."""
 
+from collections.abc import Mapping
+
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.model.graph.description import Variable
@@ -9,9 +11,13 @@ from bayes_lecture.model.ties import connected
 
 
 class Submodel:
-    """No term involves both one of the `names` and another unknown, so these can be solved by themselves."""
+    """No term involves both one of the `names` and another unknown, so these can be solved by themselves.
 
-    def __init__(self, reduced: ReducedModel, names: frozenset[str]) -> None:
+    `reach` has the value at which the sum over each discrete unknown without an upper end stops.
+    """
+
+    def __init__(self, reduced: ReducedModel, names: frozenset[str], reach: Mapping[str, int] | None = None) -> None:
+        self.reach = dict(reach or {})
         self.reduced, self.problem, self.names = reduced, reduced.problem, names
         self.statistics = [statistic for statistic in reduced if statistic.unknowns & names]
 

@@ -262,7 +262,8 @@ def _of_outcomes(components: _Components) -> Distribution:
 def _of_tables(tables: Finite, weights: np.ndarray) -> Finite:
     """From (layer, element) to (element,)."""
     if np.all(tables.values == tables.values[0]):
-        return Finite(tables.values[0], np.einsum("le,lek->ek", weights, np.nan_to_num(tables.p)))
-    table = mixed(weights.T, tables.map_parameters(lambda x: np.swapaxes(np.nan_to_num(x), 0, 1)))
-    assert isinstance(table, Finite)
-    return table
+        table = Finite(tables.values[0], np.einsum("le,lek->ek", weights, np.nan_to_num(tables.p)))
+        return table.cut_short() if tables.is_cut_short else table
+    tallied = mixed(weights.T, tables.map_parameters(lambda x: np.swapaxes(np.nan_to_num(x), 0, 1)))
+    assert isinstance(tallied, Finite)
+    return tallied

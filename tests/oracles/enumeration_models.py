@@ -177,6 +177,12 @@ def state_in_an_integrated_prior(rng):
     return {"k": BINARY, "rate": LOGS}
 
 
+def unbounded_under_a_chance(rng):
+    chance = pm.math.sigmoid(pm.Normal("log_odds", 0, 1))
+    pm.Binomial("y", pm.Poisson("n", rng.uniform(3, 12)), chance, observed=rng.binomial(10, 0.5, 3))
+    return {"n": range(70), "log_odds": LINE}
+
+
 def switching_mean_under_a_scale(rng):
     mean = pt.switch(_is_early(rng, np.arange(7)), 0.5, pm.Normal("late", 0, 1.0))
     pm.Normal("y", mean, pm.LogNormal("scale", 0.4, 0.15), observed=rng.normal(0, 1.5, 7))
@@ -209,7 +215,7 @@ KINDS = (
     *(grid_prior, network, nested_ranges, other_laws, unbounded, unknown_trials, fair_or_loaded),
     *(labels, labels_under_a_state, tied_labels, indicators, state_in_a_prior),
     *(switching_rate, switching_mean, switching_from_a_known_chance),
-    *(labels_under_a_share, labels_under_two_means),
+    *(labels_under_a_share, labels_under_two_means, unbounded_under_a_chance),
     *(state_under_a_scale, state_in_an_integrated_prior, switching_mean_under_a_scale),
     *(mixture_of_betas, mixture_of_rates, mixture_of_normals),
 )

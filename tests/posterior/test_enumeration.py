@@ -209,6 +209,9 @@ REFUSED = {
     "shape of an array depends on k": lambda: pm.Normal("y", pt.ones(pm.DiscreteUniform("k", 1, 4)).sum(), observed=2),
     "shape of an array depends on n": lambda: pm.Normal("x", shape=(pm.DiscreteUniform("n", 1, 4),)),
     "improper where k is 0": lambda: pm.Normal("y", pm.Bernoulli("k", 0.5) * pm.Flat("x"), observed=[1.0, 2.0]),
+    "jump at values of x that depend on k": lambda: pm.Uniform(
+        "y", 0, pm.HalfNormal("x") * pm.DiscreteUniform("k", 1, 4), observed=1.0
+    ),
     "cannot be listed": lambda: pm.ZeroInflatedPoisson("k", 0.5, 3),
 }
 
@@ -222,3 +225,38 @@ def test_refusals(reason):
 def test_impossible_data_are_an_error():
     with pytest.raises(ValueError, match="zero in every state of n"):
         solved(lambda: pm.Binomial("y", pm.DiscreteUniform("n", 1, 5), 0.5, observed=9))
+
+
+def test_a_fair_die_against_any_other():
+    def write():
+        faces = pm.math.switch(pm.Bernoulli("loaded", 0.5), pm.Dirichlet("faces", np.ones(6)), np.ones(6) / 6)
+        pm.Categorical("y", faces, observed=[5, 5, 5, 1])
+
+    exact, evidences = solved(write), np.array([6.0**-4, 6 / (6 * 7 * 8 * 9)])
+    assert exact["loaded"].p == pytest.approx(evidences / evidences.sum())
+    assert exact.predictive("y").pmf(5) == pytest.approx(exact["loaded"].p @ [1 / 6, 0.4])
+
+
+def test_no_state_hides_its_narrow_peak_from_quadrature():
+    rng = np.random.default_rng(0)
+    centres, widths = rng.normal(0, 30, 200)[:20], np.exp(rng.uniform(-8, 1, 200))[:20]
+    centres = np.column_stack([centres, rng.normal(0, 30, 20)])
+
+    def write():
+        k, x = pm.DiscreteUniform("k", 0, 19), pm.StudentT("x", 3, mu=0, sigma=20, shape=2)
+        pm.Normal("y", x + pt.as_tensor(centres)[k], pt.as_tensor(widths)[k], observed=[0.0, 0.0])
+
+    z, weights = np.polynomial.hermite_e.hermegauss(40)
+    by_axis = stats.t.pdf(centres[..., None] + widths[:, None, None] * z, 3, 0, 20) @ weights / weights.sum()
+    assert solved(write).log_evidence == pytest.approx(np.log(by_axis.prod(axis=1).mean()), abs=1e-6)
+
+
+def test_a_scale_has_no_mle_where_a_state_has_none():
+    x = np.random.default_rng(0).normal(size=(9, 3))
+
+    def write():
+        slopes = pm.Bernoulli("included", 0.5, shape=2) * pm.Normal("slopes", shape=2)
+        pm.Normal("y", x[:, :2] @ slopes + pm.Normal("a") + pm.Normal("b"), pm.HalfNormal("sigma"), observed=x[:, 2])
+
+    with pytest.warns(bl.UndefinedEstimateWarning):
+        assert np.isnan(solved(write).mle["sigma"])

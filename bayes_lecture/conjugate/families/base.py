@@ -161,6 +161,10 @@ class Block(ABC):
         """
         return {}
 
+    def hides_its_mle(self) -> bool:
+        """Whether a batch would give some point as its `mle`, although the likelihood may have no maximum."""
+        return False
+
     def is_impossible(self, draws: Point) -> np.ndarray:
         """Which draws put a discrete unknown in a state that has no probability."""
         return np.array(False)

@@ -1,5 +1,6 @@
 """Evaluates an expression with some unknowns left as symbols. What is not on the whitelist is refused."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -31,9 +32,15 @@ class Interpreter:
             with np.errstate(all="ignore"):
                 form = self._interpret(node)
             # A discrete unknown's value may switch the others off, as a fair coin does its bias.
-            has_state = any(self.layout.spaces[name].discrete for name in node.unknowns - self.symbols)
-            self.results[node] = forms.narrowed(form) if has_state and forms.is_link(form) else form
+            self.results[node] = forms.narrowed(form) if self._has_state(node) and forms.is_link(form) else form
         return self.results[node]
+
+    def _has_state(self, node: Expression) -> bool:
+        return any(self.layout.spaces[name].discrete for name in node.unknowns - self.symbols)
+
+    def _is_one_way(self, condition: Expression, value: Form) -> bool:
+        """Whether a discrete unknown sets one switch for a whole array, so that the other side does not matter."""
+        return not forms.is_link(value) and math.prod(value.shape) == 1 and self._has_state(condition)
 
     def _interpret(self, node: Expression) -> Form:
         if (squared := _matrix_behind_factors(node)) is not None:
@@ -44,6 +51,9 @@ class Interpreter:
             return node.compute(*arguments)
         _require_whole(node, first)
         match node.kind:
+            case "elementwise" if node.name == "where" and self._is_one_way(node.inputs[0], first):
+                chosen, shape = others[not first.flat[0]], np.broadcast_shapes(*(x.shape for x in arguments))
+                return forms.broadcast(chosen, shape) if forms.is_link(chosen) else np.broadcast_to(chosen, shape)
             case "elementwise" if node.name == "where" and not forms.is_link(first):
                 return _select(others, lambda *parts: np.where(first, *parts))
             case "elementwise" if node.name in _ELEMENTWISE:

@@ -4,7 +4,6 @@ The log density of one state alone still shows its peak from afar. So a state th
 climbed by itself, with its number where a point has its group.
 """
 
-
 import numpy as np
 from scipy import special
 

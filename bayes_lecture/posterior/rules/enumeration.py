@@ -14,9 +14,6 @@ from bayes_lecture.text.steps import Step
 
 from .one_node import OneNode
 
-# The tail is judged against the sum so far, which can be far too small at first.
-_GROWTH = 3
-
 
 class Enumeration(OneNode):
     method = "enumeration"
@@ -35,7 +32,7 @@ class Enumeration(OneNode):
         if not discrete_unknowns(submodel):
             raise NotConjugate("")
         try:
-            rule = cls._far_enough(submodel) if tails.unbounded(submodel) else cls(summing(submodel, {}))
+            rule = tails.far_enough(submodel, lambda cut: cls(summing(cut, {})))
         except NotConjugate as obstacle:
             raise NotConjugate(f"enumeration fails: {obstacle}") from None
         if rule.log_normaliser == -np.inf:
@@ -44,22 +41,6 @@ class Enumeration(OneNode):
                 "or the data are impossible"
             )
         return rule
-
-    @classmethod
-    def _far_enough(cls, submodel: Submodel) -> Self:
-        highest = tails.highest_log_likelihood(submodel)
-        reach = tails.reach_for(submodel, tails.LOG_TAIL)
-        while True:
-            try:
-                rule = cls(summing(submodel, {}, reach=reach))
-            except NotConjugate as obstacle:
-                ends = " and ".join(f"{name} up to {last:,}" for name, last in reach.items())
-                raise NotConjugate(f"a tail below 1e-12 takes at least {ends}, and {obstacle}") from None
-            at_most = {name: _GROWTH * last for name, last in reach.items()}
-            needed = tails.reach_for(submodel, tails.LOG_TAIL + rule.log_normaliser - highest, at_most)
-            if all(needed[name] <= last for name, last in reach.items()):
-                return rule
-            reach = {name: max(last, needed[name]) for name, last in reach.items()}
 
     def description(self) -> str:
         return f"by enumeration of {self._summed}"

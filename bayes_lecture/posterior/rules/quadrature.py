@@ -26,6 +26,7 @@ from bayes_lecture.posterior.outer_unknowns import conditional_on, never_conjuga
 from bayes_lecture.posterior.rule import Quantity, Rule
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.posterior.sums.choice import LIMITS_INSIDE, discrete_unknowns
+from bayes_lecture.posterior.sums.tails import far_enough
 from bayes_lecture.quadrature import by_group
 from bayes_lecture.quadrature.grid import ERROR
 from bayes_lecture.quadrature.layers import Layers
@@ -55,6 +56,12 @@ class Quadrature(Rule):
 
     @classmethod
     def solve(cls, submodel: Submodel) -> Self:
+        if len(discrete_unknowns(submodel)) == len(submodel.names):
+            raise NotConjugate("")
+        return far_enough(submodel, cls._by_any_choice)
+
+    @classmethod
+    def _by_any_choice(cls, submodel: Submodel) -> Self:
         failure = None
         for nodes in _cheapest_first(submodel):
             try:
@@ -235,8 +242,6 @@ def _choices(submodel: Submodel, count: int) -> Iterator[frozenset[str]]:
 
 def _why_no_choice(submodel: Submodel) -> str:
     if discrete := discrete_unknowns(submodel):
-        if len(discrete) == len(submodel.names):
-            return ""
         return (
             f"quadrature takes {' and '.join(discrete)} only with at most {MOST_SCALARS} integrated scalars, and with "
             f"{LIMITS_INSIDE}"

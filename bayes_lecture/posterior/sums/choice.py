@@ -1,7 +1,6 @@
 """Which sums a part's discrete unknowns need."""
 
 import math
-from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -22,7 +21,7 @@ _MOST_SWITCHPOINTS = 200_000
 _MOST_STATES_INSIDE, _MOST_READINGS_INSIDE = 2000, 300
 LIMITS_INSIDE = (
     f"independent labels or up to {_MOST_STATES_INSIDE:,} states ({_MOST_READINGS_INSIDE} if they change which "
-    "closed form the rest has), of a fixed range and under proper priors"
+    "closed form the rest has), under proper priors"
 )
 
 
@@ -30,12 +29,10 @@ def discrete_unknowns(submodel: Submodel) -> list[str]:
     return [name for name, variable in submodel.unknowns.items() if variable.discrete]
 
 
-def summing(
-    submodel: Submodel, typical: Values, numeric: frozenset[str] = frozenset(), reach: Mapping[str, int] | None = None
-) -> Conditional:
+def summing(submodel: Submodel, typical: Values, numeric: frozenset[str] = frozenset()) -> Conditional:
     """The conditional that sums out the discrete unknowns. Raises `NotConjugate` if none can.
 
-    `typical` has a value for each outer unknown, at which the rest is tried. `reach` is as for `States`.
+    `typical` has a value for each outer unknown, at which the rest is tried.
     """
     problem, outer = submodel.problem, frozenset(typical)
     discrete = [name for name in discrete_unknowns(submodel) if name not in outer]
@@ -43,11 +40,15 @@ def summing(
     with suppress(NotConjugate):
         labels = _labels(submodel, outer)
         others = [name for name in discrete if name not in labels]
+        if outer and submodel.reach:
+            raise NotConjugate("labels beside a sum without an upper end")
         by_label = LabelConditional(submodel, outer.union(others), labels)
-        return JointConditional(by_label, States(problem, others, reach, most)) if others else by_label
+        return JointConditional(by_label, States(problem, others, submodel.reach, most)) if others else by_label
 
-    states = States(problem, discrete, reach, most)
+    states = States(problem, discrete, submodel.reach, most)
     given = _given_states(submodel, typical, numeric, states)
+    if outer and states.reach and given.inner:
+        raise NotConjugate("a sum without an upper end, inside an integral, beside other unknowns")
     if submodel.maybe_improper & given.inner.keys():
         _require_proper(given, states)
     return JointConditional(given, states)
@@ -80,7 +81,7 @@ def _given_states(submodel: Submodel, typical: Values, numeric: frozenset[str], 
 def _too_many_readings(states: States, most: int) -> NotConjugate:
     return NotConjugate(
         f"the model would have to be read anew for each of the {states.count:,} states of "
-        f"{' and '.join(states.names)}, which is done for at most {most:,}"
+        f"{states.in_words()}, which is done for at most {most:,}"
     )
 
 

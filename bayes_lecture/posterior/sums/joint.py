@@ -138,6 +138,8 @@ class JointSum(Sum):
         return self.averaged(of_unknown(name, self.problem))
 
     def averaged(self, quantity: Quantity) -> Distribution:
+        if self.batch:
+            self._require_no_growth(quantity)
         # In a batch, a state counts even where its weight underflows, so that every node has the same components.
         is_possible = np.ravel(self.log_weights > -np.inf if self.batch else self.weights > 0)
         try:
@@ -154,7 +156,7 @@ class JointSum(Sum):
             mixture = mixture_of(pieces, source, self.weights)
         else:
             mixture = mixture_of(pieces, source[0, is_possible], self.weights[0, is_possible])
-        if self.states.reach:
+        if self.states.reach and not self.batch:
             self._require_light_tail(mixture, pieces, pairs)
         return mixture
 
@@ -180,6 +182,12 @@ class JointSum(Sum):
         if not found:
             raise NotConjugate("no state that is possible")
         return np.concatenate([pairs for pairs, _ in found]), [distribution for _, distribution in found]
+
+    def _require_no_growth(self, quantity: Quantity) -> None:
+        """At one node of an integral the tail need not be light, so nothing may depend on it but through the data."""
+        unknowns = frozenset[str]().union(*(expression.unknowns for expression, _ in quantity.sources))
+        if unbounded := self.states.reach.keys() & frozenset[str]().union(*map(self.problem.ancestors, unknowns)):
+            raise NotConjugate(f"{min(unbounded)}, which has no upper end and is summed inside an integral")
 
     def _require_light_tail(self, mixture: Distribution, pieces: list[Distribution], pairs: np.ndarray) -> None:
         """The tail has no mass to speak of, but a quantity that grows fast enough could owe its moments to it."""
@@ -237,6 +245,13 @@ class JointSum(Sum):
         }
 
     def mle(self) -> Estimate:
+        return self._best(self._peak_likelihoods, Blocks.mle)
+
+    def hides_its_mle(self) -> bool:
+        return bool(self.states.reach) or not np.isfinite(self._peak_likelihoods.max())
+
+    @cached_property
+    def _peak_likelihoods(self) -> np.ndarray:
         def height(piece: Slice) -> np.ndarray:
             blocks, estimates = piece.blocks, piece.blocks.mle()
             if _lacks_a_maximum(blocks, estimates):
@@ -248,7 +263,7 @@ class JointSum(Sum):
         heights = self._heights(height)
         if self.states.reach and self.states.is_last(np.flatnonzero(is_level(heights))).any():
             heights[:] = np.nan
-        return self._best(heights, Blocks.mle)
+        return heights
 
     def _heights(self, height: Callable[[Slice], np.ndarray]) -> np.ndarray:
         """As (node, state). One that is NaN or infinite leaves its node without a highest point."""

@@ -55,18 +55,25 @@ class States:
         lower, upper = np.ceil(self._end(name, span.lower)), np.floor(self._end(name, span.upper))
         if np.isinf(upper).any():
             if name not in self.reach:
-                raise NotConjugate(f"{name} has no upper end, which a sum inside an integral needs")
+                raise NotConjugate(f"{name} has no upper end")
             upper = np.where(np.isinf(upper), self.reach[name], upper)
         # Where there is no value, one with no probability stands in.
         counts = np.maximum(upper - lower + 1, 1)
         earlier = np.arange(self.count) % len(counts)
         with np.errstate(over="ignore"):
             if not counts.prod(axis=1)[earlier].sum() <= most:
-                raise NotConjugate(f"there are more than {most:,} states of {' and '.join([*self.names, name])}")
+                raise NotConjugate(f"there are more than {most:,} states of {self.in_words(name)}")
         for own_lower, own_count in zip(np.broadcast_to(lower, counts.shape).T, counts.T, strict=True):
             self._levels.append(_Level.of(own_lower[earlier].astype(int), own_count[earlier].astype(int)))
             earlier = earlier[self._levels[-1].parent]
         self.names, self.count = [*self.names, name], len(earlier)
+
+    def in_words(self, *more: str) -> str:
+        """The unknowns' names, for a message."""
+        return " and ".join(
+            f"{name} (up to {self.reach[name]:,}, for a tail below 1e-12)" if name in self.reach else name
+            for name in (*self.names, *more)
+        )
 
     def _end(self, name: str, end: Expression) -> np.ndarray:
         """As (state so far, element). There is one row if it is the same in all."""

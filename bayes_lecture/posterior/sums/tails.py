@@ -4,6 +4,7 @@ What is left out is at most the prior's tail times the highest that the likeliho
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,12 +13,31 @@ from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.model import laws
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import Problem, law_of
+from bayes_lecture.posterior.rule import Rule
 from bayes_lecture.posterior.submodel import Submodel
 
 from .states import MOST_STATES, States, span_of
 
 LOG_TAIL = math.log(1e-24)
 """The share of the posterior that may be left out. It is so far below 1e-12 that moments do not miss it either."""
+
+
+# The tail is judged against the sum so far, which can be far too small at first.
+_GROWTH = 3
+
+
+def far_enough[Solved: Rule](submodel: Submodel, solve: Callable[[Submodel], Solved]) -> Solved:
+    """Solves the model, with ever longer sums until what they leave out is negligible."""
+    if not unbounded(submodel):
+        return solve(submodel)
+    highest, reach = highest_log_likelihood(submodel), reach_for(submodel, LOG_TAIL)
+    while True:
+        rule = solve(Submodel(submodel.reduced, submodel.names, reach))
+        at_most = {name: _GROWTH * last for name, last in reach.items()}
+        needed = reach_for(submodel, LOG_TAIL + rule.log_normaliser - highest, at_most)
+        if all(needed[name] <= last for name, last in reach.items()):
+            return rule
+        reach = {name: max(last, needed[name]) for name, last in reach.items()}
 
 
 def unbounded(submodel: Submodel) -> list[str]:
