@@ -13,6 +13,7 @@ from bayes_lecture.data.reading import read
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.domains import POSITIVE, BadValue, require_counts
 from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.model.graph.expression import Values
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.solution.draws import draws_tree, names_to_keep
 from bayes_lecture.solution.solution import Solution, posterior_of
@@ -21,7 +22,6 @@ from .as_written import sample_model
 from .imputation import with_missing_values
 from .log_density import log_density_on_demand
 from .rebuilt import sample_solution
-from .start import Point
 
 # The collapsed target is already centred and scaled, which leaves little but the step size to tune.
 _TUNE = 300
@@ -110,7 +110,7 @@ def sample(
             return with_missing_values(source, tree, rng)
         return tree
 
-    def exact_draw() -> Point | None:
+    def exact_draw() -> Values | None:
         solved = posterior or _by_any_rule(reduced)
         return None if solved is None else solved.draw_one(rng)
 

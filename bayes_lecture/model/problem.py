@@ -46,7 +46,7 @@ class Problem:
         unknowns = self.description.unknowns.items()
         return self.data | {name: placeholder(x, self.shapes[name]) for name, x in unknowns}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def is_resized(self, name: str, shape: tuple[int, ...]) -> bool:

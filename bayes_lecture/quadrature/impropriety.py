@@ -91,7 +91,7 @@ def _log_masses(
     lines[..., axis], lines[..., across] = places[:, None], scan
     points, levels = crests(height, lines, height(lines.reshape(-1, 3)).reshape(lines.shape[:2]), across, most=1)
     points, levels = points[:, 0], levels[:, 0]
-    width = widths(height, points, direction)
+    width = widths(height, points, levels, direction)
     t = np.linspace(-8, 8, 65)
     logs = along(height, points, direction, width[:, None] * np.sinh(t))
     masses = special.logsumexp(logs, b=np.cosh(t), axis=1) + np.log(width)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import UndefinedEstimateWarning
 from bayes_lecture.text.wording import supported
 
@@ -14,7 +15,7 @@ from .grid import ERROR
 class Indexed:
     """The one parameter is a position in `_source`, so that selecting and broadcasting cost nothing."""
 
-    element: Any
+    element: np.ndarray
     _source: Any
 
     @classmethod
@@ -28,17 +29,17 @@ class Indexed:
     def _pick(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(values)[np.asarray(self.element, int)]
 
-    def _apply(self, method: str, x: Any) -> np.ndarray:
+    def _apply(self, method: str, x: Values) -> np.ndarray:
         x, element = np.broadcast_arrays(x, np.asarray(self.element, int))
         return self._source.evaluate(method, x.ravel(), element.ravel()).reshape(x.shape)
 
-    def _log_density(self, x: Any) -> np.ndarray:
+    def _log_density(self, x: Values) -> np.ndarray:
         return self._apply("log_density", x)
 
-    def _cdf(self, x: Any) -> np.ndarray:
+    def _cdf(self, x: Values) -> np.ndarray:
         return self._apply("cdf", x)
 
-    def _sf(self, x: Any) -> np.ndarray:
+    def _sf(self, x: Values) -> np.ndarray:
         return self._apply("sf", x)
 
     def _mean(self) -> np.ndarray:

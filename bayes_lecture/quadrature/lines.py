@@ -25,10 +25,10 @@ def axis_directions(ndim: int) -> np.ndarray:
 
 
 @np.errstate(invalid="ignore")
-def widths(height: Height, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """Within a factor of two, how far the log density stays within ½ of its value at each point, on its wider side."""
+def widths(height: Height, points: np.ndarray, levels: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Within a factor of two, how far the log density stays within ½ of each point's level, on its wider side."""
     points, directions = np.broadcast_arrays(np.atleast_2d(points), np.atleast_2d(directions))
-    level, sides = height(points)[:, None, None], np.array([[1], [-1]])
+    level, sides = levels[:, None, None], np.array([[1], [-1]])
     # For each point and side, an exponent at which the height has changed.
     changed_at, span = np.full((len(points), 2), _WIDEST), _WIDEST - _NARROWEST
     for stride in _STAGES:

@@ -24,7 +24,8 @@ class Peaks:
         if not len(points):
             return cls(points, heights, np.zeros((0, ndim)))
         directions = np.tile(axis_directions(ndim), (len(points), 1))
-        return cls(points, heights, widths(height, points.repeat(ndim, axis=0), directions).reshape(-1, ndim))
+        found = widths(height, points.repeat(ndim, axis=0), heights.repeat(ndim), directions)
+        return cls(points, heights, found.reshape(-1, ndim))
 
     @classmethod
     def joined(cls, parts: Sequence["Peaks"]) -> "Peaks":

@@ -134,7 +134,7 @@ def along_ridge(height: Height, peak: Peaks, plain: Coordinates) -> Coordinates:
         guesses = top + np.outer([-length, length], [1.0, slope, 0])
         left, right = nearest_maxima(height, guesses, peak.step(1), tolerance=1e-3)[0]
         slope = float((right[1] - left[1]) / (2 * length))
-        previous, [length] = length, widths(height, top, np.array([1.0, slope, 0]))
+        previous, [length] = length, widths(height, top, peak.heights, np.array([1.0, slope, 0]))
         if length <= previous:
             break
     if length < 4 * width[0]:

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.links.layout import Layout
@@ -16,7 +17,9 @@ from .records import HasLayout, Record
 
 _BLOCK = 2**16
 
-type Point = Mapping[str, Any]
+type Tensor = Any
+"""An array of NumPy's or of PyTensor's, which share no type. The module `xp` beside it says which."""
+type Point = Mapping[str, Tensor]
 """Values of unknowns, which may share leading axes."""
 
 type Described = dict[str, tuple[np.ndarray, str | None]]
@@ -91,7 +94,7 @@ class Statistic(ABC):
         return np.zeros((0, 1), int)
 
     @abstractmethod
-    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+    def log_kernel(self, point: Point, xp: ModuleType) -> Tensor:
         """The log-likelihood up to a constant, in the array library `xp`, which may be symbolic."""
 
     @abstractmethod
@@ -112,7 +115,7 @@ class Statistic(ABC):
 
 
 def group_sums(
-    columns: Sequence[Any], groups: np.ndarray, rows: tuple[int, ...], shape: tuple[int, ...]
+    columns: Sequence[ArrayLike], groups: np.ndarray, rows: tuple[int, ...], shape: tuple[int, ...]
 ) -> list[np.ndarray]:
     """Each column summed by flat position in `shape`. The columns and `groups` broadcast to the shape of the `rows`."""
     size, count = math.prod(shape), math.prod(rows)
@@ -134,6 +137,6 @@ def group_sums(
     return [summed(np.asarray(column)) for column in columns]
 
 
-def total(array: Any, ndim: int) -> Any:
+def total(array: Tensor, ndim: int) -> Tensor:
     """The sum over the last `ndim` axes."""
     return array.sum(axis=tuple(range(array.ndim - ndim, array.ndim)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import xlogy
@@ -14,7 +14,7 @@ from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import IDENTITY, Link, Monomial, NotConjugate
 from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic, Terms, group_sums, total
+from .base import Described, Growth, Point, Statistic, Tensor, Terms, group_sums, total
 from .records import HasLayout, Record, shaped
 
 type RowDensity = Callable[[np.ndarray], np.ndarray]
@@ -37,7 +37,9 @@ class Counts(Statistic):
     stored_as = "counts"
 
     @classmethod
-    def of_trials(cls, p: Link, successes: Any, trials: Any, log_density: RowDensity | None = None) -> "Counts":
+    def of_trials(
+        cls, p: Link, successes: np.ndarray | float, trials: np.ndarray | float, log_density: RowDensity | None = None
+    ) -> "Counts":
         """Rows of `successes` in `trials` at probability `p`. `log_density(p)` supplies any constant."""
         theta, flipped = probability(p)
         rows = np.broadcast_shapes(np.shape(successes), np.shape(trials), p.shape)
@@ -54,7 +56,7 @@ class Counts(Statistic):
 
     @classmethod
     def of_categories(
-        cls, p: Link, category: np.ndarray, counts: Any, log_density: RowDensity | None = None
+        cls, p: Link, category: np.ndarray, counts: np.ndarray | float, log_density: RowDensity | None = None
     ) -> "Counts":
         """Rows that add `counts` to each `category` of the probability vector `p`, along a last axis."""
         theta = probability_vector(p)
@@ -74,7 +76,7 @@ class Counts(Statistic):
         counts = np.where(self.counts.any(axis=-1, keepdims=True), self.counts, 1.0)
         return counts / counts.sum(axis=-1, keepdims=True)
 
-    def _with_peak(self, log_likelihood: Any, at: np.ndarray) -> Self:
+    def _with_peak(self, log_likelihood: np.ndarray | float, at: np.ndarray) -> Self:
         return replace(self, peak=float(log_likelihood + self._shortfall(at)))
 
     def _shortfall(self, probabilities: np.ndarray) -> np.ndarray:
@@ -87,7 +89,7 @@ class Counts(Statistic):
             return self.peak - self._shortfall(probabilities)
         return total(xlogy(self.counts, probabilities), self.counts.ndim)
 
-    def _probabilities(self, point: Point, xp: ModuleType) -> Any:
+    def _probabilities(self, point: Point, xp: ModuleType) -> Tensor:
         theta = point[self.name]
         return xp.stack([theta, 1 - theta], axis=-1) if self.binary else theta
 
@@ -112,7 +114,7 @@ class Counts(Statistic):
         expected = self.counts.sum(axis=-1, keepdims=True) * self._probabilities(point, np)
         return Terms.by_element(layout, self.name, -deviance(self.counts, expected).sum(axis=-1))
 
-    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+    def log_kernel(self, point: Point, xp: ModuleType) -> Tensor:
         return (self.counts * xp.log(self._probabilities(point, xp))).sum()
 
     def rows_behind(self, name: str) -> np.ndarray:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from bayes_lecture.model.links.forms import IDENTITY, Link, Monomial, NotConjugate
 from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic, Terms, group_sums, total
+from .base import Described, Growth, Point, Statistic, Tensor, Terms, group_sums, total
 from .rates import positive_multiple
 from .records import HasLayout, Record, shaped
 
@@ -51,7 +51,7 @@ class Maximum(Statistic):
     def log_terms(self, point: Point, layout: Layout) -> Terms:
         return Terms.by_element(layout, self.name, self._by_element(point[self.name], np))
 
-    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+    def log_kernel(self, point: Point, xp: ModuleType) -> Tensor:
         return total(self._by_element(point[self.name], xp), self.rows.ndim)
 
     def _by_element(self, theta: np.ndarray, xp: ModuleType) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Link, Monomial, NotConjugate, View
 from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic, Terms, group_sums, total
+from .base import Described, Growth, Point, Statistic, Tensor, Terms, group_sums, total
 from .counts import RowDensity
 from .records import HasLayout, Record, shaped, view_from, view_record
 
@@ -31,7 +31,9 @@ class Rates(Statistic):
     stored_as = "rates"
 
     @classmethod
-    def of(cls, rate: Link, events: Any, exposure: Any, log_density: RowDensity) -> "Rates":
+    def of(
+        cls, rate: Link, events: np.ndarray | float, exposure: np.ndarray | float, log_density: RowDensity
+    ) -> "Rates":
         """Rows that each contribute rate^events × exp(−exposure × rate); `log_density(rate)` is exact."""
         rate = positive_multiple(rate)
         if not rate.coefficient.all():
@@ -46,7 +48,7 @@ class Rates(Statistic):
     def _inner_point(self) -> np.ndarray:
         return np.asarray(np.where(self.events > 0, self.events, 1) / np.where(self.exposure > 0, self.exposure, 1))
 
-    def _with_level(self, log_likelihood: Any, at: np.ndarray) -> Self:
+    def _with_level(self, log_likelihood: np.ndarray | float, at: np.ndarray) -> Self:
         return replace(self, level=float(log_likelihood + self._shortfall(at)))
 
     def _shortfall(self, phi: np.ndarray) -> np.ndarray:
@@ -85,7 +87,7 @@ class Rates(Statistic):
     def log_terms(self, point: Point, layout: Layout) -> Terms:
         return Terms.by_element(layout, self.name, -self._shortfalls(self.view(np.asarray(point[self.name], float))))
 
-    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+    def log_kernel(self, point: Point, xp: ModuleType) -> Tensor:
         phi = self.view(point[self.name], xp)
         return (self.events * xp.log(phi) - self.exposure * phi).sum()
 

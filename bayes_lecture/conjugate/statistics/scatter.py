@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bayes_lecture.model.links import forms, matrices
 from bayes_lecture.model.links.forms import Form, Link, Monomial, NotConjugate
 from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic
+from .base import Described, Growth, Point, Statistic, Tensor
 from .moments import Moments, find_cells, flat, merge_cells
 from .records import HasLayout, Record, cells_from, cells_record
 
@@ -77,7 +77,7 @@ class Scatter(Statistic):
     def log_likelihood(self, point: Point) -> np.ndarray:
         return self.constant + self.log_kernel(point, np)
 
-    def log_kernel(self, point: Point, xp: ModuleType) -> Any:
+    def log_kernel(self, point: Point, xp: ModuleType) -> Tensor:
         theta, size = self.layout.flatten(point, xp), self.size
         precision = theta[..., self.keys[:, 1, None, None] + np.arange(size**2).reshape(size, size)]
         rows = self.moments.rows_about(0.0 if self.mean is None else theta[..., self.keys[:, :1] + np.arange(size)])

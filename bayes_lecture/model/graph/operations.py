@@ -172,16 +172,6 @@ def inverse(x: np.ndarray) -> np.ndarray:
     return np.where(singular, np.nan, np.linalg.inv(invertible))
 
 
-def cholesky(x: np.ndarray) -> np.ndarray:
-    """Lower factors, NaN for the matrices that are not positive definite only."""
-    try:
-        return np.linalg.cholesky(x)
-    except np.linalg.LinAlgError:
-        if x.ndim == 2:
-            return np.full(x.shape, np.nan)
-        return np.stack([cholesky(matrix) for matrix in x])
-
-
 def solve_triangular(lower: bool, b_ndim: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     triangle = np.tril(a) if lower else np.triu(a)
     columns = b[..., None] if b_ndim == 1 else b

@@ -17,6 +17,8 @@ from pytensor.tensor.elemwise import CAReduce, Elemwise
 from pytensor.tensor.random.op import RandomVariable
 from scipy import special
 
+from bayes_lecture.distributions.matrices import cholesky
+
 from . import operations
 from .expression import MIXED, Expression, Kind
 from .log_gammas import paired_log_gammas
@@ -26,7 +28,7 @@ from .snapshot import Snapshot
 _TRANSPARENT = {"ViewOp", "DeepCopyOp", "SpecifyShape", "ScalarFromTensor", "TensorFromScalar", "DenseFromSparse"}
 _MATRIX_FUNCTIONS: dict[str, tuple[Kind, Callable[..., Any]]] = {
     "MatrixInverse": ("inverse", operations.inverse),
-    "Cholesky": ("cholesky", operations.cholesky),
+    "Cholesky": ("cholesky", cholesky),
     "Det": ("determinant", np.linalg.det),
 }
 

@@ -249,7 +249,7 @@ def add(a: Form, b: Form) -> Link:
     return Affine(x.layout, x.unknowns | y.unknowns, x.shape, np.asarray(x.offset + y.offset), x.terms + y.terms)
 
 
-def scale(link: Link, by: Any) -> Link:
+def scale(link: Link, by: np.ndarray | float) -> Link:
     link = broadcast(link, np.shape(by))
     if isinstance(link, Monomial):
         return replace(link, coefficient=np.asarray(link.coefficient * by))
@@ -258,7 +258,7 @@ def scale(link: Link, by: Any) -> Link:
     return replace(link, offset=offset, terms=terms)
 
 
-def _times(weights: np.ndarray, by: Any) -> np.ndarray:
+def _times(weights: np.ndarray, by: np.ndarray | float) -> np.ndarray:
     # Spares a copy of the design matrix in X @ beta.
     if weights.size == 1 and weights.item() == 1:
         return padded(np.asarray(by, float), weights.ndim)
