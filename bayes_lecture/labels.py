@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bayes_lecture.text.wording import first_few
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -39,8 +41,7 @@ class Labels:
     def some(self, mask: np.ndarray, most: int = 3) -> str:
         """The first few elements where `mask` holds, for a message."""
         positions = np.flatnonzero(np.broadcast_to(mask, self.shape))
-        names = ", ".join(self.element(int(position)) for position in positions[:most])
-        return names if len(positions) <= most else f"{names} and {len(positions) - most:,} more"
+        return first_few((self.element(int(position)) for position in positions), len(positions), most)
 
 
 def arranged(subject: str, values: Any, coords: Sequence[Sequence[Hashable] | np.ndarray]) -> Any:

@@ -15,7 +15,6 @@ import bayes_lecture as bl
 from bayes_lecture.cli import main
 from bayes_lecture.conjugate.pairs import PAIRS
 from bayes_lecture.data import contribute
-from bayes_lecture.model import laws
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -50,8 +49,6 @@ def comparable(text):
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    # The example of a new pair registers its law.
-    monkeypatch.setitem(laws.LAWS, "WeibullBetaRV", laws.LAWS["WeibullBetaRV"])
     write_example_files()
     namespace, printed = {}, None
     for language, code in blocks(page):
@@ -100,7 +97,6 @@ def test_the_table_of_pairs_is_the_codes():
 def test_one_new_file_adds_a_likelihood(monkeypatch):
     model = build(lambda: pm.Weibull("y", 3, pm.InverseGamma("v", 2, 5, shape=3) ** (1 / 3), observed=[1.0, 2, 1.5]))
     assert bl.solve(model).method != "conjugate"
-    monkeypatch.setitem(laws.LAWS, "WeibullBetaRV", laws.LAWS["WeibullBetaRV"])
     exec(blocks("architecture.md")[0][1], module := {})
     monkeypatch.setattr(contribute, "PAIRS", (*PAIRS, module["PAIR"]))
     exact = bl.solve(model)

@@ -14,12 +14,12 @@ from bayes_lecture.diagnostics.examination import Examination, examine
 from bayes_lecture.diagnostics.identity import verify
 from bayes_lecture.diagnostics.pooling import pool
 from bayes_lecture.domains import require_counts
-from bayes_lecture.mcmc.sample import sample
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.solution.solution import Solution
 
-from .check import CAREFUL_TARGET_ACCEPT, checkable
+from .check import checkable
 from .interrupts import stopping_on_interrupt
+from .own_sampler import own_draws
 from .report import Report
 from .simulation import Data, observing, simulations
 
@@ -83,11 +83,7 @@ def calibrate(
     def run_sampler(data: Data, solved: Posterior, seed: int) -> SamplerOutput:
         if sampler is not None:
             return sampler(observing(root, posterior.problem, data), seed)
-        if solved.is_all_named:
-            source, target_accept = Solution(solved), None
-        else:
-            source, target_accept = observing(root, posterior.problem, data), CAREFUL_TARGET_ACCEPT
-        return sample(source, random_seed=seed, progressbar=False, target_accept=target_accept, var_names=solved.names)
+        return own_draws(solved, lambda: observing(root, posterior.problem, data), seed)
 
     def examinations() -> Iterator[Examination]:
         data_sets = simulations(posterior, replications, rng)

@@ -11,12 +11,12 @@ from bayes_lecture.diagnostics.draws import SamplerOutput, read_draws
 from bayes_lecture.diagnostics.examination import Examination, examine
 from bayes_lecture.diagnostics.identity import verify
 from bayes_lecture.diagnostics.table import table_of
-from bayes_lecture.mcmc.sample import sample
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.solution.solution import Solution, posterior_of
 from bayes_lecture.text.wording import percent, rounded
 
 from .interrupts import stopping_on_interrupt
+from .own_sampler import own_draws
 from .report import Report
 
 # When `check` samples by itself, it aims to catch a mean off by this many sds nine times in ten, and so 0.05 sd
@@ -25,8 +25,6 @@ SMALLEST_SHIFT = 0.04
 # Draws in each of the four chains.
 _LEAST_DRAWS, _FIRST_DRAWS, _MOST_DRAWS = 1_000, 8_000, 50_000
 _MOST_NUMBERS = 50_000_000
-# At PyMC's default, the steps are a little too long for many a sound model, which would then not pass.
-CAREFUL_TARGET_ACCEPT = 0.95
 
 
 def check(
@@ -128,19 +126,10 @@ def _sample_enough(
     """
     fitting_in_memory = _MOST_NUMBERS // (4 * posterior.problem.layout.size)
     most = int(np.clip(fitting_in_memory, _LEAST_DRAWS, _MOST_DRAWS))
-    source = Solution(posterior) if posterior.is_all_named else model
-    target_accept = None if posterior.is_all_named else CAREFUL_TARGET_ACCEPT
 
     def run(draws: int) -> Examination:
         with stopping_on_interrupt():
-            tree = sample(
-                source,
-                draws,
-                random_seed=rng,
-                progressbar=False,
-                target_accept=target_accept,
-                var_names=posterior.names,
-            )
+            tree = own_draws(posterior, lambda: model, rng, draws)
         return examine(posterior, read_draws(tree, posterior.problem), level, rng)
 
     draws = min(_FIRST_DRAWS, most)

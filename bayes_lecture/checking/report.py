@@ -1,10 +1,10 @@
 """The result of `check` and `calibrate`."""
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bayes_lecture.arguments import VarNames
+from bayes_lecture.data.storage.document import finite_or_none
 from bayes_lecture.diagnostics.conclusion import Conclusion
 
 if TYPE_CHECKING:
@@ -75,10 +75,10 @@ class Report(Conclusion):
         rows = self.table.rename_axis("name").reset_index().to_dict("records")
         return {
             "verdict": self.verdict,
-            "p_value": _for_json(self.p_value),
+            "p_value": finite_or_none(self.p_value),
             "false_alarm_rate": self.false_alarm_rate,
             "reasons": list(self.reasons),
-            "table": [{key: _for_json(value) for key, value in row.items()} for row in rows],
+            "table": [{key: finite_or_none(value) for key, value in row.items()} for row in rows],
         }
 
     def plot(self, var_names: VarNames = None, ax: "GivenAxes" = None) -> "Figure":
@@ -116,7 +116,3 @@ class Report(Conclusion):
         from bayes_lecture.display.report_text import as_html
 
         return as_html(self)
-
-
-def _for_json(value: object) -> object:
-    return None if isinstance(value, float) and not math.isfinite(value) else value

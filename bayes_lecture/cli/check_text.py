@@ -8,21 +8,27 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from . import terminal
-from .terminal import VERDICT_STYLES, estimate, plain
+from .terminal import VERDICT_STYLES, plain
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from bayes_lecture.checking.report import Report
 
 MOST_ROWS = 30
-_TITLES = ["exact\nmean", "sampled\nmean", "exact\nsd", "sampled\nsd", "error\n/MCSE", "ESS", "R-hat", "verdict"]
+_TITLES = {
+    "exact_mean": "exact\nmean",
+    "sampled_mean": "sampled\nmean",
+    "exact_sd": "exact\nsd",
+    "sampled_sd": "sampled\nsd",
+    "error_in_mcse": "error\n/MCSE",
+    "ess_bulk": "ESS",
+    "r_hat": "R-hat",
+}
 
 
 def print_reports(reports: Mapping[str, "Report"]) -> None:
     console = terminal.console(piped_width=80)
     rows = (row for name, report in reports.items() for row in _rows(name, report))
-    console.print(terminal.table([""], _TITLES, rows))
+    console.print(terminal.table([""], [*_TITLES.values(), "verdict"], rows))
     for name, report in reports.items():
         console.print()
         console.print(plain(f"{name}: ", "bold") + _verdict(report.verdict))
@@ -36,29 +42,17 @@ def print_reports(reports: Mapping[str, "Report"]) -> None:
 
 
 def _rows(name: str, report: "Report") -> Iterator[list[str | Text]]:
+    from bayes_lecture.display.report_text import cell, worst_first  # pandas is slow to import.
+
     yield [plain(name, "bold")]
     table = report.table
     if len(table) > MOST_ROWS:
         # What went wrong must not be among the rows that are left out.
-        urgency = table["verdict"].map({"fail": 0, "inconclusive": 1, "pass": 2}).to_numpy()
-        table = table.iloc[sorted(urgency.argsort(kind="stable")[:MOST_ROWS])]
+        table = table.iloc[sorted(worst_first(report)[:MOST_ROWS])]
     for element, row in table.iterrows():
-        yield [f" {element}", *_cells(row)]
+        yield [f" {element}", *(cell(row, column) for column in _TITLES), _verdict(row.verdict)]
     if len(table) < len(report.table):
         yield [f" and {len(report.table) - len(table):,} more"]
-
-
-def _cells(row: "pd.Series") -> list[str | Text]:
-    return [
-        estimate(row.exact_mean, row.exact_sd),
-        estimate(row.sampled_mean, row.exact_sd),
-        f"{row.exact_sd:.3g}",
-        f"{row.sampled_sd:.3g}",
-        f"{row.error_in_mcse:z.1f}",
-        f"{row.ess_bulk:.0f}",
-        f"{row.r_hat:.3f}",
-        _verdict(row.verdict),
-    ]
 
 
 def _verdict(verdict: str) -> Text:

@@ -6,7 +6,7 @@ from itertools import islice, product
 
 from rich.console import Console
 
-from bayes_lecture.text.wording import counted
+from bayes_lecture.text.wording import counted, first_few
 
 from . import terminal
 from .fitted import Fitted
@@ -63,8 +63,7 @@ def _print_estimates(console: Console, results: Results) -> None:
         console.print(plain(f"... and {counted(hidden, 'more line')}. --csv and --json have them all."))
     for note, subjects in noted.items():
         distinct = list(dict.fromkeys(subjects))
-        more = f" and {len(distinct) - _MOST_NAMED:,} more" if len(distinct) > _MOST_NAMED else ""
-        console.print(plain(f"NaN for {'; '.join(distinct[:_MOST_NAMED])}{more}: {note}."))
+        console.print(plain(f"NaN for {first_few(distinct, len(distinct), _MOST_NAMED, '; ')}: {note}."))
 
 
 def _labels(results: Results, group: int) -> list[str]:

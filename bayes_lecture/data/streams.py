@@ -27,7 +27,7 @@ from .table_columns import Columns, column_kinds, label_columns, likely_columns,
 if TYPE_CHECKING:
     import dask.dataframe as dd
 
-type Column = np.ndarray | pd.Categorical
+type TableColumn = np.ndarray | pd.Categorical
 type Keywords = Mapping[str, object]
 
 type Counted = Callable[[ReducedModel, int], None]
@@ -150,7 +150,7 @@ def _add_batch(
 
 
 def _repeated(
-    reduced: ReducedModel, columns: Mapping[str, Column], shared: Keywords, repeats: np.ndarray
+    reduced: ReducedModel, columns: Mapping[str, TableColumn], shared: Keywords, repeats: np.ndarray
 ) -> ReducedModel:
     """Each row as many times as it repeats. A merge with itself doubles any statistic, so this takes a step a bit."""
     total = reduced.emptied()
@@ -164,7 +164,7 @@ def _repeated(
     return total
 
 
-def _values(problem: Problem, key: str, names: str | list[str], batch: Batch) -> Column:
+def _values(problem: Problem, key: str, names: str | list[str], batch: Batch) -> TableColumn:
     """One value or vector for each row. `add_rows` would take a short batch of the wrong width for a single row."""
     name = resolve(problem, key)
     if label_axis(problem, name) is not None:
@@ -195,7 +195,7 @@ def _in_table(error: BadValue, batch: Batch, columns: Columns, problem: Problem)
     for key, names in columns.items():
         if error.subject in (key, *_subjects(problem, resolve(problem, key))):
             column = names if isinstance(names, str) or len(error.index) < 2 else names[error.index[1]]
-            return ValueError(f"Column {column!r}, row {row}: {error.value!r} is not {error.requirement}.")
+            return ValueError(f"TableColumn {column!r}, row {row}: {error.value!r} is not {error.requirement}.")
     return ValueError(f"Row {row}: {error.subject} must be {error.requirement}, but is {error.value!r}.")
 
 

@@ -16,7 +16,8 @@ type GivenAxes = Axes | Sequence[Axes] | np.ndarray | None
 """What a user may pass as `ax=`."""
 
 # Okabe and Ito's palette. Line styles and markers differ too, so no meaning rests on colour alone.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9")
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9")
+BLUE, ORANGE, GREEN, RED = PALETTE[:4]
 GREY = "#888888"
 _FULL_WIDTH = 11.5
 LINE_STYLES = ("-", "--", "-.", ":")

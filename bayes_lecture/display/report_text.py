@@ -12,7 +12,7 @@ from bayes_lecture.text.wording import number
 
 VERDICT_COLOURS = {"fail": "#D55E00", "inconclusive": "#E69F00", "pass": "#009E73"}
 _MOST_ROWS, _MOST_REPLICATIONS = 12, 3
-_FORMATS = {"error_in_mcse": "+.1f", "ess_bulk": ".0f", "least_ess": ".0f", "r_hat": ".2f", "p_value": ".2g"}
+_FORMATS = {"error_in_mcse": "+z.1f", "ess_bulk": ".0f", "least_ess": ".0f", "r_hat": ".2f", "p_value": ".2g"}
 # `error_in_mcse` already shows the MCSE, and the reasons are printed above the table.
 _LEFT_OUT = ("mcse_mean", "reason")
 
@@ -56,13 +56,13 @@ def _page(report: Conclusion) -> Page:
         table = table.iloc[worst_first(report)[:most]]
     columns = [column for column in table if column not in _LEFT_OUT]
     rows = [
-        [f"replication {name}" if calibration else str(name), *(_cell(row, column) for column in columns)]
+        [f"replication {name}" if calibration else str(name), *(cell(row, column) for column in columns)]
         for name, row in table.iterrows()
     ]
     return Page(headline(report), report.reasons, columns, rows, notes, VERDICT_COLOURS[report.verdict])
 
 
-def _cell(row: pd.Series, column: str) -> str:
+def cell(row: pd.Series, column: str) -> str:
     value = row[column]
     if isinstance(value, str):
         return value

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_lecture.arguments import Column
-from bayes_lecture.errors import ImproperPosterior, UndefinedEstimateWarning
+from bayes_lecture.errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
 from bayes_lecture.text.wording import percent
 
 from .base import Distribution
@@ -54,11 +54,11 @@ class Element:
         from arviz_base import rcParams  # The mathematics does not wait for ArviZ to load.
 
         prob = rcParams["stats.ci_prob"]
-        if rcParams["stats.ci_kind"] == "hdi" and not self.proper.discrete:
+        if rcParams["stats.ci_kind"] == "hdi":
             try:
                 low, high = self.proper.hdi(prob)
                 return float(low), float(high), f"{percent(prob, digits=10)} HDI"
-            except ValueError:
+            except (ValueError, NoExactSolution):
                 pass
         low, high = self.proper.interval(prob)
         return float(low), float(high), f"{percent(prob, digits=10)} interval"

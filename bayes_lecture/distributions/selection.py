@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayes_lecture.labels import Labels
+from bayes_lecture.text.wording import first_few
 
 # For each selected axis, one position, which drops the axis, or a vector of them, which keeps it.
 type Selection = dict[int, np.ndarray]
@@ -31,10 +32,9 @@ def positions_of(wanted: Any, known: np.ndarray, owner: str) -> np.ndarray:
     def find(label: Any) -> int:
         key = np.datetime64(label) if is_date else label
         if key not in position:
-            first_few = known[:10].astype(str) if is_date else known[:10]
-            shown = ", ".join(map(repr, first_few.tolist()))
-            more = f" and {len(known) - 10:,} more" if len(known) > 10 else ""
-            raise KeyError(f"{owner} has no label {label!r}; its labels are {shown}{more}")
+            first = known[:10].astype(str) if is_date else known[:10]
+            shown = first_few(map(repr, first.tolist()), len(known), most=10)
+            raise KeyError(f"{owner} has no label {label!r}; its labels are {shown}")
         return position[key]
 
     if isinstance(wanted, list):

@@ -139,7 +139,7 @@ Law("CauchyRV", "Cauchy", {"alpha": REAL, "beta": POSITIVE}, d.Cauchy)
 Law("LaplaceRV", "Laplace", {"mu": REAL, "b": POSITIVE}, d.Laplace)
 Law("HalfNormalRV", "HalfNormal", {"loc": REAL, "sigma": POSITIVE}, _half_normal, NON_NEGATIVE)
 Law("HalfCauchyRV", "HalfCauchy", {"beta": POSITIVE}, d.HalfCauchy, NON_NEGATIVE)
-Law("WeibullBetaRV", "Weibull", {"alpha": POSITIVE, "beta": POSITIVE}, d.Weibull, NON_NEGATIVE)
+WEIBULL = Law("WeibullBetaRV", "Weibull", {"alpha": POSITIVE, "beta": POSITIVE}, d.Weibull, NON_NEGATIVE)
 Law(
     "DiscreteUniformRV",
     "DiscreteUniform",

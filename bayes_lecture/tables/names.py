@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from bayes_lecture.text.wording import first_few
+
 MOST_LISTED = 50
 
 
@@ -45,5 +47,4 @@ def loosely(name: str) -> str:
 
 
 def _listed(columns: Sequence[str]) -> str:
-    shown = ", ".join(map(repr, columns[:MOST_LISTED]))
-    return shown if len(columns) <= MOST_LISTED else f"{shown} and {len(columns) - MOST_LISTED:,} more"
+    return first_few(map(repr, columns), len(columns), MOST_LISTED)

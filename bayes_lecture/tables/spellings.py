@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from bayes_lecture.tables.batch import Batch, categorical
 from bayes_lecture.tables.cells import holds_any
 from bayes_lecture.tables.options import Reading
+from bayes_lecture.text.wording import first_few
 
 MOST_LISTED = 10
 
@@ -94,9 +95,8 @@ class Spellings:
         doubtful = (spellings for spellings in alike.values() if len(spellings) > 1 and not known.issuperset(spellings))
         sets = [" and ".join(map(repr, spellings)) for spellings in doubtful]
         if sets:
-            more = f"; and {len(sets) - MOST_LISTED:,} more" if len(sets) > MOST_LISTED else ""
             raise ValueError(
-                f"Column {self._column!r} has labels that may be one: {'; '.join(sets[:MOST_LISTED])}{more}. "
+                f"Column {self._column!r} has labels that may be one: {first_few(sets, len(sets), MOST_LISTED, '; ')}. "
                 "Pass --merge-labels to count them together, or --keep-labels to count them apart."
             )
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-type Shape = tuple[int, ...]
+from bayes_lecture.distributions.record import Shape
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,9 +32,9 @@ def pieces(results: Mapping[str, Json], state: State, groups: Iterable[str] | No
     yield f'  "state": {stored}\n}}\n'
 
 
-def finite_or_none(number: float | None) -> float | None:
+def finite_or_none[T](value: T) -> T | None:
     """How a result is reported, since JSON has neither NaN nor infinity."""
-    return number if number is not None and math.isfinite(number) else None
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Recipe:
         return [label for label in labels if label]
 
     def migrated(self) -> Self:
-        """A stored mu0 without a sigma0 was fitted under a flat prior, which must now be asked for."""
+        """In a stored file, a mu0 without a sigma0 stands for a flat prior."""
         if self.model == "gaussian_mean" and "mu0" in self.prior:
             return replace(self, prior={"sigma0": "inf"} | self.prior)
         return self

@@ -13,12 +13,13 @@ import numpy as np
 from scipy import special
 
 from bayes_lecture.caching import remembered
+from bayes_lecture.distributions.special import log_gamma_excess
 
 from . import operations
 from .expression import Expression
 from .logarithms import as_line, step
 
-# Above this, Stirling's series is right to 1e-11 from its second term, and the plain difference is no longer.
+# Above this, the plain difference is no longer right to 1e-11.
 _LARGE = 1e3
 
 type Sum = dict[Expression | None, float]
@@ -96,7 +97,4 @@ def _padded(node: Expression, ndim: int) -> Expression:
 def _log_rising(a: np.ndarray, k: np.ndarray) -> np.ndarray:
     """gammaln(a + k) − gammaln(a)."""
     plain, is_large = special.gammaln(a + k) - special.gammaln(a), np.minimum(a, a + k) > _LARGE
-    if not is_large.any():
-        return plain
-    stirling = (a - 0.5) * np.log1p(k / a) + k * np.log(a + k) - k + (1 / (a + k) - 1 / a) / 12
-    return np.where(is_large, stirling, plain)
+    return np.where(is_large, log_gamma_excess(a, k) + k * np.log(a), plain) if is_large.any() else plain

@@ -38,7 +38,7 @@ from bayes_lecture.quadrature.refinement import with_jumps
 from bayes_lecture.text.steps import Step, listed
 
 MOST_SCALARS = 2
-MOST_GROUPS = 10_000
+MOST_GROUPS_AT_ONCE = 10_000
 
 
 class Quadrature(Rule):
@@ -217,7 +217,7 @@ def _grouped(submodel: Submodel) -> Iterator[Nodes]:
     """Each unknown that leaves the rest conjugate, and whose elements are then independent."""
     spaces = submodel.problem.layout.spaces
     for name in _continuous(submodel):
-        if MOST_SCALARS < spaces[name].size <= MOST_GROUPS and never_conjugate(submodel) <= {name}:
+        if MOST_SCALARS < spaces[name].size <= MOST_GROUPS_AT_ONCE and never_conjugate(submodel) <= {name}:
             with suppress(NotConjugate, BadValue):
                 yield GroupedNodes(Conditional(submodel, frozenset([name])), name)
 
