@@ -1,6 +1,7 @@
 """The probabilities of one discrete number, as bars."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,10 +9,11 @@ from matplotlib.colors import to_rgba
 from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import ColorType
 
-from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions import Distribution, Finite
 from bayes_lecture.distributions.elements import Element
+from bayes_lecture.errors import NoExactSolution
 
-from .canvas import BLUE, GREY, caption, label, legend
+from .canvas import BLUE, GREY, ORANGE, caption, label, legend
 from .subject import Subject
 
 # More bars than this have no room to stand side by side.
@@ -24,9 +26,27 @@ _TAIL = 1e-4
 
 def draw_bars(ax: Axes, subject: Subject, element: Element) -> None:
     series = {"posterior": element.proper}
-    if subject.prior is not None:
-        series = {"prior": Element.of(subject.prior, element.position).proper} | series
+    if (prior := _prior_of(subject)) is not None:
+        series = {"prior": Element.of(prior, element.position).proper} | series
     draw_probabilities(ax, element.name, series, [GREY, BLUE][-len(series) :])
+
+
+def _prior_of(subject: Subject) -> Distribution | None:
+    """A prior on a few points is often written as a Deterministic, such as grid[k]."""
+    posterior = subject.posterior
+    if subject.name in posterior.names or not posterior.problem.has_proper_prior:
+        return subject.prior
+    with suppress(NoExactSolution):
+        return posterior.without_data.marginal(subject.name)
+    return None
+
+
+def draw_frequencies(ax: Axes, element: Element, draws: np.ndarray) -> None:
+    """How often each value was drawn, beside its exact probability."""
+    series: dict[str, Distribution] = {"exact": element.proper}
+    if len(draws):
+        series = {"draws": Finite.tally(draws, np.array(1 / len(draws))), **series}
+    draw_probabilities(ax, element.name, series, [ORANGE, BLUE][-len(series) :])
 
 
 def draw_probabilities(ax: Axes, name: str, series: Mapping[str, Distribution], colours: Sequence[ColorType]) -> None:

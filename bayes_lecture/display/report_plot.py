@@ -18,6 +18,7 @@ from bayes_lecture.distributions.elements import Element, quietly
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.links.layout import Layout
 
+from .bar_plot import draw_frequencies
 from .calibration_plot import draw_calibration
 from .canvas import BLUE, ORANGE, GivenAxes, axes_for, caption, count_of, finished, say
 from .density_plot import frame_density
@@ -82,6 +83,9 @@ def _draw_draws(ax: Axes, elements: DrawnElements, row: int) -> None:
         return
     draws = elements.values[row].ravel()
     finite = draws[np.isfinite(draws)]
+    if element.proper.discrete:
+        draw_frequencies(ax, element, finite)
+        return
     view = Window.of(element.proper)
     if len(finite):
         middle_half = Window(*np.quantile(finite, [0.25, 0.75]))

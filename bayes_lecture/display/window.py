@@ -6,7 +6,7 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions import Distribution, Mixture
 from bayes_lecture.text.wording import number
 
 _POINTS = 300
@@ -94,6 +94,9 @@ class Curve:
             clear &= np.abs(x - end) >= near
             share = distribution.cdf(end + near) - distribution.cdf(end - near)
             remarks.append(f"Infinite at {number(end)}, with {share:.0%} of the mass within {near:.2g}.")
+        for place, share in _spikes(distribution, x):
+            clear &= np.abs(x - place) >= 2 * np.diff(x).max()
+            remarks.append(f"{share:.0%} of the mass is in a spike at {number(place, view.width)}, too narrow to draw.")
         outside = distribution.cdf(view.low) + distribution.sf(view.high)
         if outside >= 0.01:
             remarks.append(f"{outside:.0%} of the mass lies outside this range.")
@@ -101,3 +104,15 @@ class Curve:
             remarks.append(f"The mass is at {number(distribution.median())}, in a spike too narrow to draw.")
         peak = float(y[clear].max(initial=0)) or 1 / view.width
         return cls(x, np.minimum(y, 1e3 * peak), peak, remarks)
+
+
+def _spikes(distribution: Distribution, x: np.ndarray) -> list[tuple[float, float]]:
+    """The place and the weight of each component of a mixture that falls between the points x."""
+    if not isinstance(distribution, Mixture):
+        return []
+    low, middle, high = distribution.components.ppf(np.array([[0.05], [0.5], [0.95]]))
+    is_spike = (high - low < np.diff(x).max() / 10) & (x[0] <= middle) & (middle <= x[-1])
+    cells = np.searchsorted(x + np.diff(x).max() / np.pi, middle)
+    found = [(cells == cell) & is_spike for cell in np.unique(cells[is_spike])]
+    spikes = [(float(middle[own].mean()), float(distribution.weights[own].sum())) for own in found]
+    return [(place, share) for place, share in spikes if share >= 0.005]

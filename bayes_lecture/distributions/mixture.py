@@ -50,7 +50,8 @@ class _Mixed(Univariate):
         step = _NUMBERS_AT_ONCE // max(size, 1) + 1
         for start in range(0, self.weights.shape[-1], step):
             some = slice(start, start + step)
-            yield self.weights[..., some], self._picked(some), np.expand_dims(x, -1)
+            is_all = step >= self.weights.shape[-1]
+            yield self.weights[..., some], self.components if is_all else self._picked(some), np.expand_dims(x, -1)
 
     def _average(self, values: Values) -> Values:
         return np.sum(self.weights * values, axis=-1, where=self.weights > 0)
@@ -112,6 +113,12 @@ class Mixture(_Mixed, Continuous):
     def _isf(self, q: Values) -> Values:
         return self._quantile(1 - q, q)
 
+    def _interval(self, confidence: Values) -> Bounds:
+        """Both ends in one search, whose cost is mostly in its steps."""
+        tail = np.broadcast_to((1 - confidence) / 2, np.broadcast_shapes(np.shape(confidence), self.batch_shape))
+        low, high = np.asarray(self._quantile(np.stack([tail, 1 - tail]), np.stack([1 - tail, tail])))
+        return low, high
+
     def _quantile(self, below: Values, above: Values) -> Values:
         """It lies between the least and the greatest of the components' own."""
         shape, (flat, below, above) = flatten(self, below, above)
@@ -124,8 +131,10 @@ class Mixture(_Mixed, Continuous):
         def excess(x: np.ndarray, i: np.ndarray) -> np.ndarray:
             i = i.astype(int)
             left, gap = is_left[i], np.empty(x.shape)
-            gap[left] = flat._at(i[left])._cdf_anywhere(x[left]) / below[i[left]] - 1
-            gap[~left] = 1 - flat._at(i[~left])._sf_anywhere(x[~left]) / above[i[~left]]
+            if left.any():
+                gap[left] = flat._at(i[left])._cdf(x[left]) / below[i[left]] - 1
+            if not left.all():
+                gap[~left] = 1 - flat._at(i[~left])._sf(x[~left]) / above[i[~left]]
             return gap
 
         index = np.arange(len(low))

@@ -61,3 +61,9 @@ def test_calibrate():
     model = build(lambda: pm.Binomial("y", pm.DiscreteUniform("n", 1, 9), pm.Beta("p", 2, 2), observed=[1, 2]))
     report = bl.calibrate(model, lambda own, seed: bl.solve(own).draw(random_seed=seed), 10, random_seed=0)
     assert report.verdict == "pass"
+
+
+def test_a_report_plots_frequencies_beside_probabilities():
+    draws = sticky(np.random.default_rng(0), 0.3, 0)
+    bars = bl.check(coin(0.3), {"k": draws}).plot().axes[0].patches
+    assert [bar.get_height() for bar in bars] == pytest.approx([1 - draws.mean(), draws.mean(), 0.7, 0.3])

@@ -54,7 +54,9 @@ def test_a_prior_on_three_points():
         k = pm.Categorical("k", [0.10, 0.25, 0.65])
         pm.Binomial("y", 6, pm.Deterministic("theta", pt.as_tensor([0.2, 0.5, 0.8])[k]), observed=1)
 
-    theta = solved(write)["theta"]
+    exact = solved(write)
+    theta = exact["theta"]
+    assert [bar.get_height() for bar in exact.plot("theta").axes[0].patches[:3]] == pytest.approx([0.10, 0.25, 0.65])
     assert theta.pmf([0.2, 0.5, 0.8, 0.3]) == pytest.approx([0.61674, 0.36760, 0.01566, 0], abs=5e-6)
     assert (theta.mode(), theta.ppf(0.7), theta.hdi(0.9)) == (0.2, 0.5, (0.2, 0.5))
 

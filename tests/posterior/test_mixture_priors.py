@@ -61,3 +61,8 @@ def test_a_mixture_of_dirichlets():
     assert exact["faces"].mean()[0] == pytest.approx(np.exp(exact.score(y=[0])))
     best = optimize.minimize_scalar(lambda x: -exact.logp({"faces": [1 - 2 * x, x, x]}), bounds=(0, 0.5))
     assert exact.map["faces"][1] == pytest.approx(best.x, abs=1e-4)
+
+
+def test_a_plot_says_where_a_spike_is():
+    [ax] = bl.solve(build(lambda: spike_and_slab(1.5))).plot().axes
+    assert "45% of the mass is in a spike at" in ax.get_title("right")
