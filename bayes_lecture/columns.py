@@ -1,11 +1,15 @@
 """Users' lists, arrays and dataframe columns as numbers or as labels, with nothing recast silently."""
 
+from collections.abc import Mapping
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 
 from . import domains
 from .distinct import distinct
 from .domains import BadValue
+from .labels import labelled_axes
 
 
 def as_numbers(subject: str, values: object, keep_integers: bool = False) -> np.ndarray:
@@ -44,6 +48,19 @@ def as_labels(subject: str, values: object) -> tuple[np.ndarray, pd.Index]:
     if codes.size and codes.min() < 0:
         raise BadValue(subject, "a label (leave out rows that are missing)", None, (int(codes.argmin()),))
     return codes, labels
+
+
+def require_same_rows(columns: Mapping[str, object]) -> None:
+    """Rows are paired by position. pandas pairs them by its index, so refuse where the two would differ."""
+    indexes = [(name, axes[0]) for name, x in columns.items() if (axes := labelled_axes(x))]
+    for (first, one), (second, other) in combinations(indexes, 2):
+        if len(one) != len(other) or one.equals(other):
+            continue
+        if one.isin(other).all() and other.isin(one).all():
+            raise ValueError(
+                f"{first} and {second} have the same index in different orders. To pair their rows by index, pass "
+                f"{second}.reindex({first}.index). To pair them by position, pass {second}.to_numpy()."
+            )
 
 
 def is_categorical(values: object) -> bool:

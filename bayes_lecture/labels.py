@@ -2,11 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayes_lecture.text.wording import first_few
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +47,19 @@ class Labels:
         return first_few((self.element(int(position)) for position in positions), len(positions), most)
 
 
+def labelled_axes(values: Any) -> list["pd.Index"]:
+    """The labels along each axis of a Series, a DataFrame or a DataArray. Anything else has none."""
+    if hasattr(type(values), "get_index") and hasattr(values, "ndim"):
+        return [values.get_index(dim) for dim in values.dims]
+    return values.axes if isinstance(getattr(values, "axes", None), list) else []
+
+
 def arranged(subject: str, values: Any, coords: Sequence[Sequence[Hashable] | np.ndarray]) -> Any:
-    """A pandas Series or DataFrame with its last axes in the order of the last `coords`; anything else as it is.
+    """Labelled values with their last axes in the order of the last `coords`; anything else as it is.
 
     pandas' default numbering counts as no labels.
     """
-    axes = values.axes if isinstance(getattr(values, "axes", None), list) else []
+    axes = labelled_axes(values)
     for axis, wanted in zip(reversed(range(len(axes))), reversed(coords), strict=False):
         given = axes[axis]
         if type(given).__name__ == "RangeIndex" and given.start == 0:
@@ -59,7 +69,7 @@ def arranged(subject: str, values: Any, coords: Sequence[Sequence[Hashable] | np
             raise ValueError(
                 f"{subject} has the labels {list(given[:8])}, where {np.asarray(wanted)[:8].tolist()} are expected"
             )
-        values = values.take(found, axis=axis)
+        values = values.take(found, axis=axis) if hasattr(values, "take") else values[(slice(None),) * axis + (found,)]
     return values
 
 

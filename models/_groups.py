@@ -13,10 +13,11 @@ from pytensor.tensor import TensorVariable
 
 from bayes_lecture import limits
 from bayes_lecture.arguments import Column
+from bayes_lecture.columns import require_same_rows
 from bayes_lecture.domains import REAL, Domain
 from bayes_lecture.labels import arranged
 
-from ._inputs import checked, require_one_reading, require_same_rows, sorted_labels
+from ._inputs import checked, require_one_reading, sorted_labels
 
 # A mapping's keys are labels, of any type.
 type Hyperparameter = ArrayLike | Mapping[Any, ArrayLike]
@@ -43,7 +44,7 @@ class Groups:
     @classmethod
     def of(cls, by: Column | None, rows: int, **columns: object) -> "Groups":
         """`columns` are the other arguments that have a value for each row."""
-        require_same_rows(**columns, by=by)
+        require_same_rows(columns | {"by": by})
         if by is None:
             return cls()
         codes, labels, rival_order = sorted_labels("by", by)

@@ -1,7 +1,6 @@
 """Checks users' data before PyMC sees them, since PyMC turns 0.9 into 0 without a word."""
 
 from collections.abc import Hashable
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -35,19 +34,6 @@ def per_row(name: str, values: object, rows: int, domain: Domain) -> np.ndarray:
             f"{name} must be one number, or one for each of the {rows:,} rows, but has shape {numbers.shape}"
         )
     return numbers
-
-
-def require_same_rows(**columns: object) -> None:
-    """Rows are paired by position. pandas pairs them by its index, so refuse where the two would differ."""
-    indexes = [(name, x.index) for name, x in columns.items() if isinstance(x, pd.Series | pd.DataFrame)]
-    for (first, one), (second, other) in combinations(indexes, 2):
-        if len(one) != len(other) or one.equals(other):
-            continue
-        if one.isin(other).all() and other.isin(one).all():
-            raise ValueError(
-                f"{first} and {second} have the same index in different orders. To pair their rows by index, pass "
-                f"{second}.reindex({first}.index). To pair them by position, pass {second}.to_numpy()."
-            )
 
 
 def column_names(data: object, count: int) -> list[Hashable]:

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from bayes_lecture import domains
-from bayes_lecture.columns import as_labels, as_numbers
+from bayes_lecture.columns import as_labels, as_numbers, require_same_rows
 from bayes_lecture.model import laws
 from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.model.rows.schema import Axis, axis_of, schema_of
 
 from . import groups, labelling
+from .pairing import require_model_order, require_order_of_elements, rows_are_elements
 from .reduced import ReducedModel
 
 # Whole numbers for an index could be positions or labels. The keyword says that they are labels if it is the name of
@@ -30,6 +31,7 @@ class Given:
 
 
 def read_keywords(reduced: ReducedModel, keywords: Mapping[str, object]) -> Given:
+    require_same_rows(keywords)
     schema = schema_of(reduced.problem)
     arrays: dict[str, np.ndarray] = {}
     labelled_dims: set[str | None] = set()
@@ -44,6 +46,7 @@ def read_keywords(reduced: ReducedModel, keywords: Mapping[str, object]) -> Give
             arrays[name] = _numbers(problem, name, keyword, values)
             continue
 
+        require_model_order(problem, name, keyword, values)
         codes, labels = as_labels(keyword, values)
         are_marked = _are_marked_as_labels(problem, axis, keyword)
         labels = labelling.own_labels(problem, axis, keyword, codes, labels, are_marked)
@@ -89,11 +92,12 @@ def column_labels(problem: Problem, name: str) -> pd.Index | None:
     """The labels along the second axis of a matrix-shaped input."""
     variable = problem.description.observed.get(name)
     dim = (problem.description.dims.get(name) or (None,))[-1]
-    if variable is not None and variable.event_ndim == 1 and dim not in problem.coords:
+    is_vector = variable is not None and variable.event_ndim == 1
+    if variable is not None and is_vector and dim not in problem.coords:
         # Each row is a vector, whose elements are labelled as those of its parameters are.
         vectors = [x for x, ndim in zip(variable.inputs, variable.parameter_ndims, strict=False) if ndim and x.ndim]
         dim = next(filter(None, (axis_of(problem, x, x.ndim - 1).dim for x in vectors)), None)
-    elif (variable.value.ndim if variable else problem.data[name].ndim) != 2:
+    elif not is_vector and (variable.value.ndim if variable else problem.data[name].ndim) != 2:
         return None
     return problem.index(dim) if dim in problem.coords else None
 
@@ -123,10 +127,13 @@ def _are_marked_as_labels(problem: Problem, axis: Axis, keyword: str) -> bool:
 
 
 def _numbers(problem: Problem, name: str, keyword: str, values: object) -> np.ndarray:
+    if isinstance(values, pd.DataFrame) and rows_are_elements(problem, name):
+        require_order_of_elements(problem, keyword, values.index)
     if isinstance(values, Mapping | pd.Series):
         values = _by_column(problem, name, keyword, pd.Index(list(values.keys())), values)
     elif hasattr(values, "columns"):
         values = _by_column(problem, name, keyword, pd.Index(list(values.columns)), values)
+    require_model_order(problem, name, keyword, values)
     numbers = as_numbers(keyword, values)
     return in_type_of_data(problem, name, keyword, numbers) if name in problem.data else numbers
 

@@ -15,12 +15,13 @@ from bayes_lecture.conjugate.statistics import Statistic
 from bayes_lecture.domains import BadValue
 from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.model.rows.schema import schema_of
-from bayes_lecture.tables import DEFAULT_READING, Batch, Reading, is_partitioned, open_table, reduce_partitions
+from bayes_lecture.tables import DEFAULT_READING, Batch, Reading, Table, is_partitioned, open_table, reduce_partitions
 
 from . import groups
 from .fingerprint import Fingerprint
 from .keywords import label_axis, resolve
 from .new_rows import add_rows
+from .pairing import require_order_of_elements, rows_are_elements
 from .reduced import ReducedModel
 from .table_columns import Columns, column_kinds, label_columns, likely_columns, match_columns, names_of
 
@@ -57,8 +58,11 @@ def add_table(
     numbers, labels = column_kinds(reduced.problem, columns)
     from_file = list(label_columns(reduced.problem, table, columns))
 
+    of_elements = _labels_of_elements(reduced.problem, source, table, columns)
+
     na_is_label = {column.name for column in from_file if column.has_na_as_label}
-    batches = table.batches(numbers, labels, progress, na_is_label, with_gaps=True)
+    batches = table.batches(numbers, [*labels, *of_elements], progress, na_is_label, with_gaps=True)
+    batches = map(partial(_in_model_order, reduced.problem, of_elements), batches)
     for column in from_file:
         batches = map(column.respelled, batches)
 
@@ -74,6 +78,22 @@ def add_table(
         if column.is_text:
             column.spellings.refuse_look_alikes(new.problem.index(column.dim))
     return earlier, new
+
+
+def _labels_of_elements(problem: Problem, source: object, table: Table, columns: Columns) -> list[str]:
+    """Where rows are paired with an unknown's elements by position: the columns whose labels must agree with that."""
+    if not any(rows_are_elements(problem, resolve(problem, key)) for key in columns):
+        return []
+    for part in source.values() if isinstance(source, Mapping) else source if isinstance(source, list) else [source]:
+        if isinstance(part, pd.Series | pd.DataFrame):
+            require_order_of_elements(problem, "the table", part.index)
+    return [name for name in map(table.names.find, problem.coords) if name and name not in names_of(columns)]
+
+
+def _in_model_order(problem: Problem, of_elements: list[str], batch: Batch) -> Batch:
+    for name in of_elements:
+        require_order_of_elements(problem, f"the table's column {name}", pd.Index(np.asarray(batch.columns[name])))
+    return batch
 
 
 def _names_columns(value: object) -> TypeGuard[str | list[str]]:
@@ -195,7 +215,7 @@ def _in_table(error: BadValue, batch: Batch, columns: Columns, problem: Problem)
     for key, names in columns.items():
         if error.subject in (key, *_subjects(problem, resolve(problem, key))):
             column = names if isinstance(names, str) or len(error.index) < 2 else names[error.index[1]]
-            return ValueError(f"TableColumn {column!r}, row {row}: {error.value!r} is not {error.requirement}.")
+            return ValueError(f"Column {column!r}, row {row}: {error.value!r} is not {error.requirement}.")
     return ValueError(f"Row {row}: {error.subject} must be {error.requirement}, but is {error.value!r}.")
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bayes_lecture.arguments import Column, RandomSeed
 from bayes_lecture.errors import UndefinedEstimateWarning
-from bayes_lecture.labels import Labels, arranged
+from bayes_lecture.labels import Labels, arranged, labelled_axes
 
 from .labelled import Labelled
 from .record import Shape
@@ -545,7 +545,7 @@ class Distribution(Labelled):
 
     def _floats(self, x: ArrayLike) -> Values:
         """Labelled values are matched to a labelled last axis. Beside an unlabelled one, they are just points."""
-        if hasattr(x, "axes") and self.labels and self.labels.coords:
+        if self.labels and self.labels.coords and labelled_axes(x):
             last = self.labels.coords[-1]
             if not np.array_equal(last, np.arange(len(last))):
                 x = arranged("x", x, self.labels.coords[-max(self.event_ndim, 1) :])

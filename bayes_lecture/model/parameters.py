@@ -18,7 +18,7 @@ from .graph.description import Variable
 from .graph.expression import Evaluator, Expression
 from .laws import Law
 from .links import forms
-from .links.forms import Affine, Form, Monomial, NotConjugate
+from .links.forms import Affine, Form, NotConjugate
 from .links.interpret import Interpreter
 from .problem import Problem
 
@@ -83,7 +83,7 @@ class Parameters:
         if self.law.support is not None:
             check(self.law.support.requirement, self.law.support.contains(y))
         if self.law.agree is not None:
-            known = {key: _known_or_nan(self.forms.get(key)) for key in self.law.parameters}
+            known = {key: _known_or_nan(self.forms.get(key), domain) for key, domain in self.law.parameters.items()}
             if not any(self.law.parameters[key].ndim for key in self.blocked):
                 check(*self.law.agree(y, **known))
 
@@ -144,10 +144,10 @@ def _read(subject: str, expression: Expression, interpret: Interpreter) -> Form:
     return form if forms.is_link(form) else np.asarray(form, float)
 
 
-def _known_or_nan(form: Form | None) -> np.ndarray:
+def _known_or_nan(form: Form | None, domain: Domain) -> np.ndarray:
     if isinstance(form, np.ndarray):
         return form
-    whole = form.shape[-1:] if isinstance(form, Monomial) and form.whole_ndim else ()
+    whole = form.shape[-1:] if form is not None and domain.ndim else ()
     return np.full(whole, np.nan)
 
 

@@ -32,7 +32,7 @@ def _without_a_clear_likelihood(problem: Problem) -> dict[str, str]:
 
 WHY_NO_MLE = WhyNot(
     "the likelihood has no single maximum there. It has no rows, too few to tell the unknowns apart, "
-    "or no spread from which to estimate a precision",
+    "no spread from which to estimate a precision, or a formula that overflows while it is still high",
     _without_a_clear_likelihood,
 )
 WHY_NO_MAP = WhyNot(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bayes_lecture.columns import require_same_rows
 from bayes_lecture.tables.source import Source
 
 
@@ -33,6 +34,7 @@ class Columns(Source):
         self._values = {str(name): values for name, values in columns.items()}
 
     def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[pa.Table]:
+        require_same_rows({name: self._values[name] for name in (*numbers, *labels)})
         arrays = {name: self._array(name, is_label=name in labels) for name in (*numbers, *labels)}
         lengths = {name: len(array) for name, array in arrays.items()}
         if len(set(lengths.values())) > 1:
