@@ -192,3 +192,21 @@ def test_a_mixture_that_is_too_large_is_refused_and_a_part_of_it_is_not(monkeypa
     last = exact["last"].mean()
     monkeypatch.undo()
     assert exact["level"].mean()[-1] == pytest.approx(last)
+
+
+@pytest.mark.parametrize("spelling", ["centred", "scaled", "scaled twice", "zero sum", "walk"])
+def test_rows_that_are_condensed_for_the_nodes_obey_bayes_identity(spelling):
+    rng = np.random.default_rng(0)
+    i, j, k = rng.integers([40, 6, 40], size=(300, 3)).T
+    with pm.Model() as model:
+        spread = pm.HalfNormal("spread")
+        effect = {
+            "centred": lambda: pm.Normal("a", 0, spread, shape=40)[i],
+            "scaled": lambda: spread * pm.Normal("a", shape=40)[i],
+            "scaled twice": lambda: spread * pm.Normal("a", shape=40)[i] + model["a"][k],
+            "zero sum": lambda: spread * pm.ZeroSumNormal("a", shape=40)[i],
+            "walk": lambda: pm.GaussianRandomWalk("a", sigma=spread, init_dist=pm.Normal.dist(), shape=40)[i],
+        }[spelling]()
+        mu = pm.Flat("intercept") + effect + pm.Normal("b", shape=6)[j]
+        pm.Normal("y", mu, pm.HalfNormal("noise") if spelling == "centred" else 1, observed=rng.normal(i / 20 + j))
+    assert identity_gap(model) < 1e-8

@@ -1,6 +1,6 @@
 """Least squares by a triangular factor, at the cost that the equations' structure allows: dense, grouped or banded."""
 
-from .base import Combinations, Equations, Factor, Slot, Structure, looked_up
+from .base import Combinations, Equations, Factor, Slot, Structure, condensed, looked_up
 from .choice import cheapest_structure, connected_sets
 from .dense import Dense
 from .rank import has_tiny_pivot, is_dependent
@@ -13,6 +13,7 @@ __all__ = [
     "Slot",
     "Structure",
     "cheapest_structure",
+    "condensed",
     "connected_sets",
     "has_tiny_pivot",
     "is_dependent",

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy import sparse
 
 from bayes_lecture.distributions.record import Shape
 
@@ -99,6 +100,19 @@ class Structure(Protocol):
         """R and c."""
 
 
+def condensed(equations: Equations, structure: Structure) -> Equations:
+    """The rows of R and c, which stand for any number of equations without nodes, and have their structure."""
+    factor, response = structure.factorise([equations], ())
+    rows, columns, values = factor.above_diagonal()
+    size = len(response)
+    root = sparse.csr_array((values, (rows, columns)), shape=(size, size)) + sparse.diags_array(factor.diagonal)
+    lengths = np.diff(root.indptr)
+    is_used = np.arange(lengths.max()) < lengths[:, None]
+    coordinates, slopes = np.full(is_used.shape, -1), np.zeros(is_used.shape)
+    coordinates[is_used], slopes[is_used] = root.indices, root.data
+    return Equations(coordinates, slopes, response, np.ones(1))
+
+
 def looked_up(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """`table[positions]`, where −1 stands for none and stays."""
     return np.append(table, -1)[positions]
@@ -111,12 +125,18 @@ def as_columns(equations: Sequence[Equations], across: int, batch: Shape) -> np.
     for x in equations:
         count = len(x.coordinates)
         nodes = np.broadcast_shapes(x.slopes.shape[:-2], x.response.shape[:-1])
-        unweighted = np.zeros((*nodes, count, across + 1), order="F")
-        unweighted[..., -1] = x.response
-        for slot, coordinates in enumerate(x.coordinates.T):
-            used = np.flatnonzero(coordinates >= 0)
-            unweighted[..., used, coordinates[used]] += x.slopes[..., used, slot]
-        np.multiply(unweighted, x.weight[..., None], out=columns[:, start : start + count].T)
+        unweighted = np.zeros(((across + 1) * count, *nodes))
+        # An unused slot falls on the last column, which the response then overwrites.
+        positions = x.coordinates.T * count + np.arange(count)
+        slopes = np.broadcast_to(x.slopes, nodes + x.coordinates.shape).T
+        if nodes:
+            for own, values in zip(positions, slopes, strict=True):
+                unweighted[own] += values
+        else:
+            np.add.at(unweighted, positions.ravel(), slopes.ravel())
+        by_row = unweighted.reshape((across + 1, count, *nodes)).T
+        by_row[..., -1] = x.response
+        np.multiply(by_row, x.weight[..., None], out=columns[:, start : start + count].T)
         start += count
     return columns
 

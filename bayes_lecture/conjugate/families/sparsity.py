@@ -1,11 +1,12 @@
 """What is the same at every node of a Gaussian system: which coordinates share rows, and how they are factored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from bayes_lecture.conjugate.factors import cheapest_structure
+from bayes_lecture.conjugate.factors import Equations, cheapest_structure, condensed
 from bayes_lecture.conjugate.statistics import LinearRows
 from bayes_lecture.distinct import distinct
 from bayes_lecture.limits import MOST_NUMBERS
@@ -24,32 +25,40 @@ class Filled:
     ----------
     cell, place
         Where each is among the factors.
-    values
-        Its [slopes..., response].
-    is_known
-        Which of its slots hold an unknown that is fixed at each node.
-    coordinates
-        Those that its slots involve.
+    coordinates, slopes, response
+        Its equation, but for what depends on the node.
+    factors
+        For each slope, the first of the statistic's slots that has the same factor.
+    known_slopes
+        Its slopes on the unknowns that are fixed at each node, by the statistic's slots. Empty if there are none.
     scales, which_scale
         The distinct columns of the rows' scales, and which one each row has.
     """
 
     cell: np.ndarray
     place: np.ndarray
-    values: np.ndarray
-    is_known: np.ndarray
     coordinates: np.ndarray
+    slopes: np.ndarray
+    response: np.ndarray
+    factors: np.ndarray
+    known_slopes: np.ndarray
     scales: np.ndarray
     which_scale: np.ndarray
 
     @classmethod
-    def of(cls, rows: LinearRows, coordinates: np.ndarray) -> "Filled":
+    def of(cls, rows: LinearRows, coordinates: np.ndarray, signs: np.ndarray) -> "Filled":
         """`coordinates` are those of each column of each cell, as (cell, slot, sign)."""
         is_known = (coordinates < 0).all(axis=-1)
         cell, place = np.nonzero(rows.moments.factor.any(axis=-1) & ~is_known.all(axis=-1)[:, None])
         values = rows.moments.equations(cell, place)
+        slopes, response = values[:, :-1], values[:, -1]
+        known_slopes = slopes * is_known[cell] if is_known.any() else np.zeros(0)
+        slots = np.array([rows.factors.index(factor) for factor in rows.factors], int)
+        signed, factors = _by_row(slopes[..., None] * signs), np.repeat(slots, len(signs))[None]
         scales, which_scale = distinct(rows.scales[cell]) if len(cell) else (cell, cell)
-        return cls(cell, place, values, is_known[cell], _by_row(coordinates)[cell], scales, which_scale)
+        return cls(
+            cell, place, _by_row(coordinates)[cell], signed, response, factors, known_slopes, scales, which_scale
+        )
 
 
 class Sparsity:
@@ -67,7 +76,7 @@ class Sparsity:
         self.sizes = np.bincount(self.component)
         self.structure = cheapest_structure(ties, self.component, np.repeat(coordinates.sizes, coordinates.sizes))
 
-        self.filled = [Filled.of(x, own) for x, own in zip(rows, by_cell, strict=True)]
+        self.filled = [Filled.of(x, own, coordinates.signs) for x, own in zip(rows, by_cell, strict=True)]
         self.numbers = self.structure.numbers(sum(len(x.cell) for x in self.filled))
         if self.numbers > MOST_NUMBERS:
             raise NotConjugate(
@@ -75,6 +84,27 @@ class Sparsity:
                 f"each other, which takes {self.numbers:,} numbers and is past the limit of {MOST_NUMBERS:,}"
             )
         self.scale_of = self._scales(rows, ties, members)
+        self._rows = rows
+
+    @cached_property
+    def for_many_nodes(self) -> list[Filled]:
+        """The same as `filled`, in fewer rows wherever that can be done once for all nodes."""
+        return [self._condensed(x, filled) for x, filled in zip(self._rows, self.filled, strict=True)]
+
+    def _condensed(self, rows: LinearRows, filled: Filled) -> Filled:
+        """The nodes must only weight all the rows alike, and multiply each coordinate's slopes alike."""
+        size = self.coordinates.size
+        if len(filled.slopes) < 2 * size + 1 or len(filled.scales) > 1 or filled.known_slopes.size:
+            return filled
+        used = filled.coordinates >= 0
+        factors = np.broadcast_to(filled.factors, used.shape)[used]
+        factor_of = np.zeros(size, int)
+        factor_of[filled.coordinates[used]] = factors
+        if np.any(factor_of[filled.coordinates[used]] != factors):
+            return filled
+        few = condensed(Equations(filled.coordinates, filled.slopes, filled.response, np.ones(1)), self.structure)
+        factors = factor_of[few.coordinates]
+        return replace(filled, coordinates=few.coordinates, slopes=few.slopes, response=few.response, factors=factors)
 
     def scale_elements(self, rows: LinearRows) -> np.ndarray:
         """Which element of the unknown scale each cell has, or −1."""
@@ -102,6 +132,6 @@ type Sparsities = dict[tuple[tuple[str, ...], str | None, int], Sparsity]
 """By a system's members, its scale and its number of statistics."""
 
 
-def _by_row(coordinates: np.ndarray) -> np.ndarray:
-    cells, slots, signs = coordinates.shape
-    return coordinates.reshape(cells, slots * signs)
+def _by_row(by_sign: np.ndarray) -> np.ndarray:
+    cells, slots, signs = by_sign.shape
+    return by_sign.reshape(cells, slots * signs)

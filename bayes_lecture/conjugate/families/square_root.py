@@ -31,11 +31,13 @@ class GaussianSystem:
     ) -> None:
         self.inputs, self.members, self.rows = inputs, members, rows
         key = (tuple(members), scale, len(rows))
-        if key not in inputs.sparsities:
+        is_first_node = key not in inputs.sparsities
+        if is_first_node:
             inputs.sparsities[key] = Sparsity(inputs.layout, members, scale, rows)
         self.sparsity: Sparsity = inputs.sparsities[key]
         self.coordinates = self.sparsity.coordinates
 
+        self._filled = self.sparsity.for_many_nodes if inputs.batch and not is_first_node else self.sparsity.filled
         equations = self.equations()
         self.deficient = np.zeros(len(self.sparsity.sizes), bool)
         self.factor, response = self._factorised(equations)
@@ -53,23 +55,20 @@ class GaussianSystem:
     def equations(self) -> list[Equations]:
         """Those of each statistic's filled rows, at the fixed unknowns."""
         theta = self.inputs.layout.flatten(self.inputs.fixed)
-        return [self._equations(x, filled, theta) for x, filled in zip(self.rows, self.sparsity.filled, strict=True)]
+        return [self._equations(x, filled, theta) for x, filled in zip(self.rows, self._filled, strict=True)]
 
     def _equations(self, rows: LinearRows, filled: Filled, theta: np.ndarray) -> Equations:
-        slopes, response, weight = filled.values[:, :-1], filled.values[:, -1], np.ones(1)
+        slopes, response, weight = filled.slopes, filled.response, np.ones(1)
         if any(rows.factors):
-            slopes = slopes * rows.multipliers(theta)
-        if filled.is_known.any():
-            terms = slopes * theta[..., rows.columns[filled.cell]]
-            response = response - np.where(filled.is_known, terms, 0.0).sum(axis=-1)
+            slopes = slopes * rows.multipliers(theta)[..., 0, filled.factors]
+        if filled.known_slopes.size:
+            known = theta[..., rows.columns[filled.cell]] * rows.multipliers(theta)
+            response = response - np.vecdot(filled.known_slopes, known)
         if rows.view is not None and rows.scale_names & self.inputs.fixed.keys():
             weight = rows.view(theta[..., filled.scales]) ** 0.5
             if (own := self.sparsity.scale) is not None:
                 weight = np.where(self.inputs.layout.holds(own, filled.scales), 1.0, weight)
             weight = weight if len(filled.scales) == 1 else weight[..., filled.which_scale]
-        if not self.coordinates.are_elements:
-            signed = slopes[..., None] * self.coordinates.signs
-            slopes = signed.reshape(slopes.shape[:-2] + filled.coordinates.shape)
         return Equations(filled.coordinates, slopes, response, weight)
 
     def _factorised(self, equations: list[Equations]) -> tuple[Factor, np.ndarray]:

@@ -1,5 +1,7 @@
 """The triangular factor R of each group of rows, with RᵀR = AᵀA, found without forming AᵀA."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
@@ -49,14 +51,17 @@ def _gram_schmidt(columns: np.ndarray, groups: np.ndarray | None, count: int, pi
     width, rows, *nodes = columns.shape
     scratch = np.empty(columns.shape[1:])
     groups = None if count == 1 else groups
-    if nodes and groups is not None:
+    has_many_nodes = math.prod(nodes) > 1
+    if has_many_nodes and groups is not None:
         members = sparse.csc_array((np.ones(rows), groups, np.arange(rows + 1)), shape=(count, rows))
 
     def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         if groups is None:
             return np.einsum("i...,i...->...", a, b)[None]
         np.multiply(a, b, out=scratch)
-        return members @ scratch if nodes else np.bincount(groups, scratch, count)
+        return (
+            members @ scratch if has_many_nodes else np.bincount(groups, scratch.ravel(), count).reshape(count, *nodes)
+        )
 
     transposed = np.zeros((width, pivots, count, *nodes))
     for i, pivot in enumerate(columns[:pivots]):
