@@ -17,6 +17,7 @@ from pytensor.graph.utils import MethodNotDefined
 from pytensor.tensor.subtensor import unflatten_index_variables
 from scipy import sparse, special
 
+from bayes_lecture.distributions.matrices import diagonal, solve_lower
 from bayes_lecture.errors import NoExactSolution
 
 from .expression import MIXED
@@ -173,9 +174,13 @@ def inverse(x: np.ndarray) -> np.ndarray:
 
 
 def solve_triangular(lower: bool, b_ndim: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    triangle = np.tril(a) if lower else np.triu(a)
+    """By substitution, which reads only the one triangle. NaN for the singular matrices only."""
     columns = b[..., None] if b_ndim == 1 else b
-    solution = inverse(triangle) @ columns
+    # Read backwards, an upper triangle is a lower one.
+    order = slice(None, None, 1 if lower else -1)
+    solution = solve_lower(a[..., order, order], columns[..., order, :])[..., order, :]
+    is_singular = np.any(diagonal(a) == 0, axis=-1)
+    solution = np.where(is_singular[..., None, None], np.nan, solution)
     return solution[..., 0] if b_ndim == 1 else solution
 
 
