@@ -1,4 +1,4 @@
-"""Series, crossed effects and Gaussian processes, beside `pm.sample`. Each route runs once, and is timed in CPU time."""
+"""Series, crossed effects and Gaussian processes, beside `pm.sample`. Each route runs once, in CPU time."""
 
 import time
 

@@ -48,7 +48,7 @@ class Parameters:
             try:
                 read[key] = read[key] if key in read else _read(f"{key} of {variable.name}", expression, interpret)
                 if key == "scale" and law.rate and expression.name == "reciprocal" and not forms.is_link(read[key]):
-                    domain.require(f"{law.rate} of {variable.name}", interpret(expression.inputs[0]))
+                    domain.require(f"{law.rate} of {variable.name}", np.asarray(interpret(expression.inputs[0])))
                 _validate(f"{key} of {variable.name}", read[key], domain)
             except NotConjugate as obstacle:
                 blocked[key] = str(obstacle)

@@ -57,17 +57,21 @@ class LinearRows(Statistic):
 
         shape = np.broadcast_shapes(y.shape, mu.shape, sigma.shape)
         rows, slots = math.prod(shape), forms.slots(mean)
-        cells, keys = find_cells([flat(x, shape) for x in (*(slot[0] for slot in slots), scale)], rows)
+        columns = [flat(own, shape) for own, _, _ in slots]
+        cells, keys = find_cells([*columns, flat(scale, shape)], rows)
         if (numbers := len(keys) * (len(slots) + 2) ** 2) > MOST_NUMBERS:
             raise NotConjugate(
                 f"rows of {len(slots):,} terms, which take {numbers:,} numbers, past the limit of {MOST_NUMBERS:,}"
             )
         weight = flat(1 / np.asarray(spread, float), shape)
-        values = [flat(x, shape) for x in (*(slot[1] for slot in slots), response)]
-        constant += np.log(weight).sum() * (rows // max(weight.size, 1)) - rows * math.log(2 * math.pi) / 2
-        names = mean.unknowns, getattr(sigma, "unknowns", frozenset[str]())
-        moments = Moments.of(values, weight, cells, len(keys), rows)
-        return cls(like.layout, *names, keys, moments, tuple(slot[2] for slot in slots), view, float(constant))
+        slopes = [flat(own, shape) for _, own, _ in slots]
+        moments = Moments.of([*slopes, flat(response, shape)], weight, cells, len(keys), rows)
+
+        rows_per_weight = rows // max(weight.size, 1)
+        constant += np.log(weight).sum() * rows_per_weight - rows * math.log(2 * math.pi) / 2
+        scale_names = sigma.unknowns if forms.is_link(sigma) else frozenset[str]()
+        factors = tuple(factor for _, _, factor in slots)
+        return cls(like.layout, mean.unknowns, scale_names, keys, moments, factors, view, float(constant))
 
     @property
     def columns(self) -> np.ndarray:
@@ -106,7 +110,9 @@ class LinearRows(Statistic):
         if not any(self.factors):
             return np.ones(len(self.factors))
         one = xp.ones_like(theta[..., 0])
-        return xp.stack([one if x is None else x[1](theta[..., x[0]], xp) for x in self.factors], axis=-1)[..., None, :]
+        values = {(column, view): view(theta[..., column], xp) for column, view in filter(None, self.factors)}
+        by_slot = [values[factor] if factor else one for factor in self.factors]
+        return xp.stack(by_slot, axis=-1)[..., None, :]
 
     def coefficients(self, theta: np.ndarray, xp: ModuleType = np) -> np.ndarray:
         """What multiplies [slopes..., response] in each cell's residual."""

@@ -6,13 +6,17 @@ Arrays stay as small as broadcasting allows: a scalar unknown behind a million r
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, TypeGuard
+from types import ModuleType
+from typing import Literal, TypeGuard, cast
 
 import numpy as np
 
 from bayes_lecture.caching import remembered
 
 from .layout import Layout
+
+type Base = Literal["value", "exp", "inverse", "determinant"]
+type Function = Literal["value", "log", "logdet"]
 
 
 class NotConjugate(Exception):
@@ -24,9 +28,9 @@ class View:
     """φ = θ^power, or exp(θ)^power. The other two bases stand for a matrix's inverse and determinant."""
 
     power: float = 1.0
-    base: Literal["value", "exp", "inverse", "determinant"] = "value"
+    base: Base = "value"
 
-    def __call__(self, theta: Any, xp: Any = np) -> Any:
+    def __call__(self, theta: np.ndarray, xp: ModuleType = np) -> np.ndarray:
         return xp.exp(self.power * theta) if self.base == "exp" else theta**self.power
 
     def inverse(self, phi: np.ndarray) -> np.ndarray:
@@ -97,7 +101,7 @@ class Term:
 
     columns: np.ndarray
     weights: np.ndarray
-    function: Literal["value", "log", "logdet"] = "value"
+    function: Function = "value"
     factor: tuple[int, View] | None = None
 
     def map(self, change: Callable[[np.ndarray], np.ndarray]) -> "Term":
@@ -169,19 +173,20 @@ def blank(link: Link) -> np.ndarray:
     return np.broadcast_to(False, link.shape)
 
 
-def map_arrays(link: Link, change: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> Link:
+def map_arrays[L: Link](link: L, change: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> L:
     """The link with `change` applied to each of its arrays, which it receives with one leading axis."""
     if isinstance(link, Monomial):
         columns, coefficient = (change(x[None])[0, ...] for x in (link.columns, link.coefficient))
-        return replace(link, shape=shape, columns=columns, coefficient=coefficient)
+        return cast(L, replace(link, shape=shape, columns=columns, coefficient=coefficient))
     terms = tuple(term.map(change) for term in link.terms)
-    return replace(link, shape=shape, offset=change(link.offset[None])[0, ...], terms=terms)
+    offset = change(link.offset[None])[0, ...]
+    return cast(L, replace(link, shape=shape, offset=offset, terms=terms))
 
 
-def broadcast(link: Link, shape: tuple[int, ...]) -> Any:
+def broadcast[L: Link](link: L, shape: tuple[int, ...]) -> L:
     shape = np.broadcast_shapes(link.shape, shape)
     if len(shape) == len(link.shape):
-        return link if shape == link.shape else replace(link, shape=shape)
+        return link if shape == link.shape else cast(L, replace(link, shape=shape))
     return map_arrays(link, lambda x: padded(x, len(shape), lead=1), shape)
 
 
@@ -244,7 +249,7 @@ def monomial(link: Link) -> Monomial:
 def add(a: Form, b: Form) -> Link:
     if isinstance(a, Monomial) and isinstance(b, Monomial) and _always_alike(a, b):
         return replace(broadcast(a, b.shape), coefficient=np.asarray(a.coefficient + b.coefficient))
-    like: Any = a if is_link(a) else b
+    like = next(x for x in (a, b) if is_link(x))
     x, y = broadcast(affine(a, like), b.shape), broadcast(affine(b, like), a.shape)
     return Affine(x.layout, x.unknowns | y.unknowns, x.shape, np.asarray(x.offset + y.offset), x.terms + y.terms)
 
@@ -276,7 +281,7 @@ def multiply(a: Form, b: Form) -> Form:
     x, y = monomial(a), monomial(b)
     if not (_alike(x, y) and x.positive):
         raise NotConjugate("a product of unknowns")
-    product: Any = scale(broadcast(x, y.shape), y.coefficient)
+    product = monomial(scale(broadcast(x, y.shape), y.coefficient))
     if (power := x.view.power + y.view.power) == 0:
         return np.broadcast_to(product.coefficient, product.shape)
     return replace(product, view=replace(x.view, power=power))

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
+from typing import cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Interpreter:
         self.evaluate = Evaluator(values)
         self.results: dict[Expression, Form] = {}
 
-    def __call__(self, node: Expression) -> Any:
+    def __call__(self, node: Expression) -> Form:
         if not node.unknowns & self.symbols:
             return self.evaluate(node)
         if node.kind == "unknown":
@@ -55,34 +55,48 @@ class Interpreter:
                 chosen, shape = others[not first.flat[0]], np.broadcast_shapes(*(x.shape for x in arguments))
                 return forms.broadcast(chosen, shape) if forms.is_link(chosen) else np.broadcast_to(chosen, shape)
             case "elementwise" if node.name == "where" and not forms.is_link(first):
-                return _select(others, lambda *parts: np.where(first, *parts))
+                return _select(others, lambda if_true, if_false: np.where(np.asarray(first), if_true, if_false))
             case "elementwise" if node.name in _ELEMENTWISE:
                 return _ELEMENTWISE[node.name](*arguments)
             case "choice" if not forms.is_link(first):
                 return node.compute(*arguments)
-            case "transpose":
-                return forms.map_arrays(first, node.compute, node.compute(forms.blank(first)).shape)
-            case "broadcast":
-                return forms.broadcast(first, node.compute(forms.blank(first), *others).shape)
-            case "gather" if any(forms.is_link(x) for x in others):
-                raise NotConjugate("an index")
-            case "gather":
-                return _gather(node, first, others)
             case "join":
                 return _select(arguments, node.compute)
-            case "sum":
-                ndim = len(first.shape)
-                axes = [axis for axis in range(ndim) if axis not in node.follows[0]]
-                return reduce(forms.summed, [axis - ndim for axis in axes], first)
-            case "cumsum":
-                return matrices.cumulative_sum(first, node.value - node.ndim)
             case "matmul":
                 return matrices.matmul(*arguments)
-            case "inverse" | "cholesky" | "determinant":
-                return getattr(matrices, node.kind)(first)
-        raise NotConjugate(_SPOKEN.get(node.name, node.name))
+            case "gather" if any(forms.is_link(x) for x in others):
+                raise NotConjugate("an index")
+            case _ if forms.is_link(first) and not any(forms.is_link(x) for x in others):
+                return _of_one_link(node, first, cast(list[np.ndarray], others))
+        raise _not_on_the_list(node)
 
 
+def _of_one_link(node: Expression, link: Link, others: list[np.ndarray]) -> Link:
+    """An operation whose other inputs, if any, are indexes or shapes."""
+    match node.kind:
+        case "transpose":
+            return forms.map_arrays(link, node.compute, node.compute(forms.blank(link)).shape)
+        case "broadcast":
+            return forms.broadcast(link, node.compute(forms.blank(link), *others).shape)
+        case "gather":
+            return _gather(node, link, others)
+        case "sum":
+            ndim = len(link.shape)
+            axes = [axis - ndim for axis in range(ndim) if axis not in node.follows[0]]
+            return reduce(forms.summed, axes, link)
+        case "cumsum":
+            return matrices.cumulative_sum(link, node.value - node.ndim)
+        case "inverse" | "cholesky" | "determinant":
+            return getattr(matrices, node.kind)(link)
+    raise _not_on_the_list(node)
+
+
+def _not_on_the_list(node: Expression) -> NotConjugate:
+    return NotConjugate(_SPOKEN.get(node.name, node.name))
+
+
+_LOG_OF: dict[forms.Base, forms.Function] = {"value": "log", "exp": "value", "determinant": "logdet"}
+_EXP_OF: dict[forms.Function, forms.Base] = {function: base for base, function in _LOG_OF.items()}
 _SPOKEN = {"expit": "a sigmoid", "where": "a switch on an unknown"}
 
 
@@ -111,7 +125,7 @@ def _gather(node: Expression, link: Link, indexes: Sequence[np.ndarray]) -> Link
     return picked
 
 
-def _select(parts: Sequence[Any], arrange: Callable[..., np.ndarray]) -> Link:
+def _select(parts: Sequence[Form], arrange: Callable[..., np.ndarray]) -> Link:
     """A join or a switch: each element of the result is an element of one of the parts."""
     links = [x for x in parts if forms.is_link(x)]
     unknowns = frozenset[str]().union(*(x.unknowns for x in links))
@@ -145,21 +159,25 @@ def _uniform(values: np.ndarray, what: str) -> float:
     return float(values.flat[0])
 
 
-def _power(base: Any, exponent: Any) -> Form:
+def _power(base: Form, exponent: Form | float) -> Form:
     if forms.is_link(exponent):
         if forms.is_link(base):
             raise NotConjugate("an unknown exponent")
-        return _exp(forms.scale(exponent, np.log(base)))
-    power = _uniform(np.asarray(exponent), "powers that differ between elements")
-    base = forms.broadcast(base, np.shape(exponent))
-    return base if power == 1 else np.ones(base.shape) if power == 0 else forms.monomial(base) ** power
+        return _exp(forms.scale(exponent, np.log(np.asarray(base))))
+    assert forms.is_link(base)
+    exponents = np.asarray(exponent)
+    power = _uniform(exponents, "powers that differ between elements")
+    link = forms.broadcast(base, exponents.shape)
+    if power == 0:
+        return np.ones(link.shape)
+    return link if power == 1 else forms.monomial(link) ** power
 
 
-def _reciprocal(form: Any) -> Form:
+def _reciprocal(form: Form) -> Form:
     return forms.monomial(form) ** -1 if forms.is_link(form) else 1 / np.asarray(form, float)
 
 
-def _negative(form: Any) -> Form:
+def _negative(form: Form) -> Form:
     return forms.scale(form, -1.0) if forms.is_link(form) else -np.asarray(form, float)
 
 
@@ -181,9 +199,8 @@ def _sign(link: Link) -> np.ndarray:
 
 def _log(link: Link) -> Affine:
     link = _positive(link, "the logarithm")
-    function: Any = {"value": "log", "exp": "value", "determinant": "logdet"}[link.view.base]
     weights = np.full((1,) * (len(link.shape) + 1), link.view.power)
-    term = Term(link.columns[None], weights, function)
+    term = Term(link.columns[None], weights, _LOG_OF[link.view.base])
     return Affine(link.layout, link.unknowns, link.shape, np.asarray(np.log(link.coefficient)), (term,))
 
 
@@ -193,26 +210,38 @@ def _exp(link: Link) -> Monomial:
     power = _uniform(term.weights, "an exponential whose slope differs between rows")
     if power == 0:
         raise NotConjugate("an exponential whose slope is zero")
-    base: Any = {"value": "exp", "log": "value", "logdet": "determinant"}[term.function]
+    view = View(power, _EXP_OF[term.function])
     coefficient = np.asarray(np.exp(link.offset))
-    return Monomial(link.layout, link.unknowns, link.shape, term.columns[0, ...], coefficient, View(power, base))
+    return Monomial(link.layout, link.unknowns, link.shape, term.columns[0, ...], coefficient, view)
 
 
-def _add(a: Any, b: Any) -> Form:
-    return forms.add(a, b) if forms.is_link(a) or forms.is_link(b) else a + b
+def _identity(link: Link) -> Link:
+    return link
 
 
-_ELEMENTWISE: dict[str, Any] = {
-    "identity": lambda x: x,
+def _subtract(a: Form, b: Form) -> Form:
+    return _add(a, _negative(b))
+
+
+def _divide(a: Form, b: Form) -> Form:
+    return forms.multiply(a, _reciprocal(b))
+
+
+def _add(a: Form, b: Form) -> Form:
+    return forms.add(a, b) if forms.is_link(a) or forms.is_link(b) else np.asarray(a) + np.asarray(b)
+
+
+_ELEMENTWISE: dict[str, Callable[..., Form]] = {
+    "identity": _identity,
     "add": lambda *parts: reduce(_add, parts),
-    "subtract": lambda a, b: _add(a, _negative(b)),
+    "subtract": _subtract,
     "negative": _negative,
     "multiply": lambda *parts: reduce(forms.multiply, parts),
-    "true_divide": lambda a, b: forms.multiply(a, _reciprocal(b)),
+    "true_divide": _divide,
     "reciprocal": _reciprocal,
     "power": _power,
-    "sqrt": lambda x: _power(x, 0.5),
-    "square": lambda x: _power(x, 2),
+    "sqrt": partial(_power, exponent=0.5),
+    "square": partial(_power, exponent=2),
     "abs": _abs,
     "sign": _sign,
     "log": _log,

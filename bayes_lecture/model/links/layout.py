@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -85,7 +84,7 @@ class Layout:
     def holds(self, name: str, columns: np.ndarray) -> np.ndarray:
         return (columns >= self.starts[name]) & (columns < self.starts[name] + self.spaces[name].size)
 
-    def flatten(self, point: Mapping[str, Any], xp: ModuleType = np) -> Any:
+    def flatten(self, point: Mapping[str, np.ndarray], xp: ModuleType = np) -> np.ndarray:
         """The values in column order, after any leading axes. Unknowns that `point` lacks are ones."""
         if xp is not np:
             return xp.concatenate([point[name].ravel() for name in self.spaces])

@@ -29,7 +29,7 @@ def given_states(problem: Problem, expression: Expression, blocks: Blocks) -> Di
         return by_unknown(form, lambda own: blocks.of(own(form)))  # type: ignore[arg-type]
     if forms.is_link(form):
         return blocks.of(form)
-    return _certain(np.broadcast_to(form, blocks.batch + np.shape(form)))
+    return _certain(np.broadcast_to(np.asarray(form), blocks.batch + form.shape))
 
 
 def by_unknown(switched: Monomial, distribution_of: Callable[[Callable[[Form], Form]], Distribution]) -> Distribution:

@@ -11,6 +11,7 @@ from pymc.model.transform.optimization import freeze_dims_and_data
 from scipy import sparse
 
 import bayes_lecture as bl
+from bayes_lecture.model.graph import operations
 
 X, Y = np.array([[1.0, 0], [0, 2], [3, 0], [1, 1]]), np.array([0.9, 2.4, 2.8, 2.0])
 MEAN = np.linalg.solve(X.T @ X + np.eye(2), X.T @ Y)
@@ -59,3 +60,13 @@ def test_an_op_that_cannot_run_is_refused_by_name():
 
     with pytest.raises(bl.NoExactSolution, match="Opaque"):
         bl.solve(build(lambda: pm.Normal("y", Opaque()(pm.Normal("b")), 1, observed=Y)))
+
+
+@pytest.mark.parametrize("lower", [True, False])
+def test_a_triangular_solve_reads_one_triangle_and_is_nan_only_where_singular(lower):
+    a, b = np.random.default_rng(0).normal(size=(2, 3, 3)), np.arange(3.0)
+    a[1, 1, 1] = 0
+    with np.errstate(all="ignore"):
+        solved, singular = operations.solve_triangular(lower, 1, a, b)
+    np.testing.assert_allclose((np.tril if lower else np.triu)(a[0]) @ solved, b, atol=1e-12)
+    assert np.isnan(singular).all()
