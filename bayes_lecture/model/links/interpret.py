@@ -52,8 +52,11 @@ class Interpreter:
         _require_whole(node, first)
         match node.kind:
             case "elementwise" if node.name == "where" and self._is_one_way(node.inputs[0], first):
-                chosen, shape = others[not first.flat[0]], np.broadcast_shapes(*(x.shape for x in arguments))
-                return forms.broadcast(chosen, shape) if forms.is_link(chosen) else np.broadcast_to(chosen, shape)
+                chosen = others[not np.asarray(first).flat[0]]
+                shape = np.broadcast_shapes(*(x.shape for x in arguments))
+                if forms.is_link(chosen):
+                    return forms.broadcast(chosen, shape)
+                return np.broadcast_to(np.asarray(chosen), shape)
             case "elementwise" if node.name == "where" and not forms.is_link(first):
                 return _select(others, lambda if_true, if_false: np.where(np.asarray(first), if_true, if_false))
             case "elementwise" if node.name in _ELEMENTWISE:
