@@ -1,15 +1,11 @@
 """Names for the axes and elements of an array, attached at the edge of the library."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import Any
 
 import numpy as np
-
-from bayes_lecture.text.wording import first_few
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +43,13 @@ class Labels:
         return first_few((self.element(int(position)) for position in positions), len(positions), most)
 
 
-def labelled_axes(values: Any) -> list["pd.Index"]:
+def first_few(items: Iterable[str], total: int, most: int, separator: str = ", ") -> str:
+    """At `most` so many of `total` items, and how many more there are. The others are never made."""
+    shown = separator.join(islice(items, most))
+    return shown if total <= most else f"{shown} and {total - most:,} more"
+
+
+def labelled_axes(values: Any) -> list[Any]:
     """The labels along each axis of a Series, a DataFrame or a DataArray. Anything else has none."""
     if hasattr(type(values), "get_index") and hasattr(values, "ndim"):
         return [values.get_index(dim) for dim in values.dims]

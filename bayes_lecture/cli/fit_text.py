@@ -6,7 +6,8 @@ from itertools import islice, product
 
 from rich.console import Console
 
-from bayes_lecture.text.wording import counted, first_few
+from bayes_lecture.labels import first_few
+from bayes_lecture.text.wording import counted
 
 from . import terminal
 from .fitted import Fitted

@@ -2,10 +2,9 @@
 
 import pandas as pd
 
-from bayes_lecture.labels import labelled_axes
+from bayes_lecture.labels import first_few, labelled_axes
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.model.rows.schema import schema_of
-from bayes_lecture.text.wording import first_few
 
 _MOST_SHOWN = 4
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_lecture.labels import Labels
-from bayes_lecture.text.wording import first_few
+from bayes_lecture.labels import Labels, first_few
 
 # For each selected axis, one position, which drops the axis, or a vector of them, which keeps it.
 type Selection = dict[int, np.ndarray]

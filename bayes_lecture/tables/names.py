@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bayes_lecture.text.wording import first_few
+from bayes_lecture.labels import first_few
 
 MOST_LISTED = 50
 

@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayes_lecture.labels import first_few
 from bayes_lecture.tables.batch import Batch, categorical
 from bayes_lecture.tables.cells import holds_any
 from bayes_lecture.tables.options import Reading
-from bayes_lecture.text.wording import first_few
 
 MOST_LISTED = 10
 

@@ -1,8 +1,6 @@
 """Numbers and counts as a reader wants to see them."""
 
 import math
-from collections.abc import Iterable
-from itertools import islice
 from typing import SupportsFloat
 
 import numpy as np
@@ -69,9 +67,3 @@ def percent(share: float, digits: int = 2) -> str:
 
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
-
-
-def first_few(items: Iterable[str], total: int, most: int, separator: str = ", ") -> str:
-    """At `most` so many of `total` items, and how many more there are. The others are never made."""
-    shown = separator.join(islice(items, most))
-    return shown if total <= most else f"{shown} and {total - most:,} more"
