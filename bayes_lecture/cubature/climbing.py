@@ -56,8 +56,18 @@ class Climbers:
 
 
 @np.errstate(all="ignore")
-def climb(height: Height, climbers: Climbers, is_logarithmic: np.ndarray, steps: int, spacing: float = 0.1) -> Climbers:
-    """Moves the climbers uphill, in place. Differences are taken over `spacing` sds."""
+def climb(
+    height: Height,
+    climbers: Climbers,
+    is_logarithmic: np.ndarray,
+    steps: int,
+    spacing: float = 0.1,
+    known: Climbers | None = None,
+) -> Climbers:
+    """Moves the climbers uphill, in place. Differences are taken over `spacing` sds.
+
+    A climber that comes within one sd of a `known` smooth top, and is no higher, is put there.
+    """
     stalls = np.where(climbers.height > -np.inf, 0, _MOST_STALLS)
     climbers.settled[:] = False
     for _ in range(steps):
@@ -80,7 +90,17 @@ def climb(height: Height, climbers: Climbers, is_logarithmic: np.ndarray, steps:
         climbers.settled[moving] = is_level & fits & (np.linalg.norm(uphill, axis=1) < 3 * spacing)
         stalls[moving] = np.where(is_level, stalls[moving] + 1, 0)
         climbers.u[moving], climbers.height[moving], climbers.frame[moving] = u, heights, frame
+        if known is not None:
+            _finish_near(climbers, moving, known[known.settled])
     return climbers
+
+
+def _finish_near(climbers: Climbers, moving: np.ndarray, tops: Climbers) -> None:
+    gaps = (climbers.u[moving] - tops.u[:, None]) @ np.linalg.inv(tops.frame).mT
+    is_near = (np.vecdot(gaps, gaps) < 1) & (climbers.height[moving] <= tops.height[:, None])
+    top, arrived = np.nonzero(is_near)
+    for field in fields(Climbers):
+        getattr(climbers, field.name)[moving[arrived]] = getattr(tops, field.name)[top]
 
 
 def _derivatives(height: Height, climbers: Climbers, spacing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -16,9 +16,10 @@ from bayes_lecture.errors import NoExactSolution, UndefinedEstimateWarning
 from bayes_lecture.quadrature.coordinates import Interval
 from bayes_lecture.quadrature.mixtures import DiscreteMixture, Mixture
 
-from .integral import FEWEST_NODES, Integral, Moments
+from .integral import Integral, Moments
 from .sample import Sample
 from .smoothing import SmoothDensity
+from .with_effects import WithEffects
 
 _LEVELS = np.concatenate([[0], special.ndtr(np.linspace(-4.5, 4.5, 361)), [1]])
 # Beyond these probabilities too few nodes fall to tell a density.
@@ -29,16 +30,17 @@ _MOST_NUMBERS = 2**25
 _NUMBERS_AT_ONCE = 2**20
 _PROBED_LEVELS = np.array([0.03, 0.15, 0.33, 0.5, 0.67, 0.85, 0.97])
 
+type AnyIntegral = Integral | WithEffects
 type AtNodes[T] = Callable[[np.ndarray, np.ndarray], T]
 """From points u and their weights to something with a first axis of points. Those of no weight do not matter."""
 
 
-def _finer(integral: Integral, first: int, elements: int) -> Iterator[Sample]:
+def _finer(integral: AnyIntegral, first: int, elements: int) -> Iterator[Sample]:
     """Ever larger samples, as far as time and memory allow."""
-    most = min(8 * len(integral.sample), 2 * integral.most_nodes, _MOST_NUMBERS // max(elements, 1))
-    yield integral.sampler.sample(first)
+    most = min(32 * integral.first_count, 2 * integral.most_nodes, _MOST_NUMBERS // max(elements, 1))
+    yield integral.sample_of(first)
     while (first := 2 * first) <= most:
-        yield integral.sampler.sample(first)
+        yield integral.sample_of(first)
 
 
 def _too_coarse() -> NoExactSolution:
@@ -65,14 +67,16 @@ class _Values:
 
     name = "Cubature"
 
-    def __init__(self, integral: Integral, values_at: Callable[[np.ndarray], np.ndarray], support: np.ndarray) -> None:
+    def __init__(
+        self, integral: AnyIntegral, values_at: Callable[[np.ndarray], np.ndarray], support: np.ndarray
+    ) -> None:
         self.integral, self._values_at = integral, values_at
         # The diagonal of a correlation matrix is 1 but for rounding.
         some = values_at(integral.draw(200, np.random.default_rng(0)))
         self._constants = np.median(some, axis=0)
         self._is_constant = np.ptp(some, axis=0) <= 1e-15 * np.abs(self._constants)
         self.support = np.where(self._is_constant, self._constants, support)
-        for self.sample in _finer(integral, len(integral.sample), support.shape[1]):
+        for self.sample in _finer(integral, integral.first_count, support.shape[1]):
             self.values = self.values_at(self.sample.u)
             if self.sample.weights @ np.isnan(self.values).any(axis=1) > 1e-9:
                 raise NoExactSolution("This quantity is undefined for some values that the unknowns may well take.")
@@ -112,7 +116,8 @@ class _Values:
     def _measured(self, function: Callable[[np.ndarray], np.ndarray]) -> Moments:
         integral = self.integral
         for sample in _finer(integral, len(self.sample), self.support.shape[1]):
-            moments = integral.moments(sample, function(self.values_at(np.vstack([sample.u, integral.outposts.u]))))
+            values = self.values if len(sample) == len(self.sample) else self.values_at(sample.u)
+            moments = integral.moments(sample, function(np.vstack([values, self.values_at(integral.outpost_points)])))
             if not moments.may_improve(integral.error):
                 break
         return moments
@@ -240,7 +245,7 @@ class Marginal(ContinuousMixture):
 
 
 def marginal(
-    integral: Integral, values_at: Callable[[np.ndarray], np.ndarray], lower: np.ndarray, upper: np.ndarray
+    integral: AnyIntegral, values_at: Callable[[np.ndarray], np.ndarray], lower: np.ndarray, upper: np.ndarray
 ) -> Distribution:
     """Of a function of points u, whose values have the shape of their bounds."""
     support = np.stack([lower.ravel(), upper.ravel()])
@@ -312,13 +317,13 @@ class _Mixed:
 
 
 @np.errstate(all="ignore")
-def mixture(integral: Integral, components_at: AtNodes[Distribution]) -> Distribution:
+def mixture(integral: AnyIntegral, components_at: AtNodes[Distribution]) -> Distribution:
     """The mixture of distributions at the nodes, over as many of those as make it as accurate as the integral."""
-    shape = components_at(integral.peaks.u[:1], np.ones(1)).elementwise().shape[1:]
+    shape = components_at(integral.typical, np.ones(1)).elementwise().shape[1:]
     size, result = math.prod(shape), None
-    for sample in _finer(integral, FEWEST_NODES, size):
-        u, weights = integral.with_outposts(sample)
-        shaped = components_at(u, weights).elementwise()
+    for sample in _finer(integral, integral.fewest_count, size):
+        points = np.vstack([sample.u, integral.outpost_points])
+        shaped = components_at(points, integral.weights_with_outposts(sample)).elementwise()
         both = shaped.map_parameters(lambda x: x.reshape((len(x), size, *x.shape[len(shape) + 1 :])))
         own = both.map_parameters(itemgetter(slice(len(sample))))
         if isinstance(own, Bernoulli | Categorical):

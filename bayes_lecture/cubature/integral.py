@@ -13,7 +13,6 @@ from .search import NEGLIGIBLE, Search
 from .tails import Tails, follow
 from .target import Target, Untrusted
 
-FEWEST_NODES = 2**12
 SD_ALLOWANCE = 2.0
 """An sd may be off by this many times the error of a mean."""
 
@@ -22,8 +21,6 @@ _MOST_NUMBERS = 2**25
 _MOST_ANCHORS = 96
 _ATTEMPTS = 3
 _HEAVIEST_TAIL = 0.5
-# A place is out of the nodes' reach if fewer than this many are expected there.
-_FEW_NODES = 8
 # The proposal is too thin where the density is this many times higher.
 _THIN = 8.0
 # At a place with this log share of the mass or less, a quantity may overflow without harm.
@@ -69,28 +66,67 @@ class Integral:
         A bound on the error of each value's cdf, of its mean in sds, and of the log of the total.
     """
 
+    fewest_count = 2**12
+    """A mixture of smooth distributions may do with so few nodes."""
+
     @np.errstate(all="ignore")
     def __init__(self, target: Target, tolerance: float, total_tolerance: float) -> None:
-        self.target, self.tolerance, self._total_tolerance = target, tolerance, total_tolerance
-        # Independent nodes would need 4 / tolerance² for a cdf.
-        self.most_nodes = int(min(max(25 / tolerance**2, 2**20), 2**22, _MOST_NUMBERS // target.ndim))
-        rng = np.random.default_rng(0)
-        self.peaks, self.tails = _explored(target, rng)
+        self.target, self.error, self.total_error = target, np.inf, np.inf
+        self._rng = np.random.default_rng(0)
+        self.peaks, self.tails = _explored(target, self._rng)
         self.outposts = self.tails.points.joined(self.peaks)
-        heavy = self.peaks[self.peaks.log_mass > self.peaks.log_mass[0] - NEGLIGIBLE]
-        normals = fitted(target, Normals.on(heavy), heavy, rng).fitted
+        self._heavy = self.peaks[self.peaks.log_mass > self.peaks.log_mass[0] - NEGLIGIBLE]
+        self._start(fitted(target, Normals.on(self._heavy), self._heavy, self._rng).fitted)
+        self.refine(tolerance, total_tolerance)
+
+    def _start(self, normals: Normals) -> None:
+        self.sampler = Sampler(self.target, Proposal(normals, self._anchors(normals, self._heavy)), self._rng)
+        self.sample = self.sampler.sample(_FIRST_NODES)
+
+    @np.errstate(all="ignore")
+    def replace_target(self, target: Target) -> None:
+        """With the same density, computed more accurately. The map stays, and `refine` must follow."""
+        self.target, self.error = target, np.inf
+        self._start(self.sampler.proposal.fitted)
+
+    @np.errstate(all="ignore")
+    def refine(self, tolerance: float, total_tolerance: float) -> None:
+        """Adds nodes until the errors are within these. If they show that the map is poor, it is fitted to them."""
+        self._aim_for(tolerance, total_tolerance)
+        if self.error <= tolerance and self.total_error <= total_tolerance:
+            return
         for attempt in range(1, _ATTEMPTS + 1):
-            self.sampler = Sampler(target, Proposal(normals, self._anchors(normals, heavy)), rng)
-            self.sample = self.sampler.sample(_FIRST_NODES)
             try:
                 self.error = self._refined()
                 break
             except Untrusted:
                 if attempt == _ATTEMPTS or len(self.sample) > self.most_nodes / 4:
                     raise
-                normals = improved(normals, self.sample, may_split=True)
+                self._start(improved(self.sampler.proposal.fitted, self.sample, may_split=True))
         zeros = self.sample.u[self.sample.log_ratios == -np.inf], self.outposts.u[self.outposts.height == -np.inf]
-        require_no_false_cliff(target, self.peaks[[0]], np.vstack(zeros))
+        require_no_false_cliff(self.target, self.peaks[[0]], np.vstack(zeros))
+
+    @property
+    def typical(self) -> np.ndarray:
+        """The top of the heaviest peak, as one point."""
+        return self.peaks.u[:1]
+
+    @property
+    def outpost_points(self) -> np.ndarray:
+        return self.outposts.u
+
+    @property
+    def first_count(self) -> int:
+        """How many nodes the cdf of a function of them is likely to need."""
+        return len(self.sample)
+
+    def sample_of(self, count: int) -> Sample:
+        return self.sampler.sample(count)
+
+    def _aim_for(self, tolerance: float, total_tolerance: float) -> None:
+        self.tolerance, self._total_tolerance = tolerance, total_tolerance
+        # Independent nodes would need 4 / tolerance² for a cdf.
+        self.most_nodes = int(min(max(25 / tolerance**2, 2**20), 2**22, _MOST_NUMBERS // self.target.ndim))
 
     def _anchors(self, normals: Normals, heavy: Climbers) -> Climbers:
         """The peaks, and the stretches of the tails that have mass and would get too few nodes."""
@@ -136,16 +172,17 @@ class Integral:
                 heaviest if sample.efficiency < 0.2 else None,
             )
 
-    def _is_far(self, sample: Sample, places: Climbers) -> np.ndarray:
-        log_volumes = places.log_mass - places.height
-        return np.log(len(sample)) + self.sampler.proposal.log_density(places.u) + log_volumes < np.log(_FEW_NODES)
+    def _unreached(self, sample: Sample, places: Climbers) -> np.ndarray:
+        """The chance that no node falls at each place, if there were half as many as Laplace's volume suggests."""
+        log_shares = self.sampler.proposal.log_density(places.u) + places.log_mass - places.height
+        return np.exp(-len(sample) / sample.copies * np.exp(log_shares) / 2)
 
     def _unseen(self, sample: Sample, sizes: np.ndarray) -> np.ndarray:
         """What the places beyond the nodes' reach add to the expectation of sizes, given as (outpost, element)."""
         log_shares = self.outposts.log_mass - sample.log_total
-        is_far = self._is_far(sample, self.outposts) & (log_shares > _WEIGHTLESS)
+        matters = log_shares > _WEIGHTLESS
         log_terms = log_shares[:, None] + np.log(sizes)
-        unseen = np.exp(log_terms[is_far]).sum(axis=0)
+        unseen = self._unreached(sample, self.outposts)[matters] @ np.exp(log_terms[matters])
         return np.where(self.tails.never_fall(log_terms).any(axis=0), np.inf, unseen)
 
     @np.errstate(all="ignore")
@@ -175,10 +212,10 @@ class Integral:
         unseen = self._unseen(sample, np.ones((len(self.outposts), 1)))[0]
         return float(sample.mean(probabilities)[1].max(initial=0) + unseen)
 
-    def with_outposts(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-        """The points at which `moments` needs a quantity, and their weights. Any value will do where that is 0."""
+    def weights_with_outposts(self, sample: Sample) -> np.ndarray:
+        """Of the points at which `moments` needs a quantity. Any value will do where the weight is 0."""
         weights = np.append(sample.weights, np.exp(self.outposts.log_mass - sample.log_total))
-        return np.vstack([sample.u, self.outposts.u]), np.where(weights > np.exp(_WEIGHTLESS), weights, 0)
+        return np.where(weights > np.exp(_WEIGHTLESS), weights, 0)
 
     @np.errstate(all="ignore")
     def missed_mass(self, u: np.ndarray) -> np.ndarray | None:
@@ -191,7 +228,7 @@ class Integral:
         tops = climb(self.target.height, starts, self.target.is_logarithmic, steps=60)
         is_missed = (
             tops.settled
-            & self._is_far(self.sample, tops)
+            & (self._unreached(self.sample, tops) > 0.1)
             & (tops.log_mass > self.sample.log_total + np.log(self.error))
         )
         return tops.u[is_missed.argmax()] if is_missed.any() else None

@@ -18,10 +18,14 @@ _LEVELS = special.ndtr(np.linspace(-2.4, 2.4, 25))
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Nodes `u` with the logs of density over proposal. Node i belongs to replicate i mod `REPLICATES`."""
+    """Nodes `u` with the logs of density over proposal. Node i belongs to replicate i mod `REPLICATES`.
+
+    The same place may occur in several `copies`, which reach no further than one.
+    """
 
     u: np.ndarray
     log_ratios: np.ndarray
+    copies: int = 1
 
     def __len__(self) -> int:
         return len(self.u)
@@ -78,7 +82,7 @@ class Sample:
 
     def first(self, count: int) -> "Sample":
         """A power of two of the nodes is a coarser rule of the same kind."""
-        return self if count >= len(self) else Sample(self.u[:count], self.log_ratios[:count])
+        return self if count >= len(self) else Sample(self.u[:count], self.log_ratios[:count], self.copies)
 
 
 def _bound(sums: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ _STEPS = 60
 _WEIGHTY = 9.0
 # Such a peak must be reached from this many starts. If it is harder to find, others like it may not have been.
 _LEAST_ARRIVALS = 3
-_FIRST_STARTS, _MOST_STARTS = 48, 800
+_MOST_STARTS = 800
 # The number of starts times the number of points in one step of a climb.
 _MOST_EFFORT = 50_000
 _LINES_FROM = 4
@@ -43,19 +43,19 @@ class Search:
             widths = axis_widths(self.target.log_prior, of_prior[[int(of_prior.height.argmax())]])[0]
             spread = np.where(self.target.is_logarithmic, np.minimum(widths, 2), np.where(widths < 1e8, widths, 10))
 
-        self.add(np.vstack([guesses, self._scattered(guesses, spread, _FIRST_STARTS // 3)]))
+        self.add(np.vstack([guesses, self._scattered(guesses, spread, self.target.starts // 3)]))
         if not len(self.peaks):
             self.add(self._possible_among(np.vstack([self._scattered(guesses, spread, 20_000), *lines])))
         if not len(self.peaks):
             raise Untrusted("the model's density is zero at every point that was tried")
 
-        count, most = _FIRST_STARTS, min(_MOST_STARTS, _MOST_EFFORT // self.target.ndim**2)
+        count, most = self.target.starts, min(_MOST_STARTS, _MOST_EFFORT // self.target.ndim**2)
         while True:
             self.add(self._starts(guesses, spread, count, lines))
             self._scan_lines()
             rarest = self.arrivals[self._within(_WEIGHTY)].min()
             # Where there are several peaks there are often more, so the first round is never the last.
-            is_enough = count > _FIRST_STARTS or len(self.heavy) == 1
+            is_enough = count > self.target.starts or len(self.heavy) == 1
             if rarest >= _LEAST_ARRIVALS and is_enough:
                 return
             if (count := 2 * count) > most:
@@ -80,7 +80,7 @@ class Search:
         return climbers[(climbers.height > -np.inf) & is_tame]
 
     def _possible_among(self, points: np.ndarray) -> np.ndarray:
-        return points[np.argsort(-at_points(self.target.height, points))[:_FIRST_STARTS]]
+        return points[np.argsort(-at_points(self.target.height, points))[: self.target.starts]]
 
     def _recombined(self, points: np.ndarray, count: int) -> np.ndarray:
         """Each coordinate from any of the points."""
@@ -137,7 +137,7 @@ class Search:
         """Climbs from these starts, and notes where they end."""
         height = self.target.height
         climbers = Climbers.at(height, starts, np.eye(self.target.ndim) / 4 if frames is None else frames)
-        climb(height, climbers, self.target.is_logarithmic, _STEPS)
+        climb(height, climbers, self.target.is_logarithmic, _STEPS, known=self.peaks)
         for position in np.argsort(-climbers.height):
             if climbers.height[position] > -np.inf:
                 self._note(climbers[[position]], counts)

@@ -33,6 +33,8 @@ class Target:
         Given a point, lines of points through it that pass wherever the model's formula suggests a narrow peak.
     explains
         For pairs of points: whether the model itself ends between the first and the second.
+    starts
+        How many climbs make the first round of the search.
     """
 
     log_prior: Height
@@ -41,6 +43,7 @@ class Target:
     is_logarithmic: np.ndarray
     landmarks: Callable[[np.ndarray], list[np.ndarray]]
     explains: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    starts: int = 48
 
     @property
     def ndim(self) -> int:

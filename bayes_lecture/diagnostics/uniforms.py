@@ -51,7 +51,7 @@ class _Columns(NamedTuple):
     values: np.ndarray
     element: np.ndarray
     conditional: np.ndarray | bool
-    independent: bool
+    independent: np.ndarray | bool
     variable: int
 
 

@@ -39,6 +39,9 @@ class ChartedDensity:
             self._explains,
         )
 
+    def _whole_nodes(self, u: np.ndarray) -> np.ndarray:
+        return self.chart.nodes(u)
+
     def _log_prior(self, u: np.ndarray) -> np.ndarray:
         x, log_jacobian = self.chart.with_jacobian(u)
         return self.nodes.log_prior(x) + log_jacobian
@@ -47,7 +50,7 @@ class ChartedDensity:
         return self.nodes.values(self.chart.nodes(u), self.nodes.log_evidence)
 
     def _explains(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        return self._formula.explains(self.chart.nodes(inside), self.chart.nodes(outside))[:, 0]
+        return self._formula.explains(self._whole_nodes(inside), self._whole_nodes(outside))[:, 0]
 
     def _landmarks(self, through: np.ndarray) -> list[np.ndarray]:
         """Along each axis: steps of every size, the model's own numbers, and the landmarks of its formula."""
@@ -62,16 +65,16 @@ class ChartedDensity:
 
     def _of_formula(self, through: np.ndarray, axis: int, scan: np.ndarray) -> np.ndarray:
         def ingredients_at(places: np.ndarray) -> list[Ingredient]:
-            return self._formula.ingredients(self.chart.nodes(_line(through, axis, places[:, 0])))
+            return self._formula.ingredients(self._whole_nodes(_line(through, axis, places[:, 0])))
 
         return thinned(landmarks(ingredients_at, scan[:, None]), _MOST_LANDMARKS).values
 
     def _notable_positions(self, through: np.ndarray) -> np.ndarray:
         """For each axis, where it stands when its unknown has each of the model's own numbers for a value."""
         positions = np.empty((self.chart.ndim, len(self._numbers)))
-        for name in self.nodes.names:
+        for name in self.chart.names:
             x = np.tile(self.chart.nodes(through[None]), (len(self._numbers), 1))
-            x[:, np.equal(self.nodes.axis_names, name)] = self._numbers[:, None]
+            x[:, np.equal(self.nodes.axis_names[: x.shape[1]], name)] = self._numbers[:, None]
             own = np.equal(self.chart.axis_names, name)
             positions[own] = self.chart.points(x).T[own]
         return positions

@@ -30,13 +30,13 @@ class UniformColumns(NamedTuple):
     conditional
         Whether each column holds that element given others.
     independent
-        Whether the columns are independent of each other, and of all others.
+        Whether each column is independent of all other such.
     """
 
     values: np.ndarray
     elements: np.ndarray
     conditional: np.ndarray | bool
-    independent: bool = True
+    independent: np.ndarray | bool = True
 
 
 class Part:
@@ -123,7 +123,9 @@ class Part:
             axes = np.flatnonzero(np.equal(self.nodes.axis_names, name))
             own = np.isin(outer.axes, axes)
             positions = np.searchsorted(axes, outer.axes[own])
-            found[name] = UniformColumns(outer.values[:, own], positions, outer.conditional[own], outer.independent)
+            found[name] = UniformColumns(
+                outer.values[:, own], positions, outer.conditional[own], outer.independent[own]
+            )
         inner = self._over_nodes(x, given_outer)
         has_others = sum(self.nodes.problem.layout.spaces[name].size for name in self.names) > 1
         return found | {name: UniformColumns(u, elements[name], has_others) for name, u in inner.items()}

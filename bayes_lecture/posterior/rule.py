@@ -41,13 +41,13 @@ class Quantity:
 class OuterUniforms(NamedTuple):
     """Draws of the outer unknowns as uniform `values`, each column of which is about one of the `axes`.
 
-    A `conditional` column holds its axis given others. The columns need not be `independent`.
+    A `conditional` column holds its axis given others. An `independent` one is so of all other such.
     """
 
     values: np.ndarray
     axes: np.ndarray
     conditional: np.ndarray
-    independent: bool
+    independent: np.ndarray
 
 
 class Rule(ABC):
@@ -125,7 +125,7 @@ class Rule(ABC):
     def outer_uniforms(self, x: np.ndarray, rng: np.random.Generator) -> OuterUniforms:
         """A rule that knows no conditional cdfs makes up for them with more columns than `uniforms` has."""
         values, conditional = self.uniforms(x, rng)
-        return OuterUniforms(values, np.arange(x.shape[1]), conditional, independent=True)
+        return OuterUniforms(values, np.arange(x.shape[1]), conditional, np.ones(x.shape[1], bool))
 
     def of_outer(self, expression: Expression) -> Distribution:
         """The distribution of any function of the outer unknowns. Raises `NotConjugate` if the rule cannot give it."""

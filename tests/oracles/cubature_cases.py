@@ -156,6 +156,40 @@ def _from_lattice(logs, log_masses):
     return on_grid(np.exp(fine), interpolate.CubicSpline(logs, log_masses)(fine) - fine)[0]
 
 
+def plates(rng):
+    """An effect for each of many groups of counts. Given the mean and the spread, each is a problem of one number."""
+    groups, size = int(rng.integers(20, 30)), rng.choice([2, 10, 60])
+    true, theta = rng.normal(rng.normal(), rng.choice([0.4, 1.5]), groups), np.linspace(-25, 25, 2501)
+    mu, sigma = pm.Normal("mu", 0, 1), pm.LogNormal("sigma", 0, 0.5)
+    if rng.random() < 0.5:
+        effect = pm.Normal("theta", mu, sigma, shape=groups)
+    else:
+        effect = pm.Deterministic("theta", mu + sigma * pm.Normal("z", shape=groups))
+    if rng.random() < 0.5:
+        y = rng.binomial(size, special.expit(true))
+        pm.Binomial("y", size, logit_p=effect, observed=y)
+        likelihoods = stats.binom(size, special.expit(theta[:, None])).pmf(y)
+    else:
+        y = rng.poisson(np.exp(true))
+        pm.Poisson("y", pt.exp(effect), observed=y)
+        likelihoods = stats.poisson(np.exp(theta[:, None])).pmf(y)
+
+    means, logs = np.linspace(-4, 4, 161), np.linspace(-2.8, 1.8, 47)
+    priors = stats.norm.pdf(theta, means[:, None, None], np.exp(logs)[:, None]) * 0.02
+    of_groups = priors @ likelihoods + 1e-300
+    joint = np.log(of_groups).sum(axis=-1) + stats.norm.logpdf(means)[:, None] + stats.norm(0, 0.5).logpdf(logs)
+    evidence = special.logsumexp(joint)
+    fine = np.linspace(-4, 4, 8001)
+    of_mean = interpolate.CubicSpline(means, special.logsumexp(joint, axis=1))(fine)
+    of_effects = np.tensordot(priors, np.exp(joint - evidence)[..., None] / of_groups, ([0, 1], [0, 1])) * likelihoods
+    truths = {
+        "mu": [on_grid(fine, of_mean)[0]],
+        "sigma": [_from_lattice(logs, special.logsumexp(joint, axis=0))],
+        "theta": [on_grid(theta, np.log(density))[0] for density in of_effects.T],
+    }
+    return truths, evidence + np.log(0.05 * 0.1)
+
+
 def _line(*centres):
     """A grid that is fine near each centre on every scale, and reaches very far."""
     return np.unique([centre + 1e-7 * np.sinh(np.linspace(-45, 45, 60001)) for centre in centres])
@@ -261,6 +295,6 @@ KINDS = [
     order_statistics,
     awkward_scalars,
     nested_bounds,
-    rotated_glm,
+    plates,
     switching_labels,
 ]

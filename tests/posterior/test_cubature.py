@@ -133,6 +133,30 @@ def test_a_moment_that_does_not_exist_is_not_made_up():
         assert np.isnan(bl.solve(build(body))["nu"].mean())
 
 
+def test_groups_without_rows_keep_their_hierarchical_prior():
+    """With no information in the rows, the effects are Student-t, and every capability has a known answer."""
+
+    def body():
+        effect = pm.Normal("effect", 0, pt.sqrt(pm.InverseGamma("variance", 10, 10)), shape=24)
+        pm.Bernoulli("y", logit_p=0 * effect[0] + pm.Normal("level"), observed=[0, 1])
+
+    exact, right = bl.solve(build(body)), stats.t(20)
+    assert "quadrature over each effect" in repr(exact)
+    assert exact["effect"].cdf(-1) == pytest.approx(right.cdf(-1), abs=exact.error)
+    assert exact.predictive("y").p == pytest.approx(0.5, abs=exact.error)
+
+    draws = {name: x.values for name, x in exact.draw(random_seed=0).posterior.items()}
+    sd = np.sqrt(draws["variance"])[..., None]
+    draws["effect"] = sd * np.random.default_rng(0).normal(size=draws["effect"].shape)
+    assert bl.check(exact, draws).verdict == "pass"
+    assert bl.check(exact, draws | {"effect": 1.05 * draws["effect"]}).verdict == "fail"
+
+
+def two_peaks_in_a_group():
+    effect = pm.Normal("effect", pm.Normal("mu"), 2, shape=21)
+    pm.Cauchy("y", effect, 0.5, observed=np.linspace(-4, 4, 21))
+
+
 def separated():
     pm.Bernoulli("y", logit_p=X @ pm.Flat("beta", shape=3), observed=X[:, 1] > 1)
 
@@ -160,6 +184,7 @@ def five_labels():
 
 
 REFUSED = {
+    "two peaks in a group": ("with one integral for each element of effect", two_peaks_in_a_group),
     "separation": ("improper", separated),
     "collinear": ("improper", collinear),
     "1 / tau": ("cubature over .* improper", jeffreys_spread),

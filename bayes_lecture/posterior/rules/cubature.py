@@ -1,6 +1,6 @@
 """Cubature over up to twenty continuous scalars: Sobol points through a map that is fitted to the posterior."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -36,18 +36,21 @@ class Cubature(Rule):
     method = "cubature"
     order = 30
 
-    def __init__(self, nodes: Nodes, chart: Chart) -> None:
-        self.nodes, self.chart = nodes, chart
-        tolerance = nodes.problem.tolerance
+    def __init__(self, density: ChartedDensity, tolerance: float) -> None:
+        self.nodes, self.chart = density.nodes, density.chart
+        self.integral = Integral(density.target, tolerance, tolerance)
+        # What gives points for `nodes_at`. Here they are the integral's own.
+        self.joint: distributions.AnyIntegral = self.integral
+        self._refine(tolerance)
+
+    def _refine(self, tolerance: float, spent: float = 0.0) -> None:
+        """`spent` is the error of the density itself."""
+        problem = self.nodes.problem
         # The errors of the parts' evidences add up.
-        parts = sum(len(nodes.problem.layout.joined_columns(x)) > 1 for x in independent_sets(nodes.problem))
-        try:
-            self.integral = Integral(ChartedDensity(nodes, chart).target, tolerance, tolerance / max(parts, 1))
-        except Untrusted as failure:
-            near = "" if failure.place is None else f", near {nodes.in_words(chart.nodes(failure.place[None])[0])}"
-            raise NotIntegrable(f"{failure}{near}") from None
+        parts = max(sum(len(problem.layout.joined_columns(x)) > 1 for x in independent_sets(problem)), 1)
+        self.integral.refine(tolerance - spent, (tolerance - spent) / parts)
         self.log_normaliser = self.integral.sample.log_total
-        self.error, self.evidence_error = self.integral.error, self.integral.total_error
+        self.error, self.evidence_error = self.integral.error + spent, self.integral.total_error + spent
 
     @classmethod
     def solve(cls, submodel: Submodel) -> Self:
@@ -55,28 +58,19 @@ class Cubature(Rule):
             raise NotConjugate("")
         conditional = conditional_for_any_node(submodel)
         nodes = Nodes(conditional, [name for name in submodel.unknowns if name in conditional.outer])
-        charts = [Chart(nodes.problem, nodes.names, standardised) for standardised in (True, False)]
-        needed = f"{', '.join(nodes.names)} ({charts[0].ndim:,} {'number' if charts[0].ndim == 1 else 'numbers'})"
-        if not 0 < charts[0].ndim <= MOST_SCALARS:
-            raise NotConjugate(
-                f"cubature takes at most {MOST_SCALARS} continuous scalars, where this model needs {needed} integrated"
-            )
-        try:
-            _require_integrable(nodes)
-            try:
-                return cls(nodes, charts[0])
-            except NotIntegrable:
-                # Plenty of data for each group bends the non-centred form, and straightens the centred one.
-                if not charts[0].is_standardised:
-                    raise
-                return cls(nodes, charts[1])
-        except NotConjugate as obstacle:
-            raise NotIntegrable(f"cubature over {needed} fails: {obstacle}") from None
+        return in_some_chart(nodes, nodes.names, lambda x: cls(ChartedDensity(nodes, x), nodes.problem.tolerance))
+
+    def nodes_at(self, points: np.ndarray) -> np.ndarray:
+        return self.chart.nodes(points)
+
+    def _charted(self, x: np.ndarray) -> np.ndarray:
+        """The nodes' values of the unknowns in the chart."""
+        return x[:, np.isin(self.nodes.axis_names, self.chart.names)]
 
     @cached_property
     def _weighted_nodes(self) -> tuple[np.ndarray, np.ndarray]:
-        sample = self.integral.sample
-        return self.chart.nodes(sample.u[sample.weights > 0]), sample.weights[sample.weights > 0]
+        sample = self.joint.sample_of(self.joint.first_count)
+        return self.nodes_at(sample.u[sample.weights > 0]), sample.weights[sample.weights > 0]
 
     def weighted_nodes(self) -> tuple[np.ndarray, np.ndarray]:
         return self._weighted_nodes
@@ -84,47 +78,57 @@ class Cubature(Rule):
     @cached_property
     def heaviest(self) -> np.ndarray:
         """The top of the heaviest peak. The node with the most weight is rather one that the map made too rare."""
-        return self.chart.nodes(self.integral.peaks.u[:1])[0]
+        return self.nodes_at(self.joint.typical)[0]
 
     def log_weight(self, x: np.ndarray) -> np.ndarray:
         """An order is no part of PyMC's log density, but the chart knows it."""
-        return np.where(np.isnan(self.chart.points(x)).any(axis=1), -np.inf, super().log_weight(x))
+        return np.where(np.isnan(self.chart.points(self._charted(x))).any(axis=1), -np.inf, super().log_weight(x))
 
     def mix(self, quantity: Quantity) -> Distribution:
         at = Components(self.nodes, self.heaviest[None]).of(quantity.given)
 
-        def components_at(u: np.ndarray, weights: np.ndarray) -> Distribution:
-            return at(np.where(weights[:, None] > 0, self.chart.nodes(u), self.heaviest))
+        def components_at(points: np.ndarray, weights: np.ndarray) -> Distribution:
+            x = np.tile(self.heaviest, (len(points), 1))
+            x[weights > 0] = self.nodes_at(points[weights > 0])
+            return at(x)
 
-        return distributions.mixture(self.integral, components_at)
+        return distributions.mixture(self.joint, components_at)
 
     def marginal(self, name: str) -> Distribution:
         if name not in self.nodes.names:
             return self.mix(Quantity(lambda blocks: blocks.marginal(name).elementwise(), ()))
-        bounds = _bounds(self.nodes.problem, name)
-        return distributions.marginal(self.integral, lambda u: self.nodes.point(self.chart.nodes(u))[name], *bounds)
+        return self._of_values(self.nodes.problem.description.unknowns[name].value, *_bounds(self.nodes.problem, name))
 
     def of_outer(self, expression: Expression) -> Distribution:
-        def values_at(u: np.ndarray) -> np.ndarray:
-            point = self.nodes.point(self.chart.nodes(u))
-            return np.asarray(self.nodes.problem.evaluate(expression, point, frozenset(point)), float)
+        unbounded = np.full(np.shape(self.nodes.problem.evaluate(expression, self.nodes.point(self.heaviest))), np.inf)
+        return self._of_values(expression, -unbounded, unbounded)
 
-        unbounded = np.full(values_at(self.integral.peaks.u[:1]).shape[1:], np.inf)
-        return distributions.marginal(self.integral, values_at, -unbounded, unbounded)
+    def _of_values(self, expression: Expression, lower: np.ndarray, upper: np.ndarray) -> Distribution:
+        problem, is_charted = self.nodes.problem, expression.unknowns <= set(self.chart.names)
+
+        def values_at(points: np.ndarray) -> np.ndarray:
+            if is_charted:
+                point = problem.layout.split(self.chart.nodes(points), self.chart.names)
+            else:
+                point = self.nodes.point(self.nodes_at(points))
+            return np.asarray(problem.evaluate(expression, point, frozenset(point)), float)
+
+        return distributions.marginal(self.integral if is_charted else self.joint, values_at, lower, upper)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self.chart.nodes(self.integral.draw(count, rng))
+        return self.nodes_at(self.joint.draw(count, rng))
 
     @cached_property
     def _projections(self) -> Projections:
         return Projections(self.integral.sample, self.chart.nodes(self.integral.sample.u))
 
     def uniforms(self, x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        return self._projections.uniforms(x, rng)[:, : x.shape[1]], np.zeros(x.shape[1], bool)
+        raise NotImplementedError("cubature knows no conditional cdfs, and has outer_uniforms instead")
 
     def outer_uniforms(self, x: np.ndarray, rng: np.random.Generator) -> OuterUniforms:
-        axes = self._projections.axes
-        return OuterUniforms(self._projections.uniforms(x, rng), axes, np.arange(len(axes)) >= x.shape[1], False)
+        x, axes = self._charted(x), self._projections.axes
+        is_combination = np.arange(len(axes)) >= x.shape[1]
+        return OuterUniforms(self._projections.uniforms(x, rng), axes, is_combination, np.zeros(len(axes), bool))
 
     def maximise(self, function: NodeFunction, axes: np.ndarray, within_support: bool) -> np.ndarray:
         """A maximum at an end of the support is never reported, so the search need not tell whose end it is."""
@@ -145,8 +149,8 @@ class Cubature(Rule):
         return np.where(np.isnan(best).any(), np.nan, nodes_at(best[None])[0])
 
     def missed_mass(self, x: np.ndarray) -> np.ndarray | None:
-        place = self.integral.missed_mass(self.chart.points(x))
-        return None if place is None else self.chart.nodes(place[None])[0]
+        place = self.integral.missed_mass(self.chart.points(self._charted(x)))
+        return None if place is None else _as_node(self.nodes, self.chart, place)
 
     def description(self) -> str:
         return f"by cubature over {listed(list(self.nodes.names))}"
@@ -163,6 +167,38 @@ class Cubature(Rule):
             yield Step("Conjugate part", given, ("p(y | η) = ∫ p(y | β, η) p(β | η) dβ",))
             sentence += " The other marginals are mixtures over those nodes."
         yield Step("Cubature", sentence, ("weight of η ∝ p(y | η) p(η) / q(η)",))
+
+
+def in_some_chart[T](nodes: Nodes, names: Sequence[str], solve: Callable[[Chart], T], given: str = "") -> T:
+    """Solves with the unknowns `names` non-centred or else centred. Raises `NotConjugate`, with the obstacle."""
+    charts = [Chart(nodes.problem, names, standardised) for standardised in (True, False)]
+    needed = f"{', '.join(names)} ({charts[0].ndim:,} {'number' if charts[0].ndim == 1 else 'numbers'})"
+    if not 0 < charts[0].ndim <= MOST_SCALARS:
+        limit = f"cubature takes at most {MOST_SCALARS} continuous scalars"
+        raise NotConjugate(f"{given}{limit}, where this model needs {needed} integrated")
+    try:
+        _require_integrable(nodes)
+        # Plenty of data for each group bends the non-centred form, and straightens the centred one.
+        for chart in charts[: 1 + charts[0].is_standardised]:
+            try:
+                return solve(chart)
+            except Untrusted as failure:
+                place = failure.place
+                reason = (
+                    f"{failure}"
+                    if place is None
+                    else f"{failure}, near {nodes.in_words(_as_node(nodes, chart, place))}"
+                )
+    except NotConjugate as obstacle:
+        reason = str(obstacle)
+    raise NotConjugate(f"{given}cubature over {needed} fails: {reason}")
+
+
+def _as_node(nodes: Nodes, chart: Chart, u: np.ndarray) -> np.ndarray:
+    """With NaN for the unknowns that are not in the chart."""
+    x = np.full(len(nodes.axis_names), np.nan)
+    x[np.isin(nodes.axis_names, chart.names)] = chart.nodes(u[None])[0]
+    return x
 
 
 def _bounds(problem: Problem, name: str) -> list[np.ndarray]:
