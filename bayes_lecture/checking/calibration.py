@@ -14,6 +14,7 @@ from bayes_lecture.diagnostics.examination import Examination, examine
 from bayes_lecture.diagnostics.identity import verify
 from bayes_lecture.diagnostics.pooling import pool
 from bayes_lecture.domains import require_counts
+from bayes_lecture.model.graph.formulas import is_bambi, with_reported_intercepts
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.solution.solution import Solution
 
@@ -76,6 +77,8 @@ def calibrate(
     require_counts(replications=replications)
     if isinstance(model, Solution):
         raise TypeError("calibrate simulates new data for a pm.Model, and cannot take a Solution")
+    if is_bambi(model):
+        model = with_reported_intercepts(model)
     posterior = _with_proper_prior(model, false_alarm_rate)
     rng = np.random.default_rng(random_seed)
     root = pm.modelcontext(model).root

@@ -37,7 +37,7 @@ def check(
 
     Parameters
     ----------
-    model : pm.Model or Solution, optional
+    model : pm.Model, bambi.Model or Solution, optional
         The model that was sampled. It can be left out inside a ``with model:`` block.
     idata : DataTree, Dataset, dict or path, optional
         Draws of every unknown, on its natural scale. A dict holds arrays of shape (chain, draw, ...), and a path

@@ -54,12 +54,32 @@ def read_draws(source: SamplerOutput, problem: Problem) -> Draws:
         raise TypeError(
             f"expected draws as a DataTree, a Dataset, a dict or a netCDF path, but got {type(source).__name__}"
         )
+    if isinstance(source, xr.Dataset):
+        source = _from_bambi(source, problem)
     values = {name: _variable(source, name, problem) for name in problem.shapes}
     sizes = {x.shape[:2] for x in values.values()}
     if len(sizes) > 1:
         raise ValueError(f"the variables have different numbers of chains and draws: {sorted(sizes)}")
     single = any(_was_single(x) for name, x in values.items() if not problem.layout.spaces[name].discrete)
     return Draws(values, single, divergences)
+
+
+def _from_bambi(draws: xr.Dataset, problem: Problem) -> xr.Dataset:
+    """Bambi's draws with the offsets that it leaves out. Any others are as they were."""
+    if not problem.description.source.is_from_formula:
+        # That is Bambi's name for the rows.
+        if draws.attrs.get("modeling_interface") == "bambi" and "__obs__" in problem.coords:
+            raise ValueError(
+                "these draws are Bambi's, whose Intercept is not that of model.backend.model. Pass the Bambi model."
+            )
+        return draws
+    offsets = {}
+    for name, effect in problem.description.deterministics.items():
+        if f"{name}_offset" in effect.unknowns - set(draws) and len(effect.unknowns) == 2:
+            [spread] = effect.unknowns - {f"{name}_offset"}
+            if {name, spread} <= set(draws):
+                offsets[f"{name}_offset"] = draws[name] / draws[spread]
+    return draws.assign(offsets)
 
 
 def _require_finished(tree: xr.DataTree) -> None:

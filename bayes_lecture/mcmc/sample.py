@@ -14,12 +14,14 @@ from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.domains import POSITIVE, BadValue, require_counts
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.formulas import as_bambi_samples_it, is_bambi, with_reported_intercepts
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.solution.draws import draws_tree, names_to_keep
 from bayes_lecture.solution.solution import Solution, posterior_of
 
 from .as_written import sample_model
 from .imputation import with_missing_values
+from .intercepts import with_uncentred_intercepts
 from .log_density import log_density_on_demand
 from .rebuilt import sample_solution
 
@@ -50,7 +52,7 @@ def sample(
 
     Parameters
     ----------
-    model : pm.Model or Solution, optional
+    model : pm.Model, bambi.Model or Solution, optional
         It can be left out inside a ``with model:`` block.
     draws : int, default 1000
         The number of draws in each chain, after tuning.
@@ -96,6 +98,14 @@ def sample(
     if chains is None:
         chains = max(cores or _CHAINS, 2)
     chosen = as_names(var_names)
+    if is_bambi(model):
+        # With centred predictors the sampler mixes far better.
+        centred, centres = as_bambi_samples_it(model)
+        names = chosen or [x.name for x in with_reported_intercepts(model).unobserved_RVs]
+        needed = dict.fromkeys([*names, *(x for means in centres.values() for x in means)])
+        kwargs.update(tune=tune, chains=chains, cores=cores, random_seed=random_seed, progressbar=progressbar)
+        tree = sample(centred, draws, target_accept=target_accept, var_names=[*needed], collapse=collapse, **kwargs)
+        return with_uncentred_intercepts(tree, centres, names)
     source = _model_or_solution(model)
     reduced, posterior, obstacle = _read(source)
     if posterior is not None:

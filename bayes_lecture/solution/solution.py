@@ -46,7 +46,7 @@ def solve(model: "pm.Model | None" = None, tolerance: float | None = None) -> "S
 
     Parameters
     ----------
-    model : pm.Model, optional
+    model : pm.Model or bambi.Model, optional
         It can be left out inside a ``with model:`` block.
     tolerance : float, default 0.005
         The largest numerical error that is acceptable, as `Solution.error` measures it. It matters where more than

@@ -10,7 +10,7 @@ from pytensor.tensor import TensorVariable
 from .expression import Expression
 
 # The last two parameters of these are a location and a scale.
-_LOCATION_AND_SCALE = ("NormalRV", "StudentTRV", "LaplaceRV", "CauchyRV", "LogisticRV")
+LOCATION_AND_SCALE = ("NormalRV", "StudentTRV", "LaplaceRV", "CauchyRV", "LogisticRV")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def transform_of(rv: TensorVariable, declared: transforms.Transform | None, stan
         return transforms.Interval(-np.pi, np.pi)
     if isinstance(default, transforms.CholeskyCovPacked):
         return _PackedFactor(default)
-    return default or _Linear(standardised and type(rv.owner.op).__name__ in _LOCATION_AND_SCALE)
+    return default or _Linear(standardised and type(rv.owner.op).__name__ in LOCATION_AND_SCALE)
 
 
 class _Linear(transforms.Transform):

@@ -14,6 +14,7 @@ from bayes_lecture.errors import NoExactSolution
 from .coordinates import is_ordered
 from .description import Description, MixturePrior, Variable, placeholder
 from .expression import Evaluator, Expression, Values
+from .formulas import is_bambi, with_reported_intercepts
 from .missing import imputed_variables
 from .pieces import is_compound, pieces_of, zero_sum_ndim
 from .snapshot import Snapshot
@@ -25,6 +26,8 @@ from .translate import Translator
 
 def describe(model: pm.Model | None) -> Description:
     """Read a model, or the one of the enclosing `with` block."""
+    if is_bambi(model):
+        model = with_reported_intercepts(model)
     if not isinstance(model, pm.Model | None):
         raise TypeError(f"expected a pm.Model, but got {type(model).__name__}")
     model = pm.modelcontext(model).root

@@ -18,6 +18,7 @@ from bayes_lecture.errors import NoExactSolution
 from . import atoms
 from .coordinates import Coordinates, transform_of
 from .expression import Expression, Values
+from .formulas import FormulaModel
 from .precision import right_mv_normal
 from .snapshot import Snapshot
 from .translate import Translator
@@ -36,6 +37,7 @@ class Source:
         snapshot: Snapshot,
     ) -> None:
         self.free, self.observed = free, observed
+        self.is_from_formula = isinstance(model, FormulaModel)
         self.potentials = {x.name: x for x in model.potentials}
         self.snapshot, self.data = snapshot, snapshot.data_variables
         self.transforms = {name: model.rvs_to_transforms.get(rv) for name, rv in free.items()}
