@@ -13,7 +13,7 @@ from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.model.rows.schema import Axis, axis_of, schema_of
 
 from . import groups, labelling
-from .pairing import require_model_order, require_order_of_elements, rows_are_elements
+from .pairing import require_model_order, require_order, require_order_of_elements, rows_are_elements
 from .reduced import ReducedModel
 
 # Whole numbers for an index could be positions or labels. The keyword says that they are labels if it is the name of
@@ -132,7 +132,9 @@ def _numbers(problem: Problem, name: str, keyword: str, values: object) -> np.nd
     if isinstance(values, Mapping | pd.Series):
         values = _by_column(problem, name, keyword, pd.Index(list(values.keys())), values)
     elif hasattr(values, "columns"):
-        values = _by_column(problem, name, keyword, pd.Index(list(values.columns)), values)
+        # Arrow's columns are the arrays themselves.
+        names = values.column_names if hasattr(type(values), "column_names") else values.columns  # type: ignore[attr-defined]
+        values = _by_column(problem, name, keyword, pd.Index(list(names)), values)
     require_model_order(problem, name, keyword, values)
     numbers = as_numbers(keyword, values)
     return in_type_of_data(problem, name, keyword, numbers) if name in problem.data else numbers
@@ -142,6 +144,8 @@ def _by_column(problem: Problem, name: str, keyword: str, given: pd.Index, value
     """Columns with the `given` labels, or one such row, in the model's order. Counts that are left out are zero."""
     labels = column_labels(problem, name)
     if labels is None:
+        if hasattr(values, "columns"):
+            require_order(problem, keyword, given)
         return values
     # pandas numbers columns that have no labels.
     if given.equals(pd.RangeIndex(len(labels))) and not given.isin(labels).all():

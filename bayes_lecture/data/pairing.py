@@ -20,6 +20,9 @@ def rows_are_elements(problem: Problem, name: str) -> bool:
 
 def require_model_order(problem: Problem, name: str, keyword: str, values: object) -> None:
     """Refuse labelled values that would be read by position, against their labels."""
+    if isinstance(values, list | tuple) and values and not isinstance(values[0], int | float):
+        for labels in (labels for row in values for labels in labelled_axes(row)):
+            require_order(problem, f"a row of {keyword}", labels)
     if not (axes := labelled_axes(values)):
         return
     variable = problem.description.observed.get(name)
@@ -28,22 +31,23 @@ def require_model_order(problem: Problem, name: str, keyword: str, values: objec
     if has_rows and rows_are_elements(problem, name):
         require_order_of_elements(problem, keyword, axes[0])
     for labels in axes[1:] if has_rows else axes:
-        _require_order(problem, keyword, labels)
+        require_order(problem, keyword, labels)
 
 
 def require_order_of_elements(problem: Problem, subject: str, labels: pd.Index) -> None:
     """For rows that are paired with an unknown's elements. Text can only be meant to name those."""
-    _require_order(problem, subject, labels, any_text=True)
+    require_order(problem, subject, labels, any_text=True)
 
 
-def _require_order(problem: Problem, subject: str, labels: pd.Index, any_text: bool = False) -> None:
+def require_order(problem: Problem, subject: str, labels: pd.Index, any_text: bool = False) -> None:
     """Refuse labels that are meant for one of the model's dimensions, unless they stand where it has them."""
     same_length = {dim: problem.index(dim) for dim in problem.coords if len(problem.coords[dim]) == len(labels)}
     # pandas numbers what has no labels.
     if any(map(labels.equals, [pd.RangeIndex(len(labels)), *same_length.values()])):
         return
     for dim, known in same_length.items():
-        if labels.isin(known).any() or (any_text and labels.inferred_type == known.inferred_type == "string"):
+        is_misplaced = any(label != own and label in known for label, own in zip(labels, known, strict=True))
+        if is_misplaced or (any_text and labels.inferred_type == known.inferred_type == "string"):
             raise ValueError(
                 f"{subject} is labelled {_listed(labels)}, but would be paired by position with {dim}, which is "
                 f"{_listed(known)}. Give it those labels, in that order."

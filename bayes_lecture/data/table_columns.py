@@ -11,6 +11,7 @@ from bayes_lecture.model.rows.schema import schema_of
 from bayes_lecture.tables import Batch, Spellings, Table, as_text
 
 from .keywords import column_labels, label_axis, resolve
+from .pairing import require_order
 
 type Columns = dict[str, str | list[str]]
 """For each keyword of `update`, the column that holds it, or the columns that make up its matrix."""
@@ -35,6 +36,9 @@ def likely_columns(problem: Problem, renamed: Columns) -> tuple[str, ...]:
 def match_columns(problem: Problem, table: Table, renamed: Columns, shared: Iterable[str] = ()) -> Columns:
     """A column for each observed variable and per-row input: the one named for it, or else of its own name."""
     schema = schema_of(problem)
+    for key, names in renamed.items():
+        if not isinstance(names, str):
+            require_order(problem, f"the list of columns for {key}", pd.Index(names))
     matcher = _Matcher(problem, table, renamed, shared)
     for name, needs in schema.needs.items():
         variable = problem.description.observed[name]

@@ -33,7 +33,9 @@ def log_factorial_excess(n: Values) -> Values:
     """log n! − (n·log n − n), which grows only as ½·log(2πn)."""
     n = np.asarray(n, float)[()]
     direct = special.gammaln(n + 1) - special.xlogy(n, n) + n
-    return np.where(n < _LARGE, direct, (LOG_TWO_PI + np.log(n)) / 2 + _stirling_series(n))[()]
+    if (is_small := n < _LARGE).all():
+        return direct
+    return np.where(is_small, direct, (LOG_TWO_PI + np.log(n)) / 2 + _stirling_series(n))[()]
 
 
 @np.errstate(all="ignore")
@@ -73,9 +75,12 @@ def log_binomial(successes: Values, failures: Values, p: Values, q: Values) -> V
 def _deviance(count: Values, expected: Values, gap: Values) -> Result:
     # log(count / expected) = 2·artanh(v), and the first term of its series cancels analytically.
     v = gap / (count + expected)
-    close = v * (gap + 2 * count * v * v * _polynomial(_ARTANH_SERIES, v * v))
+    is_close = np.abs(v) < 0.1
     far = np.where(expected == np.inf, np.inf, special.rel_entr(count, expected) - gap)
-    return np.where(np.abs(v) < 0.1, close, far)[()]
+    if not is_close.any():
+        return far[()]
+    close = v * (gap + 2 * count * v * v * _polynomial(_ARTANH_SERIES, v * v))
+    return np.where(is_close, close, far)[()]
 
 
 def _stirling_series(n: Values) -> Values:

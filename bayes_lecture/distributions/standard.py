@@ -88,6 +88,13 @@ class Exponential(FromSciPy):
     def _scipy(self) -> InSciPy:
         return scipy.stats.expon, 0, 1 / self.lam
 
+    # A sum over states asks for these two at every state, and SciPy takes longer to check its arguments.
+    def _support(self) -> Bounds:
+        return 0.0, np.inf
+
+    def _log_density(self, x: Values) -> Values:
+        return np.log(self.lam) - self.lam * x
+
     def _power_moment(self, k: Values) -> tuple[Values, Values]:
         return Gamma(1, self.lam)._power_moment(k)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pymc as pm
 import pytest
 import xarray as xr
@@ -68,6 +69,15 @@ def test_a_regression():
     assert exact.score(x=design, y=y) == exact.score(x=design.to_numpy(), y=y.to_numpy())
     with pytest.raises(ValueError, match="paired by position with term"):
         exact.predictive("y", x=design[["dose", "one"]])
+    with pytest.raises(ValueError, match="paired by position with term"):
+        exact.update(design.assign(y=y), x=["dose", "one"])
+    with pytest.raises(ValueError, match="paired by position with term"):
+        exact.predictive("y", x=[pd.Series({"dose": 5, "one": 1})])
+    assert exact.score(x=pa.table(design.to_dict("list")), y=y) == exact.score(x=design, y=y)
+    with pytest.raises(ValueError, match="paired by position with term"):
+        exact.predictive("y", x=pa.table({"dose": [5.0], "one": [1.0]}))
+    renamed = design.assign(y=y).rename(columns={"one": "constant"})
+    assert exact.score(renamed, x=["constant", "dose"]) == exact.score(x=design, y=y)
     with pytest.raises(ValueError, match="same index in different orders"):
         exact.update(x=design, y=y.sort_index())
 

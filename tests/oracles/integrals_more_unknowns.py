@@ -1,5 +1,7 @@
 """Kinds of model with two or three unknowns. Each function writes one into the current `pm.Model`."""
 
+from functools import partial
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -94,7 +96,8 @@ def spike_and_unknown_noise(case):
     spike = case.unit * case.size(1e-4, 0.03)
     case.axes["c"] = Axis(0, spike)
     c = pm.NormalMixture("c", [0.5, 0.5], [0, 0], sigma=[spike, 2 * case.unit])
-    pm.Normal("y", c, case.positive("sigma", case.unit), observed=case.unit + case.noise(6))
+    sigma, y = case.positive("sigma", case.unit), case.unit + case.noise(6)
+    case.pick(pm.Normal, partial(pm.StudentT, nu=8))("y", mu=c, sigma=sigma, observed=y)
 
 
 def two_bounds(case):

@@ -1,5 +1,7 @@
 """Kinds of model with one unknown. Each function writes one into the current `pm.Model`."""
 
+from functools import partial
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -138,7 +140,9 @@ def spike_and_slab(case):
     share = case.rng.uniform(0.05, 0.95)
     case.axes["c"] = Axis(place, spike)
     c = pm.NormalMixture("c", [share, 1 - share], [place, 0], sigma=[spike, 2 * case.unit])
-    pm.Normal("y", c, case.unit, observed=case.unit * case.rng.uniform(0, 2) + case.noise(case.count(1, 6)))
+    y = case.unit * case.rng.uniform(0, 2) + case.noise(case.count(1, 6))
+    # Under Normal noise this has a closed form, and otherwise the search must find the spike.
+    case.pick(pm.Normal, partial(pm.StudentT, nu=8))("y", mu=c, sigma=case.unit, observed=y)
 
 
 def narrow_likelihood(case):

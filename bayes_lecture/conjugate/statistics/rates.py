@@ -56,6 +56,8 @@ class Rates(Statistic):
 
     def _shortfalls(self, phi: np.ndarray) -> np.ndarray:
         exposed = self.exposure > 0
+        if exposed.all():
+            return deviance(self.events, self.exposure * phi)
         with np.errstate(all="ignore"):
             gaps = np.where(exposed, deviance(self.events, np.where(exposed, self.exposure, 1) * phi), 0.0)
             gaps -= np.where(~exposed & (self.events > 0), self.events * np.log(phi), 0.0)
