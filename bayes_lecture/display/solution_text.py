@@ -8,7 +8,7 @@ from bayes_lecture.distributions.printing import MOST_ROWS, notes, table
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.text.page import Page
-from bayes_lecture.text.wording import counted, number
+from bayes_lecture.text.wording import counted, number, rounded_up
 
 _MOST_UNKNOWNS = 12
 _MOST_WAYS = 3
@@ -30,7 +30,7 @@ def _heading(posterior: Posterior) -> str:
         return "A model with no unknowns"
     ways = list(dict.fromkeys(part.rule.description() for part in posterior.parts))
     shown = ways if len(ways) <= _MOST_WAYS else [*ways[:_MOST_WAYS], "so on"]
-    error = f", with an error below {posterior.error:.1g}" if posterior.error else ""
+    error = f", with an error below {rounded_up(posterior.error)}" if posterior.error else ""
     return f"Exact posterior, {' and '.join(shown)}{error}"
 
 

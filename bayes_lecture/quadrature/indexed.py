@@ -16,6 +16,7 @@ class Indexed:
     """The one parameter is a position in `_source`, so that selecting and broadcasting cost nothing."""
 
     element: np.ndarray
+    error: float
     _source: Any
 
     @classmethod
@@ -57,7 +58,8 @@ class Indexed:
     def __repr__(self) -> str:
         with warnings.catch_warnings(action="ignore", category=UndefinedEstimateWarning):
             mean, sd = self._mean(), np.sqrt(self._var())
-        return f"{self._source.name}(mean={_abbreviated(mean, ERROR * sd)}, sd={_abbreviated(sd, ERROR * sd)})"
+        error = max(ERROR, self.error) * sd
+        return f"{self._source.name}(mean={_abbreviated(mean, error)}, sd={_abbreviated(sd, error)})"
 
 
 def _abbreviated(values: np.ndarray, errors: np.ndarray) -> str:

@@ -1,5 +1,6 @@
 """Numbers and counts as a reader wants to see them."""
 
+import decimal
 import math
 from typing import SupportsFloat
 
@@ -55,6 +56,11 @@ def rounded(value: float, digits: int = 2) -> str:
     if value and not 1e-6 <= abs(value) < 1e6:
         return f"{value:.{digits}g}"
     return np.format_float_positional(value, digits, fractional=False, trim="-")
+
+
+def rounded_up(bound: float) -> str:
+    """To one digit, and so that it is still a bound."""
+    return f"{float(decimal.Context(1, decimal.ROUND_UP).create_decimal(f'{bound:.12g}')):g}"
 
 
 def percent(share: float, digits: int = 2) -> str:

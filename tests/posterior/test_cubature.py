@@ -1,9 +1,11 @@
 """All that a solution offers, where more than two scalars are integrated; and what cubature must refuse."""
 
 import pickle
+import re
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 import pytest
 from oracle import build
@@ -67,6 +69,11 @@ def test_evidence_density_and_estimates(exact, truth):
     for name in point:
         assert exact.map[name] == pytest.approx(truth.map[name], abs=1e-4)
         assert exact.mle[name] == pytest.approx(truth.mle[name], abs=1e-4)
+
+
+def test_only_the_digits_that_the_error_supports_are_shown(exact):
+    assert float(re.search(r"error below (\S+\d)", repr(exact))[1]) >= exact.error
+    assert re.fullmatch(r"Cubature\(mean=-?\d\.\d{1,4}, sd=\d\.\d{1,4}\)", repr(exact["gap"]))
 
 
 def test_new_rows(exact, truth):
@@ -157,6 +164,12 @@ def two_peaks_in_a_group():
     pm.Cauchy("y", effect, 0.5, observed=np.linspace(-4, 4, 21))
 
 
+def a_recursion():
+    weights = pm.Uniform("weights", shape=3)
+    level = pytensor.scan(lambda y, last, w: w[0] * y + w[1] * last, Y, pt.zeros(()), weights, return_updates=False)
+    pm.Laplace("y", level[:-1] + weights[2], 1, observed=Y[1:])
+
+
 def separated():
     pm.Bernoulli("y", logit_p=X @ pm.Flat("beta", shape=3), observed=X[:, 1] > 1)
 
@@ -185,6 +198,7 @@ def five_labels():
 
 REFUSED = {
     "two peaks in a group": ("with one integral for each element of effect", two_peaks_in_a_group),
+    "scan": ("has a scan in it", a_recursion),
     "separation": ("improper", separated),
     "collinear": ("improper", collinear),
     "1 / tau": ("cubature over .* improper", jeffreys_spread),

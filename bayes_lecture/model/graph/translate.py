@@ -68,7 +68,7 @@ class Translator:
         core = getattr(node.op, "core_op", getattr(node.op, "scalar_op", node.op))
         return Expression(
             "random" if random else "other",
-            getattr(core, "name", None) or str(core),
+            "a scan" if _class_name(core) == "Scan" else getattr(core, "name", None) or str(core),
             ndim,
             partial(operations.perform, node, variable.index),
             inputs,

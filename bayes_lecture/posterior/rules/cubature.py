@@ -24,7 +24,9 @@ from bayes_lecture.posterior.nodes import NodeFunction, Nodes
 from bayes_lecture.posterior.outer_unknowns import conditional_for_any_node
 from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule
 from bayes_lecture.posterior.submodel import Submodel, independent_sets
+from bayes_lecture.progress import shown_if_slow
 from bayes_lecture.text.steps import Step, listed
+from bayes_lecture.text.wording import rounded_up
 
 MOST_SCALARS = 20
 # A support has two ends. More jumps than that make more peaks than a search can be trusted to find.
@@ -159,7 +161,7 @@ class Cubature(Rule):
         outer, inner = list(self.nodes.names), list(self.nodes.conditional.inner)
         yield Step("Model", f"No closed form covers {listed(outer)}, called η below, so it is integrated numerically.")
         sentence = (
-            f"Bayes' rule is normalised on {len(self.integral.sample):,} nodes, to within {self.error:.1g}. "
+            f"Bayes' rule is normalised on {len(self.integral.sample):,} nodes, to within {rounded_up(self.error)}. "
             "They are Sobol points, spread as a Student-t mixture q that is fitted to the posterior."
         )
         if inner:
@@ -181,7 +183,8 @@ def in_some_chart[T](nodes: Nodes, names: Sequence[str], solve: Callable[[Chart]
         # Plenty of data for each group bends the non-centred form, and straightens the centred one.
         for chart in charts[: 1 + charts[0].is_standardised]:
             try:
-                return solve(chart)
+                with shown_if_slow(f"Integrating {needed}"):
+                    return solve(chart)
             except Untrusted as failure:
                 place = failure.place
                 reason = (
@@ -216,6 +219,11 @@ def _require_integrable(nodes: Nodes) -> None:
     conditional, problem = nodes.conditional, nodes.problem
     submodel = conditional.submodel
     preconditions.require_countable_peaks(submodel, conditional.outer)
+    densities = [kept.log_density(rows) for kept in submodel.kept_rows for rows in kept.batches if kept.uses_pymc(rows)]
+    if any(
+        node.name == "a scan" and node.unknowns for root in densities + conditional.outer_terms for node in root.walk()
+    ):
+        raise NotIntegrable("the density has a scan in it, which would have to be run once for each of many nodes")
     for name, places in zip(nodes.axis_names, jumps.of_model(submodel, nodes.names), strict=True):
         space = problem.layout.spaces[name]
         if np.count_nonzero((space.lower < places) & (places < space.upper)) > _MOST_JUMPS:
