@@ -8,7 +8,9 @@ from .target import Height, Target, Untrusted, at_points
 NEGLIGIBLE = 16.0
 """A peak with this much less log mass than the heaviest needs no nodes of its own."""
 
-MOST_PEAKS = 32
+# Among two dozen peaks, the search has been seen to miss one.
+MOST_PEAKS = 16
+_SWAPS_PER_PEAK = 4
 _STEPS = 60
 # A peak within this of the heaviest would spoil the answer if it were missed.
 _WEIGHTY = 9.0
@@ -51,11 +53,13 @@ class Search:
 
         count, most = self.target.starts, min(_MOST_STARTS, _MOST_EFFORT // self.target.ndim**2)
         while True:
+            known = len(self.heavy)
             self.add(self._starts(guesses, spread, count, lines))
             self._scan_lines()
+            self._swap_axes()
             rarest = self.arrivals[self._within(_WEIGHTY)].min()
-            # Where there are several peaks there are often more, so the first round is never the last.
-            is_enough = count > self.target.starts or len(self.heavy) == 1
+            # Where there are several peaks there are often more, so the last round must be a later one with no news.
+            is_enough = (count > self.target.starts and len(self.heavy) == known) or len(self.heavy) == 1
             if rarest >= _LEAST_ARRIVALS and is_enough:
                 return
             if (count := 2 * count) > most:
@@ -106,6 +110,15 @@ class Search:
         flipped = own[:share] * self.rng.choice([-1, 1], (share, len(spread)))
         shuffled = np.where(self.rng.random((share, 1)) < 0.5, flipped, self.rng.permuted(own[:share], axis=1))
         return np.vstack([mixed, shuffled, self._scattered(guesses, spread, share), self._scattered(own, near, share)])
+
+    def _swap_axes(self) -> None:
+        """If labels can switch, every peak has twins where two of its coordinates have changed places."""
+        pairs = np.transpose(np.triu_indices(self.target.ndim, 1))
+        orders = np.tile(np.arange(self.target.ndim), (len(pairs), 1))
+        np.put_along_axis(orders, pairs, pairs[:, ::-1], axis=1)
+        swapped = self.heavy.u[:, orders]
+        best = np.argsort(-at_points(self.target.height, swapped), axis=1)[:, :_SWAPS_PER_PEAK]
+        self.add(np.take_along_axis(swapped, best[..., None], axis=1).reshape(-1, self.target.ndim))
 
     def _scan_lines(self) -> None:
         """Climbs from the other tops on lines through the heaviest peaks, until those peaks stay the heaviest."""

@@ -191,9 +191,9 @@ def rounded_onto_a_bound():
     pm.StudentT("y", 3, mu=X @ p, observed=Y)
 
 
-def five_labels():
-    y = np.repeat(10.0 * np.arange(5), 4) + np.tile([-1, -0.3, 0.3, 1], 5)
-    pm.NormalMixture("y", np.ones(5) / 5, pm.Normal("mu", 20, 20, shape=5), 1, observed=y)
+def four_labels():
+    y = np.repeat(10.0 * np.arange(4), 4) + np.tile([-1, -0.3, 0.3, 1], 4)
+    pm.NormalMixture("y", np.ones(4) / 4, pm.Normal("mu", 20, 20, shape=4), 1, observed=y)
 
 
 REFUSED = {
@@ -203,7 +203,7 @@ REFUSED = {
     "collinear": ("improper", collinear),
     "1 / tau": ("cubature over .* improper", jeffreys_spread),
     "rounding": ("the work of rounding", rounded_onto_a_bound),
-    "120 modes": ("peaks", five_labels),
+    "24 modes": ("peaks", four_labels),
     "a frequency": ("passes through sin", lambda: pm.Normal("y", pt.sin(X @ pm.Normal("b", shape=3)), observed=Y)),
     "too many": (r"needs b \(21 numbers\)", lambda: pm.Laplace("y", pm.Normal("b", shape=21).sum(), 1, observed=Y)),
     "no density": (
