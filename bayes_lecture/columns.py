@@ -1,6 +1,6 @@
 """Users' lists, arrays and dataframe columns as numbers or as labels, with nothing recast silently."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -16,6 +16,8 @@ def as_numbers(subject: str, values: object, keep_integers: bool = False) -> np.
     """Finite float64 values, of any shape. `keep_integers` spares a large array of int64 the conversion."""
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
+    if isinstance(values, list | tuple) and values and labelled_axes(values[0]):
+        _require_same_labels(subject, values)
     try:
         array = np.asarray(values)
     except ValueError:
@@ -36,8 +38,19 @@ def as_numbers(subject: str, values: object, keep_integers: bool = False) -> np.
     return numbers
 
 
+def _require_same_labels(subject: str, rows: Sequence[object]) -> None:
+    first = labelled_axes(rows[0])[-1]
+    if not all(first.equals(axes[-1]) for axes in map(labelled_axes, rows) if axes):
+        raise ValueError(
+            f"the rows of {subject} have different labels, or have them in different orders. "
+            "To match them by label, pass pd.DataFrame(rows)."
+        )
+
+
 def as_labels(subject: str, values: object) -> tuple[np.ndarray, pd.Index]:
     """The labels that occur, and each value's position among them."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist() if np.ma.is_masked(values) else values.data  # A masked entry becomes None.
     try:
         codes, labels = _factorised(values)
     except (TypeError, ValueError):
@@ -61,6 +74,23 @@ def require_same_rows(columns: Mapping[str, object]) -> None:
                 f"{first} and {second} have the same index in different orders. To pair their rows by index, pass "
                 f"{second}.reindex({first}.index). To pair them by position, pass {second}.to_numpy()."
             )
+    for name, index in ((name, index) for name, index in indexes if index.dtype.kind not in "iuf"):
+        for other, values in columns.items():
+            if _reorders(values, index):
+                raise ValueError(
+                    f"{name} is indexed by the labels in {other}, but in another order. "
+                    f"To pair them by label, pass {name}.loc[{other}].to_numpy()."
+                )
+
+
+def _reorders(values: object, index: pd.Index) -> bool:
+    """Whether a column that does not share an index holds that index's labels, in another order."""
+    if not isinstance(values, list | tuple | np.ndarray | pd.Series | pd.Index | pd.Categorical):
+        return False
+    labels = np.asarray(values, dtype=object)
+    if labels.shape != index.shape or any(map(index.equals, labelled_axes(values))):
+        return False
+    return bool(pd.Index(labels).isin(index).all()) and labels.tolist() != index.tolist()
 
 
 def is_categorical(values: object) -> bool:

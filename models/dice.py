@@ -18,7 +18,6 @@ import pymc as pm
 
 from bayes_lecture import limits
 from bayes_lecture.arguments import Column
-from bayes_lecture.columns import is_categorical
 from bayes_lecture.domains import POSITIVE, require
 
 from ._groups import Groups, Hyperparameter
@@ -53,9 +52,12 @@ def model(
     Dirichlet(a=[4, 2, 2, 3])
     """
     y, labels, rival_order = sorted_labels("y", list(data) if isinstance(data, str) else data)
-    if categories is None and is_categorical(data):
-        categories = pd.Categorical(data).categories
+    # A pandas Categorical and a Polars Enum name their categories, seen or not.
+    if categories is None and type(kind := getattr(data, "dtype", None)).__name__ in ("CategoricalDtype", "Enum"):
+        categories = getattr(kind, "categories", None)
     if categories is not None:
+        if not isinstance(categories, Iterable):
+            raise ValueError(f"categories must list the faces, as range(1, 7) does, but is {categories!r}")
         seen = labels
         labels = pd.Index(list(categories), tupleize_cols=False)
         if not labels.is_unique:

@@ -1,5 +1,8 @@
 """New values are paired with each other, and with a model's elements, by position. Their own labels must agree."""
 
+from collections.abc import Mapping
+
+import numpy as np
 import pandas as pd
 
 from bayes_lecture.labels import first_few, labelled_axes
@@ -25,13 +28,40 @@ def require_model_order(problem: Problem, name: str, keyword: str, values: objec
             require_order(problem, f"a row of {keyword}", labels)
     if not (axes := labelled_axes(values)):
         return
-    variable = problem.description.observed.get(name)
-    own_ndim = problem.data[name].ndim if variable is None else variable.value.ndim
-    has_rows = len(axes) >= own_ndim and len(axes) > (0 if variable is None else variable.event_ndim)
+    _require_order_of_axes(problem, name, keyword, values)
+    has_rows = len(axes) > _axes_in_one_row(problem, name)
     if has_rows and rows_are_elements(problem, name):
         require_order_of_elements(problem, keyword, axes[0])
     for labels in axes[1:] if has_rows else axes:
         require_order(problem, keyword, labels)
+
+
+def _axes_in_one_row(problem: Problem, name: str) -> int:
+    if (variable := problem.description.observed.get(name)) is None:
+        return max(problem.data[name].ndim - 1, 0)
+    return max(variable.value.ndim - 1, variable.event_ndim)
+
+
+def _require_order_of_axes(problem: Problem, name: str, keyword: str, values: object) -> None:
+    """A DataArray names its axes, and may hold them in any order."""
+    given = list(getattr(values, "dims", ()) if hasattr(type(values), "dims") else ())
+    dims = problem.description.dims
+    if declared := dims.get(name):
+        is_permuted = any(dim in declared and dim != own for dim, own in zip(given[::-1], declared[::-1], strict=False))
+    else:
+        # Rows come first, and then the dimensions of the unknowns.
+        is_permuted = len(given) > 1 and any(given[0] in dims.get(unknown, ()) for unknown in problem.shapes)
+    if is_permuted:
+        raise ValueError(f"{keyword} has the dimensions {given}, which are not in the model's order. Transpose it.")
+
+
+def require_one_for_all_rows(problem: Problem, name: str, keyword: str, value: object) -> None:
+    """Beside a table, whose rows come in batches and may be skipped, no array can be paired with them."""
+    is_of_rows = name not in problem.data or any(
+        name in needs.inputs_in_full.per_row | needs.bare for needs in schema_of(problem).needs.values()
+    )
+    if is_of_rows and not isinstance(value, Mapping) and np.ndim(value) > _axes_in_one_row(problem, name):  # type: ignore[arg-type]
+        raise ValueError(f"{keyword} has a value for each row. Beside a table, make it one of the table's columns.")
 
 
 def require_order_of_elements(problem: Problem, subject: str, labels: pd.Index) -> None:

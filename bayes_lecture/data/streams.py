@@ -21,7 +21,7 @@ from . import groups
 from .fingerprint import Fingerprint
 from .keywords import label_axis, resolve
 from .new_rows import add_rows
-from .pairing import require_order_of_elements, rows_are_elements
+from .pairing import require_one_for_all_rows, require_order_of_elements, rows_are_elements
 from .reduced import ReducedModel
 from .table_columns import Columns, column_kinds, label_columns, likely_columns, match_columns, names_of
 
@@ -51,6 +51,8 @@ def add_table(
         return _add_partitions(reduced, source, keywords)
     renamed = {key: x for key, x in keywords.items() if _names_columns(x)}
     shared = {key: x for key, x in keywords.items() if key not in renamed}
+    for key, value in shared.items():
+        require_one_for_all_rows(reduced.problem, resolve(reduced.problem, key), key, value)
     table = open_table(source, replace(reading, wanted=likely_columns(reduced.problem, renamed)))
     if table.is_stream:
         _require_statistics(reduced)
@@ -112,6 +114,7 @@ def add_batches(
     new = reduced.emptied()
     needs = _keywords_by_variable(reduced.problem, [*columns, *shared])
     for batch in batches:
+        _require_whole_rows(new.problem, batch, columns)
         skipped = len(batch) + batch.skipped
         for keys, part in _by_what_is_observed(batch, columns, needs):
             if len(part) < len(batch):
@@ -237,6 +240,22 @@ def _require_statistics(reduced: ReducedModel) -> None:
             "this model has no sufficient statistics, so it must keep every row and cannot take a stream. "
             "Pass the rows as one dataframe."
         )
+
+
+def _require_whole_rows(problem: Problem, batch: Batch, columns: Columns) -> None:
+    """Where each cell of a row is an observation of its own, skipping the row for one gap would lose the others."""
+    for key, names in columns.items():
+        name = resolve(problem, key)
+        observed = problem.description.observed.values()
+        holds_cells = any(name in {x.name, *x.value.data} and not x.event_ndim for x in observed)
+        if not holds_cells or isinstance(names, str) or label_axis(problem, name) is not None:
+            continue
+        gaps = np.array([batch.has_gap([column]) for column in names])
+        if (is_partial := gaps.any(axis=0) & ~gaps.all(axis=0)).any():
+            raise ValueError(
+                f"Row {batch.rows[is_partial.argmax()]} has some of the cells of {name}, and lacks others. "
+                "Give the model one row for each cell, with an index for its column."
+            )
 
 
 def _require_no_positions(problem: Problem, keywords: Iterable[str]) -> None:

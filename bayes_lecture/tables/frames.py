@@ -43,10 +43,15 @@ class Columns(Source):
 
     def _array(self, name: str, *, is_label: bool) -> pa.Array | pa.ChunkedArray:
         values = self._values[name]
-        dimensions = getattr(values, "ndim", 1)
+        dimensions = len(getattr(values, "shape", [0]))
         is_sequence = isinstance(values, Sized) and not isinstance(values, str | bytes | Mapping | AbstractSet)
         if not is_sequence or dimensions not in (1, 2):
             raise ValueError(f"Column {name!r} must be a list or array with one value or vector per row.")
+        if dimensions == 2 and not isinstance(values, np.ndarray):
+            raise ValueError(
+                f"Column {name!r} is a table itself, whose labels would be lost. "
+                "Give its columns one by one, or as a NumPy array."
+            )
         if dimensions == 2:
             matrix = np.asanyarray(values)
             return pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix.shape[1])

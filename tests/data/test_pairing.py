@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 import bayes_lecture as bl
+from bayes_lecture.models import coin, word_counts
 
 ARMS = ["placebo", "drug"]
 IN_ORDER = pd.DataFrame({"y": [10, 90], "n": [100, 200]}, index=pd.Index(ARMS, name="arm"))
@@ -86,4 +87,64 @@ def test_probabilities_that_are_no_simplex():
     with pm.Model() as model:
         pm.Categorical("y", pm.Gamma("weights", 2, 1, shape=3), observed=[0, 1, 2])
     with pytest.raises(bl.NoExactSolution, match="whole Dirichlet vector"):
+        bl.solve(model)
+
+
+def design_model(dims):
+    with pm.Model(coords={"term": ["dose", "age"], "row": [0, 1]}) as model:
+        x = pm.Data("x", np.eye(2), dims=dims)
+        pm.Normal("y", x @ pm.Normal("b", 0, 10, dims="term"), 1, observed=[10.0, 0])
+    return bl.solve(model)
+
+
+@pytest.mark.parametrize("dims", [None, ("row", "term")])
+def test_the_axes_of_a_square_array(dims):
+    exact, x = design_model(dims), xr.DataArray([[1.0, 0], [2, 0]], dims=("row", "term"))
+    np.testing.assert_allclose(exact.predictive("y", x=x).mean(), [10, 20], rtol=0.011)
+    with pytest.raises(ValueError, match="Transpose it"):
+        exact.predictive("y", x=x.T)
+
+
+def test_a_table_inside_a_table():
+    with pytest.raises(ValueError, match="labels would be lost"):
+        design_model(None).score({"y": [10], "x": pd.DataFrame({"age": [0.0], "dose": [1.0]})})
+
+
+def test_an_array_beside_a_table():
+    exact, table = bl.solve(coin.model([1], trials=[1])), pd.DataFrame({"y": [1, np.nan, 2]})
+    assert exact.update(table, trials=5)["theta"].beta == 8
+    with pytest.raises(ValueError, match="one of the table's columns"):
+        exact.update(table, trials=[5, 5])
+
+
+def test_trials_that_are_indexed_by_group():
+    trials = pd.Series({"b": 20, "a": 10})
+    assert list(bl.solve(coin.model([2, 1], by=["b", "a"], trials=trials))["theta"].beta) == [10, 19]
+    with pytest.raises(ValueError, match="indexed by the labels in by"):
+        coin.model([1, 2], by=["a", "b"], trials=trials)
+
+
+def test_documents_whose_words_come_in_different_orders():
+    with pytest.raises(ValueError, match="different labels"):
+        word_counts.model([pd.Series(list(text)).value_counts() for text in ("aab", "bba")])
+
+
+def test_a_masked_label():
+    with pytest.raises(ValueError, match="leave out rows that are missing"):
+        coin.model([1, 0, 1], by=np.ma.masked_equal([1, 1, -9], -9))
+
+
+def test_a_gap_in_a_wide_table():
+    with pm.Model(coords={"arm": ARMS, "day": [0]}) as model:
+        pm.Poisson("y", pm.Gamma("rate", 1, 1, dims="arm"), observed=[[1, 9]], dims=("day", "arm"))
+    exact = bl.solve(model)
+    assert exact.update(pd.DataFrame({"placebo": [0, np.nan], "drug": [9, np.nan]})).skipped_rows == 1
+    with pytest.raises(ValueError, match="Row 2 has some of the cells of y"):
+        exact.update(pd.DataFrame({"placebo": [0, np.nan], "drug": [9, 100]}))
+
+
+def test_integers_that_overflow_in_the_graph():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("b") * pm.Data("x", [50_000, 100_000]) ** 2, 1, observed=[2.5e9, 1e10])
+    with pytest.raises(ValueError, match="int32 overflows"):
         bl.solve(model)

@@ -44,6 +44,8 @@ _WITHOUT_NUMPY_NAME: dict[str, Callable[..., np.ndarray]] = {
     "identity": np.asarray,
 }
 
+_MAY_OVERFLOW = (np.add, np.subtract, np.multiply, np.square, np.power)
+
 
 def elementwise(node: Apply) -> tuple[str, Callable[..., np.ndarray] | None]:
     """The NumPy name and function of an elementwise op; no function if NumPy and SciPy have none."""
@@ -68,7 +70,18 @@ def _call(function: Callable[..., np.ndarray], arity: int, dtype: str, *argument
         arguments = tuple(
             np.asarray(x, float if dtype.startswith("float") else np.result_type(x, dtype)) for x in arguments
         )
-    return np.asarray(function(*arguments) if len(arguments) == arity else reduce(function, arguments))
+    result = np.asarray(function(*arguments) if len(arguments) == arity else reduce(function, arguments))
+    if result.dtype.kind in "iu" and function in _MAY_OVERFLOW:
+        _require_no_overflow(result, _call(function, arity, "float64", *arguments))
+    return result
+
+
+def _require_no_overflow(integers: np.ndarray, floats: np.ndarray) -> None:
+    """PyMC would wrap round without a word, as it does at the square of 50,000 in a `pm.Data` of integers."""
+    if np.any(np.abs(floats - integers) > 1e-9 * np.abs(floats)):
+        raise ValueError(
+            f"arithmetic on {integers.dtype} overflows at {np.abs(floats).max():.3g}. Give the data as floats"
+        )
 
 
 def transpose(order: tuple[int | None, ...], ndim: int, x: np.ndarray) -> np.ndarray:
