@@ -38,7 +38,8 @@ def expectation(
         # A tail that is still slight, and could not be followed to the end, may yet fall.
         is_certain = ~grid.can_widen[..., None] | (tails.beyond > allowed[:, None, None])
         infinities += np.where((tails.never_fall & is_certain).any(axis=(1, 2)), sign * np.inf, 0.0)
-        is_resolved &= ~tails.never_fall.any(axis=(1, 2))
+    # Judged by size. The part of one sign also rises where an integrand merely crosses zero in a tail.
+    is_resolved &= ~grid.tails(logs, as_logs=True).never_fall.any(axis=(1, 2))
     is_unresolved = ~is_resolved & (infinities == 0)
     return np.where(is_unresolved, np.nan, grid.means(safe) + infinities), is_unresolved
 
