@@ -105,8 +105,11 @@ def test_a_new_group_of_a_hierarchy(update):
     with pm.Model(coords={"g": ["a", "b"]}) as model:
         theta = pm.Normal("theta", pm.Normal("mu"), 1, dims="g")
         pm.Normal("y", theta[pm.Data("index", [0, 1])], 1, observed=[1, 2])
-    with pytest.raises(ValueError, match="share mu"):
-        update(bl.solve(model), y=[1], g=["c"])
+    # With theta integrated out, each row is Normal(mu, √2).
+    exact = update(bl.solve(model), y=[4], g=["c"])
+    mu = (1 + 2 + 4) / 2 / (1 + 3 / 2)
+    assert exact["mu"].mean() == pytest.approx(mu)
+    np.testing.assert_allclose(exact["theta"].mean(), (mu + np.array([1, 2, 4])) / 2)
 
 
 def test_declared_order_is_kept_and_new_groups_follow_it_sorted(update):

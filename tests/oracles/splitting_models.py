@@ -345,7 +345,6 @@ class Recipe:
         if kind == "duel":
             return "({0}[g] - {0}[rival])".format(self.declare("Normal", "0", scale, "dims='arm'"))
         if kind == "pooled":
-            self.takes_new_groups = False
             return self.declare("Normal", self.declare("Normal", "0", scale), scale, "dims='arm'") + "[g]"
         self.is_proper = False
         return self.declare("Flat") + " * x"
@@ -353,7 +352,6 @@ class Recipe:
     def regression(self):
         noise = self.pick(*["known"] * 8, *["conjugate"] * 5, "integrated")
         sd = f"pt.sqrt({self.declare('InverseGamma', self.number(), self.number())})" if noise == "conjugate" else "1"
-        self.takes_new_groups &= noise != "conjugate"  # Groups that share a variance are not independent.
         terms = []
         if self.springs("deterministic by position"):
             level = self.declare("Normal", "0", f"2 * {sd}", "dims='arm'")

@@ -3,7 +3,8 @@
 A new group lengthens every unknown that has the dimension, and may move the positions of the other groups. Earlier
 rows are gone by then, and only their statistics move along. That is right if
 
-1. the groups have independent priors that are all alike, so that the model says what a new group's prior is;
+1. given any unknowns that they share, the groups have independent priors that are all alike, so that the model says
+   what a new group's prior is;
 2. no other unknown depends on the groups;
 3. a row sees only the groups that it looks up, and its index serves for nothing but the lookup;
 4. Potentials and Deterministics, which are computed afresh, are defined for any number of groups.
@@ -80,8 +81,6 @@ def prove_growth(grouping: Grouping) -> bool:
 def _require_priors_alike(grouping: Grouping, variable: Variable) -> None:
     """Condition 1."""
     name, problem = variable.name, grouping.problem
-    if shared := variable.parents - grouping.unknowns:
-        raise CannotGrow(f"the groups of {name} share {min(shared)}")
     batch_ndim = len(variable.shape) - variable.event_ndim
     if not is_plain(variable) or batch_ndim < 1 or grouping.dim in problem.description.dims[name][1:]:
         raise CannotGrow(f"{name} is not a set of independent groups along its first axis")
