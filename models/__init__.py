@@ -31,11 +31,17 @@ class Lecture:
         - "counts": the same, where a column that a table lacks counts as zeros.
     dim
         The dimension that holds the categories, or the names of the several columns.
+    option
+        The one other argument that takes its values from the table: "trials", "exposure", or "x" for several inputs.
+    can_pool
+        Whether the model takes `pooled=True`.
     """
 
     name: str
     row: Literal["number", "outcome", "label", "vector", "counts"]
     dim: str = ""
+    option: Literal["", "trials", "exposure", "x"] = ""
+    can_pool: bool = False
 
     @property
     def has_several_columns(self) -> bool:
@@ -49,13 +55,15 @@ class Lecture:
 LECTURES = {
     lecture.name: lecture
     for lecture in (
-        Lecture("coin", row="outcome"),
+        Lecture("coin", row="outcome", option="trials", can_pool=True),
         Lecture("dice", row="label", dim="category"),
         Lecture("word_counts", row="counts", dim="word"),
         Lecture("uniform", row="number"),
         Lecture("gaussian_mean", row="number"),
-        Lecture("gaussian", row="number"),
+        Lecture("gaussian", row="number", can_pool=True),
         Lecture("multivariate_gaussian", row="vector", dim="feature"),
+        Lecture("poisson", row="number", option="exposure", can_pool=True),
+        Lecture("regression", row="number", option="x"),
     )
 }
 NAMES = tuple(LECTURES)

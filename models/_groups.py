@@ -14,6 +14,7 @@ from pytensor.tensor import TensorVariable
 from bayes_lecture import limits
 from bayes_lecture.arguments import Column
 from bayes_lecture.columns import require_same_rows
+from bayes_lecture.data.keywords import one_label
 from bayes_lecture.domains import REAL, Domain
 from bayes_lecture.labels import arranged
 
@@ -47,11 +48,17 @@ class Groups:
         require_same_rows(columns | {"by": by})
         if by is None:
             return cls()
-        codes, labels, rival_order = sorted_labels("by", by)
+        codes, labels, rival_order = sorted_labels("by", one_label("by", by))
         if len(codes) != rows:
             raise ValueError(f"by must have one label for each of the {rows:,} rows, but has {len(codes):,}")
         limits.require_within("groups", len(labels), limits.MOST_GROUPS)
         return cls(codes, labels, rival_order)
+
+    def shared(self) -> "Groups":
+        """What pooled groups have in common, which is as if there were none."""
+        if self.labels is None:
+            raise ValueError("pooled=True needs groups to pool. Give each row's group as by=.")
+        return Groups()
 
     @property
     def coords(self) -> dict[str, list[Hashable]]:

@@ -8,13 +8,21 @@ the prior, θ^(α−1) (1 − θ)^(β−1) / B(α, β), which makes the posterio
     MLE  h / N        MAP  (h + α − 1) / (N + α + β − 2)        mean  (h + α) / (N + α + β)
 
 The prior acts as α + β imaginary flips. The default, Beta(1, 1), is flat.
+
+Pooled groups draw their θ from one Beta, whose mean m and strength A are learned from them all. A is a number of
+imaginary flips, and its prior puts 95% between 1 and 400:
+
+    m = overall ~ Beta(α, β)        A = strength ~ LogNormal(3, 1.5)        θ ~ Beta(A m, A (1 − m))
 """
+
+from collections.abc import Hashable
 
 import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
 from bayes_lecture.arguments import Column
+from bayes_lecture.data.outcomes import read_outcomes
 from bayes_lecture.domains import BINARY, COUNT, POSITIVE, require
 
 from ._groups import Groups, Hyperparameter
@@ -28,42 +36,61 @@ def model(
     trials: ArrayLike | None = None,
     *,
     by: Column | None = None,
+    pooled: bool = False,
+    success: Hashable = None,
+    failure: Hashable = None,
 ) -> pm.Model:
     """The Beta-Bernoulli or Beta-Binomial model of some flips.
 
     Parameters
     ----------
     data : array_like
-        0s and 1s, or numbers of successes out of `trials`.
+        0s and 1s; a known pair of labels, such as W and L, H and T, or Yes and No; or numbers of successes out of
+        `trials`. A string is read letter by letter.
     alpha, beta : float, default 1
         The prior's imaginary successes and failures.
     trials : int or array_like, optional
         The number of flips behind every row, or behind each.
-    by : array_like of labels, optional
+    by : array_like of labels, or DataFrame, optional
         Each row's group. Each group gets its own θ, and a hyperparameter may then be a dict by group.
+    pooled : bool, default False
+        Whether the groups share a prior that is learned from them. `alpha` and `beta` are then about its mean.
+    success, failure : label, optional
+        The outcomes, if they are not a known pair. `failure` is needed only if the data do not hold both.
 
     Returns
     -------
     pm.Model
-        With the unknown ``theta`` and the observed ``y``.
+        With the unknown ``theta`` and the observed ``y``. Pooling adds ``overall`` and ``strength``.
 
     Examples
     --------
     >>> from bayes_lecture.models import coin
     >>> bl.solve(coin.model([1, 1, 0]))["theta"]
     Beta(alpha=3, beta=2)
+    >>> bl.solve(coin.model(list("WLLWW")))["theta"]
+    Beta(alpha=4, beta=3)
     >>> bl.solve(coin.model([22, 30], trials=40, by=["A", "B"]))["theta"]
     Beta(alpha=[23, 31], beta=[19, 11])
     """
-    y = column(data, BINARY if trials is None else COUNT)
+    if trials is not None and success is not None:
+        raise ValueError("with trials, the data are numbers of successes, so success has no meaning")
+    data = list(data) if isinstance(data, str) else data
+    numbers, outcomes = read_outcomes("y", data, success, failure) if trials is None else (data, {})
+    y = column(numbers, BINARY if trials is None else COUNT)
     groups = Groups.of(by, len(y), data=data, trials=trials)
-    alpha = groups.prior("alpha", alpha, POSITIVE)
-    beta = groups.prior("beta", beta, POSITIVE)
+    of_prior = groups.shared() if pooled else groups
+    alpha = of_prior.prior("alpha", alpha, POSITIVE)
+    beta = of_prior.prior("beta", beta, POSITIVE)
     if trials is not None:
         trials = per_row("trials", trials, len(y), COUNT)
         require("y", "at most the number of trials", y, np.asarray(y <= trials))
 
-    with pm.Model(coords=groups.coords, model=None) as coin:
+    with pm.Model(coords=groups.coords | outcomes, model=None) as coin:
+        if pooled:
+            overall = pm.Beta("overall", alpha, beta)
+            strength = pm.LogNormal("strength", 3, 1.5)
+            alpha, beta = strength * overall, strength * (1 - overall)
         theta = pm.Beta("theta", alpha, beta, dims=groups.dims())
         if trials is None:
             pm.Bernoulli("y", groups.of_rows(theta), observed=y)

@@ -37,7 +37,7 @@ def model(
         The prior's imaginary count of every category, or of each.
     categories : list of labels, optional
         Every possible outcome. By default those that were seen, sorted.
-    by : array_like of labels, optional
+    by : array_like of labels, or DataFrame, optional
         Each row's group. Each group gets its own θ, and a hyperparameter may then be a dict by group.
 
     Returns

@@ -12,6 +12,11 @@ distribution is called Normal-Gamma.
 
 κ₀ = 0 makes μ flat, and α₀ = β₀ = 0 gives σ² the Jeffreys density 1/σ². Both are the default, which has no evidence,
 needs two different rows, and gives the classical t interval.
+
+Pooled groups have one σ², and draw their means from one Normal, whose centre has the prior of μ above. Its sd
+is learned from them all, and is expected to be between a twentieth of σ and seven times σ:
+
+    spread ~ LogNormal(log σ − ½, 1.25)        μ ~ Normal(overall, spread)
 """
 
 import numpy as np
@@ -23,6 +28,7 @@ from bayes_lecture.domains import POSITIVE
 
 from ._groups import Groups, Hyperparameter, is_zero
 from ._inputs import column
+from ._noise import noise
 
 
 def model(
@@ -33,6 +39,7 @@ def model(
     beta0: Hyperparameter = 0,
     *,
     by: Column | None = None,
+    pooled: bool = False,
 ) -> pm.Model:
     """The Normal-Inverse-Gamma model of an unknown mean and variance.
 
@@ -46,14 +53,17 @@ def model(
         How many rows `mu0` is worth. At 0 the prior of μ is flat.
     alpha0, beta0 : float, default 0
         The shape and the scale of the variance's prior. With both 0, it is Jeffreys'.
-    by : array_like of labels, optional
+    by : array_like of labels, or DataFrame, optional
         Each row's group. Each group gets its own μ and σ², and a hyperparameter may then be a dict by group.
+    pooled : bool, default False
+        Whether the groups share one σ², and a prior on μ that is learned from them. `mu0` and `kappa0` are then about
+        the overall mean.
 
     Returns
     -------
     pm.Model
         With the unknowns ``mu`` and ``variance``, the Deterministics ``sigma`` and ``precision``, and the
-        observed ``y``.
+        observed ``y``. Pooling adds ``overall`` and ``spread``.
 
     Examples
     --------
@@ -63,28 +73,24 @@ def model(
     """
     y = column(data)
     groups = Groups.of(by, len(y), data=data)
+    of_prior = groups.shared() if pooled else groups
     flat = is_zero(kappa0)
-    jeffreys = is_zero(alpha0, beta0)
     if flat and not is_zero(mu0):
         raise ValueError("mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth.")
     if not flat:
-        mu0 = groups.prior("mu0", mu0)
-        rows_worth = groups.prior("kappa0", kappa0, POSITIVE)
-    if not jeffreys:
-        alpha0 = groups.prior("alpha0", alpha0, POSITIVE)
-        beta0 = groups.prior("beta0", beta0, POSITIVE)
+        mu0 = of_prior.prior("mu0", mu0)
+        rows_worth = of_prior.prior("kappa0", kappa0, POSITIVE)
 
-    dims = groups.dims()
+    dims = of_prior.dims()
     with pm.Model(coords=groups.coords, model=None) as gaussian:
-        if jeffreys:
-            variance = pm.HalfFlat("variance", dims=dims)
-            pm.Potential("jeffreys", -pm.math.log(variance))
-        else:
-            variance = pm.InverseGamma("variance", alpha0, beta0, dims=dims)
-        sigma = pm.Deterministic("sigma", pm.math.sqrt(variance), dims=dims)
-        pm.Deterministic("precision", 1 / variance, dims=dims)
-        mu = pm.Flat("mu", dims=dims) if flat else pm.Normal("mu", mu0, sigma / np.sqrt(rows_worth), dims=dims)
-        pm.Normal("y", groups.of_rows(mu), groups.of_rows(sigma), observed=y)
+        sigma = noise(alpha0, beta0, of_prior)
+        pm.Deterministic("precision", 1 / gaussian["variance"], dims=dims)
+        name = "overall" if pooled else "mu"
+        mu = pm.Flat(name, dims=dims) if flat else pm.Normal(name, mu0, sigma / np.sqrt(rows_worth), dims=dims)
+        if pooled:
+            spread = pm.LogNormal("spread", pm.math.log(sigma) - 0.5, 1.25)
+            mu = pm.Normal("mu", mu, spread, dims=groups.dims())
+        pm.Normal("y", groups.of_rows(mu), of_prior.of_rows(sigma), observed=y)
     return gaussian
 
 

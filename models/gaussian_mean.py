@@ -43,7 +43,7 @@ def model(
         The prior's mean.
     sigma0 : float, optional
         The prior's standard deviation. By default the prior is flat.
-    by : array_like of labels, optional
+    by : array_like of labels, or DataFrame, optional
         Each row's group. Each group gets its own μ, and a hyperparameter may then be a dict by group.
 
     Returns

@@ -50,7 +50,7 @@ def model(
         The Wishart prior's degrees of freedom, above D − 1. Without `nu0` and `V0`, the prior is Jeffreys'.
     V0 : float or array_like, optional
         Its scale matrix, or a multiple of the identity. The prior mean of Λ is ν₀ V₀.
-    by : array_like of labels, optional
+    by : array_like of labels, or DataFrame, optional
         Each row's group. Each group gets its own μ and Λ, and a hyperparameter may then be a dict by group.
 
     Returns

@@ -28,7 +28,7 @@ def model(data: ArrayLike, alpha: Hyperparameter = 0, m: Hyperparameter = 0, *, 
         Values from 0 up to the bound θ.
     alpha, m : float, default 0
         The Pareto prior's shape, and its least θ. With both 0, the prior is Jeffreys'.
-    by : array_like of labels, optional
+    by : array_like of labels, or DataFrame, optional
         Each row's group. Each group gets its own θ, and a hyperparameter may then be a dict by group.
 
     Returns

@@ -33,7 +33,7 @@ def model(
         One document, as a vector or a dict from word to count, or a table with a document in each row.
     alpha : float, array_like or dict, default 1
         The prior's imaginary count of every word, or of each.
-    by : array_like of labels, optional
+    by : array_like of labels, or DataFrame, optional
         Each row's group. Each group gets its own θ, and a hyperparameter may then be a dict by group.
 
     Returns

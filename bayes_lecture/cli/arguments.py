@@ -58,6 +58,9 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
     fit.add_argument("--by", action="append", default=[], metavar="COLUMN", help="fit each group; can be repeated")
     fit.add_argument("--trials", metavar="COLUMN", help="coin: the totals, where --column counts successes")
     fit.add_argument("--success", metavar="LABEL", help="coin: the outcome that counts as success")
+    fit.add_argument("--exposure", metavar="COLUMN", help="poisson: the time or size behind each count")
+    fit.add_argument("--x", action="append", default=[], metavar="COLUMN", help="regression: an input; can be repeated")
+    fit.add_argument("--pooled", action="store_true", help="the groups share a prior that is learned from them")
     fit.add_argument(
         "--prior",
         action="extend",

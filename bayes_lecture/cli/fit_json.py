@@ -34,6 +34,7 @@ def head(results: Results, report: "bl.Report | None") -> dict[str, object]:
         "log_evidence": finite_or_none(results.exact.log_evidence),
         "interval": {"kind": results.ci_kind, "probability": results.ci_prob},
         "variables": {name: _variable(results, name) for name in results.marginals},
+        "shared": results.shared,
         "ranked_by": ranking.variable if ranking and is_ranked else None,
         "check": None if report is None else report.to_dict(),
     }

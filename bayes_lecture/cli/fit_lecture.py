@@ -11,14 +11,14 @@ from bayes_lecture import limits
 from bayes_lecture.data import groups
 from bayes_lecture.data.reading import read
 from bayes_lecture.data.reduced import ReducedModel
-from bayes_lecture.data.storage.conversion import restored
+from bayes_lecture.data.storage.conversion import restored, state_of
 from bayes_lecture.data.storage.empty_model import empty_model
 from bayes_lecture.data.storage.recipe import Recipe
 from bayes_lecture.data.storage.state import State
 from bayes_lecture.data.streams import add_batches
 from bayes_lecture.data.table_columns import Columns
 from bayes_lecture.models import GROUP, OBSERVED
-from bayes_lecture.tables import Batch
+from bayes_lecture.tables import Batch, joined, split
 
 from . import label_text
 from .fitted import Fitted, observation_count, rows_of
@@ -30,19 +30,26 @@ _KEPT_BYTES = 2**25  # Of batches whose categories are still being found, to spa
 def fit_lecture(recipe: Recipe, table: LectureTable, earlier: State | None) -> Fitted:
     # The number of labels along the model's vector is part of the prior, so they come before any row.
     elements, batches = _elements(recipe, table, earlier)
-    reduced = read(empty_model(recipe, elements))
+    # The table's outcomes reach the model as zeros and ones.
+    model = empty_model(replace(recipe, success=None, failure=None), elements)
+    reduced = read(model)
     if earlier:
         reduced = restored(_with_elements(earlier, recipe.lecture.dim, elements), reduced)
 
     batches = _for_the_model(batches, recipe, table, elements)
     before, new = add_batches(reduced, batches, _columns(recipe, table, elements), {})
     reduced = _with_groups_in_order(before.merge(new), recipe.by, table)
+    if recipe.pooled:
+        # A hierarchy is sampled as it is written, so the model itself must have the groups.
+        labels = reduced.problem.index(GROUP)
+        model.set_dim(GROUP, len(labels), coord_values=labels.tolist())
+        reduced = restored(state_of(reduced, recipe), read(model))
 
     if recipe.lecture.row != "counts":
         recipe = replace(recipe, columns=table.values)
     if table.outcomes:
         recipe = replace(recipe, success=table.outcomes.success, failure=table.outcomes.failure)
-    return Fitted(recipe, reduced, rows_of(reduced), observation_count(new), new.skipped, table.remark)
+    return Fitted(recipe, reduced, rows_of(reduced, recipe.pooled), observation_count(new), new.skipped, table.remark)
 
 
 def _elements(recipe: Recipe, table: LectureTable, earlier: State | None) -> tuple[list[str], Iterable[Batch]]:
@@ -89,8 +96,7 @@ def _columns(recipe: Recipe, table: LectureTable, elements: list[str]) -> Column
     # Under its dimension's name, a label that looks like a number is never taken for a position.
     keyword = lecture.dim if lecture.row == "label" else OBSERVED
     columns: Columns = {keyword: elements if lecture.has_several_columns else table.values[0]}
-    if recipe.trials is not None:
-        columns["trials"] = recipe.trials
+    columns |= recipe.inputs
     if recipe.by:
         columns[GROUP] = recipe.by[0]
     return columns
@@ -109,7 +115,7 @@ def _for_the_model(
 
 
 def _as_one_label(names: list[str], batch: Batch) -> Batch:
-    label = label_text.joined([batch.columns[name] for name in names])
+    label = joined([batch.columns[name] for name in names])
     return replace(batch, columns=batch.columns | {names[0]: label})
 
 
@@ -122,8 +128,8 @@ def _with_groups_in_order(reduced: ReducedModel, by: list[str], table: LectureTa
     """Now that all the labels are known, those that look alike are refused too."""
     if not by or reduced.problem.index(GROUP).empty:
         return reduced
-    joined = reduced.problem.index(GROUP)
-    for column, labels in zip(by, label_text.split(joined, len(by)), strict=True):
+    labels_of_groups = reduced.problem.index(GROUP)
+    for column, labels in zip(by, split(labels_of_groups, len(by)), strict=True):
         distinct = labels if len(by) == 1 else labels.unique()
         table.spellings[column].refuse_look_alikes(distinct)
-    return groups.relabelled(reduced, GROUP, label_text.in_natural_order(joined, len(by)))
+    return groups.relabelled(reduced, GROUP, label_text.in_natural_order(labels_of_groups, len(by)))

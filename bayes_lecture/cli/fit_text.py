@@ -25,6 +25,10 @@ def print_results(results: Results, fitted: Fitted) -> None:
         console.print(plain(sentence))
     console.print()
     _print_estimates(console, results)
+    if results.shared:
+        console.print()
+        rows = ([name, *map(estimate, own.values())] for name, own in results.shared.items())
+        console.print(terminal.table(["shared"], ["median", f"{100 * results.ci_prob:g}% from", "to"], rows))
     if results.ranking:
         console.print()
         _print_ranking(console, results, results.ranking)

@@ -9,6 +9,7 @@ from bayes_lecture.data.groups import group_dims
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.data.storage.recipe import Recipe
 from bayes_lecture.model.problem import Problem
+from bayes_lecture.models import GROUP
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,10 @@ class Fitted:
     remark: str = ""
 
 
-def group_dim(problem: Problem) -> str | None:
+def group_dim(problem: Problem, pooled: bool = False) -> str | None:
     """The dimension by which results are given: the one with which every unknown begins, if a column picks from it."""
+    if pooled:
+        return GROUP
     declared = (problem.description.dims.get(name) for name in problem.shapes)
     first_dims = {dims[0] if dims else None for dims in declared}
     return first_dims.pop() if len(first_dims) == 1 and first_dims <= group_dims(problem) else None
@@ -38,10 +41,10 @@ def observation_count(reduced: ReducedModel) -> int:
     return sum(count for count, _ in reduced.later.values())
 
 
-def rows_of(reduced: ReducedModel) -> np.ndarray:
+def rows_of(reduced: ReducedModel, pooled: bool = False) -> np.ndarray:
     """Each group's rows, or the whole model's as one group. Several observed variables are taken to share rows."""
     problem = reduced.problem
-    if (dim := group_dim(problem)) is None:
+    if (dim := group_dim(problem, pooled)) is None:
         own = [_own_row_count(problem, name) for name in problem.description.observed]
         added = observation_count(reduced) // max(len(own), 1)
         return np.array([max(own, default=0) + added])
@@ -49,7 +52,8 @@ def rows_of(reduced: ReducedModel) -> np.ndarray:
 
     def rows_behind(statistic: Statistic) -> np.ndarray:
         # Each statistic is asked about one of its unknowns, so that no row is counted twice.
-        return statistic.rows_behind(min(statistic.unknowns)).reshape(groups, -1).max(axis=1)
+        by_group = [name for name in statistic.unknowns if problem.labels(name).dims[:1] == (dim,)]
+        return statistic.rows_behind(min(by_group)).reshape(groups, -1).max(axis=1)
 
     rows = np.zeros(groups)
     for statistics in reduced.statistics.values() if groups else []:

@@ -19,11 +19,10 @@ from bayes_lecture.tables import (
     Table,
     is_unnamed,
     open_table,
+    split,
     tallied,
     with_tallies_joined,
 )
-
-from . import label_text
 
 
 @dataclass(frozen=True)
@@ -40,17 +39,21 @@ class LectureTable:
 def lecture_table(
     recipe: Recipe, file: File, reading: Reading, earlier: State | None, progress: Callable[[int], None]
 ) -> LectureTable:
+    if recipe.lecture.option == "x" and not recipe.x:
+        raise ValueError(f"{recipe.model} needs its inputs: name each with --x COLUMN.")
+    if recipe.pooled and not recipe.by:
+        raise ValueError("--pooled needs groups to pool. Name their column with --by.")
     by = recipe.by
-    trials = [] if recipe.trials is None else [recipe.trials]
+    inputs = recipe.input_columns
     stated = (*recipe.named_categories, *filter(None, [recipe.success, recipe.failure]))
-    wanted = (*recipe.columns, *trials, *by)
+    wanted = (*recipe.columns, *inputs, *by)
     kind = _kind_of_values(recipe)
     table = open_table(file, replace(reading, wanted=wanted, values=kind, known_labels=stated))
 
     values = _value_columns(recipe, table)
-    _require_distinct([table.names.require(name) for name in values + trials + by])
+    _require_distinct([table.names.require(name) for name in values + inputs + by])
     outcomes = _outcome_reader(recipe, values[0])
-    numbers, labels = (values + trials, by) if kind == "numbers" else ([], values + by)
+    numbers, labels = (values + inputs, by) if kind == "numbers" else ([], values + by)
 
     known = _known_labels(recipe, values[0], earlier)
     spellings = {column: Spellings(column, own, reading) for column, own in known.items()}
@@ -76,7 +79,7 @@ def _known_labels(recipe: Recipe, values: str, earlier: State | None) -> dict[st
     stored = earlier.labels if earlier else {}
     known = dict.fromkeys(recipe.by, pd.Index([]))
     if stored.get(GROUP):
-        of_each_column = label_text.split(pd.Index(stored[GROUP]), len(recipe.by))
+        of_each_column = split(pd.Index(stored[GROUP]), len(recipe.by))
         known = dict(zip(recipe.by, of_each_column, strict=True))
     if recipe.lecture.row == "label":
         known[values] = pd.Index(recipe.named_categories or stored.get(recipe.lecture.dim, []))
@@ -86,7 +89,7 @@ def _known_labels(recipe: Recipe, values: str, earlier: State | None) -> dict[st
 def _value_columns(recipe: Recipe, table: Table) -> list[str]:
     columns = recipe.columns
     if not columns:
-        taken = {table.names.require(name) for name in (*recipe.by, recipe.trials) if name is not None}
+        taken = {table.names.require(name) for name in (*recipe.by, *recipe.input_columns)}
         columns = [name for name in table.columns if name not in taken and not is_unnamed(name)]
         if not columns or (len(columns) > 1 and recipe.lecture.row != "counts"):
             raise ValueError(f"Name the observed values with --column. The columns are: {table.names.listed()}")

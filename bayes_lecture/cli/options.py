@@ -2,11 +2,12 @@
 
 import hashlib
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from bayes_lecture.data.storage.recipe import Recipe
-from bayes_lecture.models import LECTURES
+from bayes_lecture.models import LECTURES, Lecture
 from bayes_lecture.tables import Reading
 
 from .model_sources import is_file
@@ -17,6 +18,9 @@ def recipe_of(options: Namespace) -> Recipe:
     with_outcomes = [name for name, lecture in LECTURES.items() if lecture.row == "outcome"]
     if model not in with_outcomes and (options.trials is not None or options.success is not None):
         raise ValueError(f"--trials and --success are for the {' or '.join(with_outcomes)} model.")
+    _require_taken(model, "--exposure", options.exposure is not None, lambda lecture: lecture.option == "exposure")
+    _require_taken(model, "--x", bool(options.x), lambda lecture: lecture.option == "x")
+    _require_taken(model, "--pooled", options.pooled, lambda lecture: lecture.can_pool)
     if is_file(model) and options.prior:
         raise ValueError(f"--prior is for the lecture models. Set the prior in {model}.")
     return Recipe(
@@ -27,7 +31,16 @@ def recipe_of(options: Namespace) -> Recipe:
         trials=options.trials,
         prior=_settings(options.prior),
         success=options.success,
+        exposure=options.exposure,
+        x=options.x,
+        pooled=options.pooled,
     )
+
+
+def _require_taken(model: str, option: str, is_given: bool, takes_it: Callable[[Lecture], bool]) -> None:
+    names = [name for name, lecture in LECTURES.items() if takes_it(lecture)]
+    if is_given and model not in names:
+        raise ValueError(f"{option} is for the {' or '.join(names)} model.")
 
 
 def reading_of(options: Namespace) -> Reading:
@@ -60,6 +73,10 @@ def continuing(now: Recipe, earlier: Recipe | None) -> Recipe:
     _require_same("--by", now.by, earlier.by)
     _require_same("--trials", _listed(now.trials), _listed(earlier.trials))
     _require_same("--success", _listed(now.success), _listed(earlier.success))
+    _require_same("--exposure", _listed(now.exposure), _listed(earlier.exposure))
+    _require_same("--x", now.x, earlier.x)
+    if now.pooled and not earlier.pooled:
+        raise ValueError("The earlier fit had no --pooled, which must stay.")
     if now.prior and now.prior != earlier.prior:
         settings = " ".join(f"{name}={value}" for name, value in earlier.prior.items())
         before = f"--prior {settings}" if settings else "no --prior"

@@ -15,8 +15,8 @@ from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.solution.solution import Solution
 from bayes_lecture.solution.summary import default_names
+from bayes_lecture.tables import split
 
-from . import label_text
 from .fitted import Fitted, group_dim
 
 MOST_RANKED = 12
@@ -40,7 +40,7 @@ class Results:
         self.recipe, self.reduced, self.rows = fitted.recipe, fitted.reduced, fitted.rows
         self.posterior = Posterior(fitted.reduced)
         self.exact = Solution(self.posterior)
-        self.dim = group_dim(fitted.reduced.problem)
+        self.dim = group_dim(fitted.reduced.problem, fitted.recipe.pooled)
         self.ci_prob = ci_prob or rcParams["stats.ci_prob"]
         self.ci_kind = rcParams["stats.ci_kind"]
 
@@ -60,7 +60,7 @@ class Results:
         labels, by = self.reduced.problem.index(self.dim), self.recipe.by
         if not self.recipe.is_of_lecture:
             return {self.dim: json_labels(labels)}
-        return {column: own.tolist() for column, own in zip(by, label_text.split(labels, len(by)), strict=True)}
+        return {column: own.tolist() for column, own in zip(by, split(labels, len(by)), strict=True)}
 
     def by_group(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(values) if self.dim else np.asarray(values)[None]
@@ -80,8 +80,16 @@ class Results:
         return {key: self.by_group(x.reshape(self.marginals[name].shape)) for key, x in columns.items()}
 
     @cached_property
+    def shared(self) -> dict[str, dict[str, float]]:
+        """The median and the interval of each unknown that pooled groups have in common. Its mean may not exist."""
+        tail = (1 - self.ci_prob) / 2
+        levels = {"median": 0.5, "lower": tail, "upper": 1 - tail}
+        names = [name for name in self.exact if self.recipe.pooled and name not in self.marginals]
+        return {name: {key: float(self.exact[name].ppf(x)) for key, x in levels.items()} for name in names}
+
+    @cached_property
     def ranking(self) -> Ranking | None:
-        scalars = [name for name in self.exact if not self.element_labels(name)]
+        scalars = [name for name in self.exact if name in self.marginals and not self.element_labels(name)]
         if not scalars or not 2 <= len(self) <= MOST_RANKED:
             return None
         # A mean is declared after the variance that its prior uses.

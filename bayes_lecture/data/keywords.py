@@ -1,6 +1,6 @@
 """The keywords of `update`, `score` and `predictive` as arrays, under the model's own names."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.model.rows.schema import Axis, axis_of, schema_of
 
 from . import groups, labelling
+from .outcomes import as_outcomes
 from .pairing import require_model_order, require_order, require_order_of_elements, rows_are_elements
 from .reduced import ReducedModel
 
@@ -47,6 +48,8 @@ def read_keywords(reduced: ReducedModel, keywords: Mapping[str, object]) -> Give
             continue
 
         require_model_order(problem, name, keyword, values)
+        if name == INDEX_OF_LABELS and problem.data[name].ndim == 1:
+            values = one_label(keyword, values)
         codes, labels = as_labels(keyword, values)
         are_marked = _are_marked_as_labels(problem, axis, keyword)
         labels = labelling.own_labels(problem, axis, keyword, codes, labels, are_marked)
@@ -60,6 +63,18 @@ def read_keywords(reduced: ReducedModel, keywords: Mapping[str, object]) -> Give
             arrays[name] = labelling.positions(problem, axis, keyword, codes, labels)
         labelled_dims.add(axis.dim)
     return Given(reduced, arrays)
+
+
+def one_label(subject: str, values: object) -> object:
+    """The columns of a dataframe as one label for each row, such as "Lyon, 2", which is how `fit` writes them."""
+    if not hasattr(values, "columns") or not hasattr(values, "__getitem__") or not len(values.columns):
+        return values
+    # Arrow's readers are slow to import.
+    from bayes_lecture.tables import joined
+
+    columns = [as_labels(f"column {name!r} of {subject}", values[name]) for name in _column_names(values)]
+    # As plain labels, since the order of the categories here means nothing.
+    return np.asarray(joined([pd.Categorical.from_codes(codes, labels) for codes, labels in columns]))
 
 
 def resolve(problem: Problem, keyword: str) -> str:
@@ -132,12 +147,15 @@ def _numbers(problem: Problem, name: str, keyword: str, values: object) -> np.nd
     if isinstance(values, Mapping | pd.Series):
         values = _by_column(problem, name, keyword, pd.Index(list(values.keys())), values)
     elif hasattr(values, "columns"):
-        # Arrow's columns are the arrays themselves.
-        names = values.column_names if hasattr(type(values), "column_names") else values.columns  # type: ignore[attr-defined]
-        values = _by_column(problem, name, keyword, pd.Index(list(names)), values)
+        values = _by_column(problem, name, keyword, pd.Index(_column_names(values)), values)
     require_model_order(problem, name, keyword, values)
-    numbers = as_numbers(keyword, values)
+    numbers = as_numbers(keyword, as_outcomes(problem, name, keyword, values))
     return in_type_of_data(problem, name, keyword, numbers) if name in problem.data else numbers
+
+
+def _column_names(frame: object) -> list[Hashable]:
+    # Arrow's columns are the arrays themselves.
+    return list(getattr(frame, "column_names" if hasattr(type(frame), "column_names") else "columns"))
 
 
 def _by_column(problem: Problem, name: str, keyword: str, given: pd.Index, values: object) -> object:

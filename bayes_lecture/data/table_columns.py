@@ -11,6 +11,7 @@ from bayes_lecture.model.rows.schema import schema_of
 from bayes_lecture.tables import Batch, Spellings, Table, as_text
 
 from .keywords import column_labels, label_axis, resolve
+from .outcomes import has_outcome_labels
 from .pairing import require_order
 
 type Columns = dict[str, str | list[str]]
@@ -129,7 +130,8 @@ def column_kinds(problem: Problem, columns: Columns) -> tuple[list[str], list[st
     """The columns to read as numbers, and those to read as labels."""
     numbers, labels = dict[str, None](), dict[str, None]()
     for key, names in columns.items():
-        kind = numbers if label_axis(problem, resolve(problem, key)) is None else labels
+        name = resolve(problem, key)
+        kind = labels if label_axis(problem, name) or has_outcome_labels(problem, name) else numbers
         kind.update(dict.fromkeys(_as_list(names)))
     return list(numbers), list(labels)
 

@@ -2,6 +2,7 @@
 
 from bayes_lecture.tables.batch import Batch
 from bayes_lecture.tables.files import File
+from bayes_lecture.tables.joining import joined, split
 from bayes_lecture.tables.names import is_unnamed
 from bayes_lecture.tables.opening import open_table
 from bayes_lecture.tables.options import DEFAULT_READING, Reading, without_options
@@ -23,9 +24,11 @@ __all__ = [
     "as_text",
     "is_partitioned",
     "is_unnamed",
+    "joined",
     "open_table",
     "plain_errors",
     "reduce_partitions",
+    "split",
     "tallied",
     "with_tallies_joined",
     "without_options",

@@ -32,6 +32,15 @@ def are_outcomes(labels: Iterable[str]) -> bool:
     return any(keys <= set(pair) for pair in KNOWN_PAIRS)
 
 
+def is_usual(success: str, failure: str | None) -> bool:
+    """Whether a reader that was told nothing would count these two labels in the same way."""
+    return any(_key(success) == first and _key(failure or second) == second for first, second in KNOWN_PAIRS)
+
+
+def could_be_a_number(label: str) -> bool:
+    return bool(re.fullmatch(r"true|false|-?[\d.]+", _key(label)))
+
+
 class OutcomeReader:
     """Turns a label column into zeros and ones, ignoring letter case.
 

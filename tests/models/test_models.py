@@ -1,4 +1,4 @@
-"""The seven lecture models: their inputs, their groups, and their edges."""
+"""The lecture models: their inputs, their groups, and their edges."""
 
 import importlib
 
@@ -26,7 +26,13 @@ DATA = {
     "gaussian_mean": (RNG.normal(900, 9, 12), {"sigma": 9}),
     "gaussian": (RNG.normal(4000, 9, 12), {}),
     "multivariate_gaussian": (RNG.normal(4000, 9, (12, 2)), {}),
+    "poisson": (RNG.poisson(4, 12), {}),
 }
+
+
+def test_every_lecture_model_is_covered():
+    # The regression takes two arguments of data, and has a file of its own.
+    assert set(models.NAMES) == {*DATA, "regression"}
 
 
 def lesson(name):
@@ -39,14 +45,14 @@ def assert_same(a, b):
             np.testing.assert_allclose(value, b[name].parameters[key], rtol=1e-10)
 
 
-@pytest.mark.parametrize("name", models.NAMES)
+@pytest.mark.parametrize("name", DATA)
 def test_examples_and_default_priors_satisfy_bayes_identity(name):
     y, options = DATA[name]
     for model in (lesson(name).example(), lesson(name).model(y, **options), lesson(name).model(y, **options, by=BY)):
         assert identity_gap(model) < 1e-8
 
 
-@pytest.mark.parametrize("name", models.NAMES)
+@pytest.mark.parametrize("name", DATA)
 def test_lists_arrays_pandas_and_polars_agree(name):
     y, options = DATA[name]
     expected = bl.solve(lesson(name).model(y, **options, by=np.array(BY)))
@@ -55,7 +61,7 @@ def test_lists_arrays_pandas_and_polars_agree(name):
         assert_same(bl.solve(lesson(name).model(data, **options, by=by)), expected)
 
 
-@pytest.mark.parametrize("name", models.NAMES)
+@pytest.mark.parametrize("name", DATA)
 def test_each_group_is_a_model_of_its_own_however_the_rows_arrive(name):
     y, options = DATA[name]
     whole, streamed = (
@@ -155,7 +161,7 @@ def test_data_near_a_billion_keep_their_digits_row_by_row(shape):
 
 BAD = {
     "y must be 0 or 1, but is 0.9 at position 1": lambda: coin.model([1, 0.9]),
-    "y must be a number, but is 'W' at position 0": lambda: coin.model(["W", "L"]),
+    "y must be a number, but is 'W' at position 0": lambda: coin.model(["W", "L"], trials=2),
     "missing.*at position 1": lambda: coin.model(pl.Series([1, None])),
     "at position 2": lambda: coin.model(pd.Series([1, 0, None], dtype="Int64")),
     "at most the number of trials, but is 9": lambda: coin.model([9], trials=5),

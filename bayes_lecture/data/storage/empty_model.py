@@ -12,36 +12,52 @@ from .recipe import Recipe
 if TYPE_CHECKING:
     import pymc as pm
 
-_FROM_THE_TABLE = ("trials", "by")
+_FROM_THE_TABLE = ("x", "y", "trials", "exposure", "by", "pooled", "success", "failure")
 _MOST_WRITTEN = 30
 
 
 def empty_model(recipe: Recipe, elements: list[str]) -> "pm.Model":
     """`elements` are the model's categories, or the names of its several columns."""
     lecture = recipe.lecture
-    no_rows = pd.DataFrame(np.empty((0, len(elements))), columns=elements) if lecture.has_several_columns else []
-    return lecture.module.model(no_rows, **_arguments(recipe, elements))
+    tables: list[pd.DataFrame | list[float]]
+    tables = [_without_rows(columns) if columns else [] for columns in _tables(recipe, elements)]
+    return lecture.module.model(*tables, **_arguments(recipe, elements))
+
+
+def _tables(recipe: Recipe, elements: list[str]) -> list[list[str]]:
+    """The columns of each argument that holds the data. A lone column of values needs no name."""
+    values = elements if recipe.lecture.has_several_columns else []
+    return [recipe.x, values] if recipe.x else [values]
+
+
+def _without_rows(columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(np.empty((0, len(columns))), columns=columns)
 
 
 def written_call(recipe: Recipe, elements: list[str]) -> str:
     """The same model as a user would write it."""
 
     def written(value: object) -> str:
+        if isinstance(value, str):
+            return repr(value)
         if not isinstance(value, list):
             return repr(np.asarray(value).tolist()).replace("inf", "np.inf")
         if len(value) > _MOST_WRITTEN:
-            return f"<the file's {len(value):,} labels of {recipe.lecture.dim}>"
+            return f"<the file's {len(value):,} labels of {recipe.lecture.dim or 'x'}>"
         return repr(value)
 
-    no_rows = f"pd.DataFrame(columns={written(elements)})" if recipe.lecture.has_several_columns else "[]"
+    tables = [f"pd.DataFrame(columns={written(x)})" if x else "[]" for x in _tables(recipe, elements)]
     arguments = [f"{name}={written(value)}" for name, value in _arguments(recipe, elements).items()]
-    return f"{recipe.model}.model({', '.join([no_rows, *arguments])})"
+    return f"{recipe.model}.model({', '.join([*tables, *arguments])})"
 
 
-def _arguments(recipe: Recipe, elements: list[str]) -> dict[str, float | np.ndarray | list[str]]:
+def _arguments(recipe: Recipe, elements: list[str]) -> dict[str, float | np.ndarray | str | list[str]]:
+    # Arrow's readers are slow to import.
+    from bayes_lecture.tables.outcomes import is_usual
+
     _require_known(recipe)
     numbers = {name: _numbers(name, text) for name, text in recipe.prior.items() if name != "categories"}
-    arguments: dict[str, float | np.ndarray | list[str]] = dict(numbers)
+    arguments: dict[str, float | np.ndarray | str | list[str]] = dict(numbers)
     if recipe.lecture.row == "label":
         if any(map(np.ndim, numbers.values())) and not recipe.named_categories:
             raise ValueError("An alpha for each category needs their order: --prior categories=a,b,c.")
@@ -52,6 +68,15 @@ def _arguments(recipe: Recipe, elements: list[str]) -> dict[str, float | np.ndar
         arguments["trials"] = []
     if recipe.by:
         arguments["by"] = []
+    if recipe.exposure is not None:
+        arguments["exposure"] = []
+    if recipe.pooled:
+        arguments["pooled"] = True
+    if recipe.success is not None and not is_usual(recipe.success, recipe.failure):
+        # Rows that are added in Python must be counted as the table's were.
+        arguments["success"] = recipe.success
+        if recipe.failure is not None:
+            arguments["failure"] = recipe.failure
     return arguments
 
 

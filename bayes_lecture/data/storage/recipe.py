@@ -1,6 +1,6 @@
 """How `fit` made a stored state: the model that it was told to use, and its options."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bayes_lecture.models import LECTURES, Lecture
@@ -22,6 +22,19 @@ class Recipe:
     prior: dict[str, str]
     success: str | None
     failure: str | None = None
+    exposure: str | None = None
+    x: list[str] = field(default_factory=list)
+    pooled: bool = False
+
+    @property
+    def inputs(self) -> dict[str, str | list[str]]:
+        """The columns of the model's other arguments that have a value for each row."""
+        named = {"trials": self.trials, "exposure": self.exposure, "x": self.x or None}
+        return {argument: columns for argument, columns in named.items() if columns is not None}
+
+    @property
+    def input_columns(self) -> list[str]:
+        return [*(name for name in (self.trials, self.exposure) if name is not None), *self.x]
 
     @property
     def is_of_lecture(self) -> bool:
