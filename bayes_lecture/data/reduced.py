@@ -122,6 +122,12 @@ def _form(statistic: Statistic) -> Hashable:
     return type(statistic), statistic.unknowns, getattr(statistic, "view", None), getattr(statistic, "factors", None)
 
 
+def has_rows(reduced: ReducedModel) -> bool:
+    """Whether anything was observed, in the model itself or later."""
+    added = any(count for count, _ in reduced.later.values())
+    return added or any(rows.values.size for rows in own_rows(reduced.problem).values())
+
+
 def own_rows(problem: Problem) -> dict[str, Rows]:
     """The data that the model itself observes."""
     rows = {}

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bayes_lecture.conjugate.families import Block
+from bayes_lecture.conjugate.families import Block, Prior
 from bayes_lecture.distributions.elements import first_elements, quietly, size_of
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.labels import Labels
@@ -71,10 +71,7 @@ def _first_proper_group(posterior: Posterior, name: str, own_ndim: int) -> Group
 
 def _model(posterior: Posterior, block: Block) -> Step:
     priors = block.inputs.priors
-    clauses = []
-    for name, prior in priors.items():
-        potential = "" if prior.exponent is None else " times a Potential"
-        clauses.append(f"The prior of {named(name)} is {prior.distribution_name}{potential}.")
+    clauses = [f"The prior of {named(name)} is {_in_words(x, block.symbol(name))}." for name, x in priors.items()]
     observed = posterior.problem.description.observed
     likelihoods = [f"{named(name)} is {x.distribution}" for name, x in observed.items() if x.parents & priors.keys()]
     if likelihoods:
@@ -82,6 +79,20 @@ def _model(posterior: Posterior, block: Block) -> Step:
             f"The observed {' and '.join(likelihoods)}, which keeps the posterior in the {block.family} family."
         )
     return Step("Model", " ".join(clauses))
+
+
+def _in_words(prior: Prior, symbol: str) -> str:
+    if prior.exponent is None:
+        return prior.distribution_name
+    base = f"det({symbol})" if prior.space.positive_definite else symbol
+    powers = np.unique(prior.exponent)
+    if len(powers) != 1:
+        factor = f"a power of {base}"
+    elif powers[0] == -1:
+        factor = f"1/{base}"
+    else:
+        factor = f"{base} to the power {number(powers[0])}"
+    return f"proportional to {factor}" if prior.flat else f"{prior.distribution_name} times {factor}"
 
 
 def _estimates(posterior: Posterior, names: list[str]) -> Iterator[Step]:

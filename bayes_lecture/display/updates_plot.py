@@ -8,6 +8,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from bayes_lecture.arguments import Column
+from bayes_lecture.data.reduced import has_rows
 from bayes_lecture.distributions.elements import Element, positions_at, quietly
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.text.wording import counted
@@ -32,7 +33,7 @@ def plot_updates(
     stages = {}
     for count in _counts(data, after):
         so_far = updated(_first_rows(data, count)) if count else posterior
-        stages[f"after {counted(count, 'row')}"] = Subject(so_far, name)
+        stages[_title(count, has_rows(posterior.reduced))] = Subject(so_far, name)
     with quietly():
         require_dimensions(list(stages.values()), coords)
         positions = {title: positions_at(subject.marginal, coords) for title, subject in stages.items()}
@@ -52,6 +53,12 @@ def plot_updates(
         if improper := [title for title in elements if title not in proper]:
             caption(own, f"Still improper {improper[-1]}.")
     return finished(own)
+
+
+def _title(count: int, had_rows: bool) -> str:
+    if not had_rows:
+        return f"after {counted(count, 'row')}"
+    return f"after {counted(count, 'more row')}" if count else "at the start"
 
 
 def _only_unknown(posterior: Posterior) -> str:

@@ -18,7 +18,7 @@ from bayes_lecture.errors import UndefinedEstimateWarning
 from bayes_lecture.model.laws import Law
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.links.layout import Layout, Space
-from bayes_lecture.text.steps import GroupOf, Step
+from bayes_lecture.text.steps import GroupOf, Step, named
 
 from .sparsity import Sparsities
 
@@ -149,6 +149,10 @@ class Block(ABC):
     @abstractmethod
     def derivation(self, group_of: GroupOf) -> Iterator[Step]:
         """The update as equations. Every number is read from the solved block, never worked out again."""
+
+    def symbol(self, name: str) -> str:
+        """How a sentence of the derivation writes an unknown."""
+        return named(name)
 
     def are_independent(self, name: str) -> bool:
         """Whether an unknown's elements are independent of each other."""

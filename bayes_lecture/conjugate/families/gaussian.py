@@ -20,7 +20,7 @@ from bayes_lecture.conjugate.target import Target, from_entries
 from bayes_lecture.distributions import Distribution, MvNormal, MvStudentT, Normal, StudentT
 from bayes_lecture.model import laws
 from bayes_lecture.model.links import forms
-from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
+from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate, View
 from bayes_lecture.text.steps import GroupOf, Step
 from bayes_lecture.text.wording import counted
 
@@ -228,7 +228,15 @@ class GaussianBlock(Block):
         elif self.members:
             yield gaussian_steps.of_system(self.system, has_scale)
         if self.scale is not None:
-            yield gaussian_steps.of_scale(self.system, self.scale, self.ranks, group_of(self.scale.name, 0))
+            at, mle = group_of(self.scale.name, 0), self.mle()[self.scale.name]
+            yield gaussian_steps.of_scale(self.system, self.scale, self.ranks, at)
+            has_only_gaussian_rows = not np.any(self.scale.events) and not np.any(self.scale.exposure)
+            if has_only_gaussian_rows and np.isfinite(mle.flat[at.position]):
+                yield gaussian_steps.of_variance_mle(self.scale, mle, at)
+
+    def symbol(self, name: str) -> str:
+        is_variance = self.scale is not None and self.scale.name == name and self.scale.view == View(-1.0)
+        return "σ²" if is_variance else super().symbol(name)
 
     def target(self) -> Target:
         """On z and log √φ, each residual of the prior and the likelihood is linear in R⁻¹z and √φ."""

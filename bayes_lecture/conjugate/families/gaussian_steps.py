@@ -35,7 +35,7 @@ def of_mean(system: GaussianSystem, has_scale: bool, at: Group, described: Descr
     equations = (
         f"κ = κ₀ + w = {prior_weight} + {weight} = {total}",
         f"m = (κ₀ μ₀ + w ȳ) / κ = {mixed} = {at(system.coordinates.point(system.mean)[name])}",
-        "μ | φ, y ~ Normal(m, σ² = 1 / (κ φ))" if has_scale else "μ | y ~ Normal(m, σ² = 1 / κ)",
+        "μ | φ, y ~ Normal(m, variance = 1 / (κ φ))" if has_scale else "μ | y ~ Normal(m, variance = 1 / κ)",
     )
     yield Step("Update", "Precisions add, and each mean counts by its own. The prior's are κ₀ and μ₀.", equations)
 
@@ -66,3 +66,10 @@ def of_scale(system: GaussianSystem, scale: GammaBlock, ranks: np.ndarray, at: G
         f"b = b₀ + Q / 2 = {rate} + {squares} / 2 = {at(scale.phi.beta)}",
     )
     return Step("Noise", sentence + " Averaging over φ makes the means Student-t." * bool(system.members), equations)
+
+
+def of_variance_mle(scale: GammaBlock, mle: np.ndarray, at: Group) -> Step:
+    with np.errstate(all="ignore"):
+        variance = 1 / scale.view(mle)
+    sentence = "With no prior, the variance is the mean square of the N rows' residuals, whose squares add up to S."
+    return Step("Maximum likelihood", sentence, (f"σ² = 1 / φ = S / N = {at(variance)}",))
