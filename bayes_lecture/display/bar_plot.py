@@ -25,8 +25,8 @@ _TAIL = 1e-4
 
 
 def draw_bars(ax: Axes, subject: Subject, element: Element) -> None:
-    series = {"posterior": element.proper}
-    if (prior := _prior_of(subject)) is not None:
+    series = {subject.what: element.proper}
+    if subject.what != "prior" and (prior := _prior_of(subject)) is not None:
         series = {"prior": Element.of(prior, element.position).proper} | series
     draw_probabilities(ax, element.name, series, [GREY, BLUE][-len(series) :])
 

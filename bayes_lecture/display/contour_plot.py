@@ -36,7 +36,7 @@ def draw_pair(ax: Axes, subjects: Sequence[Subject]) -> None:
     draws = np.column_stack([drawn[name].ravel() for name in names])
     elements = [Element.of(subject.marginal, 0) for subject in subjects]
     estimates = {title: np.concatenate([x.estimates[title] for x in subjects]) for title in ("MLE", "MAP")}
-    draw_plane(ax, elements, log_density, draws, "posterior", estimates)
+    draw_plane(ax, elements, log_density, draws, subjects[0].what, estimates)
 
 
 def draw_ellipses(ax: Axes, vector: Distribution, what: str, estimates: dict[str, np.ndarray]) -> None:
@@ -77,7 +77,7 @@ def draw_triangle(ax: Axes, subject: Subject) -> None:
     stick = draws[:, 1] / np.maximum(draws[:, 0] + draws[:, 1], 1e-300)
     across, up = np.meshgrid(_grid_lines(stick), _grid_lines(draws[:, 2]))
     grid = np.stack([(1 - up) * (1 - across), (1 - up) * across, up], axis=-1)
-    _fill(ax, grid @ _CORNERS, dirichlet.log_density(grid), dirichlet.log_density(draws), "posterior")
+    _fill(ax, grid @ _CORNERS, dirichlet.log_density(grid), dirichlet.log_density(draws), subject.what)
     estimates = subject.estimates | {"mean": dirichlet.mean()}
     _mark(ax, {title: x @ _CORNERS for title, x in estimates.items()})
 

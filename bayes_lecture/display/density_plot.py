@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,8 +15,42 @@ from .canvas import BLUE, GREY, LINE_STYLES, ORANGE, PALETTE, caption, label, le
 from .subject import Subject
 from .window import Curve, Window
 
+# Marks the curves that `plot` has drawn, so that a later call on the same axis can make room beside them.
+_CURVE = "density"
+
+
+def curves_on(ax: Axes) -> int:
+    return sum(str(line.get_gid()).startswith(_CURVE) for line in ax.lines)
+
 
 def draw_density(ax: Axes, subject: Subject, element: Element) -> None:
+    if subject.label is not None or curves_on(ax) or subject.what == "prior":
+        _draw_alone(ax, subject, element)
+    else:
+        _draw_with_its_parts(ax, subject, element)
+
+
+def _draw_alone(ax: Axes, subject: Subject, element: Element) -> None:
+    earlier = curves_on(ax)
+    name = subject.label or subject.what + (f" {earlier + 1}" if earlier else "")
+    view = _view(element.proper, None, np.nan)
+    curve = Curve.of(element.proper, view)
+    shared_view, top = _with_earlier_curves(ax, view, curve.peak)
+    # Orange is the likelihood's, which an earlier call may have drawn.
+    colours = [colour for colour in PALETTE if colour != ORANGE]
+    colour, style = colours[earlier % len(colours)], LINE_STYLES[earlier % len(LINE_STYLES)]
+    ax.plot(curve.x, curve.y, style, color=colour, linewidth=2, label=label(name), gid=f"{_CURVE} {earlier}")
+    _shade_interval(ax, element, curve, view, colour)
+    frame_density(ax, element.name, shared_view, top, curve.remarks)
+
+
+def _with_earlier_curves(ax: Axes, view: Window, top: float) -> tuple[Window, float]:
+    if not curves_on(ax):
+        return view, top
+    return Window.around([view, Window(*ax.get_xlim())]), max(top, ax.get_ylim()[1] / _room_for_legend(ax))
+
+
+def _draw_with_its_parts(ax: Axes, subject: Subject, element: Element) -> None:
     posterior = element.proper
     prior = None if subject.prior is None else Element.of(subject.prior, element.position).distribution
     estimates = {title: values[element.position] for title, values in subject.estimates.items()}
@@ -35,9 +68,9 @@ def draw_density(ax: Axes, subject: Subject, element: Element) -> None:
         remarks = ["The prior is improper, and is not drawn.", *remarks]
     if (likelihood := subject.likelihood(element, curve.x)) is not None:
         ax.plot(curve.x, likelihood * curve.peak, "--", color=ORANGE, zorder=3, label="likelihood (scaled)")
-    ax.plot(curve.x, curve.y, color=BLUE, linewidth=2, label="posterior")
+    ax.plot(curve.x, curve.y, color=BLUE, linewidth=2, label="posterior", gid=f"{_CURVE} 0")
 
-    _shade_interval(ax, element, curve, view)
+    _shade_interval(ax, element, curve, view, BLUE)
 
     # A joint mode need not lie under the peak of a marginal, and the legend should not suggest that it does.
     is_only_number = len(subject.posterior.names) == size_of(subject.marginal) == 1
@@ -50,12 +83,12 @@ def draw_density(ax: Axes, subject: Subject, element: Element) -> None:
     frame_density(ax, element.name, view, top, remarks)
 
 
-def _shade_interval(ax: Axes, element: Element, curve: Curve, view: Window) -> None:
+def _shade_interval(ax: Axes, element: Element, curve: Curve, view: Window, colour: ColorType) -> None:
     low, high, name = element.interval()
     inside = curve.x[(low < curve.x) & (curve.x < high)]
     ends = np.clip([low, high], view.low, view.high)
     x = np.union1d(inside, ends)
-    ax.fill_between(x, np.interp(x, curve.x, curve.y), color=BLUE, alpha=0.15, linewidth=0, label=name)
+    ax.fill_between(x, np.interp(x, curve.x, curve.y), color=colour, alpha=0.15, linewidth=0, label=name)
 
 
 def draw_densities(
@@ -64,16 +97,21 @@ def draw_densities(
     """Several densities on one axis, by their labels."""
     view = _shared_view(list(distributions.values()))
     curves = [Curve.of(x, view) for x in distributions.values()]
-    for text, curve, colour, style in zip(distributions, curves, cycle(colours), cycle(LINE_STYLES)):
-        ax.plot(curve.x, curve.y, style, color=colour, linewidth=2, label=label(text))
-    frame_density(ax, name, view, max(curve.peak for curve in curves))
+    view, top = _with_earlier_curves(ax, view, max(curve.peak for curve in curves))
+    for count, (text, curve) in enumerate(zip(distributions, curves, strict=True), curves_on(ax)):
+        colour, style = colours[count % len(colours)], LINE_STYLES[count % len(LINE_STYLES)]
+        ax.plot(curve.x, curve.y, style, color=colour, linewidth=2, label=label(text), gid=f"{_CURVE} {count}")
+    frame_density(ax, name, view, top)
+
+
+def _room_for_legend(ax: Axes) -> float:
+    """The legend gets room of its own above the curves, since a peak can be anywhere."""
+    entries = len(ax.get_legend_handles_labels()[0])
+    return 1.08 + 0.11 * math.ceil(entries / 2)
 
 
 def frame_density(ax: Axes, name: str, view: Window, top: float, remarks: Sequence[str] = ()) -> None:
-    # The legend gets room of its own above the curves, since a peak can be anywhere.
-    entries = len(ax.get_legend_handles_labels()[0])
-    room = 1.08 + 0.11 * math.ceil(entries / 2)
-    ax.set(xlim=(view.low, view.high), ylim=(0, room * top), xlabel=label(name), ylabel="density")
+    ax.set(xlim=(view.low, view.high), ylim=(0, _room_for_legend(ax) * top), xlabel=label(name), ylabel="density")
     ax.locator_params(axis="x", nbins=6)
     caption(ax, " ".join(remarks))
     legend(ax, loc="upper center", ncols=2)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from arviz_base import rc_context, rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,9 +19,9 @@ from bayes_lecture.posterior.posterior import Posterior
 
 from . import forest_plot
 from .bar_plot import draw_bars
-from .canvas import GivenAxes, axes_for, finished, say
+from .canvas import GivenAxes, axes_for, finished, literal, say
 from .contour_plot import draw_ellipses, draw_pair, draw_triangle
-from .density_plot import draw_densities, draw_density
+from .density_plot import curves_on, draw_densities, draw_density
 from .series_plot import draw_series, lines_of
 from .subject import Subject
 
@@ -35,16 +36,29 @@ class Panel:
     most_columns: int = 3
 
 
-def plot_posterior(posterior: Posterior, var_name: str | None, ax: GivenAxes, coords: Mapping[str, Column]) -> Figure:
+def plot_posterior(
+    posterior: Posterior,
+    var_name: str | None,
+    ax: GivenAxes,
+    coords: Mapping[str, Column],
+    ci_prob: float | None,
+    label: str | None,
+) -> Figure:
+    if ci_prob is not None and not 0 < ci_prob < 1:
+        raise ValueError(f"ci_prob must be between 0 and 1, but is {ci_prob!r}")
     names = posterior.names if var_name is None else [var_name]
-    subjects = [Subject(posterior, name) for name in names[:_MOST_PANELS]]
-    with quietly():
+    subjects = [Subject(posterior, name, label) for name in names[:_MOST_PANELS]]
+    with quietly(), rc_context({"stats.ci_prob": ci_prob or rcParams["stats.ci_prob"]}):
         require_dimensions(subjects, coords)
         panels = [panel_for(subject, coords) for subject in subjects]
         if _are_a_pair(subjects):
             joint = Panel(partial(draw_pair, subjects=subjects))
             panels = [joint] if isinstance(ax, Axes) else [*panels, joint]
         axes = draw_panels(panels or [_sentence("This model has no unknowns.")], ax)
+    for own in axes:
+        # A form that has no curve to name is named as a whole.
+        if label is not None and not curves_on(own):
+            own.set_title(literal(label), loc="left", fontsize="medium")
     if len(names) > _MOST_PANELS:
         finished(axes[0]).suptitle(f"{_MOST_PANELS} of the {len(names):,} unknowns are shown.")
     return finished(axes[0])
@@ -87,11 +101,12 @@ def panel_for(subject: Subject, coords: Mapping[str, Column]) -> Panel:
         if on_simplex and len(positions) == 3:
             return Panel(partial(draw_triangle, subject=subject), height=4.0)
         if not on_simplex and len(positions) == 2:
-            return Panel(partial(draw_ellipses, vector=marginal, what="posterior", estimates=subject.estimates))
+            return Panel(partial(draw_ellipses, vector=marginal, what=subject.what, estimates=subject.estimates))
     can_overlay = len(positions) <= _MOST_OVERLAID and marginal.improper is None and not marginal.discrete
     if can_overlay and subject.has_own_likelihood:
         elements = [Element.of(marginal, position) for position in positions]
-        by_name = {element.name: element.proper for element in elements}
+        prefix = "" if subject.label is None else f"{subject.label}: "
+        by_name = {prefix + element.name: element.proper for element in elements}
         return Panel(partial(draw_densities, name=subject.name, distributions=by_name))
     if (lines := lines_of(subject, positions)) is not None:
         return Panel(partial(draw_series, subject=subject, lines=lines), most_columns=1)

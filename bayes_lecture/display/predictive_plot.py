@@ -1,15 +1,16 @@
-"""`exact.plot_predictive()`: the distribution of a new observation, over the rows that the model holds."""
+"""The distribution of a new observation, drawn over some rows on one axis."""
 
 from typing import Any
 
 import numpy as np
+from arviz_base import rcParams
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from bayes_lecture.distributions import Categorical, Distribution
-from bayes_lecture.distributions.elements import Element, name_of, quietly, size_of
+from bayes_lecture.distributions.elements import Element, name_of, size_of
+from bayes_lecture.text.wording import percent
 
-from .canvas import BLUE, ORANGE, GivenAxes, axes_for, caption, finished, label, legend
+from .canvas import BLUE, ORANGE, caption, label, legend
 from .contour_plot import draw_ellipses
 from .density_plot import frame_density
 from .window import Curve, Window
@@ -17,31 +18,35 @@ from .window import Curve, Window
 _MOST_BARS = 60
 _MOST_INTERVALS = 150
 _MOST_DOTS = 2000
-_DATA: dict[str, Any] = {"color": ORANGE, "label": "data"}
+DATA, PREDICTIVE = "data", "predictive"
+_DATA: dict[str, Any] = {"color": ORANGE, "label": DATA}
 
 
-def plot_predictive(
-    predictive: Distribution, y: np.ndarray, x: tuple[str, np.ndarray] | None, updated: bool, ax: GivenAxes
-) -> Figure:
-    """`predictive` has one marginal for all the rows of `y`, or one for each. `x` is a named value for each row.
+def draw_shared(ax: Axes, predictive: Distribution, y: np.ndarray) -> bool:
+    """One distribution over all the rows. The result is False if they have several, or it has no picture."""
+    if predictive.batch_shape:
+        return False
+    if not predictive.event_ndim:
+        draw = _draw_outcomes if predictive.discrete else _draw_density
+        draw(ax, predictive, y[~np.isnan(y)])
+    elif predictive.shape == (2,) and not predictive.discrete:
+        _draw_plane(ax, predictive, y.reshape(-1, 2))
+    else:
+        return False
+    return True
 
-    An `updated` solution has seen more rows than `y`, but has not kept them.
-    """
-    [own] = axes_for(ax, 1)
-    shared = not predictive.batch_shape and x is None
-    with quietly():
-        if shared and not predictive.event_ndim:
-            draw = _draw_outcomes if predictive.discrete else _draw_density
-            draw(own, predictive, y[~np.isnan(y)])
-        elif shared and predictive.shape == (2,) and not predictive.discrete:
-            _draw_plane(own, predictive, y.reshape(-1, 2))
-        else:
-            _draw_rows(own, predictive, y, x)
-    if updated and (key := own.get_legend()):
-        for text in key.get_texts():
-            if text.get_text() == _DATA["label"]:
-                text.set_text("data, before any update")
-    return finished(own)
+
+def draw_band(ax: Axes, predictive: Distribution, grid: np.ndarray, y: np.ndarray, x: tuple[str, np.ndarray]) -> None:
+    """A line with a band. `predictive` has a marginal at each point of `grid`, and `x` a named value for each row."""
+    title, places = x
+    prob = rcParams["stats.ci_prob"]
+    low, high = predictive.interval(prob)
+    ax.plot(grid, predictive.median(), color=BLUE, linewidth=2, label=f"{PREDICTIVE} median")
+    ax.fill_between(grid, low, high, color=BLUE, alpha=0.15, linewidth=0, label=f"{percent(prob, digits=10)} interval")
+    shown = _evenly_spaced(ax, len(y), _MOST_DOTS)
+    ax.plot(places[shown], y[shown], "o", markersize=4.5, **_DATA)
+    ax.set(xlabel=label(title), ylabel=label(name_of(predictive)))
+    legend(ax)
 
 
 def _draw_density(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
@@ -61,7 +66,7 @@ def _draw_density(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
         top = max(top, heights.max())
     if len(inside) < len(y):
         remarks.append(f"{len(y) - len(inside):,} of {len(y):,} rows are out of view.")
-    ax.plot(curve.x, curve.y, color=BLUE, linewidth=2, label="predictive")
+    ax.plot(curve.x, curve.y, color=BLUE, linewidth=2, label=PREDICTIVE)
     frame_density(ax, name_of(predictive), view, top, curve.remarks + remarks)
 
 
@@ -83,9 +88,12 @@ def _draw_outcomes(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
     bars = np.ceil(outcomes / step)
     edges = low - 0.5 + step * np.arange(bars + 1)
     centres = edges[:-1] + step / 2
-    if len(y):
+    if len(y) == 1:
+        # Its frequency of 1 would dwarf the probabilities.
+        ax.axvline(y[0], linestyle="--", linewidth=2, zorder=1, **_DATA)
+    elif len(y):
         ax.bar(centres, np.histogram(y, edges)[0] / len(y), 0.8 * step, alpha=0.45, **_DATA)
-    ax.plot(centres, np.diff(numbered.cdf(edges)), "o", color=BLUE, label="predictive")
+    ax.plot(centres, np.diff(numbered.cdf(edges)), "o", color=BLUE, label=PREDICTIVE)
     if categories is None:
         ax.locator_params(axis="x", integer=True)
     else:
@@ -100,23 +108,23 @@ def _draw_outcomes(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
 def _draw_plane(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
     shown = y[_evenly_spaced(ax, len(y), _MOST_DOTS)]
     ax.plot(*shown.T, ".", markeredgecolor="k", markeredgewidth=0.3, markersize=8, **_DATA)
-    draw_ellipses(ax, predictive, "predictive", {})
+    draw_ellipses(ax, predictive, PREDICTIVE, {})
     # An outlier is the point that a reader most needs to see.
     ax.autoscale()
 
 
-def _draw_rows(ax: Axes, predictive: Distribution, y: np.ndarray, x: tuple[str, np.ndarray] | None) -> None:
+def draw_rows(ax: Axes, predictive: Distribution, y: np.ndarray, x: tuple[str, np.ndarray] | None) -> None:
     """An interval for each observed number, against `x` or in order."""
     marginals = np.broadcast_to(np.arange(size_of(predictive)).reshape(predictive.shape), y.shape)
     title, places = x or ("observed value, in order", np.arange(y.size).reshape(y.shape))
-    if places.shape != y.shape:
-        raise ValueError(f"{title} has shape {places.shape}, but the observed values have {y.shape}")
     shown = _evenly_spaced(ax, y.size, _MOST_INTERVALS)
     numbered = _numbered(predictive)
     if len(shown):
         intervals = [Element.of(numbered, position).interval() for position in marginals.flat[shown]]
         low, high, names = zip(*intervals, strict=True)
-        ax.vlines(places.flat[shown], low, high, color=BLUE, alpha=0.5, linewidth=2.5, label=f"predictive, {names[0]}")
+        ax.vlines(
+            places.flat[shown], low, high, color=BLUE, alpha=0.5, linewidth=2.5, label=f"{PREDICTIVE}, {names[0]}"
+        )
     ax.plot(places.flat[shown], y.flat[shown], "o", markersize=4.5, **_DATA)
     ax.locator_params(axis="x", integer=x is None)
     ax.set(xlabel=label(title), ylabel=label(name_of(predictive)))

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from bayes_lecture.conjugate.statistics.base import Statistic
+from bayes_lecture.data.reduced import has_rows
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.distributions.elements import Element, size_of
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution
+from bayes_lecture.model.potentials import unclear_potentials
 from bayes_lecture.posterior.posterior import Posterior
 
 # A likelihood curve evaluates the whole model at each of its points.
@@ -20,6 +22,13 @@ _POINTS_AT_ONCE = 32
 class Subject:
     posterior: Posterior
     name: str
+    label: str | None = None
+
+    @cached_property
+    def what(self) -> str:
+        """Before any data, the posterior is the prior. A Potential may hold data."""
+        reduced = self.posterior.reduced
+        return "posterior" if has_rows(reduced) or unclear_potentials(reduced.problem) else "prior"
 
     @property
     def marginal(self) -> Distribution:

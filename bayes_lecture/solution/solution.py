@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from bayes_lecture.columns import as_numbers
 from bayes_lecture.data.keywords import resolve
 from bayes_lecture.data.new_rows import add_rows, inputs_to_predict
 from bayes_lecture.data.reading import read
-from bayes_lecture.data.reduced import ReducedModel, own_rows
+from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.domains import require_counts
 from bayes_lecture.labels import arranged
@@ -554,7 +554,12 @@ class Solution:
         return derive(self._posterior)
 
     def plot(
-        self, var_name: str | None = None, ax: "GivenAxes" = None, coords: Mapping[str, Column] | None = None
+        self,
+        var_name: str | None = None,
+        ax: "GivenAxes" = None,
+        coords: Mapping[str, Column] | None = None,
+        ci_prob: float | None = None,
+        label: str | None = None,
     ) -> "Figure":
         """Draw the prior, the likelihood and the posterior, in the form that suits each variable.
 
@@ -566,6 +571,10 @@ class Solution:
             Where to draw, one for each panel. By default, a new figure.
         coords : dict, optional
             The elements to draw, as a label or a list of labels for each dimension.
+        ci_prob : float, optional
+            The probability in the intervals. The default is that of ArviZ's `rcParams`.
+        label : str, optional
+            Names the posterior, and leaves out its prior and likelihood, so that several can share an axis.
 
         Returns
         -------
@@ -580,7 +589,7 @@ class Solution:
         """
         from bayes_lecture.display.posterior_plot import plot_posterior
 
-        return plot_posterior(self._posterior, var_name, ax, coords or {})
+        return plot_posterior(self._posterior, var_name, ax, coords or {}, ci_prob, label)
 
     def plot_updates(
         self,
@@ -637,8 +646,8 @@ class Solution:
             The observed variable. It can be left out if the model has only one.
         x : str, optional
             The name of a `pm.Data` to plot the rows against.
-        ax : Axes, optional
-            Where to draw. By default, a new figure.
+        ax : Axes or array of Axes, optional
+            Where to draw, one for each group, or one for them all. By default, a new figure.
 
         Returns
         -------
@@ -651,20 +660,9 @@ class Solution:
         >>> figure.axes[0].get_ylabel()
         'probability'
         """
-        from bayes_lecture.display.predictive_plot import plot_predictive
+        from bayes_lecture.display.predictive_panels import plot_predictive
 
-        problem = self._problem
-        rows = own_rows(problem)
-        name = observed_name
-        if name is None and len(rows) == 1:
-            [name] = rows
-        if name is None or name not in rows:
-            raise ValueError(f"name an observed variable: {', '.join(rows) or 'there is none'}")
-        if x is not None and x not in problem.data:
-            raise ValueError(f"x must name a pm.Data, one of: {', '.join(problem.data)}")
-        against = None if x is None else (x, problem.data[x])
-        at_own_rows = predictive(self._posterior, name, {}, one_row=False)
-        return plot_predictive(at_own_rows, rows[name].values, against, updated=bool(self._reduced.later), ax=ax)
+        return plot_predictive(self._reduced, partial(predictive, self._posterior), observed_name, x, ax)
 
     def __repr__(self) -> str:
         from bayes_lecture.display.solution_text import as_text

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import bayes_lecture as bl
-from bayes_lecture.models import coin, dice, gaussian
+from bayes_lecture.models import coin, dice, gaussian, regression
 
 pytestmark = pytest.mark.filterwarnings("error")
 IMPROPER = ("no data yet", "improper group", "improper matrix")
@@ -137,3 +137,50 @@ def test_the_predictive_says_when_later_rows_are_missing_from_it():
 def test_refusals_say_why(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_each_group_has_a_panel_with_its_own_predictive_and_rows():
+    exact = bl.solve(coin.model([1, 1, 0, 0, 0], by=list("bbbcc"))).update(y=[1], by=["a"])
+    axes = exact.plot_predictive().axes
+    assert [ax.get_title("left") for ax in axes] == list("abc")
+    np.testing.assert_allclose([line(ax, "predictive")[1][1] for ax in axes], [2 / 3, 3 / 5, 1 / 4])
+    np.testing.assert_allclose([bar.get_height() for ax in axes for bar in ax.patches], [1 / 3, 2 / 3, 1, 0])
+
+
+def test_one_binomial_row_gets_its_pmf():
+    [ax] = bl.solve(coin.model([7], trials=[10])).plot_predictive().axes
+    x, y = line(ax, "predictive")
+    np.testing.assert_allclose(y, stats.betabinom.pmf(x, 10, 8, 4))
+    assert line(ax, "data")[0] == [7, 7]
+
+
+def test_a_regression_gets_a_line_for_each_group():
+    x, y = np.tile([0, 1, 2, 4], 2), np.array([1.1, 2.9, 5.2, 8.8, 3, 2.5, 1, -1])
+    axes = bl.solve(regression.model(x, y, by=list("aaaabbbb"))).plot_predictive().axes
+    for ax, own in zip(axes, y.reshape(2, 4), strict=True):
+        grid, median = line(ax, "predictive")
+        np.testing.assert_allclose(median, np.polyval(np.polyfit(x[:4], own, 1), grid), atol=1e-9)
+        np.testing.assert_array_equal(line(ax, "data"), [x[:4], own])
+
+
+def test_without_data_the_prior_is_called_the_prior():
+    prior = bl.solve(coin.model([], 2, 2))
+    assert entries(prior.plot().axes[0]) == ["prior", "89% interval"]
+    assert entries(prior.plot_predictive().axes[0]) == ["prior predictive"]
+    assert "posterior" in entries(prior.update(y=[1]).plot().axes[0])
+
+
+def test_two_solutions_share_an_axis():
+    _, ax = plt.subplots()
+    bl.solve(coin.model([900], trials=1000)).plot(ax=ax, label="old", ci_prob=0.5)
+    bl.solve(coin.model([10], trials=100)).plot(ax=ax, label="new")
+    assert entries(ax) == ["old", "50% interval", "new", "89% interval"]
+    assert len({curve.get_color() for curve in ax.lines}) == 2
+    shaded = ax.collections[0].get_paths()[0].vertices[:, 0]
+    assert (shaded.min(), shaded.max()) == pytest.approx(stats.beta(901, 101).interval(0.5))
+    assert ax.get_xlim()[0] < 0.1 < 0.9 < ax.get_xlim()[1]
+    assert ax.get_ylim()[1] > stats.beta(901, 101).pdf(0.9)
+
+
+def test_updates_do_not_forget_the_rows_before_them():
+    assert entries(solved("coin").plot_updates(y=[1]).axes[0]) == ["at the start", "after 1 more row"]
