@@ -70,6 +70,24 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     plt.close("all")
 
 
+def test_the_readmes_figures_are_those_that_are_printed(capsys):
+    """The exact ones to the digit, and the sampled ones as closely as draws on another processor allow."""
+    (_, code), (_, shown) = blocks("README.md")[:2]
+    exec(code, {})
+    printed = capsys.readouterr().out
+
+    def figures(pattern):
+        return [np.array(re.search(pattern, text, re.MULTILINE).groups(), float) for text in (printed, shown)]
+
+    assert printed.splitlines()[0] == shown.splitlines()[0]
+    np.testing.assert_array_equal(*figures(r"fails below ([\d.]+)"))
+    np.testing.assert_array_equal(*figures(r"^theta +(\S+) +\S+ +(\S+)"))
+    np.testing.assert_allclose(*figures(r"^theta +\S+ +(\S+) +\S+ +(\S+) +\S+ +\S+ +(\S+)"), atol=0.02)
+    np.testing.assert_allclose(*figures(r"off by ([\d.]+) sd, or an sd off by ([\d.]+)%"), rtol=0.3)
+    np.testing.assert_allclose(*figures(r"(\d+) +\S+ +pass$"), rtol=0.6)
+    np.testing.assert_allclose(*figures(r"gap ([\d.e+-]+)"), atol=1e-12)
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page].read_text(encoding="utf-8")):
