@@ -23,8 +23,8 @@ def folded_solutions(notebook):
     return dict(re.findall(r"<details>.*?```python\n(.*?)```\s*```text\n(.*?)```", text, re.DOTALL))
 
 
-def test_there_are_six_lessons():
-    assert len(NOTEBOOKS) == 6
+def test_there_are_eight_lessons():
+    assert len(NOTEBOOKS) == 8
 
 
 @every_notebook
@@ -102,6 +102,7 @@ def test_the_three_routes_agree_without_a_win(capsys):
         (3, "rolls", [], "bayes_factor =", "bayes_factor", 1),
         (3, "rolls", [1, 1], "bayes_factor =", "bayes_factor", (1 / 6 * 2 / 7) / (1 / 36)),
         (4, "wings", [], "wings =", "bl.solve(midges)['mu'].median()", 1.9),
+        (7, "cured", 0, "flat =", "flat['theta'].mean()", 1 / 22),
         (5, "events", [0, 0], "buggy =", "buggy['rate'].mean().round(1)", 0.3),
     ],
 )
@@ -118,6 +119,7 @@ def test_a_lesson_follows_other_data(lesson, name, data, until, result, expected
         (3, "rolls", [0, 6], "one of the categories, but is 0 at position 0"),
         (3, "rolls", ["six", 6], "one of the categories, but is 'six' at position 0"),
         (4, "wings", [1.6, "x"], "a number, but is 'x' at position 1"),
+        (7, "cured", 21, "at most the number of trials, but is 21"),
         (5, "events", [2, 1.5], "a whole number, 0 or more, but is 1.5 at position 1"),
     ],
 )
