@@ -18,6 +18,8 @@ from .families.base import Uniforms
 from .statistics import Statistic
 from .statistics.base import Point
 
+type Estimate = dict[str, np.ndarray]
+
 
 class Blocks:
     """`fixed` holds the outer unknowns. If they have a leading axis of nodes, its shape is `batch`."""

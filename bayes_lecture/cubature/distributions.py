@@ -1,7 +1,6 @@
 """Marginals from cubature: of a function of the integrated unknowns, and mixtures of closed forms over the nodes."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from operator import itemgetter
@@ -10,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayes_lecture.distributions import Bernoulli, Categorical, Distribution, parametrised, solvers
+from bayes_lecture.distributions import Bernoulli, Categorical, Distribution, Univariate, parametrised
 from bayes_lecture.distributions.special import Values
-from bayes_lecture.errors import NoExactSolution, UndefinedEstimateWarning
+from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.quadrature.coordinates import Interval
 from bayes_lecture.quadrature.mixtures import DiscreteMixture, Mixture
+from bayes_lecture.quadrature.node_mixture import NodeMixture
 
 from .integral import Integral, Moments
 from .sample import Sample
@@ -52,14 +52,6 @@ def _too_coarse() -> NoExactSolution:
 
 def _point_mass() -> NoExactSolution:
     return NoExactSolution("This quantity has a point mass, and so no density. exact.draw() gives draws of it.")
-
-
-def _reported(moments: Moments, error: float) -> tuple[np.ndarray, np.ndarray]:
-    mean, variance = moments.within(error)
-    if np.isnan(variance).any():
-        message = "A moment is NaN: it may be infinite, or its integral converges too slowly to meet the tolerance."
-        warnings.warn(message, UndefinedEstimateWarning, stacklevel=7)
-    return mean, variance
 
 
 class _Values:
@@ -106,7 +98,7 @@ class _Values:
     @np.errstate(all="ignore")
     def moments_of(self, function: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the variance of a function from (node, element) to (node, anything)."""
-        return _reported(self._measured(function), self.integral.error)
+        return self._measured(function).within(self.integral.error)
 
     @np.errstate(all="ignore")
     def mean_of(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -253,67 +245,25 @@ def marginal(
     return Marginal.of(source, np.arange(lower.size).reshape(lower.shape))
 
 
-class _Mixed:
+class _Mixed(NodeMixture):
     """One closed form for each node of a sample and each element, as the source of their mixtures."""
 
-    def __init__(self, sample: Sample, components: Distribution, moments: Moments, error: float) -> None:
-        is_heavy = sample.weights > 1e-9 / len(sample)
-        self.weights = sample.weights[is_heavy] / sample.weights[is_heavy].sum()
-        # With the nodes last, one element's are side by side in memory.
-        self.components = components.map_parameters(lambda x: np.ascontiguousarray(x[is_heavy].swapaxes(0, 1)))
-        self.name = f"{type(components).__name__}Mixture"
-        self._measured, self._error = moments, error
-        lower, upper = self.components.support()
-        self.support = lower.min(axis=1), upper.max(axis=1)
-        self._edges_move = np.any(lower != lower[:, :1]) or np.any(upper != upper[:, :1])
-
-    @cached_property
-    def moments(self) -> tuple[np.ndarray, np.ndarray]:
-        return _reported(self._measured, self._error)
-
-    def evaluate(self, method: str, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
-        if self._edges_move:
-            raise NoExactSolution(
-                "The support of this distribution depends on an integrated unknown, so its density and its cdf are "
-                "not computed. Its mean, sd and rvs work, and so does score()."
-            )
-        if method == "ppf":
-            return self._ppf(x, elements)
-        result, step = np.empty(len(x)), max(_NUMBERS_AT_ONCE // len(self.weights), 1)
-        for part in (slice(start, start + step) for start in range(0, len(x), step)):
-            some = self.components.map_parameters(itemgetter(elements[part]))
-            terms = getattr(some, method)(x[part, None])
-            result[part] = (np.exp(terms) if method == "log_density" else terms) @ self.weights
-        return np.log(result) if method == "log_density" else np.minimum(result, 1)
+    def __init__(self, sample: Sample, components: Univariate, moments: Moments, error: float) -> None:
+        weights = sample.weights / sample.weights.sum()
+        super().__init__(components, weights[:, None], np.zeros(components.shape[1], int))
+        self.moments = moments.within(error)
 
     @cached_property
     def _quartiles(self) -> np.ndarray:
         """Roughly, as (quartile, element)."""
-        count, rng = len(self.support[0]), np.random.default_rng(0)
-        return np.quantile(
-            self.draw(np.tile(np.arange(count), 200), rng).reshape(200, count), [0.25, 0.5, 0.75], axis=0
-        )
+        draws = self.draw(np.tile(np.arange(len(self.groups)), 200), np.random.default_rng(0))
+        return np.quantile(draws.reshape(200, -1), [0.25, 0.5, 0.75], axis=0)
 
-    def _ppf(self, q: np.ndarray, elements: np.ndarray) -> np.ndarray:
-        """The search starts from where a Normal with about the same quartiles has its quantile."""
+    def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From a Normal with about the same quartiles."""
         low, middle, high = self._quartiles[:, elements]
-        sd, scores = (high - low) / 1.35, special.ndtri(q)
-
-        def excess(z: np.ndarray, i: np.ndarray) -> np.ndarray:
-            z, i = np.broadcast_arrays(z, i.astype(int))
-            below = self.evaluate("cdf", (middle[i] + z * sd[i]).ravel(), elements[i].ravel()).reshape(z.shape)
-            return special.ndtri(np.clip(below, 1e-300, 1 - 1e-16)) - scores[i]
-
-        index = np.arange(len(q))
-        bracket = solvers.bracket_root(excess, scores - 0.5, scores + 0.5, factor=4, args=(index,)).bracket
-        return (
-            middle
-            + sd * solvers.find_root(excess, bracket, args=(index,), tolerances={"xatol": 1e-300, "fatol": 1e-7}).x
-        )
-
-    def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        nodes = rng.choice(len(self.weights), len(elements), p=self.weights)
-        return np.asarray(self.components.map_parameters(lambda array: array[elements, nodes]).rvs(None, rng))
+        sd = (high - low) / 1.35
+        return middle + sd * special.ndtri(q), sd
 
 
 @np.errstate(all="ignore")
@@ -335,6 +285,7 @@ def mixture(integral: AnyIntegral, components_at: AtNodes[Distribution]) -> Dist
         if any(error > integral.error for error in errors):
             continue
         moments = integral.moments(sample, both.mean(), both.var())
+        assert isinstance(own, Univariate)
         kind = DiscreteMixture if own.discrete else ContinuousMixture
         result = kind.of(_Mixed(sample, own, moments, integral.error), np.arange(size).reshape(shape))
         if not moments.may_improve(integral.error):

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-type Height = Callable[[np.ndarray], np.ndarray]
-"""A log density at each point."""
+from bayes_lecture.quadrature.lines import Height
 
 
 class Untrusted(Exception):

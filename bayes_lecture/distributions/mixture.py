@@ -6,6 +6,7 @@ from functools import reduce
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from bayes_lecture.errors import NoExactSolution
@@ -19,7 +20,7 @@ from .discrete import Discrete
 from .expectations import flatten
 from .finite import Finite
 from .record import Parametrised, Shape, concatenate, parametrised
-from .special import Values
+from .special import Result, Values
 from .univariate import Univariate
 
 _NUMBERS_AT_ONCE = 2**20
@@ -29,15 +30,38 @@ _QUANTILES = np.concatenate([[0], special.expit(np.linspace(-8, 8, 33)), [1]])
 _MOST_PEAKS = 24
 # Log densities closer than this are level.
 _LEVEL = 1e-10
+LEAST_WEIGHT = 1e-300
+"""A weight that is no more than this may have underflowed."""
 
 
-class _Mixed(Univariate):
+class Mixed(Univariate):
     """Both parameters have a last axis of components."""
 
     weights: np.ndarray
     components: Univariate
 
     own_axes: ClassVar[dict[str, int]] = {"weights": 1, "components": 1}
+
+    left_out = 0.0
+    """A bound on the weight of the components that were left out, as those of an endless sum are."""
+
+    def logpdf(self, x: ArrayLike) -> Result:
+        return self._unless_far_out(super().logpdf(x))
+
+    def logpmf(self, x: ArrayLike) -> Result:
+        return self._unless_far_out(super().logpmf(x))
+
+    @np.errstate(all="ignore")
+    def _unless_far_out(self, log_density: Result) -> Result:
+        """Far out, the components whose weights are lost could be all that matters."""
+        lost = np.maximum(self.left_out, LEAST_WEIGHT * (self.weights <= LEAST_WEIGHT).any(axis=-1))
+        if not lost.any():
+            return log_density
+        heights = self.components._log_density_anywhere(self.components._ppf_anywhere(np.array(0.5)))
+        height = 0.0 if self.discrete else np.nanmax(heights, axis=-1)
+        if np.any(np.isfinite(log_density) & (log_density < np.log(1e6 * lost) + height)):
+            raise NoExactSolution("This value lies too far in the mixture's tail for its log density. Try score().")
+        return log_density
 
     def _picked(self, index: np.ndarray | slice | int) -> Univariate:
         """Some of the components."""
@@ -99,7 +123,7 @@ class _Mixed(Univariate):
 
 
 @parametrised
-class Mixture(_Mixed, Continuous):
+class Mixture(Mixed, Continuous):
     """With probability `weights[..., k]`, a draw of the distribution `components[..., k]`."""
 
     weights: np.ndarray
@@ -173,7 +197,7 @@ def _highest_point(mixture: Mixture) -> float:
 
 
 @parametrised
-class CountMixture(_Mixed, Discrete):
+class CountMixture(Mixed, Discrete):
     """The same for counts."""
 
     weights: np.ndarray

@@ -5,15 +5,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.blocks import Blocks, Estimate
 from bayes_lecture.domains import BadValue
 from bayes_lecture.quadrature.optimum import UNBOUNDED
 
 from .conditional import Slice
 from .nodes import log_product
 from .part import Part
-
-type Estimate = dict[str, np.ndarray]
 
 
 def joint_mode(part: Part) -> Estimate:

@@ -44,10 +44,10 @@ class Indexed:
         return self._apply("sf", x)
 
     def _mean(self) -> np.ndarray:
-        return self._pick(self._source.moments[0])
+        return _explained(self._pick(self._source.moments[0]))
 
     def _var(self) -> np.ndarray:
-        return self._pick(self._source.moments[1])
+        return _explained(self._pick(self._source.moments[1]))
 
     def _support(self) -> tuple[np.ndarray, np.ndarray]:
         return self._pick(self._source.support[0]), self._pick(self._source.support[1])
@@ -60,6 +60,15 @@ class Indexed:
             mean, sd = self._mean(), np.sqrt(self._var())
         error = max(ERROR, self.error) * sd
         return f"{self._source.name}(mean={_abbreviated(mean, error)}, sd={_abbreviated(sd, error)})"
+
+
+def _explained(moments: np.ndarray) -> np.ndarray:
+    if np.isnan(moments).any():
+        message = (
+            "A moment is NaN: it does not exist, or its integral converges too slowly, or it is too large to hold."
+        )
+        warnings.warn(message, UndefinedEstimateWarning, stacklevel=6)
+    return moments
 
 
 def _abbreviated(values: np.ndarray, errors: np.ndarray) -> str:

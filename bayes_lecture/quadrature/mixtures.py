@@ -7,7 +7,6 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from bayes_lecture.distributions import (
     Bernoulli,
@@ -18,7 +17,6 @@ from bayes_lecture.distributions import (
     Finite,
     Univariate,
     parametrised,
-    solvers,
 )
 from bayes_lecture.distributions.mixture import mixed
 from bayes_lecture.distributions.special import Values
@@ -28,17 +26,17 @@ from .grid import ERROR, NODES, TOLERANCE, Grid, Unresolved
 from .indexed import Indexed
 from .layers import Elements, Layers
 from .moments import expectation, mean_and_variance
+from .node_mixture import WEIGHTLESS, NodeMixture
 from .refinement import refined
 
-_NUMBERS_AT_ONCE = 2**20
-# Parameters past this size may be the work of overflow. That does no harm at a node below this weight.
-_VAST, _WEIGHTLESS = 1e100, 1e-30
+# Parameters past this size may be the work of overflow. That does no harm at a weightless node.
+_VAST = 1e100
 
 type ComponentsAt = Callable[[np.ndarray], Distribution]
 """From layers to a distribution that has them on its first axis."""
 
 
-class _Components:
+class _Components(NodeMixture):
     """One closed form for each layer and element, as the source of their mixtures."""
 
     def __init__(self, grid: Grid, components_at: ComponentsAt, groups: np.ndarray) -> None:
@@ -47,11 +45,11 @@ class _Components:
         rows_shape, shaped = whole.batch_shape[1:], whole.elementwise()
         assert isinstance(shaped, Univariate)
         self.shape, rank = shaped.shape[1:], len(shaped.shape)
-        self.flat = shaped.map_parameters(lambda x: x.reshape((len(x), math.prod(self.shape), *x.shape[rank:])))
-        self.name = f"{type(shaped).__name__.removesuffix('Mixture')}Mixture"
+        flat = shaped.map_parameters(lambda x: x.reshape((len(x), math.prod(self.shape), *x.shape[rank:])))
         # A vector's elements are all in its own group.
         by_row = np.broadcast_to(groups, rows_shape).reshape(rows_shape + (1,) * (len(self.shape) - len(rows_shape)))
         self.elements = Elements(self.layers, np.broadcast_to(by_row, self.shape).ravel())
+        super().__init__(flat, self.layers.weights, self.elements.groups)
 
     @cached_property
     def _is_garbled(self) -> np.ndarray:
@@ -63,10 +61,7 @@ class _Components:
             return parameter
 
         self.flat.map_parameters(note)
-        return is_vast & (self.layers.weights < _WEIGHTLESS)[:, self.elements.groups]
-
-    def _at(self, layers: np.ndarray, elements: np.ndarray) -> Univariate:
-        return self.flat.map_parameters(lambda array: array[layers, elements])
+        return is_vast & (self.layers.weights < WEIGHTLESS)[:, self.elements.groups]
 
     def _at_nodes(self, values: Values) -> np.ndarray:
         """From (layer, element) to (node, slot). The densest node's value stands in for a garbled one."""
@@ -85,81 +80,13 @@ class _Components:
             log_moments = self._at_nodes(self.flat.log_moment(1)), self._at_nodes(self.flat.log_moment(2))
         mean, variance = map(self.elements.from_slots, mean_and_variance(self.grid, means, variances, log_moments))
         # Components on the whole line have no mean between them if their widths have none.
-        widths, _ = expectation(self.grid, np.sqrt(np.where(np.isfinite(variances), variances, 0)))
+        widths = expectation(self.grid, np.sqrt(np.where(np.isfinite(variances), variances, 0)))
         return np.where(np.isinf(self.elements.from_slots(widths)) & np.isinf(self.support[0]), np.nan, mean), variance
 
-    @cached_property
-    def _heavy(self) -> np.ndarray:
-        """Probabilities need only the layers that hold all but 1e-10 of each group's mass."""
-        weights = self.layers.weights.max(axis=1)
-        order = np.argsort(weights)
-        return np.sort(order[np.cumsum(weights[order]) > 1e-10])
-
-    @cached_property
-    def _ends(self) -> tuple[np.ndarray, np.ndarray]:
-        lower, upper = self.flat.support()
-        return lower[self._heavy], upper[self._heavy]
-
-    @cached_property
-    def support(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._ends[0].min(axis=0), self._ends[1].max(axis=0)
-
-    @cached_property
-    def _edges_move(self) -> bool:
-        return any(np.any(own != outermost) for own, outermost in zip(self._ends, self.support, strict=True))
-
-    def evaluate(self, method: str, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
-        if self._edges_move:
-            raise NoExactSolution(
-                "The support of this distribution depends on an integrated unknown, so its density and its cdf would "
-                "need a new integral for each value. Its mean, sd and rvs work, and so does score()."
-            )
-        if method == "ppf":
-            return self._ppf(x, elements)
-        if method == "log_density":
-            return self._mix(method, x, elements, np.flatnonzero(self.layers.weights.max(axis=1) > _WEIGHTLESS))
-        return np.minimum(self._mix(method, x, elements, self._heavy), 1)
-
-    def _mix(self, method: str, x: np.ndarray, elements: np.ndarray, layers: np.ndarray) -> np.ndarray:
-        result, by_group = np.empty(len(x)), self.layers.weights[layers] / self.layers.weights[layers].sum(axis=0)
-        step = max(_NUMBERS_AT_ONCE // len(layers), 1)
-        for part in (slice(start, start + step) for start in range(0, len(x), step)):
-            some = self._at(layers[:, None], elements[part])
-            weights = by_group[:, self.elements.groups[elements[part]]] if self.grid.count > 1 else by_group
-            terms = getattr(some, method)(x[part])
-            if self.grid.count > 1:
-                # Another group's node may have brought a layer in, where this group's is far out.
-                terms = np.where(weights > _WEIGHTLESS, terms, -np.inf if method == "log_density" else 0.0)
-            is_log = method == "log_density"
-            result[part] = special.logsumexp(terms, b=weights, axis=0) if is_log else (weights * terms).sum(axis=0)
-        return result
-
-    def is_far_out(self, x: np.ndarray, elements: np.ndarray) -> bool:
-        """Whether any log density is set by nodes too light for the grid to have resolved them."""
-        from_heavy = self._mix("log_density", x, elements, self._heavy)
-        return bool(np.any(from_heavy < self.evaluate("log_density", x, elements) - 1e-3))
-
-    def _ppf(self, q: np.ndarray, elements: np.ndarray) -> np.ndarray:
-        """The search starts from the quantile of the densest component, in steps of its own spread."""
+    def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The quantile of the densest component, and its own spread."""
         densest = self._at(self.elements.densest[elements], elements)
-        start, unit = densest.ppf(q), densest.ppf(0.75) - densest.ppf(0.25)
-
-        def excess(z: np.ndarray, i: np.ndarray) -> np.ndarray:
-            z, i = np.broadcast_arrays(z, i.astype(int))
-            below = self.evaluate("cdf", (start[i] + z * unit[i]).ravel(), elements[i].ravel()).reshape(z.shape)
-            return special.ndtri(np.clip(below, 1e-300, 1 - 1e-16)) - special.ndtri(q[i])
-
-        index = np.arange(len(q))
-        bracket = solvers.bracket_root(excess, -0.5, 0.5, factor=4, args=(index,)).bracket
-        root = solvers.find_root(excess, bracket, args=(index,), tolerances={"xatol": 1e-300, "fatol": 1e-8})
-        return start + root.x * unit
-
-    def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        # With the groups' weights end to end, each group's lie between two whole numbers.
-        weights, groups = self.layers.weights, self.elements.groups[elements]
-        places = np.searchsorted(np.cumsum(weights.T), groups + rng.random(len(elements)))
-        layers = np.clip(places - groups * len(weights), 0, len(weights) - 1)
-        return np.asarray(self._at(layers, elements).rvs(None, rng))
+        return densest.ppf(q), densest.ppf(0.75) - densest.ppf(0.25)
 
     def probabilities(self) -> np.ndarray:
         """Of Bernoulli or Categorical components, as (node, integrand)."""

@@ -1,10 +1,6 @@
-"""Means over a grid: right to the tolerance, infinite where they diverge, and otherwise NaN with a warning."""
-
-import warnings
+"""Means over a grid: right to the tolerance, infinite where they diverge, and otherwise NaN."""
 
 import numpy as np
-
-from bayes_lecture.errors import UndefinedEstimateWarning
 
 from . import by_group
 from .grid import ERROR, Grid
@@ -14,10 +10,8 @@ _UNDERFLOW = 1e-290
 
 
 @np.errstate(all="ignore")
-def expectation(
-    grid: Grid, integrands: np.ndarray, log_sizes: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The means of (node, integrand) as (group, integrand), and which of them are NaN for want of accuracy.
+def expectation(grid: Grid, integrands: np.ndarray, log_sizes: np.ndarray | None = None) -> np.ndarray:
+    """The means of (node, integrand) as (group, integrand), with NaN for any that misses the tolerance.
 
     `log_sizes` tell an integrand that has overflowed from one that is infinite. They are read where it is not finite.
     """
@@ -41,7 +35,7 @@ def expectation(
     # Judged by size. The part of one sign also rises where an integrand merely crosses zero in a tail.
     is_resolved &= ~grid.tails(logs, as_logs=True).never_fall.any(axis=(1, 2))
     is_unresolved = ~is_resolved & (infinities == 0)
-    return np.where(is_unresolved, np.nan, grid.means(safe) + infinities), is_unresolved
+    return np.where(is_unresolved, np.nan, grid.means(safe) + infinities)
 
 
 @np.errstate(all="ignore")
@@ -58,11 +52,8 @@ def mean_and_variance(
     offsets = means - centre[grid.node_groups]
     # Nearly constant means are rounding noise about their centre, which the spread puts in proportion.
     spread = np.sqrt(np.nan_to_num(variances[grid.densest], posinf=0))
-    mean, mean_is_unresolved = expectation(grid, offsets + spread[grid.node_groups], first)
+    mean = expectation(grid, offsets + spread[grid.node_groups], first)
     mean = mean - spread
     squares = (offsets - np.where(np.isfinite(mean), mean, 0)[grid.node_groups]) ** 2 + variances
-    variance, is_unresolved = expectation(grid, squares, 2 * np.log(np.abs(offsets)) if second is None else second)
-    if np.any(mean_is_unresolved | is_unresolved):
-        message = "A moment is NaN: its integral converges too slowly to meet the tolerance, or is too large to hold."
-        warnings.warn(message, UndefinedEstimateWarning, stacklevel=7)
+    variance = expectation(grid, squares, 2 * np.log(np.abs(offsets)) if second is None else second)
     return centre + mean, np.where(np.isnan(mean), np.nan, variance)

@@ -29,7 +29,7 @@ def log_expectation(integral: Integral, log_function: LogDensity) -> np.ndarray:
     last, before = _tail_ends(integral, log_function) - grid.log_totals - shift
     diverges = ((last > before - 1e-3) & (last > -_MOST_TILT)).any(axis=0)
     logs = (logs - shift[grid.node_groups])[:, None]
-    result = np.log(expectation(grid, np.exp(logs), logs)[0][:, 0])
+    result = np.log(expectation(grid, np.exp(logs), logs)[:, 0])
     if np.any(is_wanting := ~np.isfinite(result) & ~diverges):
         with suppress(Unresolved):
             own = _tilted(integral, log_function, is_wanting).grid.log_totals - grid.log_totals - shift

@@ -262,3 +262,40 @@ def test_a_scale_has_no_mle_where_a_state_has_none():
 
     with pytest.warns(bl.UndefinedEstimateWarning):
         assert np.isnan(solved(write).mle["sigma"])
+
+
+def test_an_infinite_mean_counts_however_unlikely_its_state():
+    def write():
+        is_quiet = np.arange(6) < pm.DiscreteUniform("k", 0, 6)
+        scale = pm.math.switch(is_quiet, pm.InverseGamma("quiet", 1e4, 1e4), pm.InverseGamma("loud", 0.5, 1))
+        pm.Exponential("y", scale=scale, observed=[1, 0.5, 1, 900, 800, 700])
+
+    exact = solved(write)
+    assert (exact.method, exact["k"].pmf(6), exact["loud"].mean()) == ("enumeration", 0, np.inf)
+
+
+def test_a_log_density_that_rests_on_lost_states_is_refused():
+    def trials():
+        pm.Binomial("y", pm.Poisson("n", 5), 0.5, observed=[2])
+
+    exact = solved(trials)
+    assert exact.predictive("y").logpmf(8) == pytest.approx(exact.score(y=[8]), abs=1e-9)
+    with pytest.raises(bl.NoExactSolution, match="too far in the mixture's tail"):
+        exact.predictive("y").logpmf(40)
+
+    exact = solved(lambda: pm.Normal("y", pm.NormalMixture("mu", [0.5, 0.5], [0, 100], 1), 1, observed=[0.0]))
+    assert exact.predictive("y").logpdf(5) == pytest.approx(exact.score(y=[5.0]), abs=1e-9)
+    with pytest.raises(bl.NoExactSolution, match="too far in the mixture's tail"):
+        exact.predictive("y").logpdf(200)
+
+
+def test_an_unbounded_count_has_an_mle_only_where_it_has_one_peak():
+    def two_peaks():
+        n = pm.Poisson("n", 5)
+        pm.Normal("y", (n - 6) * (n - 80.5) / 80, 1, observed=[-0.46])
+
+    with pytest.warns(bl.UndefinedEstimateWarning):
+        assert np.isnan(solved(two_peaks).mle["n"])
+    counts = np.arange(4, 100)
+    best = counts[stats.binom.logpmf([[3], [4]], counts, 0.3).sum(axis=0).argmax()]
+    assert solved(lambda: pm.Binomial("y", pm.Poisson("n", 5), 0.3, observed=[3, 4])).mle["n"] == best

@@ -36,7 +36,9 @@ def notable_numbers(submodel: Submodel, names: Sequence[str]) -> np.ndarray:
     observed = [rows.values[np.isfinite(rows.values)] for name, rows in batches if name in submodel.observed]
     arrays += observed + [np.array([y.mean(), y.min() / 2 + y.max() / 2]) for y in observed if y.size]
     flat = [np.ravel(x) for x in arrays if isinstance(x, np.ndarray | np.number)]
-    return np.concatenate([np.zeros(1), *(x[:: x.size // 2000 + 1] for x in flat)], dtype=float)
+    numbers = np.concatenate([np.zeros(1), *(x[:: x.size // 2000 + 1] for x in flat)], dtype=float)
+    # A vast number may be a rate, whose scale no scan reaches.
+    return np.concatenate([numbers, 1 / numbers[np.isfinite(numbers) & (np.abs(numbers) > 1e12)]])
 
 
 def require_countable_peaks(submodel: Submodel, names: frozenset[str]) -> None:

@@ -14,7 +14,7 @@ from itertools import product
 import numpy as np
 import scipy  # Its packages are slow to import, and load on first use.
 
-from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.blocks import Blocks, Estimate
 from bayes_lecture.conjugate.families.base import Uniforms
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.distributions import Distribution
@@ -37,7 +37,6 @@ _MOST_CHOICES = 256
 _MOST_STARTS = 8
 
 type Choice = Mapping[str, np.ndarray]
-type Estimate = dict[str, np.ndarray]
 
 
 class ComponentConditional(SummingConditional):

@@ -6,12 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.blocks import Blocks, Estimate
 from bayes_lecture.conjugate.families.base import Uniforms
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions.mixture import LEAST_WEIGHT, Mixed
+from bayes_lecture.model import laws
 from bayes_lecture.model.graph.expression import Evaluator, Values
 from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.model.problem import law_of
 from bayes_lecture.posterior.conditional import Conditional, Slice
 from bayes_lecture.posterior.nodes import log_product
 from bayes_lecture.posterior.rule import Quantity
@@ -19,7 +22,7 @@ from bayes_lecture.text.steps import GroupOf, Step
 
 from . import tables
 from .base import Sum, SummingConditional, averaged, choose, gathered, is_level, mixture_of, normalised, of_unknown
-from .states import States
+from .states import LEFT_OUT, States
 
 MOST_READINGS = 20_000
 """States for each of which the rows may be read again, at a millisecond or two each."""
@@ -31,8 +34,7 @@ _MOST_KEPT = 2**25
 _NUMBERS_IN_A_SLICE = 1000
 # The share of a variance that the last state of a sum that was cut short may have.
 _NEGLIGIBLE = 1e-12
-
-type Estimate = dict[str, np.ndarray]
+_ONE_PEAK = (laws.BINOMIAL, laws.POISSON, laws.NORMAL)
 
 
 class JointConditional(SummingConditional):
@@ -140,8 +142,8 @@ class JointSum(Sum):
     def averaged(self, quantity: Quantity) -> Distribution:
         if self.batch:
             self._require_no_growth(quantity)
-        # In a batch, a state counts even where its weight underflows, so that every node has the same components.
-        is_possible = np.ravel(self.log_weights > -np.inf if self.batch else self.weights > 0)
+        # A state counts even where its weight underflows: its mean may be infinite, and other nodes may need it.
+        is_possible = np.ravel(self.log_weights > -np.inf)
         try:
             pairs, pieces = self._evaluated(quantity, self._possible_slices(is_possible))
         except NotConjugate:
@@ -155,9 +157,10 @@ class JointSum(Sum):
         if self.batch:
             mixture = mixture_of(pieces, source, self.weights)
         else:
-            mixture = mixture_of(pieces, source[0, is_possible], self.weights[0, is_possible])
+            mixture = mixture_of(pieces, source[0, is_possible], np.maximum(self.weights[0, is_possible], LEAST_WEIGHT))
         if self.states.reach and not self.batch:
             self._require_light_tail(mixture, pieces, pairs)
+            return mixture._with(left_out=LEFT_OUT) if isinstance(mixture, Mixed) else mixture
         return mixture
 
     def _possible_slices(self, is_possible: np.ndarray) -> Iterator[Slice]:
@@ -261,9 +264,18 @@ class JointSum(Sum):
             return np.where(piece.valid, sum(x.log_likelihood(point) for x in blocks.statistics), -np.inf)
 
         heights = self._heights(height)
-        if self.states.reach and self.states.is_last(np.flatnonzero(is_level(heights))).any():
+        if self.states.reach and (self.states.is_last(np.flatnonzero(is_level(heights))).any() or self._may_rise_again):
             heights[:] = np.nan
         return heights
+
+    @property
+    def _may_rise_again(self) -> bool:
+        """Past the end of the sum. Only as a lone count of trials, or a lone mean, is it known to have one peak."""
+        name, *others = self.states.names
+        observed = self.conditional.submodel.observed.values()
+        readers = [(variable, x) for variable in observed for x in variable.inputs if name in x.unknowns]
+        is_plain = all(law_of(variable) in _ONE_PEAK and x.kind == "unknown" for variable, x in readers)
+        return bool(others) or not is_plain
 
     def _heights(self, height: Callable[[Slice], np.ndarray]) -> np.ndarray:
         """As (node, state). One that is NaN or infinite leaves its node without a highest point."""

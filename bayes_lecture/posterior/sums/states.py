@@ -13,6 +13,8 @@ from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import Problem, distribution_name
 
+LEFT_OUT = 1e-24
+"""The share of the posterior that a sum may leave out. It is so far below 1e-12 that moments do not miss it either."""
 MOST_STATES = 2**20
 
 

@@ -16,11 +16,9 @@ from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.posterior.rule import Rule
 from bayes_lecture.posterior.submodel import Submodel
 
-from .states import MOST_STATES, States, span_of
+from .states import LEFT_OUT, MOST_STATES, States, span_of
 
-LOG_TAIL = math.log(1e-24)
-"""The share of the posterior that may be left out. It is so far below 1e-12 that moments do not miss it either."""
-
+LOG_TAIL = math.log(LEFT_OUT)
 
 # The tail is judged against the sum so far, which can be far too small at first.
 _GROWTH = 3
