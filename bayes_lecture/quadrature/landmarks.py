@@ -15,6 +15,8 @@ from . import by_group
 
 _MOST_ROUNDS = 6
 _ZOOMED_AT_ONCE = 16
+# More landmarks than this lie so close together that the curves are straight between them.
+_REFINED_AT_ONCE = 256
 # Where each round looks, from an estimate, as shares of the way to the nearest points on either side.
 _ZOOM = np.array([1 / 2, 1 / 32])
 
@@ -85,15 +87,15 @@ def landmarks(ingredients_at: Callable[[np.ndarray], list[Ingredient]], scan: np
     """
     known, earlier = ingredients_at(scan), np.zeros(0)
     for _ in range(_MOST_ROUNDS):
-        found = [_landmarks_of(ingredient, scan) for ingredient in known]
-        some = thinned(found, _ZOOMED_AT_ONCE)
+        found, doubtful = zip(*(_landmarks_of(x, scan) for x in known), strict=True) if known else ((), ())
+        some, bent = thinned(found, _ZOOMED_AT_ONCE), thinned(doubtful, _REFINED_AT_ONCE)
         has_settled = len(some.values) == len(earlier) and np.allclose(some.values, earlier, rtol=1e-10, atol=0)
-        if has_settled or not len(some.values):
+        if (has_settled or not len(some.values)) and not len(bent.values):
             break
-        more = _around(some, scan)
+        more = np.concatenate([_around(some, scan), by_group.table(bent.values, bent.groups, padding=scan[0])])
         scan, known = _in_order(np.concatenate([scan, more]), joined([known, ingredients_at(more)]))
         earlier = some.values
-    return found
+    return list(found)
 
 
 def _around(marks: Marks, scan: np.ndarray) -> np.ndarray:
@@ -118,18 +120,31 @@ def _in_order(scan: np.ndarray, ingredients: list[Ingredient]) -> tuple[np.ndarr
 
 
 @np.errstate(all="ignore")
-def _landmarks_of(ingredient: Ingredient, scan: np.ndarray) -> Marks:
-    """Of curves that are straight between the points of the scan."""
+def _landmarks_of(ingredient: Ingredient, scan: np.ndarray) -> tuple[Marks, Marks]:
+    """The landmarks, and the values at which to look next where a curve's bend leaves one in doubt."""
     curves, groups = ingredient.curves, ingredient.groups
+    slopes, middles = np.diff(curves, axis=0) / np.diff(scan, axis=0)[:, groups], (scan[1:] + scan[:-1]) / 2
     if ingredient.is_exponent:
-        curves = np.diff(curves, axis=0) / np.diff(scan, axis=0)[:, groups]
-        scan = (scan[1:] + scan[:-1]) / 2
+        return _zeros(slopes, middles, groups, (slopes[:-1] > 0) & (slopes[1:] <= 0))
     before, after = curves[:-1], curves[1:]
-    crosses = (before > 0) & (after <= 0)
-    if not ingredient.is_exponent:
-        crosses |= (before < 0) & (after >= 0)
+    zeros, doubtful = _zeros(curves, scan, groups, (before > 0) & (after <= 0) | (before < 0) & (after >= 0))
+    # A curve that turns back from zero between two points may have crossed it twice.
+    turns, _ = _zeros(slopes, middles, groups, (slopes[:-1] * curves[1:-1] < 0) & (slopes[1:] * curves[1:-1] > 0))
+    return Marks.joined([zeros, turns]), doubtful
+
+
+def _zeros(curves: np.ndarray, scan: np.ndarray, groups: np.ndarray, crosses: np.ndarray) -> tuple[Marks, Marks]:
+    """Of curves that are taken as straight over each step where they cross. Also see `_landmarks_of`."""
     step, element = np.nonzero(crosses)
-    before, after = before[step, element], after[step, element]
-    left, right = scan[step, groups[element]], scan[step + 1, groups[element]]
+    groups, other = groups[element], np.where(step > 0, step - 1, min(2, len(scan) - 1))
+    before, after, third = (curves[at, element] for at in (step, step + 1, other))
+    left, right, beyond = (scan[at, groups] for at in (step, step + 1, other))
     places = left + (right - left) * (before / (before - after))
-    return Marks(np.where(np.isfinite(places), places, (left + right) / 2), groups[element])
+    places = np.where(np.isfinite(places), places, (left + right) / 2)
+
+    slope, other_slope = (after - before) / (right - left), (third - before) / (beyond - left)
+    to_end = np.where(places - left < right - places, places - left, places - right)
+    is_doubtful = ~np.isclose(slope, other_slope, rtol=1e-6, atol=0) & (np.abs(to_end) > 1e-9 * np.abs(places))
+    # The nearer end was the last guess, so a step as long again is likely to bracket the zero closely.
+    next_values = np.concatenate([places[is_doubtful], (places + to_end)[is_doubtful]])
+    return Marks(places, groups), Marks(next_values, np.tile(groups[is_doubtful], 2))

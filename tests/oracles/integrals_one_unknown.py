@@ -106,6 +106,19 @@ def two_roots(case):
     pm.Normal("y", case.unit * link(c), case.unit, observed=case.unit * root + case.noise(case.count(1, 20)))
 
 
+def hidden_roots(case):
+    """Each row may be a precise reading of a cubic in c, which makes a spike at every root."""
+    cubic, noise = np.polynomial.Polynomial.fromroots(case.rng.normal(0, 1.5, 3)), case.size(1e-3, 0.02)
+    y = case.rng.normal(0, 4, case.count(2, 5))
+    roots = np.concatenate([(cubic - value).roots() for value in y])
+    places = roots[roots.imag == 0].real
+    around = np.outer(noise / np.abs(cubic.deriv()(places)), [-8, -2, 2, 8]) + places[:, None]
+    case.axes["c"] = Axis(0, case.unit, marks=tuple(case.unit * around.ravel()))
+    z = pm.Normal("c", 0, 2 * case.unit) / case.unit
+    reading = sum(coefficient * z**power for power, coefficient in enumerate(cubic.coef))
+    pm.NormalMixture("y", [0.3, 0.7], pt.stack([reading, 0]), sigma=[noise, 10], observed=y)
+
+
 def _log_odds_of_probit(z):
     normal = pm.Normal.dist()
     return pm.logcdf(normal, z) - pm.logcdf(normal, -z)
@@ -250,7 +263,7 @@ def censored_outlier(case):
 
 
 KINDS = [
-    *(location, spread, shape, counts, proportion, conflict, hidden_conflict, several_modes, two_roots),
+    *(location, spread, shape, counts, proportion, conflict, hidden_conflict, several_modes, two_roots, hidden_roots),
     *(saturating_link, spike_and_slab, narrow_likelihood, narrow_prior, threshold, changepoint, hinge),
     *(censored, truncated, mixture, steep_sigmoid, underflowing_rate, censored_outlier),
 ]
