@@ -116,7 +116,8 @@ def _derivatives(height: Height, climbers: Climbers, spacing: float) -> tuple[np
     curvature = bends[:, :size, None] * unit
     mixed = (bends[:, size:] - bends[:, first] - bends[:, second]) / 2
     curvature[:, first, second] = curvature[:, second, first] = mixed
-    is_clear = np.isfinite(curvature).all(axis=(1, 2))
+    # Vaster bends than this overflow in the search for their directions.
+    is_clear = (np.abs(curvature) < 1e100).all(axis=(1, 2))
     slope[~is_clear], curvature[~is_clear] = 0, 0
     return slope, curvature, is_clear
 

@@ -132,7 +132,10 @@ class KeptRows(Statistic):
     def values_for(self, rows: Rows) -> dict[str, np.ndarray]:
         """What the log density of these rows needs. A harmless value stands in for each missing one."""
         y, missing = rows.values, np.isnan(rows.values)
-        return {**rows.inputs, self.variable.name: np.where(missing, 1, y) if missing.any() else y}
+        if missing.any():
+            # NaN has made floats of any counts, and a category must be able to index.
+            y = np.where(missing, 1, y).astype(np.int64 if self.variable.discrete else float)
+        return {**rows.inputs, self.variable.name: y}
 
     def uses_pymc(self, rows: Rows) -> bool:
         """PyMC's density needs the totals that rows imply."""

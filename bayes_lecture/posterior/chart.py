@@ -54,6 +54,7 @@ class Chart:
         return np.hstack([evaluate(each.position).reshape(len(x), -1) for each in self._coordinates.values()])
 
     @property
+    @np.errstate(all="ignore")
     def is_logarithmic(self) -> np.ndarray:
         """Whether each axis bends, as a logarithm does."""
         steps = np.eye(self.ndim)

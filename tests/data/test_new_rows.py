@@ -1,5 +1,7 @@
 """New rows and labels that the model does not pin down are refused, never guessed at."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -166,3 +168,12 @@ def test_two_indexes_into_one_dimension_may_both_bring_groups(update):
     exact = update(matches(["m", "z"], [0], [1], [1.0]), home=["z", "k"], away=["a", "m"], y=[2.0, 3.0])
     whole = matches(["a", "k", "m", "z"], [2, 3, 1], [3, 0, 2], [1.0, 2.0, 3.0])
     np.testing.assert_allclose(exact["skill"].mean(), whole["skill"].mean())
+
+
+def test_a_missing_category_among_kept_rows():
+    def solved(y):
+        with pm.Model() as model, warnings.catch_warnings(action="ignore"):
+            pm.Categorical("y", pm.math.softmax(pm.Normal("slope") * np.arange(3)), observed=y)
+        return bl.solve(model)
+
+    assert solved(np.ma.masked_equal([2, -1, 0], -1)).log_evidence == pytest.approx(solved([2, 0]).log_evidence)

@@ -7,6 +7,18 @@ from oracle import build, identity_gap
 from random_models import outcome, random_model
 
 import bayes_lecture as bl
+from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.posterior.rules.cubature import Cubature
+
+
+@pytest.fixture(autouse=True)
+def without_cubature(monkeypatch):
+    """It takes seconds for a model, and has an oracle of its own."""
+
+    def refuse(submodel):
+        raise NotConjugate("")
+
+    monkeypatch.setattr(Cubature, "solve", refuse)
 
 
 @pytest.mark.parametrize("first", range(0, 300, 50))
