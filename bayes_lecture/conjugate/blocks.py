@@ -65,6 +65,13 @@ class Blocks:
     def log_density(self, point: Point) -> np.ndarray:
         return np.asarray(sum(block.log_density(point) for block in self._blocks))[()]
 
+    def why_improper(self, where: str = "") -> str:
+        """What the first improper unknown needs, or "" if there is none. `where` says at which node."""
+        for name, block in self.block_of.items():
+            if block.improper(name).any():
+                return f"the posterior of {name} is improper{where}, and needs {block.needs()}"
+        return ""
+
     def interior(self) -> dict[str, np.ndarray]:
         return {name: value for block in self for name, value in block.interior().items()}
 

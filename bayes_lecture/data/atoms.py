@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.model.problem import Problem
 
 from .fingerprint import Fingerprint, fingerprint, joined
@@ -27,7 +27,7 @@ class UnknownAtoms(ValueError):
     """It cannot be told which observations have a probability."""
 
 
-def atoms_of(reduced: ReducedModel, some_point: Callable[[], Values]) -> Fingerprint:
+def atoms_of(reduced: ReducedModel, some_point: Callable[[], NamedArrays]) -> Fingerprint:
     """The continuous observations that have a probability. `some_point` gives plausible values of the unknowns."""
     problem, found = reduced.problem, []
     source = problem.description.source
@@ -58,7 +58,7 @@ def _on_atoms(problem: Problem, name: str, rows: Rows) -> np.ndarray:
     return rows.values[mask]
 
 
-def _require_density(problem: Problem, variable: Variable, rows: Rows, point: Values) -> None:
+def _require_density(problem: Problem, variable: Variable, rows: Rows, point: NamedArrays) -> None:
     """A user's own log density may be anything, such as a survival function for the rows that are censored."""
     name, missing = variable.name, np.isnan(rows.values)
     if variable.event_ndim:

@@ -10,7 +10,7 @@ from bayes_lecture.conjugate.pairs import PAIRS
 from bayes_lecture.conjugate.statistics import LinearRows, Statistic
 from bayes_lecture.model import laws
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.model.links import forms, matrices
 from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
 from bayes_lecture.model.parameters import Parameters, select
@@ -38,7 +38,7 @@ def observe(problem: Problem, variable: Variable, rows: Rows) -> list[Statistic]
     return [kept if variable.parents else Constant(float(kept.log_likelihood({})))]
 
 
-def reduce_rows(problem: Problem, variable: Variable, rows: Rows, fixed: Values | None = None) -> list[Statistic]:
+def reduce_rows(problem: Problem, variable: Variable, rows: Rows, fixed: NamedArrays | None = None) -> list[Statistic]:
     """The sufficient statistics of some rows, when the `fixed` unknowns count as known."""
     if law_of(variable) is laws.NORMAL and rows.values.size > _MANY_ROWS:
         # Looking for NaN costs half as much as the reduction, whose result would show one anyway.
@@ -50,7 +50,7 @@ def reduce_rows(problem: Problem, variable: Variable, rows: Rows, fixed: Values 
 
 
 def _reduce(
-    problem: Problem, variable: Variable, rows: Rows, fixed: Values | None, missing: np.ndarray | None
+    problem: Problem, variable: Variable, rows: Rows, fixed: NamedArrays | None, missing: np.ndarray | None
 ) -> list[Statistic]:
     y, law = rows.values, law_of(variable)
     if variable.pieces and missing is None:
@@ -96,7 +96,7 @@ def _without_known_rows(y: np.ndarray, parameters: Parameters) -> tuple[list[Sta
     return [Constant(float(np.sum(of_known.log_density(y[is_known]))))], y[~is_known], parameters.at(~is_known)
 
 
-def _of_pieces(problem: Problem, variable: Variable, rows: Rows, fixed: Values | None) -> list[Statistic]:
+def _of_pieces(problem: Problem, variable: Variable, rows: Rows, fixed: NamedArrays | None) -> list[Statistic]:
     """An observed series is the rows of its pieces. Leading axes that the model's own values lack hold repeats."""
     y, found = np.asarray(rows.values, float), []
     for repeat in np.ndindex(y.shape[: y.ndim - variable.value.ndim]):

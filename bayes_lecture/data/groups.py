@@ -10,7 +10,7 @@ from bayes_lecture.caching import remembered
 from bayes_lecture.columns import in_order, sort_order
 from bayes_lecture.conjugate.statistics import Growth
 from bayes_lecture.model.graph.description import Description
-from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.model.rows.group_proof import CannotGrow, Grouping, prove_growth
 from bayes_lecture.model.rows.schema import schema_of
@@ -74,7 +74,7 @@ def relabelled(reduced: ReducedModel, dim: str, labels: pd.Index) -> ReducedMode
     return _moved(reduced, dim, labels, moved)
 
 
-def in_declared_order(problem: Problem, point: Values) -> tuple[Problem, Values]:
+def in_declared_order(problem: Problem, point: NamedArrays) -> tuple[Problem, NamedArrays]:
     """A problem and draws of its unknowns, with the model's own groups back in their positions and new ones last.
 
     PyMC reads draws by position, whatever their labels say.

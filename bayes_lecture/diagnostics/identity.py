@@ -9,7 +9,7 @@ from bayes_lecture.data.contribute import observe
 from bayes_lecture.data.reduced import ReducedModel, own_rows
 from bayes_lecture.data.unreduced import Rows
 from bayes_lecture.model import laws
-from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.posterior.posterior import Posterior
 
@@ -65,7 +65,7 @@ def verify(posterior: Posterior, rng: np.random.Generator) -> Identity:
     precision = _precision(problem)
     cancelled = _cancelled(problem, batch, data)
 
-    def at(point: Values) -> Identity:
+    def at(point: NamedArrays) -> Identity:
         terms = list(pymc_terms_at(point).values())
         if partial:
             terms += [statistic.log_likelihood(point) for statistic in reduced]
@@ -92,7 +92,7 @@ def _batch_for_pymc(reduced: ReducedModel) -> dict[str, Rows]:
     return dict(reduced.latest) if reduced.latest and fits else own_rows(problem)
 
 
-def _points(posterior: Posterior, rng: np.random.Generator) -> list[Values]:
+def _points(posterior: Posterior, rng: np.random.Generator) -> list[NamedArrays]:
     """Exact draws, moved off any edge that they have underflowed to."""
     problem = posterior.problem
     far, below_one = (1e15, 1 - 1e-4) if problem.description.source.is_single_precision else (1e50, 1 - 1e-15)
@@ -108,7 +108,7 @@ def _points(posterior: Posterior, rng: np.random.Generator) -> list[Values]:
     return [point for point in points if np.isfinite(posterior.log_density(point))]
 
 
-def _sensitivity(posterior: Posterior, point: Values, log_posterior: float, rng: np.random.Generator) -> float:
+def _sensitivity(posterior: Posterior, point: NamedArrays, log_posterior: float, rng: np.random.Generator) -> float:
     """How much the log density moves for each relative change in the point. Rounding is such a change."""
     spaces = posterior.problem.layout.spaces
     step = 1e-13

@@ -6,13 +6,13 @@ from typing import Any
 import pymc as pm
 import xarray as xr
 
-from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.model.graph.precision import right_mv_normal
 
 from .start import start_settings
 
 
-def sample_model(model: pm.Model, fallback_start: Callable[[], Values | None], **settings: Any) -> xr.DataTree:
+def sample_model(model: pm.Model, fallback_start: Callable[[], NamedArrays | None], **settings: Any) -> xr.DataTree:
     """`fallback_start` is asked only if PyMC can find no start that has a density."""
     if not model.continuous_value_vars:
         # PyMC rejects a setting for NUTS when it has no use for NUTS.

@@ -6,19 +6,21 @@ import numpy as np
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.posterior.posterior import Posterior
 
 _NUMBERS_AT_ONCE = 2**20
 
 
-def log_density_on_demand(posterior: Posterior, point: Values, shape: tuple[int, int]) -> indexing.LazilyIndexedArray:
+def log_density_on_demand(
+    posterior: Posterior, point: NamedArrays, shape: tuple[int, int]
+) -> indexing.LazilyIndexedArray:
     """An array that xarray computes when it is first read, since that can take longer than the sampling did."""
     return indexing.LazilyIndexedArray(_LogDensity(posterior, point, shape))
 
 
 class _LogDensity(BackendArray):
-    def __init__(self, posterior: Posterior, point: Values, shape: tuple[int, int]) -> None:
+    def __init__(self, posterior: Posterior, point: NamedArrays, shape: tuple[int, int]) -> None:
         self.posterior = posterior
         self.point = point
         self.shape = shape
@@ -44,7 +46,7 @@ class _LogDensity(BackendArray):
         return indexing.NumpyIndexingAdapter, (self.values,)
 
 
-def _log_density(posterior: Posterior, draws: Values) -> np.ndarray:
+def _log_density(posterior: Posterior, draws: NamedArrays) -> np.ndarray:
     """Prior × likelihood × the Jacobians of PyMC's own transforms, along a leading axis of draws."""
     problem = posterior.problem
     blocks = dict.fromkeys(posterior.named_blocks.values())

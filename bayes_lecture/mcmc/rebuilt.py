@@ -13,14 +13,14 @@ from bayes_lecture import limits
 from bayes_lecture.arguments import require_among
 from bayes_lecture.data.reduced import ReducedModel, own_rows
 from bayes_lecture.data.unreduced import KeptRows
-from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.solution.draws import draws_tree
 
 from .as_written import sample_model
 
 
 def sample_solution(
-    reduced: ReducedModel, fallback_start: Callable[[], Values | None], names: list[str], **settings: Any
+    reduced: ReducedModel, fallback_start: Callable[[], NamedArrays | None], names: list[str], **settings: Any
 ) -> xr.DataTree:
     """The rebuilt model has no labels, Deterministics or observed variables, so the draws get those afterwards."""
     options = dict(settings.pop("idata_kwargs", None) or {})

@@ -13,7 +13,7 @@ from bayes_lecture.data.reading import read
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.domains import POSITIVE, BadValue, require_counts
 from bayes_lecture.errors import NoExactSolution
-from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.model.graph.formulas import as_bambi_samples_it, is_bambi, with_reported_intercepts
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.solution.draws import draws_tree, names_to_keep
@@ -120,7 +120,7 @@ def sample(
             return with_missing_values(source, tree, rng)
         return tree
 
-    def exact_draw() -> Values | None:
+    def exact_draw() -> NamedArrays | None:
         solved = posterior or _by_any_rule(reduced)
         return None if solved is None else solved.draw_one(rng)
 

@@ -10,7 +10,7 @@ from pymc.initial_point import make_initial_point_fn
 from pymc.logprob.utils import ParameterValueError
 from pytensor.compile.mode import Mode
 
-from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.expression import NamedArrays
 
 # nutpie tries this many jittered starts for each chain before it gives up.
 _TRIES = 500
@@ -18,7 +18,9 @@ _TRIES = 500
 _ENOUGH, _FEW = 3, 30
 
 
-def start_settings(model: pm.Model, given: Values | None, fallback: Callable[[], Values | None]) -> dict[str, object]:
+def start_settings(
+    model: pm.Model, given: NamedArrays | None, fallback: Callable[[], NamedArrays | None]
+) -> dict[str, object]:
     """The arguments that `pm.sample` needs in order to start, which for most models is none.
 
     PyMC's own start, or the `given` one, can have no density, as below a uniform's largest value. A point near it
@@ -51,23 +53,23 @@ def start_settings(model: pm.Model, given: Values | None, fallback: Callable[[],
 class _Starts:
     """The points from which PyMC would start, given some `overrides` of its own choices."""
 
-    def __init__(self, model: pm.Model, overrides: Values | None) -> None:
+    def __init__(self, model: pm.Model, overrides: NamedArrays | None) -> None:
         self.model = model
         self.overrides = overrides and dict(overrides)
         self.variables = model.basic_RVs + model.potentials
 
     @cached_property
-    def centre(self) -> Values:
+    def centre(self) -> NamedArrays:
         return make_initial_point_fn(model=self.model, overrides=self.overrides, return_transformed=True)(0)
 
     @cached_property
-    def _terms(self) -> Callable[[Values], list[np.ndarray]]:
+    def _terms(self) -> Callable[[NamedArrays], list[np.ndarray]]:
         terms = self.model.logp(self.variables, sum=False)
         return self.model.compile_fn(
             terms, inputs=self.model.value_vars, mode=Mode("py", None), on_unused_input="ignore"
         )
 
-    def without_density(self, point: Values) -> list[str]:
+    def without_density(self, point: NamedArrays) -> list[str]:
         """The names of the terms whose log density is not finite at a point."""
         try:
             with np.errstate(all="ignore"):
@@ -77,7 +79,7 @@ class _Starts:
             return [f"the model ({requirement})"]
         return [x.name for x, term in zip(self.variables, terms, strict=True) if not np.isfinite(term).all()]
 
-    def possible_jittered(self, tries: int) -> Iterator[Values]:
+    def possible_jittered(self, tries: int) -> Iterator[NamedArrays]:
         """PyMC moves each continuous coordinate by up to 1."""
         rng = np.random.default_rng(0)
 

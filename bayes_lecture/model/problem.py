@@ -13,7 +13,7 @@ from bayes_lecture.labels import Labels
 
 from . import laws
 from .graph.description import Description, Variable, placeholder
-from .graph.expression import Evaluator, Expression, Values
+from .graph.expression import Evaluator, Expression, NamedArrays
 from .links.interpret import Interpreter
 from .links.layout import Layout, Space
 
@@ -75,12 +75,12 @@ class Problem:
         """A Potential can undo any prior, so only a model without one is sure to."""
         return not self.unnormalised_unknowns and not self.description.potentials
 
-    def interpreter(self, values: Values | None = None, known: frozenset[str] = frozenset()) -> Interpreter:
+    def interpreter(self, values: NamedArrays | None = None, known: frozenset[str] = frozenset()) -> Interpreter:
         """An interpreter at other data, or with the `known` unknowns at the given values."""
         return Interpreter(self.layout, self.values | dict(values or {}), frozenset(self.shapes) - known)
 
     def evaluate(
-        self, expression: Expression, values: Values | None = None, batched: frozenset[str] = frozenset()
+        self, expression: Expression, values: NamedArrays | None = None, batched: frozenset[str] = frozenset()
     ) -> np.ndarray:
         return Evaluator(self.values | dict(values or {}), batched)(expression)
 

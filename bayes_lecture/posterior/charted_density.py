@@ -4,13 +4,11 @@ import numpy as np
 
 from bayes_lecture.cubature.integral import Integral
 from bayes_lecture.cubature.target import Target, Untrusted
-from bayes_lecture.model.problem import distribution_name
 from bayes_lecture.quadrature.landmarks import Ingredient, Marks, landmarks, thinned
 
 from .chart import Chart
 from .clues import preconditions
 from .clues.formula import Formula
-from .clues.obstacle import NotIntegrable
 from .nodes import Nodes
 
 _MOST_LANDMARKS = 100
@@ -111,8 +109,4 @@ def require_density(nodes: Nodes, name: str) -> None:
         is_whole = abs(integral.sample.log_total) < problem.tolerance
     except Untrusted:
         is_whole = False
-    if not is_whole or variable.op == "CensoredRV":
-        raise NotIntegrable(
-            f"the {distribution_name(variable)} prior of {name} has a point mass, or is not shown to integrate to 1. "
-            "Write an improper prior as pm.Flat and a Potential"
-        )
+    preconditions.require_whole(variable, is_whole)

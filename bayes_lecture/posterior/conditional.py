@@ -12,7 +12,7 @@ from bayes_lecture.data.contribute import reduce_rows
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.domains import BadValue
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
+from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import distribution_name, is_gaussian, prior_law
 
@@ -75,7 +75,7 @@ class Conditional:
                 return None
             raise
 
-    def at(self, point: Values, batch: tuple[int, ...] = ()) -> Slice:
+    def at(self, point: NamedArrays, batch: tuple[int, ...] = ()) -> Slice:
         """The blocks at one point of the outer unknowns, or at a `batch` of points that share their numeric ones."""
         nodes = point if batch else {name: np.asarray(x)[None] for name, x in point.items()}
         numbers = {name: nodes[name][0, ...] for name in self.numeric}
@@ -95,12 +95,12 @@ class Conditional:
         blocks = Blocks(self.problem.layout, priors, statistics, point, batch, sparsities)
         return Slice(blocks, valid if batch else np.reshape(valid, ()))
 
-    def read_again(self, numbers: Values) -> list[Statistic]:
+    def read_again(self, numbers: NamedArrays) -> list[Statistic]:
         """The statistics of the rows that have some only at given values of the numeric unknowns."""
         batches = ((kept.variable, rows) for kept in self._to_read_again for rows in kept.batches)
         return [x for variable, rows in batches for x in reduce_rows(self.problem, variable, rows, numbers)]
 
-    def _gaussian_prior(self, variable: Variable, numbers: Values) -> Prior:
+    def _gaussian_prior(self, variable: Variable, numbers: NamedArrays) -> Prior:
         name = variable.name
         rows = self._prior_rows[name] or gaussian_rows_at(self.problem, variable, numbers)
         space, exponent = self.problem.layout.spaces[name], self._exponents.get(name)
@@ -112,15 +112,15 @@ class Conditional:
         potentials = [x for x in self.submodel.potentials.values() if x.unknowns <= self.outer]
         return potentials + [self.problem.log_density(name) for name in sorted(self.outer)]
 
-    def some_states(self) -> list[Values]:
+    def some_states(self) -> list[NamedArrays]:
         """Values of the unknowns that are summed out, at which the model's formula is worth reading."""
         return [{}]
 
-    def log_weights_by_state(self, nodes: Values) -> list[np.ndarray]:
+    def log_weights_by_state(self, nodes: NamedArrays) -> list[np.ndarray]:
         """The log of each term of any sum over states, as (node, term). Each may have a peak of its own."""
         return []
 
-    def log_prior(self, nodes: Values) -> np.ndarray:
+    def log_prior(self, nodes: NamedArrays) -> np.ndarray:
         """The sum of the `outer_terms` at each node."""
         evaluate = Evaluator(self.problem.values | dict(nodes), self.outer)
         total = np.array(self._jeffreys_constant)
@@ -130,7 +130,7 @@ class Conditional:
             total = total + values.sum(axis=tuple(range(first_own_axis, values.ndim)))
         return total
 
-    def slices(self, nodes: Values) -> Iterator[Slice]:
+    def slices(self, nodes: NamedArrays) -> Iterator[Slice]:
         """The blocks at all `nodes`, in pieces of bounded memory. Nodes with invalid parameters may be left out."""
         for waiting in self._sharing_numbers(nodes):
             while len(waiting):
@@ -147,7 +147,7 @@ class Conditional:
                     self._nodes_at_once = max(_NUMBERS_AT_ONCE // self._numbers_per_node(solved.blocks), 1)
                 yield replace(solved, nodes=chosen)
 
-    def _sharing_numbers(self, nodes: Values) -> list[np.ndarray]:
+    def _sharing_numbers(self, nodes: NamedArrays) -> list[np.ndarray]:
         """The positions of the nodes, in sets that have the same values of the numeric unknowns."""
         count = len(next(iter(nodes.values())))
         if not self.numeric:

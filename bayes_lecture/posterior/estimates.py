@@ -31,12 +31,12 @@ def _without_a_clear_likelihood(problem: Problem) -> dict[str, str]:
 
 
 WHY_NO_MLE = WhyNot(
-    "the likelihood has no single maximum there. It has no rows, too few to tell the unknowns apart, "
+    "no single maximum of the likelihood was found. Usually it has no rows, too few to tell the unknowns apart, "
     "no spread from which to estimate a precision, or a formula that overflows while it is still high",
     _without_a_clear_likelihood,
 )
 WHY_NO_MAP = WhyNot(
-    "the posterior has no single highest point. It is flat, has several peaks, is still improper, "
+    "no single highest point of the posterior was found. Usually it is flat, has several peaks, is still improper, "
     "or grows without bound, as a centred hierarchy's does when its spread shrinks"
 )
 

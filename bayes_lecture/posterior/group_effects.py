@@ -7,7 +7,7 @@ from scipy import sparse
 
 from bayes_lecture.cubature.effects import EffectGrid, Effects
 from bayes_lecture.data.unreduced import KeptRows
-from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
+from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL, owners, row_by_row
 from bayes_lecture.model.links.forms import NotConjugate
 
@@ -38,7 +38,7 @@ class GroupEffects:
         self._rows = [term for kept in involved if isinstance(kept, KeptRows) for term in self._terms_of(kept)]
         self._nodes_at_once = _NUMBERS_AT_ONCE // (self.count + sum(summing.shape[1] for *_, summing in self._rows)) + 1
 
-    def _terms_of(self, kept: KeptRows) -> Iterator[tuple[Expression, Values, sparse.csr_array]]:
+    def _terms_of(self, kept: KeptRows) -> Iterator[tuple[Expression, NamedArrays, sparse.csr_array]]:
         """Each batch's log density, what it needs, and the matrix that adds up its rows by group."""
         numbers = {self.name: np.arange(self.count).reshape(self.problem.shapes[self.name])}
         for rows in kept.batches:

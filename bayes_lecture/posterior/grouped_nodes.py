@@ -7,7 +7,7 @@ import numpy as np
 from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.conjugate.statistics.base import Point, Terms
 from bayes_lecture.data.unreduced import KeptRows
-from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
+from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL, owners, row_by_row
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.ties import connected_sets
@@ -70,7 +70,7 @@ class GroupedNodes(Nodes):
     def groups_of_unknown(self, name: str) -> np.ndarray:
         return self._column_groups[self.problem.layout.columns(name)]
 
-    def groups_of(self, expression: Expression, inputs: Values) -> np.ndarray:
+    def groups_of(self, expression: Expression, inputs: NamedArrays) -> np.ndarray:
         groups = {name: self.groups_of_unknown(name) for name in self.conditional.submodel.names}
         try:
             return owners(expression, self.problem.values | dict(inputs) | self._typical, groups)
@@ -79,8 +79,8 @@ class GroupedNodes(Nodes):
             return np.array(SEVERAL)
 
     def _formula(
-        self, log_density: Expression, inputs: Values, is_missing: np.ndarray | None = None
-    ) -> tuple[Expression, Values, np.ndarray]:
+        self, log_density: Expression, inputs: NamedArrays, is_missing: np.ndarray | None = None
+    ) -> tuple[Expression, NamedArrays, np.ndarray]:
         """A log density before any sum over its rows, what it needs, and the group of each row."""
         while log_density.kind == "sum":
             log_density = log_density.inputs[0]
@@ -92,7 +92,9 @@ class GroupedNodes(Nodes):
             groups = np.where(is_missing.any(axis=tuple(range(groups.ndim, is_missing.ndim))), NOBODY, groups)
         return log_density, inputs, groups.ravel()
 
-    def _of_formulas(self, formulas: Iterable[tuple[Expression, Values, np.ndarray]], point: Values) -> np.ndarray:
+    def _of_formulas(
+        self, formulas: Iterable[tuple[Expression, NamedArrays, np.ndarray]], point: NamedArrays
+    ) -> np.ndarray:
         total = np.zeros((len(point[self.names[0]]), self.groups))
         for expression, inputs, groups in formulas:
             values = Evaluator(self.problem.values | dict(inputs) | dict(point), self.conditional.outer)(expression)

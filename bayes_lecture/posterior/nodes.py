@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayes_lecture.conjugate.statistics.base import Point
-from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
+from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 
 from .conditional import Conditional, Slice
 from .switches import only_switches
@@ -56,7 +56,7 @@ class Nodes:
         """The group of each element of an outer or an inner unknown, or `owners.NOBODY`."""
         return np.zeros(self.problem.shapes[name], int)
 
-    def groups_of(self, expression: Expression, inputs: Values) -> np.ndarray:
+    def groups_of(self, expression: Expression, inputs: NamedArrays) -> np.ndarray:
         """The `owners` of an expression's elements, in a shape that broadcasts to its own."""
         return np.zeros((1,) * expression.ndim, int)
 
@@ -100,7 +100,7 @@ class Nodes:
         return once_for_each_setting if self._switches else lambda x: self.values(x, value)
 
     @cached_property
-    def _switches(self) -> list[tuple[Expression, Values]]:
+    def _switches(self) -> list[tuple[Expression, NamedArrays]]:
         conditional = self.conditional
         return only_switches(conditional.submodel, conditional.numeric, conditional.inner.values())
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayes_lecture.conjugate.families import Block
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.quadrature import layers
 from bayes_lecture.quadrature.grid import Unresolved
@@ -120,18 +119,17 @@ class OuterDensity:
         return explained
 
     def require_proper_blocks(self, point: Point) -> None:
-        for name, block in self._improper_blocks(point).items():
-            where = "".join(f" where {x} is {np.round(point[x], 6)}" for x in sorted(self.conditional.numeric))
-            raise NotIntegrable(f"the posterior of {name} is improper{where}, and needs {block.needs()}")
+        where = "".join(f" where {x} is {np.round(point[x], 6)}" for x in sorted(self.conditional.numeric))
+        if reason := self._why_improper(point, where):
+            raise NotIntegrable(reason)
 
-    def _improper_blocks(self, point: Point) -> dict[str, Block]:
-        with np.errstate(all="ignore"):
-            block_of = self.conditional.at(point).blocks.block_of
-        return {name: block for name, block in block_of.items() if block.improper(name).any()}
+    @np.errstate(all="ignore")
+    def _why_improper(self, point: Point, where: str = "") -> str:
+        return self.conditional.at(point).blocks.why_improper(where)
 
     def _log_likelihood_at(self, piece: Slice) -> np.ndarray:
         # A flat slope has no rows once its hinge lies beyond the data, and its integral is then infinite.
-        if self._may_lose_rank and self._improper_blocks({name: x[0] for name, x in piece.blocks.fixed.items()}):
+        if self._may_lose_rank and self._why_improper({name: x[0] for name, x in piece.blocks.fixed.items()}):
             return np.array(np.inf)
         return self.nodes.log_evidence(piece)
 

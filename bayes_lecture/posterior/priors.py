@@ -13,7 +13,7 @@ from bayes_lecture.data.contribute import contribution
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.model import laws
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Evaluator, Values
+from bayes_lecture.model.graph.expression import Evaluator, NamedArrays
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.parameters import EVALUATION_ERRORS, Parameters, plugged_in, prior_parameters
@@ -35,7 +35,7 @@ def gaussian_rows(problem: Problem, variable: Variable) -> tuple[Statistic, ...]
     return _as_rows(problem, variable, partial(prior_parameters, problem))
 
 
-def gaussian_rows_at(problem: Problem, variable: Variable, numbers: Values) -> tuple[Statistic, ...]:
+def gaussian_rows_at(problem: Problem, variable: Variable, numbers: NamedArrays) -> tuple[Statistic, ...]:
     """The same, where the rows can be read only once some unknowns are `numbers`."""
     interpret = problem.interpreter(numbers, frozenset(numbers))
     return _as_rows(problem, variable, lambda plain: Parameters.read(plain, laws.LAWS[plain.op], interpret))
@@ -63,7 +63,7 @@ def _as_written(problem: Problem, variable: Variable) -> Distribution:
 
 
 def read_prior(
-    problem: Problem, variable: Variable, exponent: np.ndarray | None, fixed: Values
+    problem: Problem, variable: Variable, exponent: np.ndarray | None, fixed: NamedArrays
 ) -> tuple[Prior, np.ndarray | bool]:
     """A prior that is not Gaussian, at each node of the `fixed` unknowns, and the nodes where it is valid."""
     name, law, space = variable.name, law_of(variable), problem.layout.spaces[variable.name]

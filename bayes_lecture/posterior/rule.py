@@ -10,9 +10,9 @@ import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.distributions import Distribution
-from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.links.forms import NotConjugate
-from bayes_lecture.text.steps import Step
+from bayes_lecture.text.steps import Step, listed
 
 from .conditional import Slice
 from .nodes import NodeFunction, Nodes, log_product
@@ -35,7 +35,7 @@ class Quantity:
 
     given: Callable[[Blocks], Distribution]
     sources: tuple[tuple[Expression, int], ...]
-    inputs: Values = field(default_factory=dict)
+    inputs: NamedArrays = field(default_factory=dict)
 
 
 class OuterUniforms(NamedTuple):
@@ -48,6 +48,18 @@ class OuterUniforms(NamedTuple):
     axes: np.ndarray
     conditional: np.ndarray
     independent: np.ndarray
+
+    @classmethod
+    def one_for_each_axis(cls, values: np.ndarray, conditional: np.ndarray) -> "OuterUniforms":
+        return cls(values, np.arange(len(conditional)), conditional, np.ones(len(conditional), bool))
+
+
+def steps_before_integrating(outer: list[str], inner: list[str]) -> Iterator[Step]:
+    """How the derivation of any numerical integral begins."""
+    yield Step("Model", f"No closed form covers {listed(outer)}, called η below, so it is integrated numerically.")
+    if inner:
+        given = f"Given η, the posterior of {listed(inner)}, called β, has a closed form, and so has this integral."
+        yield Step("Conjugate part", given, ("p(y | η) = ∫ p(y | β, η) p(β | η) dβ",))
 
 
 class Rule(ABC):
@@ -104,8 +116,8 @@ class Rule(ABC):
         """Independent draws of the outer unknowns, as nodes x."""
 
     @abstractmethod
-    def uniforms(self, x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Maps correct draws x to independent uniforms. Also says which axes are taken given others."""
+    def outer_uniforms(self, x: np.ndarray, rng: np.random.Generator) -> OuterUniforms:
+        """Maps correct draws x to uniforms. A rule that knows no conditional cdfs gives more columns than axes."""
 
     @abstractmethod
     def maximise(self, function: NodeFunction, axes: np.ndarray, within_support: bool) -> np.ndarray:
@@ -121,11 +133,6 @@ class Rule(ABC):
     def derivation(self) -> Iterator[Step]:
         """How the outer unknowns were dealt with, for `explain`."""
         yield from ()
-
-    def outer_uniforms(self, x: np.ndarray, rng: np.random.Generator) -> OuterUniforms:
-        """A rule that knows no conditional cdfs makes up for them with more columns than `uniforms` has."""
-        values, conditional = self.uniforms(x, rng)
-        return OuterUniforms(values, np.arange(x.shape[1]), conditional, np.ones(x.shape[1], bool))
 
     def of_outer(self, expression: Expression) -> Distribution:
         """The distribution of any function of the outer unknowns. Raises `NotConjugate` if the rule cannot give it."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.graph.expression import Expression, NamedArrays
 
 from .submodel import Submodel
 
@@ -14,7 +14,7 @@ COMPARISONS = (*INEQUALITIES, "equal", "not_equal", "sign")
 
 def only_switches(
     submodel: Submodel, names: frozenset[str], free: Iterable[Variable]
-) -> list[tuple[Expression, Values]]:
+) -> list[tuple[Expression, NamedArrays]]:
     """The comparisons through which alone these unknowns reach the rest, with their inputs; or none if others do."""
     if any(x.unknowns & names for x in submodel.statistics if not isinstance(x, KeptRows)):
         return []

@@ -16,7 +16,7 @@ from bayes_lecture.distributions import Categorical, Distribution
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution
 from bayes_lecture.labels import Labels
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Evaluator, Values
+from bayes_lecture.model.graph.expression import Evaluator, NamedArrays
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
 from bayes_lecture.model.parameters import Parameters, plugged_in
@@ -31,7 +31,7 @@ from bayes_lecture.posterior.sums.expressions import by_unknown, shared_states
 _NEGLIGIBLE_MASS = 1e-12
 
 
-def predictive(posterior: Posterior, name: str, inputs: Values, one_row: bool) -> Distribution:
+def predictive(posterior: Posterior, name: str, inputs: NamedArrays, one_row: bool) -> Distribution:
     """One marginal for each row of the `inputs`, or for each of the model's own rows if there are none."""
     problem = posterior.problem
     variable = problem.description.observed[name]
@@ -55,7 +55,7 @@ def predictive(posterior: Posterior, name: str, inputs: Values, one_row: bool) -
     return _labelled(problem, name, distribution, bool(inputs)).with_error(part.rule.error)
 
 
-def _rows_shape(problem: Problem, variable: Variable, parameters: Parameters, inputs: Values) -> tuple[int, ...]:
+def _rows_shape(problem: Problem, variable: Variable, parameters: Parameters, inputs: NamedArrays) -> tuple[int, ...]:
     """A parameter that cannot be read as a link has rows too."""
     shapes = [parameters.rows_shape()]
     for (key, domain), expression in zip(parameters.law.parameters.items(), variable.inputs, strict=True):
@@ -92,7 +92,7 @@ class _NewRows:
     part: Part
     variable: Variable
     parameters: Parameters
-    inputs: Values
+    inputs: NamedArrays
     row_ndim: int
 
     def given(self, blocks: Blocks) -> Distribution:
@@ -120,7 +120,7 @@ class _NewRows:
         assert parameters.law.distribution is not None
         return parameters.law.distribution(**parameters.forms).broadcast_to(blocks.batch + parameters.rows_shape())
 
-    def _where_defined(self, nodes: Values) -> Values:
+    def _where_defined(self, nodes: NamedArrays) -> NamedArrays:
         """The nodes, with a typical one in place of any at which a parameter is undefined."""
         undefined = np.any([x.reshape(len(x), -1).any(axis=1) for x in self._undefined(nodes).values()], axis=0)
         if not undefined.any():
@@ -136,7 +136,7 @@ class _NewRows:
         return nodes
 
     @cached_property
-    def _typical_node(self) -> Values:
+    def _typical_node(self) -> NamedArrays:
         """The heaviest node, once it is clear that those with an undefined parameter do not matter."""
         x, weights = self.part.rule.weighted_nodes()
         nodes = self.part.nodes.point(x)
@@ -153,7 +153,7 @@ class _NewRows:
                 )
         return {name: x[weights.argmax()] for name, x in nodes.items()}
 
-    def _undefined(self, nodes: Values) -> dict[str, np.ndarray]:
+    def _undefined(self, nodes: NamedArrays) -> dict[str, np.ndarray]:
         """For each parameter that varies with the nodes, where it leaves its domain: by node, and then by row."""
         problem, found = self.part.nodes.problem, {}
         evaluate = Evaluator(problem.values | dict(self.inputs) | dict(nodes), frozenset(nodes))

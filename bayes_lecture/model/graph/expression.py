@@ -26,7 +26,7 @@ type Kind = Literal[
     "random",
     "other",
 ]
-type Values = Mapping[str, np.ndarray]
+type NamedArrays = Mapping[str, np.ndarray]
 
 MIXED = -1
 """Marks an output axis along which an operation combines different positions of an input."""
@@ -98,7 +98,7 @@ class Evaluator:
     The unknowns in `batched` have one extra leading axis, and so has every result that depends on them.
     """
 
-    def __init__(self, values: Values, batched: frozenset[str] = frozenset()) -> None:
+    def __init__(self, values: NamedArrays, batched: frozenset[str] = frozenset()) -> None:
         self.values = values
         self.batched = batched
         self.results: dict[Expression, np.ndarray] = {}

@@ -11,12 +11,12 @@ from functools import partial
 import numpy as np
 
 from . import operations
-from .expression import MIXED, Evaluator, Expression, Values
+from .expression import MIXED, Evaluator, Expression, NamedArrays
 
 NOBODY, SEVERAL = -1, -2
 
 
-def owners(expression: Expression, values: Values, groups: Mapping[str, np.ndarray]) -> np.ndarray:
+def owners(expression: Expression, values: NamedArrays, groups: Mapping[str, np.ndarray]) -> np.ndarray:
     """For each element of the expression, the one group that it depends on, or NOBODY, or SEVERAL.
 
     Parameters

@@ -13,7 +13,7 @@ from bayes_lecture.errors import NoExactSolution
 
 from .coordinates import is_ordered
 from .description import Description, MixturePrior, Variable, placeholder
-from .expression import Evaluator, Expression, Values
+from .expression import Evaluator, Expression, NamedArrays
 from .formulas import is_bambi, with_reported_intercepts
 from .missing import imputed_variables
 from .pieces import is_compound, pieces_of, zero_sum_ndim
@@ -185,7 +185,7 @@ def _shape(rv: TensorVariable, variable: Variable, translate: Translator, evalua
         raise ValueError(f"the shapes of {variable.name} and its parameters do not fit: {error}") from None
 
 
-def _refuse_changing_shapes(description: Description, values: Values) -> None:
+def _refuse_changing_shapes(description: Description, values: NamedArrays) -> None:
     variables = (description.unknowns | description.observed).values()
     roots = [*description.potentials.values(), *description.deterministics.values()]
     roots += [x for variable in variables for x in (*variable.inputs, variable.value)]

@@ -17,7 +17,7 @@ from bayes_lecture.errors import NoExactSolution
 
 from . import atoms
 from .coordinates import Coordinates, transform_of
-from .expression import Expression, Values
+from .expression import Expression, NamedArrays
 from .formulas import FormulaModel
 from .precision import right_mv_normal
 from .snapshot import Snapshot
@@ -100,8 +100,8 @@ class Source:
         return (unknowns | own)[name], unknowns, data, Translator(leaves, self.snapshot)
 
     def log_joint_terms(
-        self, data: Values, observations: Values, resized: Collection[str]
-    ) -> Callable[[Values], dict[str, np.ndarray]]:
+        self, data: NamedArrays, observations: NamedArrays, resized: Collection[str]
+    ) -> Callable[[NamedArrays], dict[str, np.ndarray]]:
         """Each variable's log density and each Potential at a point, evaluated by PyTensor itself.
 
         This route shares nothing with the solver, which is what makes it an oracle.
@@ -116,7 +116,7 @@ class Source:
             [*unknowns.values()], [*terms.values()], mode=Mode("py", None), on_unused_input="ignore"
         )
 
-        def at(point: Values) -> dict[str, np.ndarray]:
+        def at(point: NamedArrays) -> dict[str, np.ndarray]:
             values = [np.asarray(point[name], x.dtype) for name, x in unknowns.items()]
             try:
                 with np.errstate(all="ignore"):
@@ -141,9 +141,9 @@ class Source:
 
     def with_likelihood(
         self,
-        data: Values,
+        data: NamedArrays,
         from_statistics: Callable[[Variables], TensorVariable],
-        batches: Sequence[tuple[str, Values, np.ndarray, bool]],
+        batches: Sequence[tuple[str, NamedArrays, np.ndarray, bool]],
     ) -> pm.Model:
         """A new model with the same unknowns, whose likelihood is a Potential over statistics and kept rows."""
         constants, unknowns = self._constants(data), dict[str, TensorVariable]()
@@ -164,7 +164,7 @@ class Source:
             pm.Potential("log likelihood", _standing_for(total, standing, unknowns))
         return model
 
-    def _constants(self, data: Values) -> Variables:
+    def _constants(self, data: NamedArrays) -> Variables:
         """Each `pm.Data` at the given value, and wide enough for it."""
         constants = {}
         for name, x in self.data.items():

@@ -10,7 +10,7 @@ from pytensor.tensor import TensorVariable
 
 from bayes_lecture.errors import NoExactSolution
 
-from .expression import Evaluator, Expression, Values
+from .expression import Evaluator, Expression, NamedArrays
 from .translate import Translator
 
 # From each of these on, the probabilities of the counts fall at least geometrically.
@@ -64,11 +64,11 @@ def first_state(span: Span | None, evaluate: Evaluator) -> np.ndarray:
     return np.zeros((), int) if span is None else np.asarray(np.ceil(evaluate(span.lower)), int)
 
 
-def require_fixed_shapes(spans: Mapping[str, Span], roots: Iterable[Expression], values: Values) -> None:
+def require_fixed_shapes(spans: Mapping[str, Span], roots: Iterable[Expression], values: NamedArrays) -> None:
     """Every shape is read once, so none may change with a discrete unknown, as that of `x[:k]` does."""
     roots = list(roots)
 
-    def shapes_at(changed: Values) -> dict[Expression, tuple[int, ...]]:
+    def shapes_at(changed: NamedArrays) -> dict[Expression, tuple[int, ...]]:
         evaluate = Evaluator({**values, **changed})
         for root in roots:
             with suppress(ValueError, IndexError, TypeError, AssertionError):

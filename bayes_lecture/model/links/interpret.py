@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from bayes_lecture.model.graph.expression import Evaluator, Expression, Values, apply
+from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays, apply
 
 from . import forms, matrices
 from .forms import Affine, Form, Link, Monomial, NotConjugate, Term, View
@@ -18,7 +18,7 @@ from .layout import Layout
 class Interpreter:
     """Gives an array for an expression free of the `symbols`, and a link for any other."""
 
-    def __init__(self, layout: Layout, values: Values, symbols: frozenset[str]) -> None:
+    def __init__(self, layout: Layout, values: NamedArrays, symbols: frozenset[str]) -> None:
         self.layout, self.symbols = layout, symbols
         self.evaluate = Evaluator(values)
         self.results: dict[Expression, Form] = {}

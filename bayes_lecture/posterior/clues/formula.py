@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_lecture.caching import remembered
-from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
+from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 from bayes_lecture.model.graph.owners import row_by_row
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.nodes import Nodes
@@ -30,7 +30,7 @@ class Term:
     """An expression, and the values that it needs beside the model's own. It is `whole` if it is a log density."""
 
     root: Expression
-    inputs: Values
+    inputs: NamedArrays
     whole: bool = True
 
 
@@ -47,7 +47,7 @@ class Formula:
         priors: list[Term],
         others: list[Term],
         groups: int,
-        groups_of: Callable[[Expression, Values], np.ndarray],
+        groups_of: Callable[[Expression, NamedArrays], np.ndarray],
     ) -> None:
         self.problem, self.names, self.terms = problem, names, priors + others
         self.groups, self._groups_of = groups, groups_of
@@ -139,7 +139,7 @@ class Formula:
         return {term: Evaluator(self.problem.values | dict(term.inputs) | point, batched) for term in self.terms}
 
 
-def _terms(nodes: Nodes, state: Values) -> Iterator[Term]:
+def _terms(nodes: Nodes, state: NamedArrays) -> Iterator[Term]:
     """All but the priors of the integrated unknowns, in one `state` of any discrete ones."""
     submodel, names = nodes.conditional.submodel, set(nodes.names)
 

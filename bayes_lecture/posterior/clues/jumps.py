@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
+from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Monomial, NotConjugate
 from bayes_lecture.model.links.interpret import Interpreter
@@ -37,7 +37,7 @@ def of_model(submodel: Submodel, names: Sequence[str]) -> list[np.ndarray]:
 
 
 def of_expressions(
-    problem: Problem, expressions: Iterable[Expression], inputs: Values, names: Sequence[str]
+    problem: Problem, expressions: Iterable[Expression], inputs: NamedArrays, names: Sequence[str]
 ) -> list[np.ndarray]:
     """The same for some expressions, such as the parameters of new rows."""
     return _by_axis(problem, names, [_crossings(problem, expressions, inputs, strict=True)])
@@ -50,14 +50,14 @@ def _by_axis(problem: Problem, names: Sequence[str], crossings: list[Crossings])
     return [np.unique(values[(columns == column) & np.isfinite(values)]) for column in axes]
 
 
-def _of_variable(problem: Problem, variable: Variable, values: Values) -> Crossings:
+def _of_variable(problem: Problem, variable: Variable, values: NamedArrays) -> Crossings:
     if variable.parameters is not None or variable.pieces or not variable.parents:
         return _crossings(problem, variable.inputs, values, strict=True)
     # PyMC's own densities also switch between formulas where nothing jumps.
     return _crossings(problem, [problem.log_density(variable.name)], values, strict=False)
 
 
-def _crossings(problem: Problem, roots: Iterable[Expression], values: Values, strict: bool) -> Crossings:
+def _crossings(problem: Problem, roots: Iterable[Expression], values: NamedArrays, strict: bool) -> Crossings:
     """If `strict`, many jumps whose places cannot be read are refused. A single one cannot hide."""
     interpret, pending, visited = problem.interpreter(values), list(roots), set()
     while pending:

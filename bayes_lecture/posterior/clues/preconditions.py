@@ -76,9 +76,14 @@ def require_density(nodes: Nodes, name: str, numbers: np.ndarray) -> None:
         is_whole = np.all(np.abs(Integral(_prior_alone(nodes, name, numbers)).grid.log_totals) < 1e-6)
     except Unresolved:
         is_whole = np.False_
+    require_whole(variable, bool(is_whole))
+
+
+def require_whole(variable: Variable, is_whole: bool) -> None:
+    """`is_whole` says whether its prior's density was found to integrate to 1."""
     if not is_whole or variable.op == "CensoredRV":
         raise NotIntegrable(
-            f"the {distribution_name(variable)} prior of {name} has a point mass, or does not integrate to 1. "
+            f"the {distribution_name(variable)} prior of {variable.name} has a point mass, or does not integrate to 1. "
             "Write an improper prior as pm.Flat and a Potential"
         )
 
@@ -104,19 +109,22 @@ def _prior_alone(nodes: Nodes, name: str, numbers: np.ndarray) -> Integrand:
 
 def intervals_of(nodes: Nodes, names: Sequence[str]) -> tuple[Interval, ...]:
     """The support of each axis. Groups share one, and any narrower one of their own is an edge of their density."""
-    lower, upper = np.hstack([_bounds(nodes.problem, name) for name in names]).reshape(2, nodes.groups, -1)
+    lower, upper = np.hstack([np.reshape(bounds_of(nodes.problem, name), (2, -1)) for name in names]).reshape(
+        2, nodes.groups, -1
+    )
     return tuple(map(Interval, lower.min(axis=0).tolist(), upper.max(axis=0).tolist()))
 
 
-def _bounds(problem: Problem, name: str) -> np.ndarray:
-    """As (end, element)."""
-    ends = []
-    for bound in problem.description.unknowns[name].bounds:
-        value = bound if isinstance(bound, float) else problem.evaluate(bound)
-        ends.append(np.broadcast_to(np.asarray(value, float), problem.shapes[name]).ravel())
+def bounds_of(problem: Problem, name: str) -> list[np.ndarray]:
+    """The ends of each element's support. One that depends on another unknown counts as infinite."""
+    space, ends = problem.layout.spaces[name], []
+    declared = (0.0, 1.0) if space.simplex else problem.description.unknowns[name].bounds
+    for bound, infinity in zip(declared, (-np.inf, np.inf), strict=True):
+        value = bound if isinstance(bound, float) else infinity if bound.unknowns else problem.evaluate(bound)
+        ends.append(np.broadcast_to(np.asarray(value, float), space.shape))
     if np.any(ends[0] >= ends[1]):
         raise ValueError(f"the lower bound of {name} must be less than its upper bound")
-    return np.array(ends)
+    return ends
 
 
 def require_fixed_edges(conditional: Conditional) -> None:

@@ -14,7 +14,6 @@ from bayes_lecture.cubature.target import Untrusted
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.links.forms import NotConjugate
-from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.chart import Chart
 from bayes_lecture.posterior.charted_density import ChartedDensity, require_density
 from bayes_lecture.posterior.clues import jumps, preconditions
@@ -22,7 +21,7 @@ from bayes_lecture.posterior.clues.obstacle import NotIntegrable
 from bayes_lecture.posterior.components import Components
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
 from bayes_lecture.posterior.outer_unknowns import conditional_for_any_node
-from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule
+from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule, steps_before_integrating
 from bayes_lecture.posterior.submodel import Submodel, independent_sets
 from bayes_lecture.progress import shown_if_slow
 from bayes_lecture.text.steps import Step, listed
@@ -99,7 +98,9 @@ class Cubature(Rule):
     def marginal(self, name: str) -> Distribution:
         if name not in self.nodes.names:
             return self.mix(Quantity(lambda blocks: blocks.marginal(name).elementwise(), ()))
-        return self._of_values(self.nodes.problem.description.unknowns[name].value, *_bounds(self.nodes.problem, name))
+        return self._of_values(
+            self.nodes.problem.description.unknowns[name].value, *preconditions.bounds_of(self.nodes.problem, name)
+        )
 
     def of_outer(self, expression: Expression) -> Distribution:
         unbounded = np.full(np.shape(self.nodes.problem.evaluate(expression, self.nodes.point(self.heaviest))), np.inf)
@@ -123,9 +124,6 @@ class Cubature(Rule):
     @cached_property
     def _projections(self) -> Projections:
         return Projections(self.integral.sample, self.chart.nodes(self.integral.sample.u))
-
-    def uniforms(self, x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        raise NotImplementedError("cubature knows no conditional cdfs, and has outer_uniforms instead")
 
     def outer_uniforms(self, x: np.ndarray, rng: np.random.Generator) -> OuterUniforms:
         x, axes = self._charted(x), self._projections.axes
@@ -158,15 +156,13 @@ class Cubature(Rule):
         return f"by cubature over {listed(list(self.nodes.names))}"
 
     def derivation(self) -> Iterator[Step]:
-        outer, inner = list(self.nodes.names), list(self.nodes.conditional.inner)
-        yield Step("Model", f"No closed form covers {listed(outer)}, called η below, so it is integrated numerically.")
+        inner = list(self.nodes.conditional.inner)
+        yield from steps_before_integrating(list(self.nodes.names), inner)
         sentence = (
             f"Bayes' rule is normalised on {len(self.integral.sample):,} nodes, to within {rounded_up(self.error)}. "
             "They are Sobol points, spread as a Student-t mixture q that is fitted to the posterior."
         )
         if inner:
-            given = f"Given η, the posterior of {listed(inner)}, called β, has a closed form, and so has this integral."
-            yield Step("Conjugate part", given, ("p(y | η) = ∫ p(y | β, η) p(β | η) dβ",))
             sentence += " The other marginals are mixtures over those nodes."
         yield Step("Cubature", sentence, ("weight of η ∝ p(y | η) p(η) / q(η)",))
 
@@ -204,16 +200,6 @@ def _as_node(nodes: Nodes, chart: Chart, u: np.ndarray) -> np.ndarray:
     return x
 
 
-def _bounds(problem: Problem, name: str) -> list[np.ndarray]:
-    """The ends of each element's support. One that depends on another unknown counts as infinite."""
-    space, ends = problem.layout.spaces[name], []
-    declared = (0.0, 1.0) if space.simplex else problem.description.unknowns[name].bounds
-    for bound, infinity in zip(declared, (-np.inf, np.inf), strict=True):
-        value = bound if isinstance(bound, float) else infinity if bound.unknowns else problem.evaluate(bound)
-        ends.append(np.broadcast_to(np.asarray(value, float), space.shape))
-    return ends
-
-
 def _require_integrable(nodes: Nodes) -> None:
     """Refuses what the model's formula shows that no search could vouch for."""
     conditional, problem = nodes.conditional, nodes.problem
@@ -235,9 +221,8 @@ def _require_integrable(nodes: Nodes) -> None:
 
 def _require_proper_blocks(nodes: Nodes, chart: Chart) -> None:
     for piece in nodes.slices(chart.nodes(np.full((1, chart.ndim), 0.37))):
-        for name, block in piece.blocks.block_of.items():
-            if block.improper(name).any():
-                raise NotIntegrable(f"the posterior of {name} is improper, and needs {block.needs()}")
+        if reason := piece.blocks.why_improper():
+            raise NotIntegrable(reason)
 
 
 RULE = Cubature

@@ -1,6 +1,5 @@
 """A sum over the states of the discrete unknowns. It is one node, whose block does the summing."""
 
-from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -10,7 +9,6 @@ from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.posterior.sums import tails
 from bayes_lecture.posterior.sums.choice import discrete_unknowns, summing
-from bayes_lecture.text.steps import Step
 
 from .one_node import OneNode
 
@@ -44,10 +42,6 @@ class Enumeration(OneNode):
 
     def description(self) -> str:
         return f"by enumeration of {self._summed}"
-
-    def derivation(self) -> Iterator[Step]:
-        [block] = self._solved.blocks
-        yield from block.derivation(None)  # type: ignore[arg-type]
 
 
 RULE = Enumeration

@@ -1,12 +1,10 @@
 """A mixture of conjugate priors: still a closed form, with one posterior for each component."""
 
-from collections.abc import Iterator
 from typing import Self
 
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.posterior.sums.components import ComponentConditional
-from bayes_lecture.text.steps import Step
 
 from .one_node import OneNode
 
@@ -24,10 +22,6 @@ class MixturePrior(OneNode):
             return cls(ComponentConditional(submodel, mixtures))
         except NotConjugate as obstacle:
             raise NotConjugate(f"one component at a time, {obstacle}") from None
-
-    def derivation(self) -> Iterator[Step]:
-        [block] = self._solved.blocks
-        yield from block.derivation(None)  # type: ignore[arg-type]
 
 
 RULE = MixturePrior

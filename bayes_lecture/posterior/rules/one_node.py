@@ -11,8 +11,9 @@ from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.posterior.conditional import Conditional, Slice
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
-from bayes_lecture.posterior.rule import Quantity, Rule
+from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule
 from bayes_lecture.posterior.submodel import Submodel
+from bayes_lecture.text.steps import Step
 
 
 class OneNode(Rule):
@@ -46,14 +47,19 @@ class OneNode(Rule):
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return np.empty((count, 0))
 
-    def uniforms(self, x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        return x, np.zeros(0, bool)
+    def outer_uniforms(self, x: np.ndarray, rng: np.random.Generator) -> OuterUniforms:
+        return OuterUniforms.one_for_each_axis(x, np.zeros(0, bool))
 
     def maximise(self, function: NodeFunction, axes: np.ndarray, within_support: bool) -> np.ndarray:
         return np.empty(0)
 
     def description(self) -> str:
         return "in closed form"
+
+    def derivation(self) -> Iterator[Step]:
+        """Named blocks are explained group by group elsewhere. A sum is one block, which explains itself."""
+        for block in () if self.is_named else self._solved.blocks:
+            yield from block.derivation(None)  # type: ignore[arg-type]
 
     def slices(self, x: np.ndarray) -> Iterator[Slice]:
         yield replace(self._solved, nodes=np.arange(len(x)))

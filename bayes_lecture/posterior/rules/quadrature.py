@@ -23,7 +23,7 @@ from bayes_lecture.posterior.grouped_nodes import GroupedNodes
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
 from bayes_lecture.posterior.outer_density import OuterDensity
 from bayes_lecture.posterior.outer_unknowns import conditional_on, never_conjugate
-from bayes_lecture.posterior.rule import Quantity, Rule
+from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule, steps_before_integrating
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.posterior.sums.choice import LIMITS_INSIDE, discrete_unknowns
 from bayes_lecture.posterior.sums.tails import far_enough
@@ -121,10 +121,11 @@ class Quadrature(Rule):
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.integral.draw(np.tile(np.arange(self.nodes.groups), count), rng).reshape(count, -1)
 
-    def uniforms(self, x: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def outer_uniforms(self, x: np.ndarray, rng: np.random.Generator) -> OuterUniforms:
         ndim, groups = self.integral.grid.ndim, np.tile(np.arange(self.nodes.groups), len(x))
         is_conditional = np.tile(np.arange(ndim) > 0, self.nodes.groups)
-        return self.integral.uniforms(x.reshape(-1, ndim), groups).reshape(x.shape), is_conditional
+        values = self.integral.uniforms(x.reshape(-1, ndim), groups).reshape(x.shape)
+        return OuterUniforms.one_for_each_axis(values, is_conditional)
 
     def maximise(self, function: NodeFunction, axes: np.ndarray, within_support: bool) -> np.ndarray:
         objective = self._objective(function, axes[: self.integral.grid.ndim])
@@ -178,17 +179,15 @@ class Quadrature(Rule):
         return f"by quadrature over {' and '.join(self.nodes.names)}"
 
     def derivation(self) -> Iterator[Step]:
-        outer, inner = list(self.nodes.names), list(self.nodes.conditional.inner)
-        yield Step("Model", f"No closed form covers {listed(outer)}, called η below, so it is integrated numerically.")
-        if summed := discrete_unknowns(self.nodes.conditional.submodel):
+        summed = discrete_unknowns(self.nodes.conditional.submodel)
+        inner = [name for name in self.nodes.conditional.inner if name not in summed]
+        yield from steps_before_integrating(list(self.nodes.names), inner)
+        if summed:
             yield Step("Sum", f"At each value of η, every state of {listed(summed)} is summed over.")
-            inner = [name for name in inner if name not in summed]
         sentence = (
             f"Bayes' rule is normalised on {self.integral.grid.weights.size:,} nodes, to within {self.error:.1g}."
         )
         if inner:
-            given = f"Given η, the posterior of {listed(inner)}, called β, has a closed form, and so has this integral."
-            yield Step("Conjugate part", given, ("p(y | η) = ∫ p(y | β, η) p(β | η) dβ",))
             sentence += " The other marginals are mixtures over those nodes."
         yield Step("Quadrature", sentence, ("p(η | y) ∝ p(y | η) p(η)",))
 

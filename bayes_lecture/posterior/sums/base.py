@@ -12,7 +12,7 @@ from bayes_lecture.conjugate.target import Target
 from bayes_lecture.distributions import Distribution, Finite
 from bayes_lecture.distributions.mixture import joined, mixed
 from bayes_lecture.errors import NoExactSolution
-from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.graph.owners import SEVERAL, owners
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import Problem
@@ -33,7 +33,7 @@ class Sum(Block):
     family = "summed"
     prior_laws = ()
 
-    def __init__(self, conditional: Conditional, point: Values, batch: tuple[int, ...]) -> None:
+    def __init__(self, conditional: Conditional, point: NamedArrays, batch: tuple[int, ...]) -> None:
         self.problem, self.batch, self.count = conditional.problem, batch, batch[0] if batch else 1
         self.nodes = {name: np.asarray(x) if batch else np.asarray(x)[None] for name, x in point.items()}
         self.names = list(conditional.inner)
@@ -84,13 +84,13 @@ class SummingConditional(Conditional):
         self._jeffreys_constant, self._nodes_at_once = 0.0, 1
 
     @abstractmethod
-    def sum_at(self, point: Values, batch: tuple[int, ...]) -> Sum: ...
+    def sum_at(self, point: NamedArrays, batch: tuple[int, ...]) -> Sum: ...
 
-    def at(self, point: Values, batch: tuple[int, ...] = ()) -> Slice:
+    def at(self, point: NamedArrays, batch: tuple[int, ...] = ()) -> Slice:
         with np.errstate(all="ignore"):
             return Slice(SummedBlocks(self.sum_at(point, batch)), np.array(True))
 
-    def log_weights_by_state(self, nodes: Values) -> list[np.ndarray]:
+    def log_weights_by_state(self, nodes: NamedArrays) -> list[np.ndarray]:
         count, found = len(next(iter(nodes.values()))), np.zeros((0, 0))
         for piece in self.slices(nodes):
             assert isinstance(piece.blocks, SummedBlocks)

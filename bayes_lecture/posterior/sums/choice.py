@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from bayes_lecture.domains import BadValue
-from bayes_lecture.model.graph.expression import Values
+from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.submodel import Submodel
@@ -29,7 +29,7 @@ def discrete_unknowns(submodel: Submodel) -> list[str]:
     return [name for name, variable in submodel.unknowns.items() if variable.discrete]
 
 
-def summing(submodel: Submodel, typical: Values, numeric: frozenset[str] = frozenset()) -> Conditional:
+def summing(submodel: Submodel, typical: NamedArrays, numeric: frozenset[str] = frozenset()) -> Conditional:
     """The conditional that sums out the discrete unknowns. Raises `NotConjugate` if none can.
 
     `typical` has a value for each outer unknown, at which the rest is tried.
@@ -54,7 +54,7 @@ def summing(submodel: Submodel, typical: Values, numeric: frozenset[str] = froze
     return JointConditional(given, states)
 
 
-def _given_states(submodel: Submodel, typical: Values, numeric: frozenset[str], states: States) -> Conditional:
+def _given_states(submodel: Submodel, typical: NamedArrays, numeric: frozenset[str], states: States) -> Conditional:
     """The rest given the states. The rows are read again for each state only if they must be."""
 
     outer = frozenset([*typical, *states.names])
@@ -94,10 +94,9 @@ def _require_proper(given: Conditional, states: States) -> None:
     for state in map(states.one, range(states.count)):
         with suppress(BadValue), np.errstate(all="ignore"):
             is_allowed = given.log_prior({name: x[None] for name, x in state.items()}) > -np.inf
-            for name, block in given.at(state).blocks.block_of.items():
-                if is_allowed and block.improper(name).any():
-                    where = " and ".join(f"{key} is {x}" for key, x in state.items())
-                    raise NotConjugate(f"the posterior of {name} is improper where {where}, and needs {block.needs()}")
+            where = " and ".join(f"{key} is {x}" for key, x in state.items())
+            if is_allowed and (reason := given.at(state).blocks.why_improper(f" where {where}")):
+                raise NotConjugate(reason)
 
 
 def _labels(submodel: Submodel, outer: frozenset[str]) -> list[str]:

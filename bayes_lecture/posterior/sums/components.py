@@ -21,7 +21,7 @@ from bayes_lecture.distributions import Distribution
 from bayes_lecture.distributions.elements import quietly
 from bayes_lecture.domains import SIMPLEX
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.conditional import Conditional
@@ -47,7 +47,7 @@ class ComponentConditional(SummingConditional):
         self.mixtures = mixtures
         self.prior_weights = {name: _prior_weights(self.problem, name) for name in mixtures}
 
-    def sum_at(self, point: Values, batch: tuple[int, ...]) -> "ComponentSum":
+    def sum_at(self, point: NamedArrays, batch: tuple[int, ...]) -> "ComponentSum":
         return ComponentSum(self)
 
     def choices(self) -> list[Choice]:

@@ -8,13 +8,13 @@ import numpy as np
 from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.distributions import Distribution, Finite
 from bayes_lecture.distributions.record import selected
-from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
 from bayes_lecture.model.problem import Problem
 
 
-def shared_states(problem: Problem, nodes: Values) -> frozenset[str]:
+def shared_states(problem: Problem, nodes: NamedArrays) -> frozenset[str]:
     """The discrete unknowns that have one value at all these nodes, and so can be read as numbers."""
     return frozenset(name for name, x in nodes.items() if problem.layout.spaces[name].discrete and np.all(x == x[0]))
 

@@ -12,7 +12,7 @@ from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.distributions.mixture import LEAST_WEIGHT, Mixed
 from bayes_lecture.model import laws
-from bayes_lecture.model.graph.expression import Evaluator, Values
+from bayes_lecture.model.graph.expression import Evaluator, NamedArrays
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import law_of
 from bayes_lecture.posterior.conditional import Conditional, Slice
@@ -46,14 +46,14 @@ class JointConditional(SummingConditional):
         self.given, self.states = given, states
         self._terms = [term for term in given.outer_terms if term.unknowns & summed]
 
-    def sum_at(self, point: Values, batch: tuple[int, ...]) -> "JointSum":
+    def sum_at(self, point: NamedArrays, batch: tuple[int, ...]) -> "JointSum":
         return JointSum(self, point, batch)
 
-    def some_states(self) -> list[Values]:
+    def some_states(self) -> list[NamedArrays]:
         evenly = np.unique(np.linspace(0, self.states.count - 1, _STATES_TO_READ).round().astype(int))
         return [self.states.one(state) | dict(own) for state in evenly for own in self.given.some_states()]
 
-    def log_prior_of_states(self, values: Values) -> np.ndarray:
+    def log_prior_of_states(self, values: NamedArrays) -> np.ndarray:
         """The priors and the Potentials that involve the summed unknowns, at values along a first axis."""
         evaluate = Evaluator(self.problem.values | dict(values), self.given.outer)
         total = np.array(self.given._jeffreys_constant)
@@ -63,7 +63,7 @@ class JointConditional(SummingConditional):
             total = np.where(total == -np.inf, total, total + terms.reshape(len(terms), -1).sum(axis=1))
         return total
 
-    def log_weight_of(self, nodes: Values, states: np.ndarray) -> np.ndarray:
+    def log_weight_of(self, nodes: NamedArrays, states: np.ndarray) -> np.ndarray:
         """log p(state, data | node), for one state at each node."""
         values, log_likelihood = dict(nodes) | self.states.at(states), np.full(len(states), -np.inf)
         for piece in self.given.slices(values):
@@ -74,7 +74,7 @@ class JointConditional(SummingConditional):
 class JointSum(Sum):
     """A *pair* is a node and a state, numbered as node × the number of states + state."""
 
-    def __init__(self, conditional: JointConditional, point: Values, batch: tuple[int, ...]) -> None:
+    def __init__(self, conditional: JointConditional, point: NamedArrays, batch: tuple[int, ...]) -> None:
         super().__init__(conditional, point, batch)
         self.conditional, self.given, self.states = conditional, conditional.given, conditional.states
         self._kept: list[Slice] | None = None
@@ -205,7 +205,7 @@ class JointSum(Sum):
         point = {name: np.asarray(point[name]) if self.batch else np.asarray(point[name])[None] for name in self.names}
         return self.by_node(self.log_joint(self.nodes | point) - self.log_normaliser)
 
-    def log_joint(self, values: Values) -> np.ndarray:
+    def log_joint(self, values: NamedArrays) -> np.ndarray:
         """log p(inner unknowns, data | outer unknowns), at values of them all along a first axis."""
         count = len(values[self.states.names[0]])
         # A value past the end of a sum that was cut short still has a density.

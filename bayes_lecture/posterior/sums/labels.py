@@ -19,7 +19,7 @@ from bayes_lecture.conjugate.families.base import Uniforms
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.distributions import Distribution, Finite
-from bayes_lecture.model.graph.expression import Evaluator, Expression, Values
+from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL, owners, row_by_row
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.rule import Quantity
@@ -42,7 +42,7 @@ class Factor:
     """
 
     expression: Expression
-    inputs: Values
+    inputs: NamedArrays
     by_group: sparse.csr_array
 
 
@@ -77,7 +77,7 @@ class LabelConditional(SummingConditional):
             raise NotConjugate(f"{name} has no fixed range")
         return range(math.ceil(np.min(lower)), math.floor(np.max(upper)) + 1)
 
-    def _factor(self, log_density: Expression, inputs: Values, y: np.ndarray | None = None) -> Factor:
+    def _factor(self, log_density: Expression, inputs: NamedArrays, y: np.ndarray | None = None) -> Factor:
         expression = row_by_row(log_density)
         owner = owners(expression, self.problem.values | dict(inputs), self.groups)
         if np.any(owner == SEVERAL):
@@ -94,17 +94,17 @@ class LabelConditional(SummingConditional):
             name: np.full(self.problem.shapes[name], x) for name, x in zip(self.labels, self.table[state], strict=True)
         }
 
-    def some_states(self) -> list[Values]:
+    def some_states(self) -> list[NamedArrays]:
         return [self.all_in(state) for state in range(0, len(self.table), len(self.table) // _STATES_TO_READ + 1)]
 
-    def sum_at(self, point: Values, batch: tuple[int, ...]) -> "LabelSum":
+    def sum_at(self, point: NamedArrays, batch: tuple[int, ...]) -> "LabelSum":
         return LabelSum(self, point, batch)
 
 
 class LabelSum(Sum):
     """Arrays of weights are (node, group, state)."""
 
-    def __init__(self, conditional: LabelConditional, point: Values, batch: tuple[int, ...]) -> None:
+    def __init__(self, conditional: LabelConditional, point: NamedArrays, batch: tuple[int, ...]) -> None:
         super().__init__(conditional, point, batch)
         self.conditional = conditional
 

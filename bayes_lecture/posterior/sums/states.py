@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from bayes_lecture.distributions import Finite
-from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.graph.states import Span
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import NotConjugate
@@ -100,7 +100,7 @@ class States:
     def one(self, state: int) -> dict[str, np.ndarray]:
         return {name: x[0, ...] for name, x in self.at(np.array([state])).items()}
 
-    def find(self, point: Values) -> np.ndarray:
+    def find(self, point: NamedArrays) -> np.ndarray:
         """The state of each of some values along a first axis, or −1 if they are in none."""
         table = np.hstack([np.reshape(point[name], (len(point[name]), -1)) for name in self.names])
         states, is_listed = np.zeros(len(table), int), np.ones(len(table), bool)

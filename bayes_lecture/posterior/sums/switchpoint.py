@@ -16,7 +16,7 @@ from bayes_lecture.data.reduced import merged_by_form
 from bayes_lecture.data.unreduced import Rows
 from bayes_lecture.distributions.discrete import first_integer
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Expression, Values
+from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Form, NotConjugate
 from bayes_lecture.model.parameters import Parameters
@@ -38,7 +38,7 @@ class ReadOnce(Conditional):
         super().__init__(submodel, outer, numeric)
         self._known: dict[bytes, list[Statistic]] = {}
 
-    def read_again(self, numbers: Values) -> list[Statistic]:
+    def read_again(self, numbers: NamedArrays) -> list[Statistic]:
         key = b"".join(np.asarray(numbers[name], np.int64).tobytes() for name in sorted(numbers))
         if key not in self._known:
             self._known[key] = super().read_again(numbers)
@@ -57,7 +57,7 @@ class Switchpoint(Conditional):
         batches = [(kept.variable, rows) for kept in self._to_read_again for rows in kept.batches]
         self._totals = [_Totals(self.problem, *batch, self.name, self.values) for batch in batches]
 
-    def read_again(self, numbers: Values) -> list[Statistic]:
+    def read_again(self, numbers: NamedArrays) -> list[Statistic]:
         return [statistic for totals in self._totals for statistic in totals.at(int(numbers[self.name]))]
 
 
