@@ -10,7 +10,7 @@ from .fitting import fitted, improved
 from .proposal import Normals, Proposal
 from .sample import Sample, Sampler
 from .search import NEGLIGIBLE, Search
-from .tails import Tails, follow
+from .tails import Tails, follow, horizons
 from .target import Target, Untrusted
 
 SD_ALLOWANCE = 2.0
@@ -75,6 +75,7 @@ class Integral:
         self._rng = np.random.default_rng(0)
         self.peaks, self.tails = _explored(target, self._rng)
         self.outposts = self.tails.points.joined(self.peaks)
+        self._horizons = horizons(target, self.peaks)
         self._heavy = self.peaks[self.peaks.log_mass > self.peaks.log_mass[0] - NEGLIGIBLE]
         self._start(fitted(target, Normals.on(self._heavy), self._heavy, self._rng).fitted)
         self.refine(tolerance, total_tolerance)
@@ -113,7 +114,8 @@ class Integral:
 
     @property
     def outpost_points(self) -> np.ndarray:
-        return self.outposts.u
+        """The outposts, and then the `horizons`."""
+        return np.vstack([self.outposts.u, self._horizons])
 
     @property
     def first_count(self) -> int:
@@ -149,7 +151,7 @@ class Integral:
             shortfall = max(error / self.tolerance, self.total_error / self._total_tolerance)
             self._require_hope(shortfall)
             if shortfall <= 1:
-                moments = self.moments(sample, np.vstack([x, self.target.values(self.outposts.u)]))
+                moments = self.moments(sample, np.vstack([x, self.target.values(self.outpost_points)]))
                 if not (patience and 2 * len(sample) <= self.most_nodes and moments.may_improve(self.tolerance)):
                     return float(moments.errors.max(where=moments.errors <= self.tolerance, initial=error))
                 patience -= 1
@@ -190,6 +192,8 @@ class Integral:
         """Of a quantity with these `means` and `variances` at the sample's nodes, and then at the outposts."""
         count = len(sample)
         variances = np.zeros((len(means), 1)) if variances is None else variances
+        means, far_means = np.split(means, [count + len(self.outposts)])
+        variances, far_variances = np.split(variances, [count + len(self.outposts)])
         centre = means[sample.weights.argmax()]
         shift, mean_error = sample.mean(means[:count] - centre)
         squares = (means - centre - shift) ** 2 + variances
@@ -202,6 +206,8 @@ class Integral:
         # Without a trusted sd, the mean absolute deviation is a stricter unit.
         unit = np.where(sd_error < 0.1, np.sqrt(variance), sample.mean(sizes[:count])[0])
         mean_error = np.nan_to_num((mean_error + self._unseen(sample, sizes[count:])) / unit, nan=np.inf, posinf=np.inf)
+        mean_error = np.where(np.isinf(far_means).any(axis=0), np.inf, mean_error)
+        sd_error = np.where(np.isinf(far_variances).any(axis=0), np.inf, sd_error)
         is_constant = (variance == 0) & (unseen == 0)
         return Moments(
             centre + shift, variance, np.where(is_constant, 0, mean_error), np.where(is_constant, 0, sd_error)
@@ -215,7 +221,7 @@ class Integral:
     def weights_with_outposts(self, sample: Sample) -> np.ndarray:
         """Of the points at which `moments` needs a quantity. Any value will do where the weight is 0."""
         weights = np.append(sample.weights, np.exp(self.outposts.log_mass - sample.log_total))
-        return np.where(weights > np.exp(_WEIGHTLESS), weights, 0)
+        return np.append(np.where(weights > np.exp(_WEIGHTLESS), weights, 0), np.ones(len(self._horizons)))
 
     @np.errstate(all="ignore")
     def missed_mass(self, u: np.ndarray) -> np.ndarray | None:

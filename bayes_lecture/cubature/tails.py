@@ -100,3 +100,16 @@ def _mend_frames(target: Target, crest: Climbers, axes: np.ndarray) -> None:
     rough = np.flatnonzero(~crest.settled & (crest.height > -np.inf))
     for position, widths in zip(rough, axis_widths(target.height, crest[rough]), strict=True):
         crest.frame[position] = np.delete(np.diag(widths), axes[position], axis=1)
+
+
+@np.errstate(all="ignore")
+def horizons(target: Target, peak: Climbers) -> np.ndarray:
+    """Far points along each axis whose tail an exponential could outgrow: a scale's, or one that falls as a power.
+
+    The mass there is nothing, so no crest leads so far. But a quantity that overflows there may have no mean.
+    """
+    distances = np.where(target.is_logarithmic, [[6.0], [9.0], [12.0]], peak.widths[0] * [[1e4], [1e5], [1e6]])
+    steps = distances[:, None, :, None] * np.multiply.outer([-1, 1], np.eye(target.ndim))
+    near, middle, far = at_points(target.height, peak.u[0] + steps)
+    is_open = target.is_logarithmic | (middle - far < 2 * (near - middle))
+    return (peak.u[0] + steps[-1])[is_open & np.isfinite(far)]

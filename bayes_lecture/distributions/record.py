@@ -57,6 +57,11 @@ class Parametrised:
         """An unlabelled copy with `function` applied to every parameter, batch axes first."""
         return _combine([self], lambda arrays: function(arrays[0]))
 
+    def taken(self, positions: np.ndarray) -> Self:
+        """An unlabelled copy of the elements at flat `positions` of the batch. A parameter keeps its own axes."""
+        rank = len(self.batch_shape)
+        return self.map_parameters(lambda array: array.reshape((-1, *array.shape[rank:]))[positions])
+
     def broadcast_to(self, batch_shape: Shape) -> Self:
         """An unlabelled copy with a larger batch shape."""
         rank = len(self.batch_shape)

@@ -166,6 +166,11 @@ class Power(Transformed):
         moment = self.base._power_moment(self.exponent)
         return super()._mean() if moment is None else self._forward(moment[0]) * np.exp(moment[1])
 
+    def log_moment(self, k: int) -> Values:
+        if (moment := self.base._power_moment(k * self.exponent)) is None:
+            return super().log_moment(k)
+        return k * (np.log(np.abs(self.coefficient)) + self.exponent * np.log(moment[0])) + moment[1]
+
     def _var(self) -> Values:
         first, second = self.base._power_moment(self.exponent), self.base._power_moment(2 * self.exponent)
         if first is None or second is None:

@@ -1,5 +1,6 @@
 """The exact marginal of a Deterministic."""
 
+import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -44,8 +45,8 @@ def _as_named(expression: Expression, problem: Problem, part_with: Callable[[Ite
         if expression.kind in ("gather", "transpose") and not any(index.unknowns for index in indices):
             # Elements of a probability vector or of a matrix, which links keep whole.
             elements = _as_named(base, problem, part_with).elementwise()
-            positions = [problem.evaluate(index) for index in indices]
-            return elements.map_parameters(lambda x: expression.compute(np.asarray(x), *positions))
+            every = np.arange(math.prod(elements.shape)).reshape(elements.shape)
+            return elements.taken(expression.compute(every, *map(problem.evaluate, indices)))
         if len(expression.unknowns) == 1 and problem.layout.spaces[min(expression.unknowns)].simplex:
             return _of_probabilities(expression, problem, part_with(expression.unknowns))
         raise
@@ -62,7 +63,7 @@ def _of_probabilities(expression: Expression, problem: Problem, part: Part) -> D
     def of_elements(picked: Monomial) -> Distribution:
         index = np.broadcast_to(picked.elements, picked.shape)
         elements = part.rule.marginal(name).elementwise().broadcast_to(separate.shape)
-        return elements.map_parameters(lambda x: x.ravel()[index])
+        return elements.taken(index)
 
     return transformed(_as_link(interpret(expression)), of_elements)
 

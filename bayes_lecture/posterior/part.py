@@ -79,7 +79,7 @@ class Part:
 
         def of_elements(picked: Monomial) -> Distribution:
             index = np.broadcast_to(picked.elements, picked.shape)
-            return self.rule.marginal(picked.name).map_parameters(lambda x: x.ravel()[index])
+            return self.rule.marginal(picked.name).taken(index)
 
         return transformed(link, of_elements)
 

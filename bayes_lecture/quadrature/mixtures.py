@@ -47,7 +47,7 @@ class _Components(NodeMixture):
         self.shape, rank = shaped.shape[1:], len(shaped.shape)
         flat = shaped.map_parameters(lambda x: x.reshape((len(x), math.prod(self.shape), *x.shape[rank:])))
         # A vector's elements are all in its own group.
-        by_row = np.broadcast_to(groups, rows_shape).reshape(rows_shape + (1,) * (len(self.shape) - len(rows_shape)))
+        by_row = groups if groups.ndim > len(rows_shape) else np.expand_dims(groups, tuple(range(-whole.event_ndim, 0)))
         self.elements = Elements(self.layers, np.broadcast_to(by_row, self.shape).ravel())
         super().__init__(flat, self.layers.weights, self.elements.groups)
 

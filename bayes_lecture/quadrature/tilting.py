@@ -14,6 +14,8 @@ from .search import LogDensity
 
 # Past this, adding a log density to a logarithm that cancels it leaves only rounding error.
 _MOST_TILT = 1e9
+_SLIGHT = -100.0
+_LAST_POINTS = 5
 _DISTANCES = np.geomspace(1, 1e130, 866)
 
 
@@ -26,8 +28,10 @@ def log_expectation(integral: Integral, log_function: LogDensity) -> np.ndarray:
     grid = integral.grid
     logs = log_function(grid.x)
     shift = logs[grid.densest]
-    last, before = _tail_ends(integral, log_function) - grid.log_totals - shift
-    diverges = ((last > before - 1e-3) & (last > -_MOST_TILT)).any(axis=0)
+    ends = _tail_ends(integral, log_function) - grid.log_totals - shift
+    last, holds_up = ends[0], ends[:-1] > ends[1:] - 1e-3
+    # So far out, a density that is next to nothing may be rounding noise, and one step that rises is not enough.
+    diverges = (holds_up[0] & ((last > _SLIGHT) | holds_up.all(axis=0) & (last > -_MOST_TILT))).any(axis=0)
     logs = (logs - shift[grid.node_groups])[:, None]
     result = np.log(expectation(grid, np.exp(logs), logs)[:, 0])
     if np.any(is_wanting := ~np.isfinite(result) & ~diverges):
@@ -47,7 +51,7 @@ def _tilted(integral: Integral, log_function: LogDensity, is_tilted: np.ndarray)
 
 
 def _tail_ends(integral: Integral, log_function: LogDensity) -> np.ndarray:
-    """The log mass per unit of log distance at the last two trusted points, as (point, direction, group)."""
+    """The log mass per log distance at the last trusted points, outermost first, as (point, direction, group)."""
     main, intervals, ends = integral.main, integral.intervals, []
     for (axis, interval), side in itertools.product(enumerate(intervals), (-1, 1)):
         points = main.points[:, None] + side * _DISTANCES[:, None] * main.step(axis)[:, None]
@@ -55,8 +59,8 @@ def _tail_ends(integral: Integral, log_function: LogDensity) -> np.ndarray:
         tilts = log_function(values(intervals, points).reshape(-1, points.shape[-1])).reshape(points.shape[:2])
         is_trusted = (points[..., axis] > lowest) & (points[..., axis] < highest) & (np.abs(tilts) < _MOST_TILT)
 
-        # The last two of each group, which are the same point if it has fewer.
-        steps = np.sort(np.where(is_trusted, np.arange(len(_DISTANCES)), 0))[:, :-3:-1].T
+        # The last few of each group, with its first point again if it has fewer.
+        steps = np.sort(np.where(is_trusted, np.arange(len(_DISTANCES)), 0))[:, : -_LAST_POINTS - 1 : -1].T
         chosen = np.arange(len(main)), steps
         heights = integral.height(points[chosen].reshape(-1, points.shape[-1])).reshape(steps.shape)
         stretch = 0.0 if interval.bounded else np.log(_DISTANCES[steps])

@@ -4,6 +4,7 @@ With H = ∏ Fᵢ, the cdf of the maximum, P(i is the largest) = ∫ H d log F�
 is ∫ (Fᵢ − H) dx. No density is used, so one that is infinite at an edge does no harm.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ class _Grid(NamedTuple):
 
 def rank_independent(marginal: Distribution) -> tuple[np.ndarray, np.ndarray]:
     """Each element's probability of being the largest, and its expected loss."""
-    elements = marginal.elementwise().map_parameters(np.ravel)
+    elements = marginal.elementwise().taken(np.arange(math.prod(marginal.shape)))
     means = np.ravel(elements.mean())
     highest = np.ravel(elements.isf(_TAIL))
     surely_exceeded = np.max(elements.ppf(_TAIL))

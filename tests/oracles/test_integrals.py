@@ -13,13 +13,11 @@ from oracles.integrals_density import log_densities
 from oracles.integrals_draft import Case
 from oracles.integrals_grid import Axis, Unresolved, two_grids
 
-CHUNKS = 3
 SEEDS = range(len(KINDS))  # one of each kind
 
 
-@pytest.mark.parametrize("chunk", range(CHUNKS))
-def test_generated_models_match_a_grid(chunk):
-    assert_sound(integrals, SEEDS[chunk::CHUNKS])
+def test_generated_models_match_a_grid():
+    assert_sound(integrals, SEEDS)
 
 
 def test_the_grid_finds_a_closed_form_far_from_where_it_starts():

@@ -7,9 +7,10 @@ import pandas as pd
 import pymc as pm
 import pytest
 from oracle import FIND_MAP, build, identity_gap
-from scipy import stats
+from scipy import special, stats
 
 import bayes_lecture as bl
+from bayes_lecture.models.gaussian import model as gaussian_model
 
 Y = np.array([4.1, 5.3, 3.8, 6.0, 5.1])
 
@@ -160,3 +161,32 @@ def test_a_predictive_has_the_rows_of_a_parameter_that_is_no_link(x):
     predictive = exact.predictive("y", x=x)
     np.testing.assert_allclose(predictive.mean(), 4 * np.array(x), strict=True)
     assert np.log(np.ravel(predictive.pmf(0))[0]) == pytest.approx(exact.score(y=0, x=0.5), abs=1e-6)
+
+
+def test_a_power_whose_moments_overflow_only_where_there_is_no_mass():
+    y = np.array([1.2, 0.4, 2.5, 3.1, 0.9, 1.7, 0.6, 2.2, 1.1, 4.0])
+    with pm.Model() as model:
+        a, b = pm.Normal("a"), pm.InverseGamma("b", 3, 2)
+        pm.Exponential("y", scale=b * pm.math.exp(a), observed=y)
+        pm.Deterministic("square", b**2)
+    # Given a, b is InverseGamma(13, scale).
+    grid = np.linspace(-12, 12, 4001)
+    scale = 2 + y.sum() * np.exp(-grid)
+    weights = special.softmax(-(grid**2) / 2 - 10 * grid - 13 * np.log(scale))
+    second, fourth = (weights @ scale**k / special.poch(13 - k, k) for k in (2, 4))
+    assert bl.solve(model)["square"].std() == pytest.approx(np.sqrt(fourth - second**2), rel=1e-6)
+
+
+def test_rounding_noise_far_down_a_funnel_is_no_divergence():
+    exact = bl.solve(gaussian_model([101, 103, 98, 99, 107, 105, 100, 96, 110], by=list("ccbbddaae"), pooled=True))
+    sigma = exact["sigma"]
+    assert sigma.mean() ** 2 + sigma.var() == pytest.approx(exact["variance"].mean(), rel=1e-5)
+
+
+def test_a_column_of_probability_vectors_with_a_learned_prior():
+    with pm.Model() as model:
+        p = pm.Dirichlet("p", pm.LogNormal("strength") * np.ones(3), shape=(2, 3))
+        pm.Multinomial("y", 10, p, observed=[[1, 4, 5], [0, 0, 10]])
+        pm.Deterministic("first", p[:, 0])
+    exact = bl.solve(model)
+    np.testing.assert_allclose(exact["first"].mean(), exact["p"].mean()[:, 0], rtol=1e-6)

@@ -136,7 +136,7 @@ def test_a_moment_that_does_not_exist_is_not_made_up():
     def body():
         pm.StudentT("y", pm.HalfCauchy("nu", 5), mu=pm.Normal("mu"), sigma=pm.HalfNormal("sigma"), observed=Y)
 
-    with pytest.warns(bl.UndefinedEstimateWarning, match="may be infinite"):
+    with pytest.warns(bl.UndefinedEstimateWarning, match="does not exist"):
         assert np.isnan(bl.solve(build(body))["nu"].mean())
 
 
@@ -224,3 +224,28 @@ def test_cubature_does_not_rescue_what_quadrature_refuses():
     with pytest.raises(bl.NoExactSolution, match="quadrature over x fails") as refusal:
         bl.solve(build(lambda: pm.Cauchy("y", pt.tanh(pm.Flat("x")), 1, observed=Y)))
     assert "cubature" not in str(refusal.value)
+
+
+def test_a_mean_that_diverges_far_beyond_the_nodes():
+    rng = np.random.default_rng(0)
+    with pm.Model() as model:
+        a, b, s = pm.StudentT("a", 3), pm.StudentT("b", 3), pm.HalfCauchy("s", 1)
+        pm.LogNormal("y", a + b * pm.Data("x", rng.normal(size=60)), s, observed=rng.lognormal(0, 0.5, 60))
+        pm.Deterministic("level", pm.math.exp(a + s**2 / 2))
+    exact = bl.solve(model)
+    assert np.isfinite([exact["s"].mean(), exact["a"].std(), exact["level"].median()]).all()
+    for quantity in (exact["level"], exact.predictive("y", x=0)):
+        with pytest.warns(bl.UndefinedEstimateWarning):
+            assert np.isnan(quantity.mean())
+
+
+def test_an_mle_that_may_lie_far_from_the_posterior():
+    x = np.arange(100.0)
+    counts = np.round(5 + 20 * np.exp(-((x - 30) ** 2) / 8) + 30 * np.exp(-((x - 80) ** 2) / 8))
+    with pm.Model() as model:
+        height, place, width = pm.LogNormal("height", 3, 1), pm.Normal("place", 30, 1), pm.LogNormal("width", 0.7, 0.3)
+        pm.Poisson("y", 5 + height * pm.math.exp(-(((x - place) / width) ** 2) / 2), observed=counts)
+    exact = bl.solve(model)
+    assert exact.map["place"] == pytest.approx(30, abs=0.01)
+    with pytest.warns(bl.UndefinedEstimateWarning):
+        assert np.isnan(exact.mle["place"])

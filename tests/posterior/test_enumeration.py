@@ -299,3 +299,22 @@ def test_an_unbounded_count_has_an_mle_only_where_it_has_one_peak():
     counts = np.arange(4, 100)
     best = counts[stats.binom.logpmf([[3], [4]], counts, 0.3).sum(axis=0).argmax()]
     assert solved(lambda: pm.Binomial("y", pm.Poisson("n", 5), 0.3, observed=[3, 4])).mle["n"] == best
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [lambda p: p.T, lambda p: p.diagonal(), lambda p: p.reshape((9,)), lambda p: p[1], lambda p: 1 / p[:, 0]],
+)
+@pytest.mark.parametrize("prior", [lambda: pm.DiscreteUniform("c", 2, 4), lambda: 2 + pm.LogNormal("c")])
+def test_elements_of_mixed_probability_vectors(prior, arrange):
+    """There are as many states as rows and columns, so that a wrong axis would still fit."""
+
+    def write():
+        p = pm.Dirichlet("p", prior() * np.ones(3), shape=(3, 3))
+        pm.Multinomial("y", 10, p, observed=[[1, 4, 5], [2, 0, 8], [3, 3, 4]])
+        pm.Deterministic("arranged", arrange(p))
+
+    exact = solved(write)
+    draws = exact.draw(5000, random_seed=0).posterior["arranged"]
+    below = (draws <= exact["arranged"].median()).mean(("chain", "draw"))
+    np.testing.assert_allclose(below, 0.5, atol=0.02)

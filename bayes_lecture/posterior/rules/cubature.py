@@ -31,6 +31,11 @@ MOST_SCALARS = 20
 # A support has two ends. More jumps than that make more peaks than a search can be trusted to find.
 _MOST_JUMPS = 2
 _STARTS = 12
+_ONE_COMPONENT = ("CensoredRV", "TruncatedRV", "AutoRegressiveRV", "RandomWalkRV")
+_MONOTONE = (
+    *("add", "subtract", "negative", "multiply", "divide", "true_divide", "reciprocal", "identity"),
+    *("exp", "expm1", "log", "log1p", "sqrt", "expit", "softplus", "tanh", "erf", "erfc"),
+)
 
 
 class Cubature(Rule):
@@ -132,6 +137,8 @@ class Cubature(Rule):
 
     def maximise(self, function: NodeFunction, axes: np.ndarray, within_support: bool) -> np.ndarray:
         """A maximum at an end of the support is never reported, so the search need not tell whose end it is."""
+        if _may_hide_a_top(self.nodes.conditional.submodel, is_likelihood=not within_support):
+            return np.full(len(axes), np.nan)
         chart = Chart(self.nodes.problem, self.nodes.names)
         moving = np.isin(chart.axis_names, np.array(self.nodes.axis_names)[axes])
         draws = chart.points(self.draw(_STARTS, np.random.default_rng(0)))
@@ -191,6 +198,20 @@ def in_some_chart[T](nodes: Nodes, names: Sequence[str], solve: Callable[[Chart]
     except NotConjugate as obstacle:
         reason = str(obstacle)
     raise NotConjugate(f"{given}cubature over {needed} fails: {reason}")
+
+
+def _may_hide_a_top(submodel: Submodel, is_likelihood: bool) -> bool:
+    """Whether the highest point may lie where the posterior has no mass, and so far from every start.
+
+    A mixture has twin tops, or a spike on a single row. A likelihood with a bump in it has a top wherever that fits.
+    """
+    for variable in submodel.observed.values():
+        if variable.parameters is None and variable.op not in _ONE_COMPONENT:
+            return True
+        steps = (node for root in variable.inputs for node in root.walk() if node.kind == "elementwise")
+        if is_likelihood and any(node.unknowns and node.name not in _MONOTONE for node in steps):
+            return True
+    return False
 
 
 def _as_node(nodes: Nodes, chart: Chart, u: np.ndarray) -> np.ndarray:
