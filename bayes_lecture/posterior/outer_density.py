@@ -98,7 +98,10 @@ class OuterDensity:
         names, is_grouped = self.nodes.names, self.nodes.groups > 1
         subject = self.problem.labels(names[0]).element(failure.group) if is_grouped else " and ".join(names)
         if not isinstance(failure, NoDensity):
-            return NotIntegrable(f"for {subject}, {failure}" if is_grouped else str(failure))
+            reason = f"for {subject}, {failure}" if is_grouped else str(failure)
+            if self.problem.flat_unknowns and "improper" not in reason:
+                reason += ". Under a flat prior, that can mean that the posterior is improper"
+            return NotIntegrable(reason)
         zero = f"the model's density is zero at every value of {subject} that was tried"
         if self.formula.ties_axes:
             return NotIntegrable(f"{zero}: the data leave them no region, or one too small to find")

@@ -7,7 +7,7 @@ from .coordinates import Interval
 from .landmarks import Marks
 from .lines import OF_DEFICIT, Height, axis_directions, zoom
 from .peaks import Peaks, climb
-from .scans import Clues, Found, find_landmarks, scan, scan_around
+from .scans import Clues, Found, find_landmarks, landmarks_around, scan, scan_around
 
 _MOST_PEAKS = 40
 _MOST_LIKELIHOOD_PEAKS = 6
@@ -40,7 +40,10 @@ def search_line(
         if not len(new := heaviest[heaviest.log_masses > log_masses[heaviest.groups] + 1]):
             break
         log_masses[new.groups] = new.log_masses
-        found.append(_peaks_among(height, scan_around(interval, new, 0, _AROUND).points, clues.groups))
+        places = [scan_around(interval, new, 0, _AROUND)]
+        if len(new) == clues.groups:
+            places.append(landmarks_around(interval, clues, new))
+        found.append(_peaks_among(height, Marks.joined(places).points, clues.groups))
         peaks = Peaks.joined([peaks, found[-1].peaks])
     return Found(peaks, np.concatenate([x.points for x in found]), np.concatenate([x.heights for x in found]))
 

@@ -21,6 +21,7 @@ UNBOUNDED = 1e100
 _LEVEL = 1e-7
 # A smooth peak falls by more than this over a 64th of its width.
 _FLAT = 1e-9
+_CLOSE = np.array([-1e-3, -1e-4, 1e-4, 1e-3])
 _PRECISE = 1e-13
 # On a log scale, this far out counts as the end of the support.
 _END = 32.0
@@ -133,6 +134,11 @@ def _is_flat(objective: Objective, best: Peaks, ends: np.ndarray) -> np.ndarray:
         beside_top = best.u[:, axis, None] + best.widths[:, axis, None] * [-1 / 64, 1 / 64]
         u = np.where(np.isnan(end), beside_top, interval.position(end + (centre - end) / 64))
         is_flat |= _at(objective.height, best, axis, u).max(axis=1) >= best.heights - _FLAT
+        # Among low steps, the highest can be far narrower than the width. It is exactly level, as no smooth top is.
+        close = best.u[:, axis, None] + best.widths[:, axis, None] * _CLOSE
+        is_level = _at(objective.height, best, axis, close) == best.heights[:, None]
+        can_tell = np.spacing(np.abs(best.heights))[:, None] < _CLOSE**2 / 1000
+        is_flat |= (is_level & can_tell & np.isnan(end)).any(axis=1)
     return is_flat
 
 

@@ -15,6 +15,7 @@ MOST_LANDMARKS = 2000
 
 _LEAST_LANDMARKS = 48
 _MOST_NUMBERS = 160
+_IN_WIDTHS = np.sinh(np.linspace(-12, 12, 41))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,17 @@ def find_landmarks(
 ) -> list[Marks]:
     """In u. `ingredients_at` takes values of this axis alone, as (point, group)."""
     values = np.unique(interval.value(scan(interval, Clues(clues.numbers, clues.ingredients), [], fine=False).values))
-    found = landmarks(ingredients_at, np.tile(values[:, None], clues.groups))
+    return _in_u(interval, landmarks(ingredients_at, np.tile(values[:, None], clues.groups)))
+
+
+def landmarks_around(interval: Interval, clues: Clues, peaks: Peaks) -> Marks:
+    """In u, from a scan on the scale of each group's one peak, which may be far from the scale of the first scan."""
+    u = peaks.u.T + np.outer(_IN_WIDTHS, peaks.widths)
+    found = _in_u(interval, landmarks(clues.ingredients, interval.value(np.clip(u, *interval.reach))))
+    return thinned(found, most_landmarks(clues.groups))
+
+
+def _in_u(interval: Interval, found: list[Marks]) -> list[Marks]:
     return [Marks.joined([Marks(interval.position(x.values), x.groups)]) for x in found]
 
 

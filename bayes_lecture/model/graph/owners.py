@@ -108,4 +108,8 @@ def _conditions_in(node: Expression) -> Iterator[Expression]:
 def _where_valid(ndim: int, order: tuple[int | None, ...], value: np.ndarray, condition: np.ndarray) -> np.ndarray:
     combined = tuple(axis - ndim for axis in range(ndim) if axis not in order)
     valid = operations.transpose(order, ndim, np.all(condition, combined, keepdims=True))
+    own_axes = tuple(range(-len(order), 0))
+    if any(valid.shape[axis] not in (1, value.shape[axis]) for axis in own_axes):
+        # Its axes are not the rows', as those of a mixture's weights are not. So it is about all rows.
+        valid = valid.all(axis=own_axes, keepdims=True)
     return np.where(valid, value, -np.inf)
