@@ -81,6 +81,16 @@ class Blocks:
     def mle(self) -> dict[str, np.ndarray]:
         return {name: value for block in self for name, value in block.mle().items()}
 
+    def lacks_a_maximum(self, estimates: Estimate) -> bool:
+        """Whether some element that has rows is NaN among the `estimates` that `mle` gave."""
+        for block in self:
+            for name, prior in block.inputs.priors.items():
+                rows = sum(x.rows_behind(name) for x in block.inputs.statistics if name in x.unknowns)
+                undefined = np.isnan(estimates[name]).any(axis=tuple(range(-prior.space.whole_ndim, 0)))
+                if np.any(undefined & (rows > 0)):
+                    return True
+        return False
+
     def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> dict[str, np.ndarray]:
         return {name: value for block in self._blocks for name, value in block.draw(size, rng).items()}
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from bayes_lecture.caching import remembered
 from bayes_lecture.domains import BadValue
+from bayes_lecture.labels import first_few
 from bayes_lecture.model.graph.description import Description
 from bayes_lecture.model.problem import Problem, as_index
 from bayes_lecture.model.rows.schema import Axis
@@ -110,7 +111,7 @@ def positions(problem: Problem, axis: Axis, subject: str, codes: np.ndarray, lab
     present = problem.index(str(axis.dim))
     found = find(labels, among=present)
     if np.any(found < 0):
-        shown = ", ".join(map(repr, present[:8].tolist())) + (", ..." if len(present) > 8 else "")
+        shown = first_few(map(repr, present[:8].tolist()), len(present), most=8)
         _require_all(subject, f"one of the labels of {axis.dim} ({shown})", codes, labels, found >= 0)
     return found[codes]
 

@@ -56,16 +56,7 @@ def maximum_likelihood(part: Part) -> Estimate:
 
 def _tells_apart(blocks: Blocks) -> bool:
     """Whether the likelihood has a single maximum in every inner element that it involves."""
-    for block in blocks:
-        if block.hides_its_mle():
-            return False
-        estimates = block.mle()
-        for name, prior in block.inputs.priors.items():
-            rows = sum(x.rows_behind(name) for x in block.inputs.statistics if name in x.unknowns)
-            undefined = np.isnan(estimates[name]).reshape((*prior.space.batch_shape, -1)).any(axis=-1)
-            if np.any(undefined & (rows > 0)):
-                return False
-    return True
+    return not (any(block.hides_its_mle() for block in blocks) or blocks.lacks_a_maximum(blocks.mle()))
 
 
 def _completed(part: Part, x: np.ndarray, estimate: Callable[[Blocks], Estimate]) -> Estimate:

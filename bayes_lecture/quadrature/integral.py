@@ -14,7 +14,7 @@ from .peaks import Peaks
 from .plane_search import along_ridge
 from .refinement import first_grid, refined, with_jumps
 from .scans import Clues
-from .search import LogDensity, height_of, search
+from .search import LogDensity, density_in_u, height_of, search
 from .witnesses import overlooked
 
 # A peak whose mass is this far below the largest, in logs, cannot matter.
@@ -80,8 +80,7 @@ class Integral:
 
     def height(self, points: np.ndarray) -> np.ndarray:
         """The log density in u."""
-        slopes = sum(interval.log_slope(points[:, axis]) for axis, interval in enumerate(self.intervals))
-        return height_of(self.integrand.log_density, self.intervals, points) + slopes
+        return density_in_u(self.integrand.log_density, self.intervals, points)
 
     def _require_no_rounding(self, pairs: cliffs.Pairs) -> None:
         for *x, group in cliffs.unexplained(self.height, self.intervals, self.main, pairs, self.integrand.explains)[:1]:

@@ -22,6 +22,8 @@ _LEVEL = 1e-7
 # A smooth peak falls by more than this over a 64th of its width.
 _FLAT = 1e-9
 _CLOSE = np.array([-1e-3, -1e-4, 1e-4, 1e-3])
+# A height this large is infinite, or rounding has left it no units.
+_ROUNDED = 1e15
 _PRECISE = 1e-13
 # On a log scale, this far out counts as the end of the support.
 _END = 32.0
@@ -64,7 +66,7 @@ def maximise(objective: Objective) -> np.ndarray:
         return nowhere
     rough = _rough_peaks(objective)
     top = rough.highest()
-    has_none |= ~(np.abs(top.heights) < UNBOUNDED) | _ends(objective, top, level=-1.0)[1]
+    has_none |= ~(np.abs(top.heights) < _ROUNDED) | _ends(objective, top, level=-1.0)[1]
     if has_none.all():
         return nowhere
 

@@ -74,7 +74,10 @@ def scan(interval: Interval, clues: Clues, marks: list[Marks], fine: bool) -> Ma
     # With many groups, most of the numbers are other groups'.
     most_numbers = max(_MOST_NUMBERS // clues.groups, 8) if fine else 8
     numbers = thinned([Marks.shared(interval.position(clues.numbers), 1)], most_numbers)
-    shared = Marks.shared(np.concatenate([_ladder(interval, fine), numbers.values]), clues.groups)
+    # A support may begin just past the model's largest number, and that past the ladder's end.
+    ends = np.concatenate([numbers.values[:1], numbers.values[-1:]])
+    beyond = ends + np.sign(ends) if interval.bounded else 2 * ends
+    shared = Marks.shared(np.concatenate([_ladder(interval, fine), numbers.values, beyond]), clues.groups)
     own = thinned(marks, most_landmarks(clues.groups) if fine else 6)
 
     # The edges of a small support are landmarks, and its inside lies between them.

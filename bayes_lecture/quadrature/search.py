@@ -42,3 +42,9 @@ def height_of(function: LogDensity, intervals: tuple[Interval, ...], points: np.
         with np.errstate(all="ignore"):
             heights[inside] = function(values(intervals, points[inside]))
     return np.where(heights < np.inf, heights, -np.inf)
+
+
+def density_in_u(function: LogDensity, intervals: tuple[Interval, ...], points: np.ndarray) -> np.ndarray:
+    """As `height_of`, with the Jacobian that keeps the integral as it is."""
+    slopes = sum(interval.log_slope(points[:, axis]) for axis, interval in enumerate(intervals))
+    return height_of(function, intervals, points) + slopes

@@ -84,10 +84,11 @@ def judge(case, answers):
 
     sds = np.array([fine.std(k) for k in range(len(case.axes))])
     likeliest = coarse.highest_point(log_likelihood(*np.ix_(*coarse.nodes)))
+    top = fine.highest_point(fine.heights)
     answered = [
         not np.isnan([answers.means, answers.sds]).any(),
-        _compare_estimate("the MAP", answers.map, log_joint, fine.highest_point(fine.heights), sds, case),
-        _compare_estimate("the MLE", answers.mle, log_likelihood, likeliest, sds, case),
+        _compare_estimate("the MAP", answers.map, log_joint, top, top, sds, case),
+        _compare_estimate("the MLE", answers.mle, log_likelihood, likeliest, top, sds, case),
         *(_compare_mode(name, k, answers.modes[k], coarse) for k, name in enumerate(case.axes)),
     ]
     return Outcome.SOLVED if all(answered) else Outcome.REFUSED
@@ -115,7 +116,7 @@ def _compare_marginal(name, k, answers, coarse, fine):
     _compare(f"the mass below an end of {name}'s interval", claimed, coarse.cdf(k, ends), fine.cdf(k, ends), CDF)
 
 
-def _compare_estimate(what, estimate, log_density, rival, sds, case):
+def _compare_estimate(what, estimate, log_density, rival, centre, sds, case):
     """False if the library declined to give an estimate that seems to exist."""
     if np.isnan(estimate).any():
         return not has_clear_peak(log_density, rival, sds)
@@ -126,7 +127,9 @@ def _compare_estimate(what, estimate, log_density, rival, sds, case):
         inside = [(axis.lower <= x) & (x <= axis.upper) for axis, x in zip(case.axes.values(), point, strict=True)]
         return np.where(np.all(inside, axis=0), log_density(*point), -np.inf)
 
-    assert not is_level(within_supports, estimate, sds), f"{what} is {estimate}, but is not unique"
+    # A likelihood's peak that lies thousands of sds from the posterior has a scale of its own.
+    scales = np.maximum(sds, np.abs(estimate - centre) / 1000)
+    assert not is_level(within_supports, estimate, scales), f"{what} is {estimate}, but is not unique"
     return True
 
 

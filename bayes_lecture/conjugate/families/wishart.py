@@ -14,7 +14,7 @@ from bayes_lecture.conjugate.factors import Dense, is_dependent
 from bayes_lecture.conjugate.statistics import Scatter, Statistic
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.conjugate.statistics.scatter import inverse_of_unknown, whole_vectors
-from bayes_lecture.conjugate.statistics.triangular import triangularise
+from bayes_lecture.conjugate.statistics.triangular import triangularise, with_positive_diagonal
 from bayes_lecture.conjugate.target import Target, from_entries
 from bayes_lecture.distributions import Distribution, InverseWishart, MvStudentT, Wishart
 from bayes_lecture.distributions.special import Values
@@ -367,6 +367,4 @@ def _lenient_cholesky(matrix: np.ndarray) -> np.ndarray:
     """The lower factor by way of the eigenvalues, which survives a matrix that rounding has made singular."""
     values, vectors = np.linalg.eigh(matrix)
     root = vectors * np.sqrt(np.maximum(values, 0))[..., None, :]
-    upper = np.linalg.qr(root.mT, mode="r")
-    signs = np.where(np.diagonal(upper, axis1=-2, axis2=-1) < 0, -1.0, 1.0)
-    return upper.mT * signs[..., None, :]
+    return with_positive_diagonal(np.linalg.qr(root.mT, mode="r")).mT

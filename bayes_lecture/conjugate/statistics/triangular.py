@@ -24,7 +24,7 @@ def triangularise(columns: np.ndarray, groups: np.ndarray | None, count: int = 1
         return _gram_schmidt(np.ascontiguousarray(columns), groups, count, width)
     if groups is None and (width >= _WIDE or not nodes):
         factors = [_one_factor(columns.T[node]) for node in np.ndindex(*nodes)]
-        return _with_positive_diagonal(np.reshape(factors, (*nodes, 1, width, width)))
+        return with_positive_diagonal(np.reshape(factors, (*nodes, 1, width, width)))
     return _householder(columns.T, np.zeros(rows, int) if groups is None else groups, count, width)
 
 
@@ -41,7 +41,7 @@ def eliminate(columns: np.ndarray, groups: np.ndarray, count: int, pivots: int) 
     return factors[..., :pivots, :], below.reshape((*nodes, count * below.shape[-2], width - pivots)).T
 
 
-def _with_positive_diagonal(factors: np.ndarray) -> np.ndarray:
+def with_positive_diagonal(factors: np.ndarray) -> np.ndarray:
     factors *= np.where(np.diagonal(factors, axis1=-2, axis2=-1) < 0, -1.0, 1.0)[..., None]
     return factors
 
@@ -101,4 +101,4 @@ def _householder(matrix: np.ndarray, groups: np.ndarray, count: int, least_rows:
         rows = matrix[..., order[np.minimum(starts[members, None] + steps, len(order) - 1)], :]
         rows[..., steps >= heights[members, None], :] = 0
         factors[..., members, : len(steps), :] = np.linalg.qr(rows, mode="r")
-    return _with_positive_diagonal(factors)
+    return with_positive_diagonal(factors)

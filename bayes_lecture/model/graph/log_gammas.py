@@ -89,9 +89,7 @@ def _combined(coefficients: list[float], *values: np.ndarray) -> np.ndarray:
 def _padded(node: Expression, ndim: int) -> Expression:
     if node.ndim == ndim:
         return node
-    order = (*(None,) * (ndim - node.ndim), *range(node.ndim))
-    compute = partial(operations.transpose, order, node.ndim)
-    return Expression("transpose", "a transpose", ndim, compute, (node,), (order,), vectorised=True)
+    return operations.transposed(node, (*(None,) * (ndim - node.ndim), *range(node.ndim)))
 
 
 def _log_rising(a: np.ndarray, k: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from scipy import sparse, special
 from bayes_lecture.distributions.matrices import diagonal, solve_lower
 from bayes_lecture.errors import NoExactSolution
 
-from .expression import MIXED
+from .expression import MIXED, Expression
 
 type Follows = tuple[tuple[int | None, ...], ...]
 
@@ -92,6 +92,11 @@ def transpose(order: tuple[int | None, ...], ndim: int, x: np.ndarray) -> np.nda
     dropped = [axis for axis in range(len(lead), x.ndim) if axis not in kept]
     shape = [1 if axis is None else x.shape[axis + len(lead)] for axis in order]
     return x.transpose(lead + kept + dropped).reshape((*x.shape[: len(lead)], *shape))
+
+
+def transposed(x: Expression, order: tuple[int | None, ...]) -> Expression:
+    compute = partial(transpose, order, x.ndim)
+    return Expression("transpose", "a transpose", len(order), compute, (x,), (order,), vectorised=True)
 
 
 def index(layout: tuple[int | slice, ...], x: np.ndarray, *indices: np.ndarray) -> np.ndarray:

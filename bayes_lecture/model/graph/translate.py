@@ -124,7 +124,7 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
     match _class_name(op):
         case "DimShuffle":
             order = tuple(None if axis == "x" else axis for axis in op.new_order)
-            return _transposed(inputs[0], order)
+            return operations.transposed(inputs[0], order)
         case "Subtensor" | "AdvancedSubtensor":
             compute = partial(operations.index, op.idx_list)
             axes = {entry + 1: axis for axis, entry in enumerate(op.idx_list) if not isinstance(entry, slice)}
@@ -164,11 +164,6 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
     return None
 
 
-def _transposed(x: Expression, order: tuple[int | None, ...]) -> Expression:
-    compute = partial(operations.transpose, order, x.ndim)
-    return Expression("transpose", "a transpose", len(order), compute, (x,), (order,), vectorised=True)
-
-
 def _product(left: Expression, right: Expression) -> Expression:
     *batch, row, column = range(left.ndim)
     follows = (*batch, row, None), (*batch, None, column)
@@ -178,5 +173,5 @@ def _product(left: Expression, right: Expression) -> Expression:
 def _product_with_vector(left: Expression, right: Expression) -> Expression:
     """PyTensor turns the vector into a matrix itself, unless the other side is sparse."""
     if right.ndim == 1:
-        return _transposed(_product(left, _transposed(right, (0, None))), (0,))
-    return _transposed(_product(_transposed(left, (None, 0)), right), (1,))
+        return operations.transposed(_product(left, operations.transposed(right, (0, None))), (0,))
+    return operations.transposed(_product(operations.transposed(left, (None, 0)), right), (1,))

@@ -194,7 +194,7 @@ def _needs(proof: RowProof, readers: dict[str, frozenset[Read]]) -> Needs:
         built_in=_built_in(problem, variable),
         outdated=tuple(proof.outdated_deterministics()),
         ndim=len(proof.shape),
-        categories=_categories(problem, variable),
+        categories=categories_axis(problem, variable),
     )
 
 
@@ -218,7 +218,7 @@ def _built_in(problem: Problem, variable: Variable) -> frozenset[str]:
     return frozenset(name for name, other in observed if other.value.kind != "data" and other.value in nodes)
 
 
-def _categories(problem: Problem, variable: Variable) -> Axis | None:
+def categories_axis(problem: Problem, variable: Variable) -> Axis | None:
     if law_of(variable) is not laws.CATEGORICAL:
         return None
     [probabilities] = variable.inputs

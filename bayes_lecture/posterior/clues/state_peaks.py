@@ -4,6 +4,8 @@ The log density of one state alone still shows its peak from afar. So a state th
 climbed by itself, with its number where a point has its group.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import special
 
@@ -12,7 +14,7 @@ from bayes_lecture.posterior.sums.joint import JointConditional
 from bayes_lecture.quadrature import by_group
 from bayes_lecture.quadrature.integral import Integral
 from bayes_lecture.quadrature.peaks import climb
-from bayes_lecture.quadrature.search import height_of
+from bayes_lecture.quadrature.search import density_in_u
 
 # No node holds this share of a state whose peak is resolved.
 _MOST_IN_A_NODE = np.log(0.2)
@@ -36,10 +38,7 @@ def missed_peaks(nodes: Nodes, integral: Integral, least_share: float) -> np.nda
         x, states = points[:, :-1], by_group.groups_of(points)
         return log_product(nodes.log_prior(x), conditional.log_weight_of(nodes.point(x), states))
 
-    def height(points: np.ndarray) -> np.ndarray:
-        slopes = sum(interval.log_slope(points[:, axis]) for axis, interval in enumerate(integral.intervals))
-        return height_of(log_density, integral.intervals, points) + slopes
-
+    height = partial(density_in_u, log_density, integral.intervals)
     starts = integral.grid.node_points.reshape(-1, none.shape[1])[best_node[unresolved], :-1]
     peaks = climb(height, by_group.points(starts, unresolved))
     shares = peaks.log_masses - integral.log_total

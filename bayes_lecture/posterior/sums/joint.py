@@ -257,7 +257,7 @@ class JointSum(Sum):
     def _peak_likelihoods(self) -> np.ndarray:
         def height(piece: Slice) -> np.ndarray:
             blocks, estimates = piece.blocks, piece.blocks.mle()
-            if _lacks_a_maximum(blocks, estimates):
+            if blocks.lacks_a_maximum(estimates):
                 return np.array(np.nan)
             # An element without rows has no estimate, and needs none.
             point = {**blocks.fixed, **{name: np.nan_to_num(x) for name, x in estimates.items()}}
@@ -370,14 +370,3 @@ def _common(values: np.ndarray) -> np.ndarray:
     """What is the same all along a first axis, and NaN elsewhere."""
     agrees = np.isclose(values, values[0], rtol=1e-9 * (values.dtype.kind == "f"), atol=0).all(axis=0)
     return values[0, ...] if agrees.all() else np.where(agrees, values[0], np.nan)
-
-
-def _lacks_a_maximum(blocks: Blocks, estimates: Estimate) -> bool:
-    """Whether some element that has rows has no estimate."""
-    for block in blocks:
-        for name, prior in block.inputs.priors.items():
-            rows = sum(x.rows_behind(name) for x in block.inputs.statistics if name in x.unknowns)
-            undefined = np.isnan(estimates[name]).any(axis=tuple(range(-prior.space.whole_ndim, 0)))
-            if np.any(undefined & (rows > 0)):
-                return True
-    return False
