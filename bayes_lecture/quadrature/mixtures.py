@@ -54,14 +54,28 @@ class _Components(NodeMixture):
     @cached_property
     def _is_garbled(self) -> np.ndarray:
         """As (layer, element): where a node is so far out that the parameters mean nothing."""
-        is_vast = np.zeros(self.flat.shape, bool)
+        is_vast, is_tiny = np.zeros((2, *self.flat.shape), bool)
 
         def note(parameter: np.ndarray) -> np.ndarray:
-            is_vast[...] |= ~(np.abs(parameter) < _VAST).all(axis=tuple(range(2, parameter.ndim)))
+            sizes, own_axes = np.abs(parameter), tuple(range(2, parameter.ndim))
+            typical = sizes[self.elements.densest, np.arange(sizes.shape[1])]
+            is_vast[...] |= ~(sizes < _VAST).all(axis=own_axes)
+            is_tiny[...] |= (sizes < typical / _VAST).any(axis=own_axes)
             return parameter
 
         self.flat.map_parameters(note)
-        return is_vast & (self.layers.weights < WEIGHTLESS)[:, self.elements.groups]
+        weights = self.layers.weights[:, self.elements.groups]
+        is_weightless = weights < WEIGHTLESS
+        if np.any(is_tiny & is_weightless):
+            is_vast |= is_tiny & self._fades(weights, is_weightless)
+        return is_vast & is_weightless
+
+    @np.errstate(all="ignore")
+    def _fades(self, weights: np.ndarray, is_weightless: np.ndarray) -> np.ndarray:
+        """For each element: whether its second moment has ended before a vanishing rate makes it overflow."""
+        squares = self.flat.mean() ** 2 + self.flat.var()
+        shares = np.where(np.isfinite(squares), weights * squares, 0)
+        return shares.max(axis=0, where=is_weightless, initial=0) < 1e-15 * shares.sum(axis=0)
 
     def _at_nodes(self, values: Values) -> np.ndarray:
         """From (layer, element) to (node, slot). The densest node's value stands in for a garbled one."""

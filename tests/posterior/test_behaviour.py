@@ -190,3 +190,17 @@ def test_a_column_of_probability_vectors_with_a_learned_prior():
         pm.Deterministic("first", p[:, 0])
     exact = bl.solve(model)
     np.testing.assert_allclose(exact["first"].mean(), exact["p"].mean()[:, 0], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "has_variance"), [(8, True), (2, False)])
+def test_a_predictive_moment_where_a_rate_underflows(rows, has_variance):
+    """Under a flat prior on its log, the rate is Gamma(rows, total), and a new row is Lomax."""
+    y = np.linspace(0.5, 3, rows)
+    with pm.Model() as model:
+        pm.Exponential("y", pm.math.exp(pm.Normal("log_rate", 0, 1e6)), observed=y)
+    predictive, lomax = bl.solve(model).predictive("y"), stats.lomax(rows, scale=y.sum())
+    assert predictive.mean() == pytest.approx(lomax.mean(), rel=1e-5)
+    if has_variance:
+        assert predictive.std() == pytest.approx(lomax.std(), rel=1e-5)
+    else:
+        assert not predictive.std() < 1000
