@@ -39,7 +39,7 @@ class Transformed(Continuous):
         # Clipped, because rounding can carry the edge of Y's support just outside X's.
         x = np.clip(self._inverse(y), *self.base._support())
         log_density = self._log_density_from(x)
-        at_edge = np.isnan(log_density) & ((x == 0) | np.isinf(x))
+        at_edge = ~(log_density < np.inf) & ((x == 0) | np.isinf(x))
         return np.where(at_edge, self._limit_at(x), log_density) if at_edge.any() else log_density
 
     def _log_density_from(self, x: Values) -> Values:
@@ -47,10 +47,9 @@ class Transformed(Continuous):
 
     def _limit_at(self, edge: Values) -> Values:
         """At x = 0 or ±inf the density may be 0 / 0. It is a power of x there, so two points tell."""
-        near, nearer = (
-            self._log_density_from(np.where(edge == 0, 1 / far, np.sign(edge) * far)) for far in (1e50, 1e100)
-        )
-        has_settled = np.abs(nearer - near) < 1e-9
+        points, tolerance = self.base._approach(edge)
+        near, nearer = map(self._log_density_from, points)
+        has_settled = np.abs(nearer - near) < tolerance
         return np.where(has_settled, near, np.where(nearer > near, np.inf, -np.inf))
 
     def _cdf(self, y: Values) -> Values:

@@ -43,6 +43,10 @@ class Indexed:
     def _sf(self, x: Values) -> np.ndarray:
         return self._apply("sf", x)
 
+    def _approach(self, edge: Values) -> tuple[list[Values], float]:
+        """An integral knows the density only where there is some mass."""
+        return [self._apply("ppf", np.where(edge <= 0, tail, 1 - tail)) for tail in (1e-4, 1e-6)], 0.02
+
     def _mean(self) -> np.ndarray:
         return _explained(self._pick(self._source.moments[0]))
 

@@ -204,3 +204,15 @@ def test_a_predictive_moment_where_a_rate_underflows(rows, has_variance):
         assert predictive.std() == pytest.approx(lomax.std(), rel=1e-5)
     else:
         assert not predictive.std() < 1000
+
+
+@pytest.mark.parametrize(("count", "at_zero"), [(28, 0), (0, np.inf)])
+def test_the_square_of_an_integrated_unknown_at_zero(count, at_zero):
+    with pm.Model() as model:
+        rate = pm.HalfNormal("rate", 3)
+        pm.Poisson("y", 8 * rate, observed=count)
+        pm.Deterministic("square", rate**2)
+    square = bl.solve(model)["square"]
+    # The density of the square is rate^(count − 1) × exp(−8 rate − rate² / 18).
+    top = np.roots([1 / 9, 8, -max(count - 1, 0)]).max()
+    assert (square.pdf(0), square.mode()) == (at_zero, pytest.approx(top**2, rel=1e-3))
