@@ -98,6 +98,11 @@ def landmarks(ingredients_at: Callable[[np.ndarray], list[Ingredient]], scan: np
     return list(found)
 
 
+def has_bends(ingredients: list[Ingredient], scan: np.ndarray) -> bool:
+    """Whether some landmark lies on a curve that is not straight, so that another scan could find it elsewhere."""
+    return any(len(_landmarks_of(ingredient, scan)[1].values) for ingredient in ingredients)
+
+
 def _around(marks: Marks, scan: np.ndarray) -> np.ndarray:
     """The marks and some values beside them, as (point, group)."""
     places = by_group.table(marks.values, marks.groups, padding=scan[0])

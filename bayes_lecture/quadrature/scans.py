@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .coordinates import Interval
-from .landmarks import Ingredient, Marks, landmarks, thinned
+from .landmarks import Ingredient, Marks, has_bends, landmarks, thinned
 from .peaks import Peaks
 
 MOST_LANDMARKS = 2000
@@ -61,7 +61,10 @@ def find_landmarks(
 def landmarks_around(interval: Interval, clues: Clues, peaks: Peaks) -> Marks:
     """In u, from a scan on the scale of each group's one peak, which may be far from the scale of the first scan."""
     u = peaks.u.T + np.outer(_IN_WIDTHS, peaks.widths)
-    found = _in_u(interval, landmarks(clues.ingredients, interval.value(np.clip(u, *interval.reach))))
+    values = interval.value(np.clip(u, *interval.reach))
+    if not has_bends(clues.ingredients(values), values):
+        return Marks.joined([])
+    found = _in_u(interval, landmarks(clues.ingredients, values))
     return thinned(found, most_landmarks(clues.groups))
 
 
