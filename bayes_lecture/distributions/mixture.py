@@ -30,6 +30,7 @@ _QUANTILES = np.concatenate([[0], special.expit(np.linspace(-8, 8, 33)), [1]])
 _MOST_PEAKS = 24
 # Log densities closer than this are level.
 _LEVEL = 1e-10
+TOO_FAR_OUT = "This value lies too far in the mixture's tail for its log density. Try score()."
 LEAST_WEIGHT = 1e-300
 """A weight that is no more than this may have underflowed."""
 
@@ -60,7 +61,7 @@ class Mixed(Univariate):
         heights = self.components._log_density_anywhere(self.components._ppf_anywhere(np.array(0.5)))
         height = 0.0 if self.discrete else np.nanmax(heights, axis=-1)
         if np.any(np.isfinite(log_density) & (log_density < np.log(1e6 * lost) + height)):
-            raise NoExactSolution("This value lies too far in the mixture's tail for its log density. Try score().")
+            raise NoExactSolution(TOO_FAR_OUT)
         return log_density
 
     def _picked(self, index: np.ndarray | slice | int) -> Univariate:

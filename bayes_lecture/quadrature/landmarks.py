@@ -87,7 +87,8 @@ def landmarks(ingredients_at: Callable[[np.ndarray], list[Ingredient]], scan: np
     """
     known, earlier = ingredients_at(scan), np.zeros(0)
     for _ in range(_MOST_ROUNDS):
-        found, doubtful = zip(*(_landmarks_of(x, scan) for x in known), strict=True) if known else ((), ())
+        of_each = [_landmarks_of(ingredient, scan) for ingredient in known]
+        found, doubtful = [marks for marks, _ in of_each], [marks for _, marks in of_each]
         some, bent = thinned(found, _ZOOMED_AT_ONCE), thinned(doubtful, _REFINED_AT_ONCE)
         has_settled = len(some.values) == len(earlier) and np.allclose(some.values, earlier, rtol=1e-10, atol=0)
         if (has_settled or not len(some.values)) and not len(bent.values):
@@ -95,7 +96,7 @@ def landmarks(ingredients_at: Callable[[np.ndarray], list[Ingredient]], scan: np
         more = np.concatenate([_around(some, scan), by_group.table(bent.values, bent.groups, padding=scan[0])])
         scan, known = _in_order(np.concatenate([scan, more]), joined([known, ingredients_at(more)]))
         earlier = some.values
-    return list(found)
+    return found
 
 
 def has_bends(ingredients: list[Ingredient], scan: np.ndarray) -> bool:

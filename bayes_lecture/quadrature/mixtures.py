@@ -18,7 +18,7 @@ from bayes_lecture.distributions import (
     Univariate,
     parametrised,
 )
-from bayes_lecture.distributions.mixture import mixed
+from bayes_lecture.distributions.mixture import TOO_FAR_OUT, mixed
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
 
@@ -42,12 +42,12 @@ class _Components(NodeMixture):
     def __init__(self, grid: Grid, components_at: ComponentsAt, groups: np.ndarray) -> None:
         self.grid, self.layers = grid, Layers(grid)
         whole = components_at(self.layers.x)
-        rows_shape, shaped = whole.batch_shape[1:], whole.elementwise()
+        row_ndim, shaped = len(whole.batch_shape) - 1, whole.elementwise()
         assert isinstance(shaped, Univariate)
         self.shape, rank = shaped.shape[1:], len(shaped.shape)
         flat = shaped.map_parameters(lambda x: x.reshape((len(x), math.prod(self.shape), *x.shape[rank:])))
         # A vector's elements are all in its own group.
-        by_row = groups if groups.ndim > len(rows_shape) else np.expand_dims(groups, tuple(range(-whole.event_ndim, 0)))
+        by_row = groups if groups.ndim > row_ndim else np.expand_dims(groups, tuple(range(-whole.event_ndim, 0)))
         self.elements = Elements(self.layers, np.broadcast_to(by_row, self.shape).ravel())
         super().__init__(flat, self.layers.weights, self.elements.groups)
 
@@ -147,7 +147,7 @@ class Mixture(Indexed, Continuous):
         values, elements = np.broadcast_arrays(np.asarray(x, float), np.asarray(self.element, int))
         with np.errstate(all="ignore"):
             if self._source.is_far_out(values.ravel(), elements.ravel()):
-                raise NoExactSolution("This value lies too far in the mixture's tail for its log density. Try score().")
+                raise NoExactSolution(TOO_FAR_OUT)
         return self.log_density(x)
 
     def _ppf(self, q: Values) -> np.ndarray:
