@@ -5,7 +5,8 @@ A support's edge is such a place. So is a value that has rounded onto its bound,
 
 import numpy as np
 
-from .climbing import Climbers
+from bayes_lecture.quadrature.climbing import Climbers
+
 from .target import Target, Untrusted
 
 # A density this far below its peak, in logs, would not matter if it went on as it was going.

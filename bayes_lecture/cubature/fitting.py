@@ -3,7 +3,8 @@
 import numpy as np
 import scipy  # Its packages are slow to import, and load on first use.
 
-from .climbing import Climbers
+from bayes_lecture.quadrature.climbing import Climbers
+
 from .proposal import Normals, Proposal
 from .sample import Sample
 from .target import Target, Untrusted

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_lecture.quadrature.climbing import Climbers, climb
+
 from .cliffs import require_no_false_cliff
-from .climbing import Climbers, climb
 from .fitting import fitted, improved
 from .proposal import Normals, Proposal
 from .sample import Sample, Sampler

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .climbing import Climbers, climb
-from .target import Height, at_points
+from bayes_lecture.quadrature.climbing import Climbers, at_points, climb
+
+from .target import Height
 
 # Heights closer than this are level.
 _LEVEL = 1e-6

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from .climbing import Climbers
+from bayes_lecture.quadrature.climbing import Climbers
 
 SLOTS = 256
 """Each component gets a whole number of these equal parts of the cube, and so a balanced set of Sobol points."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .climbing import Climbers, axis_widths, climb
-from .target import Height, Target, Untrusted, at_points
+from bayes_lecture.quadrature.climbing import Climbers, at_points, axis_widths, climb
+
+from .target import Height, Target, Untrusted
 
 NEGLIGIBLE = 16.0
 """A peak with this much less log mass than the heaviest needs no nodes of its own."""

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .climbing import Climbers, axis_widths, climb
-from .target import Target, at_points
+from bayes_lecture.quadrature.climbing import Climbers, at_points, axis_widths, climb
+
+from .target import Target
 
 _FIRST_SDS = 3.0
 _FURTHEST_SDS = 1e6

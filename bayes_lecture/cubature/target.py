@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_lecture.quadrature.climbing import at_points
 from bayes_lecture.quadrature.lines import Height
 
 
@@ -54,13 +55,3 @@ class Target:
         if (possible := heights > -np.inf).any():
             heights[possible] += at_points(self.log_likelihood, u[possible])
         return heights
-
-
-@np.errstate(all="ignore")
-def at_points(height: Height, u: np.ndarray) -> np.ndarray:
-    """A log density at points with any leading axes. What is not finite becomes −∞."""
-    points = u.reshape(-1, u.shape[-1])
-    heights = np.full(len(points), -np.inf)
-    if (valid := np.isfinite(points).all(axis=1)).any():
-        heights[valid] = height(points[valid])
-    return np.where(np.isfinite(heights), heights, -np.inf).reshape(u.shape[:-1])

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .target import Height, at_points
+from .lines import Height
 
 # Multiples of Newton's step that are tried together.
 _STRIDES = np.array([1 / 1024, 1 / 128, 1 / 16, 1 / 4, 1 / 2, 1, 2, 4, 16])
@@ -13,6 +13,16 @@ _MOST_GROWTH, _MOST_SHRINKAGE = 8.0, 100.0
 # A longer step along a logarithm could land where rounding makes false peaks.
 _LONGEST_LOG_STEP = 4.0
 _MOST_STALLS = 6
+
+
+@np.errstate(all="ignore")
+def at_points(height: Height, u: np.ndarray) -> np.ndarray:
+    """A log density at points with any leading axes. What is not finite becomes −∞."""
+    points = u.reshape(-1, u.shape[-1])
+    heights = np.full(len(points), -np.inf)
+    if (valid := np.isfinite(points).all(axis=1)).any():
+        heights[valid] = height(points[valid])
+    return np.where(np.isfinite(heights), heights, -np.inf).reshape(u.shape[:-1])
 
 
 @dataclass
