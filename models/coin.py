@@ -7,7 +7,8 @@ the prior, θ^(α−1) (1 − θ)^(β−1) / B(α, β), which makes the posterio
 
     MLE  h / N        MAP  (h + α − 1) / (N + α + β − 2)        mean  (h + α) / (N + α + β)
 
-The prior acts as α + β imaginary flips. The default, Beta(1, 1), is flat.
+The prior acts as α + β imaginary flips. The default, Beta(1, 1), is flat. Haldane's Beta(0, 0) has no imaginary
+flips, so its posterior mean is the MLE. It is improper: it has no evidence, and needs a success and a failure.
 
 Pooled groups draw their θ from one Beta, whose mean m and strength A are learned from them all. A is a number of
 imaginary flips, and its prior puts 95% between 1 and 400:
@@ -20,10 +21,12 @@ from collections.abc import Hashable
 import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
+from pymc.distributions.transforms import logodds
+from pytensor.tensor import TensorVariable
 
 from bayes_lecture.arguments import Column
 from bayes_lecture.data.outcomes import read_outcomes
-from bayes_lecture.domains import BINARY, COUNT, POSITIVE, require
+from bayes_lecture.domains import BINARY, COUNT, NON_NEGATIVE, POSITIVE, require
 
 from ._groups import Groups, Hyperparameter
 from ._inputs import column, per_row
@@ -48,7 +51,7 @@ def model(
         0s and 1s; a known pair of labels, such as W and L, H and T, or Yes and No; or numbers of successes out of
         `trials`. A string is read letter by letter.
     alpha, beta : float, default 1
-        The prior's imaginary successes and failures.
+        The prior's imaginary successes and failures. With either at 0 it is improper.
     trials : int or array_like, optional
         The number of flips behind every row, or behind each.
     by : array_like of labels, or DataFrame, optional
@@ -80,23 +83,34 @@ def model(
     y = column(numbers, BINARY if trials is None else COUNT)
     groups = Groups.of(by, len(y), data=data, trials=trials)
     of_prior = groups.shared() if pooled else groups
-    alpha = of_prior.prior("alpha", alpha, POSITIVE)
-    beta = of_prior.prior("beta", beta, POSITIVE)
+    a = of_prior.prior("alpha", alpha, POSITIVE if pooled else NON_NEGATIVE)
+    b = of_prior.prior("beta", beta, POSITIVE if pooled else NON_NEGATIVE)
     if trials is not None:
         trials = per_row("trials", trials, len(y), COUNT)
         require("y", "at most the number of trials", y, np.asarray(y <= trials))
 
     with pm.Model(coords=groups.coords | outcomes, model=None) as coin:
         if pooled:
-            overall = pm.Beta("overall", alpha, beta)
+            overall = pm.Beta("overall", a, b)
             strength = pm.LogNormal("strength", 3, 1.5)
-            alpha, beta = strength * overall, strength * (1 - overall)
-        theta = pm.Beta("theta", alpha, beta, dims=groups.dims())
+            a, b = strength * overall, strength * (1 - overall)
+        if pooled or (np.all(a) and np.all(b)):
+            theta = pm.Beta("theta", a, b, dims=groups.dims())
+        else:
+            theta = _improper_theta(a, b, groups)
         if trials is None:
             pm.Bernoulli("y", groups.of_rows(theta), observed=y)
         else:
             pm.Binomial("y", pm.Data("trials", trials), groups.of_rows(theta), observed=y)
     return coin
+
+
+def _improper_theta(alpha: np.ndarray, beta: np.ndarray, groups: Groups) -> TensorVariable:
+    """θ^(α−1) (1 − θ)^(β−1), which has no constant B(α, β) once α or β is 0."""
+    # The transform makes this flat between 0 and 1, and not over all numbers.
+    theta = pm.Flat("theta", dims=groups.dims(), default_transform=logodds, initval=np.full(groups.shape, 0.5))
+    pm.Potential("powers", (alpha - 1) * pm.math.log(theta) + (beta - 1) * pm.math.log(1 - theta))
+    return theta
 
 
 def example() -> pm.Model:

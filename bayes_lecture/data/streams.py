@@ -15,15 +15,32 @@ from bayes_lecture.conjugate.statistics import Statistic
 from bayes_lecture.domains import BadValue
 from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.model.rows.schema import schema_of
-from bayes_lecture.tables import DEFAULT_READING, Batch, Reading, Table, is_partitioned, open_table, reduce_partitions
+from bayes_lecture.tables import (
+    DEFAULT_READING,
+    Batch,
+    Reading,
+    Table,
+    is_partitioned,
+    joined,
+    open_table,
+    reduce_partitions,
+)
 
 from . import groups
 from .fingerprint import Fingerprint
-from .keywords import label_axis, resolve
+from .keywords import INDEX_OF_LABELS, label_axis, resolve
 from .new_rows import add_rows
 from .pairing import require_one_for_all_rows, require_order_of_elements, rows_are_elements
 from .reduced import ReducedModel
-from .table_columns import Columns, column_kinds, label_columns, likely_columns, match_columns, names_of
+from .table_columns import (
+    Columns,
+    column_kinds,
+    label_columns,
+    labels_by_column,
+    likely_columns,
+    match_columns,
+    names_of,
+)
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
@@ -78,7 +95,8 @@ def add_table(
     earlier, new = add_batches(reduced, batches, columns, shared, on_rows)
     for column in from_file:
         if column.is_text:
-            column.spellings.refuse_look_alikes(new.problem.index(column.dim))
+            seen = labels_by_column(new.problem.index(column.dim), column.columns)
+            column.spellings.refuse_look_alikes(seen[column.name])
     return earlier, new
 
 
@@ -191,9 +209,11 @@ def _values(problem: Problem, key: str, names: str | list[str], batch: Batch) ->
     """One value or vector for each row. `add_rows` would take a short batch of the wrong width for a single row."""
     name = resolve(problem, key)
     if label_axis(problem, name) is not None:
-        if not isinstance(names, str):
+        if isinstance(names, str):
+            return batch.columns[names]
+        if name != INDEX_OF_LABELS:
             raise ValueError(f"{key} takes one column of labels, but is given {len(names)}")
-        return batch.columns[names]
+        return joined([pd.Categorical(batch.columns[x]) for x in names])
     values = batch.columns[names] if isinstance(names, str) else np.column_stack([batch.columns[x] for x in names])
     width = _shape_of_one_row(problem, name)
     if math.prod(values.shape[1:]) != math.prod(width):

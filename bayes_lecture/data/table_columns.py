@@ -8,9 +8,9 @@ import pandas as pd
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.model.rows.schema import schema_of
-from bayes_lecture.tables import Batch, Spellings, Table, as_text
+from bayes_lecture.tables import Batch, Spellings, Table, as_text, split
 
-from .keywords import column_labels, label_axis, resolve
+from .keywords import INDEX_OF_LABELS, column_labels, label_axis, resolve
 from .outcomes import has_outcome_labels
 from .pairing import require_order
 
@@ -138,7 +138,10 @@ def column_kinds(problem: Problem, columns: Columns) -> tuple[list[str], list[st
 
 @dataclass(frozen=True)
 class LabelColumn:
-    """A column of a file that holds labels of the dimension `dim`, which has the `known` labels so far."""
+    """A column of a file that holds labels of the dimension `dim`, and has the `known` labels so far.
+
+    It is one of the `columns` that make up a label between them.
+    """
 
     name: str
     dim: str
@@ -146,6 +149,7 @@ class LabelColumn:
     is_group: bool
     is_declared: bool
     spellings: Spellings
+    columns: list[str]
 
     @property
     def is_text(self) -> bool:
@@ -171,11 +175,29 @@ class LabelColumn:
 
 def label_columns(problem: Problem, table: Table, columns: Columns) -> Iterator[LabelColumn]:
     """Those of a file. The labels of a dataframe are taken as they are."""
-    for key, column in columns.items():
+    for key, given in columns.items():
         name = resolve(problem, key)
         axis = label_axis(problem, name)
-        if table.is_file and isinstance(column, str) and axis and axis.dim and axis.dim in problem.coords:
-            known = problem.index(axis.dim)
-            is_group = name in schema_of(problem).indexes
-            is_declared = len(problem.description.coords[axis.dim]) > 0
-            yield LabelColumn(column, axis.dim, known, is_group, is_declared, Spellings(column, known, table.reading))
+        names = _as_list(given)
+        if not (axis and axis.dim and axis.dim in problem.coords) or (len(names) > 1 and name != INDEX_OF_LABELS):
+            continue
+        is_group = name in schema_of(problem).indexes
+        is_declared = len(problem.description.coords[axis.dim]) > 0
+        for column, known in labels_by_column(problem.index(axis.dim), names).items():
+            if table.is_file:
+                spellings = Spellings(column, known, table.reading)
+                yield LabelColumn(column, axis.dim, known, is_group, is_declared, spellings, names)
+
+
+def labels_by_column(labels: pd.Index, columns: list[str]) -> dict[str, pd.Index]:
+    """The distinct labels in each of the columns that make up these."""
+    if len(columns) == 1 or labels.empty:
+        return dict.fromkeys(columns, labels)
+    try:
+        parts = split(labels.astype(str), len(columns))
+        return {column: part.unique() for column, part in zip(columns, parts, strict=True)}
+    except ValueError:
+        raise ValueError(
+            f"{len(columns)} columns are named for the groups, but those so far, such as {labels[0]!r}, "
+            "are not made of that many"
+        ) from None

@@ -10,6 +10,7 @@ from bayes_lecture.conjugate.families import Block, Prior
 from bayes_lecture.distributions.elements import first_elements, quietly, size_of
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.labels import Labels
+from bayes_lecture.model import laws
 from bayes_lecture.posterior.part import Part
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.text.steps import Group, Step, named
@@ -86,6 +87,8 @@ def _in_words(prior: Prior, symbol: str) -> str:
         return prior.distribution_name
     base = f"det({symbol})" if prior.space.positive_definite else symbol
     powers = np.unique(prior.exponent)
+    if prior.law is laws.FLAT_PROBABILITY:
+        base = f"({symbol} (1 − {symbol}))" if len(powers) == 1 else f"{symbol} times one of 1 − {symbol}"
     if len(powers) != 1:
         factor = f"a power of {base}"
     elif powers[0] == -1:

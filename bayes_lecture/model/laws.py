@@ -57,6 +57,8 @@ def _half_normal(loc: np.ndarray, sigma: np.ndarray) -> d.Distribution:
 
 FLAT = Law("FlatRV", "Flat", {}, None)
 HALF_FLAT = Law("HalfFlatRV", "HalfFlat", {}, None, POSITIVE)
+# No class of PyTensor's: this is a Flat that the log-odds transform keeps between 0 and 1.
+FLAT_PROBABILITY = Law("FlatProbabilityRV", "Flat between 0 and 1", {}, None, PROBABILITY)
 BETA = Law("BetaRV", "Beta", {"alpha": POSITIVE, "beta": POSITIVE}, d.Beta, PROBABILITY)
 DIRICHLET = Law("DirichletRV", "Dirichlet", {"a": domains.POSITIVE_VECTOR}, d.Dirichlet)
 WISHART = Law(

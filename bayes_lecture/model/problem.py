@@ -127,7 +127,8 @@ def law_of(variable: Variable) -> laws.Law | None:
 
 def is_flat(variable: Variable) -> bool:
     """Whether a prior is flat, if only in one direction, as that of a walk from a flat start is."""
-    return any(law_of(x) in (laws.FLAT, laws.HALF_FLAT) for x in variable.pieces or [variable])
+    flat = (laws.FLAT, laws.HALF_FLAT, laws.FLAT_PROBABILITY)
+    return any(law_of(x) in flat for x in variable.pieces or [variable])
 
 
 def is_gaussian(variable: Variable) -> bool:

@@ -14,9 +14,9 @@ from bayes_lecture.distributions import Distribution
 from bayes_lecture.model import laws
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.expression import Evaluator, NamedArrays
-from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.parameters import EVALUATION_ERRORS, Parameters, plugged_in, prior_parameters
+from bayes_lecture.model.potentials import powers_in
 from bayes_lecture.model.problem import Problem, distribution_name, is_flat, law_of
 
 
@@ -88,7 +88,7 @@ def read_prior(
 @remembered
 def jeffreys_factors(problem: Problem, inner: frozenset[str]) -> tuple[dict[str, np.ndarray], float]:
     """The exponents that Potentials put on the `inner` unknowns, and their constant."""
-    layout, constant = problem.layout, 0.0
+    constant = 0.0
     exponents: dict[str, np.ndarray] = {}
     for name, expression in problem.description.potentials.items():
         if not expression.unknowns & inner:
@@ -98,16 +98,12 @@ def jeffreys_factors(problem: Problem, inner: frozenset[str]) -> tuple[dict[str,
             "and is not a Jeffreys factor c * log(v) or c * logdet(precision)"
         )
         try:
-            link = forms.affine(problem.interpreter()(expression))
+            powers, own_constant = powers_in(problem, expression)
         except NotConjugate:
             raise refusal from None
-        if link.unknowns - inner or any(term.function == "value" or term.factor for term in link.terms):
+        if powers.keys() - inner:
             raise refusal
-        constant += float(np.broadcast_to(link.offset, link.shape).sum())
-        weights = np.zeros(layout.size)
-        for term in link.terms:
-            shape = term.columns.shape[:1] + link.shape
-            np.add.at(weights, np.broadcast_to(term.columns, shape), np.broadcast_to(term.weights, shape))
-        for unknown in link.unknowns:
-            exponents[unknown] = exponents.get(unknown, 0.0) + weights[layout.first_columns(unknown)]
+        constant += own_constant
+        for unknown, power in powers.items():
+            exponents[unknown] = exponents.get(unknown, 0.0) + power
     return exponents, constant

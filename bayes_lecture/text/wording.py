@@ -72,4 +72,5 @@ def percent(share: float, digits: int = 2) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    return f"{count:,.0f} {noun}{ending}"

@@ -166,7 +166,7 @@ BAD = {
     "at position 2": lambda: coin.model(pd.Series([1, 0, None], dtype="Int64")),
     "at most the number of trials, but is 9": lambda: coin.model([9], trials=5),
     "trials must be a whole number": lambda: coin.model([3], trials=10.7),
-    "alpha must be positive": lambda: coin.model([1], alpha=0),
+    "alpha must be positive": lambda: coin.model([1], alpha=0, by=["A"], pooled=True),
     "one label for each of the 2 rows": lambda: coin.model([1, 0], by=["a"]),
     "by must be a label": lambda: coin.model([1, 0], by=["a", None]),
     "one of the categories, but is 7 at position 1": lambda: dice.model([1, 7], categories=range(1, 7)),

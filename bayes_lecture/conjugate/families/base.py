@@ -15,7 +15,7 @@ from bayes_lecture.conjugate.target import Target
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import UndefinedEstimateWarning
-from bayes_lecture.model.laws import Law
+from bayes_lecture.model.laws import FLAT_PROBABILITY, Law
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.links.layout import Layout, Space
 from bayes_lecture.text.steps import GroupOf, Step, named
@@ -30,7 +30,8 @@ type Uniforms = dict[str, tuple[np.ndarray, np.ndarray]]
 class Prior:
     """One unknown's prior: a `distribution`, Gaussian `rows` that tie it to other unknowns, or flat.
 
-    A Jeffreys Potential multiplies it by θ^exponent, or by det(θ)^exponent for a matrix.
+    A Jeffreys Potential multiplies it by θ^exponent, or by det(θ)^exponent for a matrix. For a flat probability,
+    the exponent has a last axis of two: the powers of θ and of 1 − θ.
     """
 
     name: str
@@ -62,7 +63,9 @@ class Prior:
         theta = point[self.name]
         if self.distribution is not None:
             yield np.asarray(self.distribution.log_density(theta))
-        if self.exponent is not None:
+        if self.exponent is not None and self.law is FLAT_PROBABILITY:
+            yield np.asarray(self.exponent[..., 0] * np.log(theta) + self.exponent[..., 1] * np.log1p(-theta))
+        elif self.exponent is not None:
             logs = np.linalg.slogdet(theta)[1] if self.space.positive_definite else np.log(theta)
             yield np.asarray(self.exponent * logs)
 

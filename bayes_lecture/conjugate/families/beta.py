@@ -12,6 +12,7 @@ from bayes_lecture.distributions import Beta
 from bayes_lecture.distributions.beta import beta_log_density
 from bayes_lecture.model import laws
 from bayes_lecture.text.steps import GroupOf, Step
+from bayes_lecture.text.wording import counted
 
 from .base import BlockInputs, SingleBlock, ratio
 from .sticks import stick_target
@@ -19,11 +20,15 @@ from .sticks import stick_target
 
 class BetaBlock(SingleBlock):
     family = "Beta"
-    prior_laws = (laws.BETA, laws.UNIFORM)
+    prior_laws = (laws.BETA, laws.UNIFORM, laws.FLAT_PROBABILITY)
 
     @classmethod
     def accepts(cls, inputs: BlockInputs) -> bool:
-        if (prior := inputs.only_prior) is None or prior.exponent is not None or not inputs.all_are(Counts):
+        if (prior := inputs.only_prior) is None or not inputs.all_are(Counts):
+            return False
+        if prior.law is laws.FLAT_PROBABILITY:
+            return True
+        if prior.exponent is not None:
             return False
         return prior.law is laws.BETA or (
             prior.law is laws.UNIFORM and (prior.space.lower, prior.space.upper) == (0, 1)
@@ -32,20 +37,35 @@ class BetaBlock(SingleBlock):
     def __init__(self, inputs: BlockInputs) -> None:
         super().__init__(inputs)
         prior = self.prior.distribution if self.prior.law is laws.BETA else Beta(1.0, 1.0)
-        self.alpha, self.beta = self.full(prior.alpha), self.full(prior.beta)
+        powers = np.zeros(2) if self.prior.exponent is None else self.prior.exponent
+        self.alpha, self.beta = self.full(prior.alpha + powers[..., 0]), self.full(prior.beta + powers[..., 1])
         self.statistic = inputs.merged(Counts)
         self.counts = np.zeros((*self.prior.space.shape, 2)) if self.statistic is None else self.statistic.counts
-        successes, failures = self.counts[..., 0], self.counts[..., 1]
-        self.posterior = Beta(self.alpha + successes, self.beta + failures)
+        a, b = self.alpha + self.counts[..., 0], self.beta + self.counts[..., 1]
+        self._improper = np.array(False)
+        if self.prior.flat:
+            self._improper = np.asarray((a <= 0) | (b <= 0))
+            a, b = np.where(self._improper, 1.0, a), np.where(self._improper, 1.0, b)
+        self.posterior = Beta(a, b)
+
+    def improper(self, name: str) -> np.ndarray:
+        return self._improper
+
+    def needs(self) -> str:
+        least = {"success": np.floor(-self.alpha.min()) + 1, "failure": np.floor(-self.beta.min()) + 1}
+        wanted = [counted(count, outcome) for outcome, count in least.items() if count > 0]
+        return f"at least {' and '.join(wanted)}"
 
     @cached_property
     def log_normaliser(self) -> np.ndarray:
         """As for any block, but with 1 − θ computed by itself: θ can round to 1, where a failure is impossible."""
         a, b = self.posterior.alpha, self.posterior.beta
         theta, rest = a / (a + b), b / (a + b)
-        prior_over_posterior = beta_log_density(self.alpha, self.beta, theta, rest) - beta_log_density(
-            a, b, theta, rest
-        )
+        if self.prior.flat:
+            log_prior = (self.alpha - 1) * np.log(theta) + (self.beta - 1) * np.log(rest)
+        else:
+            log_prior = beta_log_density(self.alpha, self.beta, theta, rest)
+        prior_over_posterior = log_prior - beta_log_density(a, b, theta, rest)
         likelihood = 0.0 if self.statistic is None else self.statistic.at(np.stack([theta, rest], axis=-1))
         return total(np.asarray(prior_over_posterior), len(self.prior.space.shape)) + likelihood
 

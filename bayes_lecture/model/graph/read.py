@@ -20,7 +20,7 @@ from .pieces import is_compound, pieces_of, zero_sum_ndim
 from .snapshot import Snapshot
 from .source import Source
 from .states import changing_shape, first_state, require_fixed_shapes, span_of
-from .transforms import support
+from .transforms import is_flat_probability, support
 from .translate import Translator
 
 
@@ -56,6 +56,8 @@ def describe(model: pm.Model | None) -> Description:
         transform = model.rvs_to_transforms.get(rv)
         bounds, definite = support(rv, transform, translate, evaluate)
         variable = replace(_variable(name, rv, translate(rv), translate), ordered=is_ordered(transform))
+        if is_flat_probability(rv, transform):
+            variable = replace(variable, op="FlatProbabilityRV")
         if not variable.ordered:
             variable = _with_pieces(variable, rv, translate(rv), translate)
         shape = _shape(rv, variable, translate, evaluate)

@@ -35,6 +35,8 @@ def support(rv: TensorVariable, transform: Any, translate: Translator, evaluate:
     definite = isinstance(transform, transforms.CholeskyCovTransform)
     if definite and type(rv.owner.op).__name__ == "FlatRV":
         return _FIXED_BOUNDS[type(None)], True
+    if is_flat_probability(rv, transform):
+        return _FIXED_BOUNDS[transforms.LogOddsTransform], False
     if transform is not None and not is_ordered(transform) and not _same(transform, default):
         reach = _bounds(rv, transform, translate, evaluate)
         match reach, bounds:
@@ -46,6 +48,11 @@ def support(rv: TensorVariable, transform: Any, translate: Translator, evaluate:
                     "The nearest model that works leaves the transform out, or states the bounds with pm.Truncated."
                 )
     return bounds or _FIXED_BOUNDS[type(None)], isinstance(default, transforms.CholeskyCovTransform)
+
+
+def is_flat_probability(rv: TensorVariable, transform: object) -> bool:
+    """A Flat between 0 and 1. Unlike a Uniform, it says that a Potential is the prior, and may be an improper one."""
+    return type(rv.owner.op).__name__ == "FlatRV" and type(transform) is transforms.LogOddsTransform
 
 
 def _same(transform: Any, default: Any) -> bool:
