@@ -1,6 +1,6 @@
 """Stand-ins for a statistic, for rows that need none or have none."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from types import ModuleType
 from typing import Any, Self, cast
@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from bayes_lecture.conjugate.statistics import Growth, Statistic
-from bayes_lecture.conjugate.statistics.base import Described, Point
+from bayes_lecture.conjugate.statistics.base import Described, Point, Tensor, changed
 from bayes_lecture.conjugate.statistics.records import HasLayout, Record, shaped
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model import laws
@@ -54,7 +54,7 @@ def _array_from(record: Record) -> np.ndarray:
 class Constant(Statistic):
     """Rows whose distribution has no unknown, such as those of a fair die."""
 
-    value: float
+    value: Tensor
 
     stored_as = "constant"
 
@@ -64,6 +64,13 @@ class Constant(Statistic):
 
     def merge(self, other: Self) -> Self:
         return replace(self, value=self.value + other.value)
+
+    @property
+    def pattern(self) -> Hashable:
+        return Constant
+
+    def map_sums(self, change: Callable[..., np.ndarray], *others: Self) -> Self:
+        return replace(self, **changed(("value",), change, (self, *others)))
 
     def grown(self, growth: Growth) -> Self:
         return self

@@ -22,6 +22,9 @@ from .submodel import Submodel
 # The size of the largest array that one batch of nodes makes.
 _NUMBERS_AT_ONCE = 2**20
 
+type Reading = dict[str, tuple[Statistic, ...]]
+"""The statistics of some observed variables, and the rows of some Gaussian priors, by name."""
+
 
 @dataclass(frozen=True)
 class Slice:
@@ -78,31 +81,37 @@ class Conditional:
     def at(self, point: NamedArrays, batch: tuple[int, ...] = ()) -> Slice:
         """The blocks at one point of the outer unknowns, or at a `batch` of points that share their numeric ones."""
         nodes = point if batch else {name: np.asarray(x)[None] for name, x in point.items()}
-        numbers = {name: nodes[name][0, ...] for name in self.numeric}
+        reading = self._reading(nodes, batch)
         priors, valid = {}, np.array(True)
         for name, variable in self.inner.items():
             if name in self._prior_rows:
-                priors[name] = self._gaussian_prior(variable, numbers)
+                priors[name] = self._gaussian_prior(variable, self._prior_rows[name] or reading.get(name, ()))
                 continue
             prior, allowed = read_prior(self.problem, variable, self._exponents.get(name), nodes)
             has_axis_of_nodes = variable.parents and prior.distribution is not None
             priors[name] = prior.at_first_node() if has_axis_of_nodes and not batch else prior
             valid = valid & allowed
 
-        statistics = self.statistics + self.read_again(numbers)
+        statistics = self.statistics + [x for name, own in reading.items() if name not in self.inner for x in own]
         # Rows that are read again may involve other elements each time, as they do on either side of a changepoint.
-        sparsities = {} if self.numeric else self._sparsities
+        sparsities = {} if reading else self._sparsities
         blocks = Blocks(self.problem.layout, priors, statistics, point, batch, sparsities)
         return Slice(blocks, valid if batch else np.reshape(valid, ()))
 
-    def read_again(self, numbers: NamedArrays) -> list[Statistic]:
-        """The statistics of the rows that have some only at given values of the numeric unknowns."""
-        batches = ((kept.variable, rows) for kept in self._to_read_again for rows in kept.batches)
-        return [x for variable, rows in batches for x in reduce_rows(self.problem, variable, rows, numbers)]
+    def _reading(self, nodes: NamedArrays, batch: tuple[int, ...]) -> Reading:
+        return self.read_again({name: nodes[name][0, ...] for name in self.numeric})
 
-    def _gaussian_prior(self, variable: Variable, numbers: NamedArrays) -> Prior:
+    def read_again(self, numbers: NamedArrays) -> Reading:
+        """Of the rows that have statistics only at given values of the numeric unknowns."""
+        unread = (name for name, rows in self._prior_rows.items() if rows is None)
+        reading = {name: gaussian_rows_at(self.problem, self.inner[name], numbers) for name in unread}
+        for kept in self._to_read_again:
+            own = (x for rows in kept.batches for x in reduce_rows(self.problem, kept.variable, rows, numbers))
+            reading[kept.variable.name] = (*reading.get(kept.variable.name, ()), *own)
+        return reading
+
+    def _gaussian_prior(self, variable: Variable, rows: tuple[Statistic, ...]) -> Prior:
         name = variable.name
-        rows = self._prior_rows[name] or gaussian_rows_at(self.problem, variable, numbers)
         space, exponent = self.problem.layout.spaces[name], self._exponents.get(name)
         return Prior(name, space, distribution_name(variable), prior_law(variable), rows=rows, exponent=exponent)
 

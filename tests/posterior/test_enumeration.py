@@ -90,15 +90,15 @@ def test_coal_mining_with_missing_years():
 
 
 def test_a_switchpoint_reduces_each_row_twice(monkeypatch):
-    reduced, reduce = [], switchpoint.statistics_of
+    reduced, reduce = [], switchpoint.contribution
 
     def counting(variable, y, *others, **keywords):
         reduced.append(len(y))
         return reduce(variable, y, *others, **keywords)
 
-    monkeypatch.setattr(switchpoint, "statistics_of", counting)
+    monkeypatch.setattr(switchpoint, "contribution", counting)
     solved(lambda: coal_mining(disasters()))
-    assert sum(reduced) == 2 * len(YEARS)
+    assert reduced == [len(YEARS) - 1] * 2
 
 
 def test_a_switchpoint_takes_new_rows_and_predicts_on_both_sides():

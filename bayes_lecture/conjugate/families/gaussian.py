@@ -102,7 +102,9 @@ class GaussianBlock(Block):
 
     @property
     def numbers_per_node(self) -> int:
-        return self.sparsity.numbers + sum(x.moments.origin.size for x in self.system.rows)
+        return self.sparsity.numbers + sum(
+            x.keys.size * (1 + np.ndim(x.constant) * x.keys.shape[1]) for x in self.system.rows
+        )
 
     def marginal(self, name: str) -> Distribution:
         if self.scale is not None and name == self.scale.name:

@@ -49,9 +49,10 @@ class Filled:
     def of(cls, rows: LinearRows, coordinates: np.ndarray, signs: np.ndarray) -> "Filled":
         """`coordinates` are those of each column of each cell, as (cell, slot, sign)."""
         is_known = (coordinates < 0).all(axis=-1)
-        cell, place = np.nonzero(rows.moments.factor.any(axis=-1) & ~is_known.all(axis=-1)[:, None])
+        is_filled = rows.moments.factor.any(axis=(*range(np.ndim(rows.constant)), -1))
+        cell, place = np.nonzero(is_filled & ~is_known.all(axis=-1)[:, None])
         values = rows.moments.equations(cell, place)
-        slopes, response = values[:, :-1], values[:, -1]
+        slopes, response = values[..., :-1], values[..., -1]
         known_slopes = slopes * is_known[cell] if is_known.any() else np.zeros(0)
         slots = np.array([rows.factors.index(factor) for factor in rows.factors], int)
         signed, factors = _by_row(slopes[..., None] * signs), np.repeat(slots, len(signs))[None]
@@ -94,6 +95,8 @@ class Sparsity:
     def _condensed(self, rows: LinearRows, filled: Filled) -> Filled:
         """The nodes must only weight all the rows alike, and multiply each coordinate's slopes alike."""
         size = self.coordinates.size
+        if filled.slopes.ndim > 2:
+            return filled
         if len(filled.slopes) < 2 * size + 1 or len(filled.scales) > 1 or filled.known_slopes.size:
             return filled
         used = filled.coordinates >= 0
@@ -133,5 +136,5 @@ type Sparsities = dict[tuple[tuple[str, ...], str | None, int], Sparsity]
 
 
 def _by_row(by_sign: np.ndarray) -> np.ndarray:
-    cells, slots, signs = by_sign.shape
-    return by_sign.reshape(cells, slots * signs)
+    *cells, slots, signs = by_sign.shape
+    return by_sign.reshape(*cells, slots * signs)

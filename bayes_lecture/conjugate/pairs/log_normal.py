@@ -1,5 +1,7 @@
 """The logarithm of a LogNormal row is a Normal row."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
@@ -14,7 +16,8 @@ from . import normal
 
 def contribute(y: np.ndarray, mu: Form, sigma: Form) -> LinearRows:
     logs = np.asarray(np.log(y, dtype=float))
-    return LinearRows.of(logs, mu, sigma, constant=-logs.sum())
+    rows = LinearRows.of(logs, mu, sigma)
+    return replace(rows, constant=rows.constant - rows.layout.total(logs, logs.size))
 
 
 def predict(posterior: Blocks, mu: Form, sigma: Form) -> Distribution:

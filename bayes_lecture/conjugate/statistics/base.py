@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, ClassVar, NamedTuple, Self
@@ -64,7 +64,10 @@ class Growth:
 
 
 class Statistic(ABC):
-    """All that some rows say about the unknowns."""
+    """All that some rows say about the unknowns.
+
+    A *stack* holds several of one `pattern` along a leading axis, which blocks take for their axis of nodes.
+    """
 
     stored_as: ClassVar[str] = ""
     """The name of its kind in a stored file, which never changes. One that has none cannot be saved."""
@@ -76,6 +79,15 @@ class Statistic(ABC):
     @abstractmethod
     def merge(self, other: Self) -> Self:
         """The statistic of both sets of rows."""
+
+    @property
+    def pattern(self) -> Hashable:
+        """All that it holds besides its sums, or None if its kind makes no stacks."""
+        return None
+
+    def map_sums(self, change: Callable[..., np.ndarray], *others: Self) -> Self:
+        """With each array of sums changed, as by stacking or indexing. `change` also gets those of the `others`."""
+        raise NotImplementedError
 
     @abstractmethod
     def grown(self, growth: Growth) -> Self:
@@ -112,6 +124,11 @@ class Statistic(ABC):
     def from_record(cls, record: Record, model: HasLayout) -> Self:
         """Raises ValueError if the record does not fit the model."""
         raise NotImplementedError
+
+
+def changed(names: Sequence[str], change: Callable[..., np.ndarray], records: Sequence[object]) -> dict[str, Tensor]:
+    """For each of these fields, what `change` makes of all the records' values."""
+    return {name: change(*(getattr(record, name) for record in records)) for name in names}
 
 
 def group_sums(

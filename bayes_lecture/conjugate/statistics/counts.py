@@ -1,6 +1,7 @@
 """Counts of outcomes: the likelihood is ∏ θₖ^countₖ."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Self
@@ -14,7 +15,7 @@ from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import IDENTITY, Link, Monomial, NotConjugate
 from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic, Tensor, Terms, group_sums, total
+from .base import Described, Growth, Point, Statistic, Tensor, Terms, changed, group_sums, total
 from .records import HasLayout, Record, shaped
 
 type RowDensity = Callable[[np.ndarray], np.ndarray]
@@ -25,14 +26,15 @@ class Counts(Statistic):
     """`counts` has a last axis of categories; for a `binary` unknown those are successes and failures.
 
     `peak` is the log-likelihood at its maximum, which stays small where a binomial coefficient and a power would
-    cancel twelve digits. It is None where the likelihood has no constant.
+    cancel twelve digits. It is None where the likelihood has no constant. `lead` is 1 in a stack.
     """
 
     name: str
     binary: bool
     counts: np.ndarray
     rows: np.ndarray
-    peak: float | None = None
+    peak: Tensor | None = None
+    lead: int = 0
 
     stored_as = "counts"
 
@@ -45,14 +47,17 @@ class Counts(Statistic):
         rows = np.broadcast_shapes(np.shape(successes), np.shape(trials), p.shape)
         if flipped.any():
             successes = np.where(flipped, trials - successes, successes)
-        elements, shape = theta.elements, theta.layout.spaces[theta.name].shape
+        layout = theta.layout
+        elements, shape = layout.by_run(theta.elements, layout.spaces[theta.name].shape)
         won, tried, count = group_sums([successes, trials, 1], elements, rows, shape)
-        pooled = cls(theta.name, True, np.stack([won, np.maximum(tried - won, 0)], axis=-1), count)
+        counts = np.stack([won, np.maximum(tried - won, 0)], axis=-1)
+        pooled = cls(theta.name, True, counts, count, lead=int(layout.runs is not None))
         if log_density is None:
             return pooled
         best = pooled._best()
         at_rows = best[..., 0].ravel()[elements]
-        return pooled._with_peak(log_density(np.where(flipped, 1 - at_rows, at_rows)).sum(), best)
+        at_best = layout.total(log_density(np.where(flipped, 1 - at_rows, at_rows)), math.prod(rows))
+        return pooled._with_peak(at_best, best)
 
     @classmethod
     def of_categories(
@@ -77,17 +82,17 @@ class Counts(Statistic):
         return counts / counts.sum(axis=-1, keepdims=True)
 
     def _with_peak(self, log_likelihood: np.ndarray | float, at: np.ndarray) -> Self:
-        return replace(self, peak=float(log_likelihood + self._shortfall(at)))
+        return replace(self, peak=log_likelihood + self._shortfall(at))
 
     def _shortfall(self, probabilities: np.ndarray) -> np.ndarray:
         expected = self.counts.sum(axis=-1, keepdims=True) * probabilities
-        return total(deviance(self.counts, expected), self.counts.ndim)
+        return total(deviance(self.counts, expected), self.counts.ndim - self.lead)
 
     def at(self, probabilities: np.ndarray) -> np.ndarray:
         """The log-likelihood at a probability for every category."""
         if self.peak is not None:
             return self.peak - self._shortfall(probabilities)
-        return total(xlogy(self.counts, probabilities), self.counts.ndim)
+        return total(xlogy(self.counts, probabilities), self.counts.ndim - self.lead)
 
     def _probabilities(self, point: Point, xp: ModuleType) -> Tensor:
         theta = point[self.name]
@@ -98,11 +103,21 @@ class Counts(Statistic):
         return frozenset([self.name])
 
     def merge(self, other: Self) -> Self:
-        merged = replace(self, counts=self.counts + other.counts, rows=self.rows + other.rows)
+        merged = replace(
+            self, counts=self.counts + other.counts, rows=self.rows + other.rows, lead=max(self.lead, other.lead)
+        )
         if self.peak is None and other.peak is None:
             return merged
         best = merged._best()
         return merged._with_peak(self.at(best) + other.at(best), best)
+
+    @property
+    def pattern(self) -> Hashable:
+        return Counts, self.name, self.peak is None
+
+    def map_sums(self, change: Callable[..., np.ndarray], *others: Self) -> Self:
+        sums = changed(("counts", "rows") + ("peak",) * (self.peak is not None), change, (self, *others))
+        return replace(self, **sums, lead=self.lead + sums["counts"].ndim - self.counts.ndim)
 
     def grown(self, growth: Growth) -> Self:
         return replace(self, counts=growth.spread(self.name, self.counts), rows=growth.spread(self.name, self.rows))

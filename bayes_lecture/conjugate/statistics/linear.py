@@ -1,6 +1,7 @@
 """Gaussian rows: weight × (Σ slope × θ[column] − response) ~ Normal(0, 1/√φ)."""
 
 import math
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import ModuleType
@@ -13,7 +14,7 @@ from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Form, NotConjugate, View
 from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic, Terms
+from .base import Described, Growth, Point, Statistic, Tensor, Terms, changed
 from .moments import Moments, find_cells, flat, merge_cells
 from .rates import positive_multiple
 from .records import HasLayout, Record, cells_from, cells_record, view_from, view_record
@@ -36,7 +37,7 @@ class LinearRows(Statistic):
     moments: Moments
     factors: tuple[Factor, ...]
     view: View | None
-    constant: float
+    constant: Tensor
 
     stored_as = "linear_moments"
 
@@ -59,19 +60,20 @@ class LinearRows(Statistic):
         rows, slots = math.prod(shape), forms.slots(mean)
         columns = [flat(own, shape) for own, _, _ in slots]
         cells, keys = find_cells([*columns, flat(scale, shape)], rows)
-        if (numbers := len(keys) * (len(slots) + 2) ** 2) > MOST_NUMBERS:
+        layout, lead = like.layout, keys.shape[:1]
+        if layout.runs is not None:
+            cells, lead = layout.by_run(np.zeros((), int) if cells is None else cells, lead)
+        if (numbers := math.prod(lead) * (len(slots) + 2) ** 2) > MOST_NUMBERS:
             raise NotConjugate(
                 f"rows of {len(slots):,} terms, which take {numbers:,} numbers, past the limit of {MOST_NUMBERS:,}"
             )
         weight = flat(1 / np.asarray(spread, float), shape)
         slopes = [flat(own, shape) for _, own, _ in slots]
-        moments = Moments.of([*slopes, flat(response, shape)], weight, cells, len(keys), rows)
-
-        rows_per_weight = rows // max(weight.size, 1)
-        constant += np.log(weight).sum() * rows_per_weight - rows * math.log(2 * math.pi) / 2
+        moments = Moments.of([*slopes, flat(response, shape)], weight, cells, math.prod(lead), rows)
+        total = constant + layout.total(np.log(weight) - math.log(math.tau) / 2, rows)
         scale_names = sigma.unknowns if forms.is_link(sigma) else frozenset[str]()
         factors = tuple(factor for _, _, factor in slots)
-        return cls(like.layout, mean.unknowns, scale_names, keys, moments, factors, view, float(constant))
+        return cls(layout, mean.unknowns, scale_names, keys, moments.reshaped(lead), factors, view, total)
 
     @property
     def columns(self) -> np.ndarray:
@@ -93,8 +95,24 @@ class LinearRows(Statistic):
     def merge(self, other: Self) -> Self:
         if (self.factors, self.view) != (other.factors, other.view):
             raise ValueError("the new rows combine the unknowns in another way than the earlier ones")
+        if np.ndim(self.constant):
+            return replace(self, moments=self.moments.plus(other.moments), constant=self.constant + other.constant)
         keys, moments = merge_cells([self.keys, other.keys], [self.moments, other.moments])
         return replace(self, keys=keys, moments=moments, constant=self.constant + other.constant)
+
+    @property
+    def pattern(self) -> Hashable:
+        return self.mean_names, self.scale_names, self.keys.tobytes(), self.factors, self.view
+
+    def map_sums(self, change: Callable[..., np.ndarray], *others: Self) -> Self:
+        moments = changed(("count", "origin", "factor"), change, [x.moments for x in (self, *others)])
+        return replace(self, moments=Moments(**moments), **changed(("constant",), change, (self, *others)))
+
+    def without_empty_cells(self) -> Self:
+        """A stack has a cell wherever any of its entries had rows, which those that were picked from it may not."""
+        moments, used = self.moments, np.atleast_2d(self.moments.count).any(axis=0)
+        moments = Moments(moments.count[..., used], moments.origin[..., used, :], moments.factor[..., used, :, :])
+        return replace(self, keys=self.keys[used], moments=moments)
 
     def grown(self, growth: Growth) -> Self:
         factors = tuple(x and (int(growth.columns[x[0]]), x[1]) for x in self.factors)
@@ -123,7 +141,7 @@ class LinearRows(Statistic):
         """Each cell's weighted sum of squared residuals."""
         if not self._has_lone_rows:
             return (self.moments.combined(self.coefficients(theta, xp)) ** 2).sum(axis=-1)
-        *slopes, response = self.moments.origin.T
+        *slopes, response = np.moveaxis(self.moments.origin, -1, 0)
         multipliers, fitted = self.multipliers(theta, xp), 0.0
         for slot, slope in enumerate(slopes):
             fitted = fitted + theta[..., self.columns[:, slot]] * (slope * multipliers[..., slot])
@@ -132,7 +150,7 @@ class LinearRows(Statistic):
     @cached_property
     def _has_lone_rows(self) -> bool:
         """Whether there are many cells of one short row each, as in a series. They need no matrix products."""
-        return 0 < len(self.factors) < len(self.keys) ** 0.5 and not self.moments.factor[:, :, 1:].any()
+        return 0 < len(self.factors) < len(self.keys) ** 0.5 and not self.moments.factor[..., 1:].any()
 
     def log_likelihood(self, point: Point) -> np.ndarray:
         return self.constant + self.log_kernel(point, np)
@@ -163,7 +181,7 @@ class LinearRows(Statistic):
     def _rows_by_column(self) -> np.ndarray:
         ordered = np.sort(self.keys, axis=-1)
         fresh = np.diff(ordered, axis=-1, prepend=-1) > 0
-        counts = np.broadcast_to(self.moments.count[:, None], ordered.shape)
+        counts = np.broadcast_to(np.atleast_2d(self.moments.count).max(axis=0)[:, None], ordered.shape)
         return np.bincount(ordered[fresh], counts[fresh], self.layout.size)
 
     def rows_behind(self, name: str) -> np.ndarray:

@@ -24,6 +24,7 @@ class Moments:
     """For each cell: an `origin` among its rows, and the triangular `factor` of weight × [1, row − origin].
 
     The factor's first row holds the total weight and the mean; the rest is the root of the centred scatter.
+    In a stack, one more axis comes before that of the cells.
     """
 
     count: np.ndarray
@@ -85,6 +86,18 @@ class Moments:
         pooled = triangularise(columns.take(filled, axis=1), cells[filled // width], count)
         return Moments(np.bincount(cells, self.count, count), origin, _embedded(pooled, used, width))
 
+    def reshaped(self, cells: tuple[int, ...]) -> "Moments":
+        """With these axes in place of those of the cells."""
+        origin = self.origin.reshape(cells + self.origin.shape[-1:])
+        return Moments(self.count.reshape(cells), origin, self.factor.reshape(cells + self.factor.shape[-2:]))
+
+    def plus(self, other: "Moments") -> "Moments":
+        """Each cell pooled with the same one of the `other`. One without rows must not become the origin."""
+        other = Moments(other.count, np.where(other.count[..., None] > 0, other.origin, self.origin), other.factor)
+        size = self.count.size
+        both = concatenate([self.reshaped((size,)), other.reshaped((size,))])
+        return both.pooled(np.tile(np.arange(size), 2), size).reshaped(self.count.shape)
+
     def centred(self) -> "Moments":
         """The same moments about the mean, which gives away no row. The factor keeps the mean's last digits."""
         mean, factor = self.mean, self.factor.copy()
@@ -94,7 +107,7 @@ class Moments:
     @property
     def weight(self) -> np.ndarray:
         """The sum of squared weights."""
-        return self.factor[:, 0, 0] ** 2
+        return self.factor[..., 0, 0] ** 2
 
     @property
     def mean(self) -> np.ndarray:
@@ -103,19 +116,18 @@ class Moments:
     @property
     def magnitudes(self) -> np.ndarray:
         """Roughly the weighted length of each column of each cell."""
-        return np.abs(self.origin) * self.factor[:, :1, 0] + np.abs(self.factor[:, :, 1:]).sum(axis=1)
+        return np.abs(self.origin) * self.factor[..., :1, 0] + np.abs(self.factor[..., 1:]).sum(axis=-2)
 
     def equations(self, cell: np.ndarray, place: np.ndarray) -> np.ndarray:
         """Some of the rows about zero, for a least-squares fit of the last column on the others."""
-        rows = self.factor[cell, place]
-        equations = rows[:, 1:] + rows[:, :1] * self.origin[cell]
+        rows = self.factor[..., cell, place, :]
+        equations = rows[..., 1:] + rows[..., :1] * self.origin[..., cell, :]
         # A column that earlier ones explain exactly, as the last of all dummies is, keeps a pivot of rounding error.
         # Under a very wide prior, that would be fitted to the residual.
-        later = np.flatnonzero((place > 1) & (place < equations.shape[1]))
+        later = np.flatnonzero((place > 1) & (place < equations.shape[-1]))
         if len(later):
-            lengths = np.linalg.norm(self.factor, axis=1)[cell[later], place[later]]
-            noise = later[rows[later, place[later]] < _ROUNDING * lengths]
-            equations[noise, place[noise] - 1] = 0
+            lengths = np.linalg.norm(self.factor, axis=-2)[..., cell[later], place[later]]
+            equations[..., later, place[later] - 1] *= rows[..., later, place[later]] >= _ROUNDING * lengths
         return equations
 
     def rows_about(self, centre: np.ndarray | float) -> np.ndarray:
@@ -124,6 +136,9 @@ class Moments:
 
     def combined(self, coefficients: np.ndarray) -> np.ndarray:
         """A few numbers for each cell whose squares add up to those of row · coefficients."""
+        if self.count.ndim > 1:
+            at_origin = np.vecdot(self.origin, coefficients)[..., None]
+            return np.matvec(self.factor[..., 1:], coefficients) + self.factor[..., 0] * at_origin
         # Where there are many points, they are the columns of one product for each cell.
         points = coefficients[..., None] if coefficients.ndim == 2 else np.moveaxis(coefficients, -3, -1)
         at_origin = (self.origin[..., None] * points).sum(axis=-2, keepdims=True)

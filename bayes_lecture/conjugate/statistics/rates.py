@@ -1,5 +1,7 @@
 """Events and exposure: the likelihood is φ^events × exp(−exposure × φ), for a view φ of the unknown."""
 
+import math
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Self
@@ -12,7 +14,7 @@ from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Link, Monomial, NotConjugate, View
 from bayes_lecture.model.links.layout import Layout
 
-from .base import Described, Growth, Point, Statistic, Tensor, Terms, group_sums, total
+from .base import Described, Growth, Point, Statistic, Tensor, Terms, changed, group_sums, total
 from .counts import RowDensity
 from .records import HasLayout, Record, shaped, view_from, view_record
 
@@ -26,7 +28,7 @@ class Rates(Statistic):
     events: np.ndarray
     exposure: np.ndarray
     rows: np.ndarray
-    level: float = 0.0
+    level: Tensor = 0.0
 
     stored_as = "rates"
 
@@ -39,20 +41,22 @@ class Rates(Statistic):
         if not rate.coefficient.all():
             require("the count", "0 where the exposure is 0", events, (rate.coefficient > 0) | (events == 0))
         rows = np.broadcast_shapes(np.shape(events), np.shape(exposure), rate.shape)
-        elements, shape = rate.elements, rate.layout.spaces[rate.name].shape
+        elements, shape = rate.layout.by_run(rate.elements, rate.layout.spaces[rate.name].shape)
         events, exposure, count = group_sums([events, exposure * rate.coefficient, 1], elements, rows, shape)
         pooled = cls(rate.name, rate.view, events, exposure, count)
         best = pooled._inner_point()
-        return pooled._with_level(log_density(rate.coefficient * best.ravel()[elements]).sum(), best)
+        at_best = rate.layout.total(log_density(rate.coefficient * best.ravel()[elements]), math.prod(rows))
+        return pooled._with_level(at_best, best)
 
     def _inner_point(self) -> np.ndarray:
         return np.asarray(np.where(self.events > 0, self.events, 1) / np.where(self.exposure > 0, self.exposure, 1))
 
     def _with_level(self, log_likelihood: np.ndarray | float, at: np.ndarray) -> Self:
-        return replace(self, level=float(log_likelihood + self._shortfall(at)))
+        shortfall = total(self._shortfalls(at), self.events.ndim - np.ndim(log_likelihood))
+        return replace(self, level=log_likelihood + shortfall)
 
     def _shortfall(self, phi: np.ndarray) -> np.ndarray:
-        return total(self._shortfalls(phi), self.events.ndim)
+        return total(self._shortfalls(phi), self.events.ndim - np.ndim(self.level))
 
     def _shortfalls(self, phi: np.ndarray) -> np.ndarray:
         exposed = self.exposure > 0
@@ -78,6 +82,13 @@ class Rates(Statistic):
         )
         best = merged._inner_point()
         return merged._with_level(sum(part.level - part._shortfall(best) for part in (self, other)), best)
+
+    @property
+    def pattern(self) -> Hashable:
+        return Rates, self.name, self.view
+
+    def map_sums(self, change: Callable[..., np.ndarray], *others: Self) -> Self:
+        return replace(self, **changed(("events", "exposure", "rows", "level"), change, (self, *others)))
 
     def grown(self, growth: Growth) -> Self:
         events, exposure, rows = (growth.spread(self.name, x) for x in (self.events, self.exposure, self.rows))

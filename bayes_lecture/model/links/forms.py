@@ -3,9 +3,9 @@
 Arrays stay as small as broadcasting allows: a scalar unknown behind a million rows is one column.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from types import ModuleType
 from typing import Literal, TypeGuard, cast
 
@@ -17,6 +17,9 @@ from .layout import Layout
 
 type Base = Literal["value", "exp", "inverse", "determinant"]
 type Function = Literal["value", "log", "logdet"]
+
+# More have too many joint states to be summed.
+_MOST_INDICATORS = 20
 
 
 class NotConjugate(Exception):
@@ -278,6 +281,8 @@ def multiply(a: Form, b: Form) -> Form:
     for factor, rest in ((a, b), (b, a)):
         if _is_spread(factor) and not _is_spread(rest) and all(a.layout.spaces[x].linear for x in rest.unknowns):
             return _with_factor(affine(rest), monomial(factor))
+        if are_indicators(factor) and all(a.layout.spaces[x].linear for x in rest.unknowns):
+            return reduce(add, _one_by_one(affine(rest), monomial(factor)))
     x, y = monomial(a), monomial(b)
     if not (_alike(x, y) and x.positive):
         raise NotConjugate("a product of unknowns")
@@ -300,6 +305,29 @@ def _always_alike(a: Monomial, b: Monomial) -> bool:
 
 def _is_spread(link: Link) -> bool:
     return isinstance(link, Monomial) and link.positive and link.columns.size == 1
+
+
+def are_indicators(form: Form) -> bool:
+    """Whether it picks elements of a short discrete vector, as `included` does in `included * slopes`."""
+    if not isinstance(form, Monomial) or form.view != IDENTITY or not form.columns.size:
+        return False
+    spaces = [form.layout.spaces[name] for name in form.unknowns]
+    return all(space.discrete and 1 < space.size <= _MOST_INDICATORS for space in spaces)
+
+
+def _one_by_one(link: Affine, indicators: Monomial) -> Iterator[Link]:
+    """For each indicator, its product with those elements of the link that it multiplies."""
+    link = broadcast(link, indicators.shape)
+    for column in np.unique(indicators.columns):
+        is_own, terms = indicators.columns == column, []
+        for term in link.terms:
+            columns, mask = np.broadcast_arrays(term.columns, is_own)
+            own = columns[:, mask[0]]
+            # If they all have one column, a sum over them takes one slot.
+            is_shared = own.size and np.all(own == own[:, :1])
+            terms.append(replace(term, columns=padded(own[:, 0], len(link.shape), lead=1)) if is_shared else term)
+        alone = replace(indicators, columns=np.full((1,) * is_own.ndim, column))
+        yield _with_factor(replace(link, terms=tuple(terms)), monomial(scale(alone, is_own)))
 
 
 def _with_factor(link: Affine, spread: Monomial) -> Link:

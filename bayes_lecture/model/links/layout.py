@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import ModuleType
 
@@ -55,9 +55,13 @@ class Space:
 
 @dataclass(frozen=True)
 class Layout:
-    """The unknowns laid end to end. An element's position in that row is its *column*."""
+    """The unknowns laid end to end. An element's position in that row is its *column*.
+
+    `runs` may number the rows of a link from 0 up. Their statistic is then a stack, with an entry for each run.
+    """
 
     spaces: Mapping[str, Space]
+    runs: np.ndarray | None = field(default=None, compare=False)
 
     @cached_property
     def starts(self) -> dict[str, int]:
@@ -83,6 +87,18 @@ class Layout:
 
     def holds(self, name: str, columns: np.ndarray) -> np.ndarray:
         return (columns >= self.starts[name]) & (columns < self.starts[name] + self.spaces[name].size)
+
+    def by_run(self, positions: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, tuple[int, ...]]:
+        """Each row's flat position in an array of this `shape`, and that shape, once it has an axis of any runs."""
+        if self.runs is None:
+            return positions, shape
+        return self.runs * math.prod(shape) + positions, (int(self.runs.max()) + 1, *shape)
+
+    def total(self, values: np.ndarray, rows: int) -> np.ndarray:
+        """The sum over all `rows`, or over each run, of values that broadcast to them."""
+        if self.runs is None:
+            return values.sum() * (rows // max(values.size, 1))
+        return np.bincount(self.runs, np.broadcast_to(values, rows))
 
     def flatten(self, point: Mapping[str, np.ndarray], xp: ModuleType = np) -> np.ndarray:
         """The values in column order, after any leading axes. Unknowns that `point` lacks are ones."""

@@ -11,7 +11,7 @@ from .forms import Affine, Form, Link, Monomial, NotConjugate, View
 
 
 def matmul(a: Form, b: Form) -> Form:
-    if isinstance(a, Monomial | Affine) and isinstance(b, Monomial | Affine):
+    if isinstance(a, Monomial | Affine) and isinstance(b, Monomial | Affine) and not forms.are_indicators(a):
         x, y = scalar_times_matrix(a), scalar_times_matrix(b)
         ones = [replace(link, shape=(*link.shape[:-2], 1, 1), coefficient=np.ones(())) for link in (x, y)]
         return forms.multiply(forms.multiply(*ones), x.coefficient @ y.coefficient)

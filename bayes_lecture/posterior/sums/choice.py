@@ -2,9 +2,14 @@
 
 import math
 from contextlib import suppress
+from copy import copy
 
 import numpy as np
 
+from bayes_lecture.conjugate.statistics import LinearRows
+from bayes_lecture.data.contribute import reduce_rows
+from bayes_lecture.data.reduced import merged_by_form
+from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.domains import BadValue
 from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.model.links.forms import NotConjugate
@@ -13,12 +18,12 @@ from bayes_lecture.posterior.submodel import Submodel
 
 from .joint import MOST_READINGS, JointConditional
 from .labels import LabelConditional
+from .stacks import ReadOnce
 from .states import MOST_STATES, States
-from .switchpoint import ReadOnce, Switchpoint
+from .switchpoint import Switchpoint
 
-_MOST_SWITCHPOINTS = 200_000
 # Inside an integral, every state is solved at each of a thousand nodes or more.
-_MOST_STATES_INSIDE, _MOST_READINGS_INSIDE = 2000, 300
+_MOST_STATES_INSIDE, _MOST_READINGS_INSIDE = 20_000, 300
 LIMITS_INSIDE = (
     f"independent labels or up to {_MOST_STATES_INSIDE:,} states ({_MOST_READINGS_INSIDE} if they change which "
     "closed form the rest has), under proper priors"
@@ -67,15 +72,31 @@ def _given_states(submodel: Submodel, typical: NamedArrays, numeric: frozenset[s
         return conditional
 
     with suppress(NotConjugate):
-        return tried(Conditional(submodel, outer, numeric))
-    if not numeric and states.count <= (_MOST_READINGS_INSIDE if typical else _MOST_SWITCHPOINTS):
+        return tried(Conditional(_with_indicators_as_factors(submodel, outer), outer, numeric))
+    if not numeric:
         with suppress(NotConjugate, BadValue), np.errstate(all="ignore"):
             return tried(Switchpoint(submodel, outer, states))
-    kind = ReadOnce if typical and not numeric else Conditional
-    given = tried(kind(submodel, outer, numeric.union(states.names)))
-    if states.count > (most := _MOST_READINGS_INSIDE if typical else MOST_READINGS):
+    one_by_one = tried(Conditional(submodel, outer, numeric.union(states.names)))
+    if states.count > (most := _MOST_READINGS_INSIDE if numeric else MOST_READINGS):
         raise _too_many_readings(states, most)
-    return given
+    return one_by_one if numeric else ReadOnce(submodel, outer, states)
+
+
+def _with_indicators_as_factors(submodel: Submodel, outer: frozenset[str]) -> Submodel:
+    """Rows with a discrete vector were kept, in case it is of labels. In a mean, it may only multiply some slopes."""
+    problem, reduced = submodel.problem, copy(submodel)
+    reduced.statistics = []
+    for statistic in submodel.statistics:
+        own = [statistic]
+        if isinstance(statistic, KeptRows) and statistic.unknowns - outer:
+            with suppress(NotConjugate):
+                found = [x for rows in statistic.batches for x in reduce_rows(problem, statistic.variable, rows)]
+                if all(
+                    isinstance(x, LinearRows) and x.scale_names.isdisjoint(discrete_unknowns(submodel)) for x in found
+                ):
+                    own = list(merged_by_form((), tuple(found)))
+        reduced.statistics += own
+    return reduced
 
 
 def _too_many_readings(states: States, most: int) -> NotConjugate:
