@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayes_lecture.distributions import Bernoulli, Categorical, Distribution, Univariate, parametrised
+from bayes_lecture.distributions import Bernoulli, Categorical, Distribution, Finite, Univariate, parametrised
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.quadrature.coordinates import Interval
-from bayes_lecture.quadrature.mixtures import DiscreteMixture, Mixture
+from bayes_lecture.quadrature.mixtures import DiscreteMixture, Mixture, of_tables
 from bayes_lecture.quadrature.node_mixture import NodeMixture
 
 from .integral import Integral, Moments
@@ -276,6 +276,13 @@ def mixture(integral: AnyIntegral, components_at: AtNodes[Distribution]) -> Dist
         shaped = components_at(points, integral.weights_with_outposts(sample)).elementwise()
         both = shaped.map_parameters(lambda x: x.reshape((len(x), size, *x.shape[len(shape) + 1 :])))
         own = both.map_parameters(itemgetter(slice(len(sample))))
+        if isinstance(own, Finite) and np.all(own.values == own.values[0]):
+            if integral.probability_error(sample, own.p.cumsum(axis=-1).reshape(len(sample), -1)) <= integral.error:
+                table = of_tables(own, np.broadcast_to(sample.weights[:, None], own.shape))
+                return table.map_parameters(lambda x: x.reshape((*shape, -1)))
+            continue
+        if isinstance(own, Finite):
+            raise NoExactSolution("Its possible values depend on the unknowns that cubature integrates.")
         if isinstance(own, Bernoulli | Categorical):
             below = np.cumsum(own.p, axis=-1) if isinstance(own, Categorical) else own.p
             if integral.probability_error(sample, np.reshape(below, (len(sample), -1))) <= integral.error:

@@ -87,6 +87,38 @@ class Poisson(Discrete):
 
 
 @parametrised
+class ShiftedPoisson(Discrete):
+    """A known number, `least`, plus a Poisson."""
+
+    least: Values
+    mu: Values
+
+    def _support(self) -> Bounds:
+        return self.least, np.inf
+
+    def _log_density(self, k: Values) -> Values:
+        return log_poisson(k - self.least, self.mu)
+
+    def _cdf(self, k: Values) -> Values:
+        return gamma_sf(k - self.least + 1, self.mu)
+
+    def _sf(self, k: Values) -> Values:
+        return gamma_cdf(k - self.least + 1, self.mu)
+
+    def _mean(self) -> Values:
+        return self.least + self.mu
+
+    def _var(self) -> Values:
+        return self.mu
+
+    def _turning_point(self) -> Values:
+        return self.least + self.mu
+
+    def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
+        return np.asarray(self.least, int) + rng.poisson(self.mu, size)
+
+
+@parametrised
 class NegativeBinomial(Discrete):
     """The number of failures before the n-th success: a Poisson whose rate is a Gamma.
 

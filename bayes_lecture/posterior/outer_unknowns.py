@@ -48,7 +48,15 @@ def _tried(submodel: Submodel, outer: frozenset[str], numeric: frozenset[str]) -
 def conditional_for_any_node(submodel: Submodel) -> Conditional:
     """The rest given outer unknowns of which none can be spared, with no link that must be read again at each node."""
     spaces = submodel.problem.layout.spaces
-    conditional = Conditional(submodel, submodel.names)
+    discrete = discrete_unknowns(submodel)
+    try:
+        conditional = (
+            _tried(submodel, submodel.names.difference(discrete), frozenset())
+            if discrete
+            else Conditional(submodel, submodel.names)
+        )
+    except NotConjugate as obstacle:
+        raise NotConjugate(f"cubature fails: {obstacle}") from None
     # The largest go first, since one that is spared can stand in the way of another.
     candidates = [name for name in reversed(submodel.unknowns) if name not in never_conjugate(submodel)]
     candidates.sort(key=lambda name: (-spaces[name].size, not spaces[name].linear))

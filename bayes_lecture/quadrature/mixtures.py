@@ -193,14 +193,14 @@ def _of_outcomes(components: _Components) -> Distribution:
     """A mixture of Bernoullis is one, and so is a mixture of Categoricals."""
     flat, weights = components.flat, components.layers.weights[:, components.elements.groups]
     if isinstance(flat, Finite):
-        return _of_tables(flat, weights).map_parameters(lambda x: x.reshape((*components.shape, -1)))
+        return of_tables(flat, weights).map_parameters(lambda x: x.reshape((*components.shape, -1)))
     assert isinstance(flat, Bernoulli | Categorical)
     p = np.asarray(flat.p)
     averaged = np.einsum("le,le...->e...", weights, np.nan_to_num(p))
     return type(flat)(averaged.reshape(components.shape + p.shape[2:]))
 
 
-def _of_tables(tables: Finite, weights: np.ndarray) -> Finite:
+def of_tables(tables: Finite, weights: np.ndarray) -> Finite:
     """From (layer, element) to (element,)."""
     if np.all(tables.values == tables.values[0]):
         table = Finite(tables.values[0], np.einsum("le,lek->ek", weights, np.nan_to_num(tables.p)))

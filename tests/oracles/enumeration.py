@@ -57,13 +57,14 @@ def brute_force(model, grids):
     outputs = [model.logp(), model.logp(jacobian=False), *model.replace_rvs_by_values(shown)]
     outputs = rewrite_graph(outputs, include=("local_check_parameter_to_ninf_switch",))
 
-    axes = [grids[rv.name] for rv in continuous for _ in np.ndindex(rv.type.shape)]
+    shapes = {rv: model.rvs_to_values[rv].type.shape for rv in continuous}
+    axes = [grids[rv.name] for rv in continuous for _ in np.ndindex(shapes[rv])]
     points = np.array(np.meshgrid(*axes)).reshape(len(axes), -1) if axes else np.empty((0, 1))
     columns, count = iter(points), points.shape[1]
     on_grid = {}
     for rv in continuous:
-        own = np.stack([next(columns) for _ in np.ndindex(rv.type.shape)], axis=-1)
-        on_grid[model.rvs_to_values[rv]] = pt.as_tensor(own.reshape(count, *rv.type.shape))
+        own = np.stack([next(columns) for _ in np.ndindex(shapes[rv])], axis=-1)
+        on_grid[model.rvs_to_values[rv]] = pt.as_tensor(own.reshape(count, *shapes[rv]))
     inputs = [model.rvs_to_values[rv] for rv in discrete]
     evaluate = pytensor.function(inputs, vectorize_graph(outputs, on_grid), mode=Mode("py", None))
 

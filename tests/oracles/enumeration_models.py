@@ -189,6 +189,89 @@ def switching_mean_under_a_scale(rng):
     return {"switchpoint": range(1, 6), "late": LINE, "scale": np.linspace(-1.2, 2, 65)}
 
 
+def switching_groups(rng):
+    """Each group's rows begin and end at other times, so the cells of the running totals come and go."""
+    times, group = rng.integers(0, 8, 9), rng.integers(0, 2, 9)
+    means = pm.Normal("means", 0.2, 1.1, shape=2)
+    is_early = _is_early(rng, times)
+    mean = pt.switch(is_early, means[group], pick(rng, 0.3, -means[group], 0.2 * times * means[1 - group]))
+    sigma = pick(rng, 1.0, pt.switch(is_early, 0.8, 1.4), rng.uniform(0.8, 1.5, 9))
+    pick(rng, pm.Normal, pm.LogNormal)("y", mean, sigma, observed=rng.gamma(2, 0.6, 9))
+    return {"switchpoint": range(1, 6), "means": LINE}
+
+
+def switching_variance(rng):
+    early, late = (pm.InverseGamma(name, rng.uniform(6, 8), 5) for name in ("early", "late"))
+    sigma = pt.switch(_is_early(rng, rng.integers(0, 8, 7)), early**0.5, pick(rng, late**0.5, 2 * early**0.5))
+    pm.Normal("y", 0.5, sigma, observed=rng.normal(0, 1.5, 7))
+    return {"switchpoint": range(1, 6)} | dict.fromkeys(("early", "late"), np.linspace(-4, 12, 161))
+
+
+def two_switchpoints(rng):
+    first = pm.DiscreteUniform("first", 0, 3)
+    is_inside = (np.arange(6) >= first) & (np.arange(6) < pm.DiscreteUniform("last", first, 6))
+    chance = pt.switch(is_inside, pm.Beta("inside", 3, 2), pick(rng, 0.3, 0.8))
+    pm.Binomial("y", 5, chance, observed=rng.integers(0, 6, 6))
+    return {"first": range(4), "last": range(7), "inside": LOG_ODDS}
+
+
+def indicators_spelled_otherwise(rng):
+    x = rng.uniform(-1.3, 1.3, (6, 2))
+    included = pick(
+        rng, lambda: pm.Bernoulli("included", 0.4, shape=2), lambda: pm.DiscreteUniform("included", 0, 1, shape=2)
+    )()
+    slopes = pm.Normal("slopes", 0.3, pick(rng, 1.2, pt.switch(included, 1.2, 0.4)), shape=2)
+    means = (
+        (x * included) @ slopes,
+        (x * slopes * included[::-1]).sum(axis=1),
+        x @ pt.switch(included, slopes, 0),
+        x @ ((slopes + 0.5) * included),
+        (included * slopes)[rng.integers(0, 2, 6)],
+        x @ included * slopes[0] + slopes[1],
+    )
+    pm.Normal("y", pick(rng, *means), 1.0, observed=x[:, 0] + rng.normal(size=6))
+    return {"included": BINARY, "slopes": LINE}
+
+
+def indicators_under_a_scale(rng):
+    x = rng.uniform(-1, 1, (6, 2))
+    effects = pm.Bernoulli("included", rng.random(), shape=2) * pm.Normal("slope", 0.3, 1.0)
+    pm.Normal("y", x @ effects, pm.LogNormal("scale", 0.4, 0.15), observed=rng.normal(0, 1.5, 6))
+    return {"included": BINARY, "slope": LINE, "scale": np.linspace(-1.2, 2, 65)}
+
+
+def abundance(rng):
+    rate, chance = pm.Gamma("rate", 12, 4), pm.Beta("chance", *rng.uniform(3, 5, 2))
+    counts = pm.Poisson("counts", rate * rng.uniform(0.5, 1.2))
+    pm.Binomial("y", counts, chance * rng.uniform(0.5, 1, 3), observed=rng.binomial(4, 0.5, 3))
+    return {"counts": range(45), "rate": np.linspace(-1.5, 3, 46), "chance": np.linspace(-9, 11, 61)}
+
+
+def abundance_at_three_sites(rng):
+    counts, site = pm.Poisson("counts", rng.uniform(0.05, 0.3, 3)), rng.integers(0, 3, 5)
+    pm.Binomial("y", counts[site], rng.uniform(0.3, 0.9, 5), observed=rng.integers(0, 3, 5))
+    return {"counts": range(12)}
+
+
+def labels_under_dirichlet_weights(rng):
+    z = pm.Categorical("z", pm.Dirichlet("weights", rng.uniform(3, 6, 3)), shape=3)
+    pm.Normal("y", pt.as_tensor([-2.0, 0, 2])[z], 1.0, observed=rng.normal(0, 2, 3))
+    return {"z": range(3), "weights": np.linspace(-5, 5, 51)}
+
+
+def labels_under_three_scalars(rng):
+    means, z = pm.Logistic("means", [-1, 1], 0.3, shape=2), pm.Bernoulli("z", pm.Beta("share", 4, 4), shape=2)
+    pm.Normal("y", means[z], 1.0, observed=rng.normal(0, 2, 2))
+    return {"z": BINARY, "means": np.linspace(-6, 6, 41), "share": np.linspace(-5, 5, 21)}
+
+
+def state_under_three_scalars(rng):
+    k = pm.Categorical("k", rng.dirichlet([3, 3, 3]))
+    x = pm.Normal("x", pick(rng, 0, 0.5 * k), 0.8, shape=3)
+    pm.Poisson("y", pt.exp(0.5 * x + 0.3 * k), observed=rng.poisson(2, 3))
+    return {"k": range(3), "x": np.linspace(-5, 6, 31)}
+
+
 def mixture_of_betas(rng):
     shape, alphas, betas = pick(rng, (), (2,)), rng.uniform(2, 9, 3), rng.uniform(2, 9, 3)
     components = pick(rng, pm.Beta.dist(alphas, betas), list(map(pm.Beta.dist, alphas, betas)))
@@ -218,4 +301,7 @@ KINDS = (
     *(labels_under_a_share, labels_under_two_means, unbounded_under_a_chance),
     *(state_under_a_scale, state_in_an_integrated_prior, switching_mean_under_a_scale),
     *(mixture_of_betas, mixture_of_rates, mixture_of_normals),
+    *(switching_groups, switching_variance, two_switchpoints, indicators_spelled_otherwise, indicators_under_a_scale),
+    *(abundance, abundance_at_three_sites),
+    *(labels_under_dirichlet_weights, labels_under_three_scalars, state_under_three_scalars),
 )

@@ -82,10 +82,14 @@ def _require_priors_alike(grouping: Grouping, variable: Variable) -> None:
     """Condition 1."""
     name, problem = variable.name, grouping.problem
     batch_ndim = len(variable.shape) - variable.event_ndim
-    if not is_plain(variable) or batch_ndim < 1 or grouping.dim in problem.description.dims[name][1:]:
+    if (
+        not (is_plain(variable) or variable.mixture)
+        or batch_ndim < 1
+        or grouping.dim in problem.description.dims[name][1:]
+    ):
         raise CannotGrow(f"{name} is not a set of independent groups along its first axis")
 
-    for parameter, event_ndim in zip(variable.inputs, variable.parameter_ndims, strict=True):
+    for parameter, event_ndim in _parameters(variable):
         walk = _Walk(grouping)
         axes = walk.axes(parameter)
         # The axis that broadcasting lines up with the groups. It is negative if the parameter has too few.
@@ -94,6 +98,15 @@ def _require_priors_alike(grouping: Grouping, variable: Variable) -> None:
         one_for_all = not axes and (own < 0 or walk.is_repeated(parameter, own))
         if not (one_for_each or one_for_all) or walk.pools or walk.looks_up:
             raise CannotGrow(f"the groups of {name} do not share one scalar prior")
+
+
+def _parameters(variable: Variable) -> list[tuple[Expression, int]]:
+    """Each with the number of its last axes that belong to one element's prior."""
+    if variable.mixture is None:
+        return list(zip(variable.inputs, variable.parameter_ndims, strict=True))
+    components = variable.mixture.components
+    own = [(x, ndim + (len(components) == 1)) for part in components for x, ndim in _parameters(part)]
+    return [(variable.mixture.weights, 1), *own]
 
 
 def _require_no_part_in_groups(grouping: Grouping, variable: Variable) -> None:

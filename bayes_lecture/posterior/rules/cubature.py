@@ -18,11 +18,13 @@ from bayes_lecture.posterior.chart import Chart
 from bayes_lecture.posterior.charted_density import ChartedDensity, require_density
 from bayes_lecture.posterior.clues import jumps, preconditions
 from bayes_lecture.posterior.clues.obstacle import NotIntegrable
+from bayes_lecture.posterior.clues.state_peaks import require_every_state
 from bayes_lecture.posterior.components import Components
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
 from bayes_lecture.posterior.outer_unknowns import conditional_for_any_node
 from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule, steps_before_integrating
 from bayes_lecture.posterior.submodel import Submodel, independent_sets
+from bayes_lecture.posterior.sums.tails import far_enough
 from bayes_lecture.progress import shown_if_slow
 from bayes_lecture.text.steps import Step, listed
 from bayes_lecture.text.wording import rounded_up
@@ -48,6 +50,7 @@ class Cubature(Rule):
         # What gives points for `nodes_at`. Here they are the integral's own.
         self.joint: distributions.AnyIntegral = self.integral
         self._refine(tolerance)
+        require_every_state(self.nodes, self.chart, self.integral)
 
     def _refine(self, tolerance: float, spent: float = 0.0) -> None:
         """`spent` is the error of the density itself."""
@@ -60,8 +63,12 @@ class Cubature(Rule):
 
     @classmethod
     def solve(cls, submodel: Submodel) -> Self:
-        if any(variable.discrete for variable in submodel.unknowns.values()):
+        if all(variable.discrete for variable in submodel.unknowns.values()):
             raise NotConjugate("")
+        return far_enough(submodel, cls._with_finite_sums)
+
+    @classmethod
+    def _with_finite_sums(cls, submodel: Submodel) -> Self:
         conditional = conditional_for_any_node(submodel)
         nodes = Nodes(conditional, [name for name in submodel.unknowns if name in conditional.outer])
         return in_some_chart(nodes, nodes.names, lambda x: cls(ChartedDensity(nodes, x), nodes.problem.tolerance))
@@ -204,7 +211,10 @@ def _may_hide_a_top(submodel: Submodel, is_likelihood: bool) -> bool:
     """Whether the highest point may lie where the posterior has no mass, and so far from every start.
 
     A mixture has twin tops, or a spike on a single row. A likelihood with a bump in it has a top wherever that fits.
+    Each state of a discrete unknown has a top of its own.
     """
+    if any(variable.discrete for variable in submodel.unknowns.values()):
+        return True
     for variable in submodel.observed.values():
         if variable.parameters is None and variable.op not in _ONE_COMPONENT:
             return True

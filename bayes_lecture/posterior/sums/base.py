@@ -91,13 +91,17 @@ class SummingConditional(Conditional):
             return Slice(SummedBlocks(self.sum_at(point, batch)), np.array(True))
 
     def log_weights_by_state(self, nodes: NamedArrays) -> list[np.ndarray]:
+        return [self.log_weights_at(nodes)]
+
+    def log_weights_at(self, nodes: NamedArrays) -> np.ndarray:
+        """The log of every term of the sum, as (node, term)."""
         count, found = len(next(iter(nodes.values()))), np.zeros((0, 0))
         for piece in self.slices(nodes):
             assert isinstance(piece.blocks, SummedBlocks)
             own = piece.blocks.sum.log_weights.reshape(len(piece.nodes), -1)
             found = found if found.size else np.full((count, own.shape[1]), -np.inf)
             found[piece.nodes] = own
-        return [found]
+        return found
 
     @property
     def outer_terms(self) -> list[Expression]:

@@ -16,17 +16,23 @@ from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.submodel import Submodel
 
+from . import abundance
 from .joint import MOST_READINGS, JointConditional
 from .labels import LabelConditional
 from .stacks import ReadOnce
 from .states import MOST_STATES, States
 from .switchpoint import Switchpoint
 
-# Inside an integral, every state is solved at each of a thousand nodes or more.
-_MOST_STATES_INSIDE, _MOST_READINGS_INSIDE = 20_000, 300
+# Every state is solved at every node: one in all, or thousands for each scalar that is integrated.
+_MOST_STATES_BY_SCALARS = (MOST_STATES, 2**13, 2000, 500)
+# If an integrated scalar must be a number too, the rows are read again at each node.
+_MOST_READINGS_INSIDE = 300
+# With more joint states than this, labels are summed one by one and the other unknowns are integrated.
+_FEW_STATES, _FEW_STATES_INSIDE = 1024, 32
 LIMITS_INSIDE = (
-    f"independent labels or up to {_MOST_STATES_INSIDE:,} states ({_MOST_READINGS_INSIDE} if they change which "
-    "closed form the rest has), under proper priors"
+    "independent labels, or up to {:,} states with one scalar and {:,} with two, under proper priors".format(
+        *_MOST_STATES_BY_SCALARS[1:]
+    )
 )
 
 
@@ -41,7 +47,9 @@ def summing(submodel: Submodel, typical: NamedArrays, numeric: frozenset[str] = 
     """
     problem, outer = submodel.problem, frozenset(typical)
     discrete = [name for name in discrete_unknowns(submodel) if name not in outer]
-    most = _MOST_STATES_INSIDE if outer else MOST_STATES
+    if counts := abundance.counts_in(submodel):
+        return abundance.AbundanceConditional(submodel, outer, counts)
+    most = _MOST_STATES_BY_SCALARS[min(len(problem.layout.joined_columns(outer)), 3)]
     with suppress(NotConjugate):
         labels = _labels(submodel, outer)
         others = [name for name in discrete if name not in labels]
@@ -51,12 +59,26 @@ def summing(submodel: Submodel, typical: NamedArrays, numeric: frozenset[str] = 
         return JointConditional(by_label, States(problem, others, submodel.reach, most)) if others else by_label
 
     states = States(problem, discrete, submodel.reach, most)
+    if states.count > (_FEW_STATES_INSIDE if outer else _FEW_STATES) and _are_labels_under_quadrature(submodel):
+        raise NotConjugate(f"the elements of {states.in_words()} are better summed one by one")
     given = _given_states(submodel, typical, numeric, states)
     if outer and states.reach and given.inner:
         raise NotConjugate("a sum without an upper end, inside an integral, beside other unknowns")
     if submodel.maybe_improper & given.inner.keys():
         _require_proper(given, states)
     return JointConditional(given, states)
+
+
+def _are_labels_under_quadrature(submodel: Submodel) -> bool:
+    """Whether the discrete unknowns are all labels, once the others are integrated, and those are few."""
+    continuous = submodel.names.difference(discrete := discrete_unknowns(submodel))
+    if submodel.maybe_improper or not 0 < len(submodel.problem.layout.joined_columns(continuous)) <= 2:
+        return False
+    if any(submodel.problem.layout.spaces[name].whole_ndim for name in continuous):
+        return False
+    with suppress(NotConjugate):
+        return LabelConditional(submodel, continuous, _labels(submodel, continuous)).labels == discrete
+    return False
 
 
 def _given_states(submodel: Submodel, typical: NamedArrays, numeric: frozenset[str], states: States) -> Conditional:

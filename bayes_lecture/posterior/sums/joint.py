@@ -9,6 +9,7 @@ import numpy as np
 from bayes_lecture.conjugate.blocks import Blocks, Estimate
 from bayes_lecture.conjugate.families.base import Uniforms
 from bayes_lecture.conjugate.statistics.base import Point
+from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.distributions.mixture import LEAST_WEIGHT, Mixed
 from bayes_lecture.model import laws
@@ -24,11 +25,11 @@ from . import tables
 from .base import Sum, SummingConditional, averaged, choose, gathered, is_level, mixture_of, normalised, of_unknown
 from .states import LEFT_OUT, States
 
-MOST_READINGS = 20_000
-"""States for each of which the rows may be read again, at a millisecond or two each."""
+MOST_READINGS = 100_000
+"""States for each of which the rows may be read again, at a fraction of a millisecond each."""
 
 _PRIORS_AT_ONCE = 2**15
-_STATES_TO_READ = 8
+_STATES_TO_READ, _STATES_TO_SCAN = 8, 32
 # Solved blocks of up to this many numbers in all are kept, for the next question.
 _MOST_KEPT = 2**25
 _NUMBERS_IN_A_SLICE = 1000
@@ -50,8 +51,20 @@ class JointConditional(SummingConditional):
         return JointSum(self, point, batch)
 
     def some_states(self) -> list[NamedArrays]:
-        evenly = np.unique(np.linspace(0, self.states.count - 1, _STATES_TO_READ).round().astype(int))
-        return [self.states.one(state) | dict(own) for state in evenly for own in self.given.some_states()]
+        some = map(self.states.one, self._evenly(_STATES_TO_READ))
+        return [state | dict(own) for state in some for own in self.given.some_states()]
+
+    def _evenly(self, count: int) -> np.ndarray:
+        return np.unique(np.linspace(0, self.states.count - 1, count).round().astype(int))
+
+    def log_weights_by_state(self, nodes: NamedArrays) -> list[np.ndarray]:
+        """Closed forms have no narrow peak that does not show from afar, so a few of their states will do."""
+        if any(isinstance(x, KeptRows) for x in self.given.statistics) or isinstance(self.given, SummingConditional):
+            return super().log_weights_by_state(nodes)
+        states = self._evenly(_STATES_TO_SCAN)
+        count = len(next(iter(nodes.values())))
+        pairs = {name: np.repeat(x, len(states), axis=0) for name, x in nodes.items()}
+        return [self.log_weight_of(pairs, np.tile(states, count)).reshape(count, -1)]
 
     def log_prior_of_states(self, values: NamedArrays) -> np.ndarray:
         """The priors and the Potentials that involve the summed unknowns, at values along a first axis."""
@@ -149,15 +162,16 @@ class JointSum(Sum):
         except NotConjugate:
             # A link may be conjugate only once the discrete unknowns are numbers.
             pairs, pieces = self._evaluated(quantity, self._state_by_state(np.flatnonzero(is_possible)))
+        weights = np.where(self.log_weights > -np.inf, np.maximum(self.weights, LEAST_WEIGHT), self.weights)
         # An impossible state borrows the distribution of the heaviest one.
         source = np.full(self.weights.shape, -1)
         source.flat[pairs] = np.arange(len(pairs))
         heaviest = np.take_along_axis(source, self.weights.argmax(axis=1, keepdims=True), axis=1)
         source = np.where(source < 0, np.maximum(heaviest, 0), source)
         if self.batch:
-            mixture = mixture_of(pieces, source, self.weights)
+            mixture = mixture_of(pieces, source, weights)
         else:
-            mixture = mixture_of(pieces, source[0, is_possible], np.maximum(self.weights[0, is_possible], LEAST_WEIGHT))
+            mixture = mixture_of(pieces, source[0, is_possible], weights[0, is_possible])
         if self.states.reach and not self.batch:
             self._require_light_tail(mixture, pieces, pairs)
             return mixture._with(left_out=LEFT_OUT) if isinstance(mixture, Mixed) else mixture

@@ -16,6 +16,7 @@ from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.posterior.rule import Rule
 from bayes_lecture.posterior.submodel import Submodel
 
+from .abundance import counts_in
 from .states import LEFT_OUT, MOST_STATES, States, span_of
 
 LOG_TAIL = math.log(LEFT_OUT)
@@ -26,7 +27,7 @@ _GROWTH = 3
 
 def far_enough[Solved: Rule](submodel: Submodel, solve: Callable[[Submodel], Solved]) -> Solved:
     """Solves the model, with ever longer sums until what they leave out is negligible."""
-    if not unbounded(submodel):
+    if not unbounded(submodel) or counts_in(submodel):
         return solve(submodel)
     highest, reach = highest_log_likelihood(submodel), reach_for(submodel, LOG_TAIL)
     while True:
