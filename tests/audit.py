@@ -12,7 +12,7 @@ from functools import partial
 
 from oracles import Outcome
 
-ORACLES = ("integrals", "groups", "splitting", "draws", "invariance", "cubature", "enumeration")
+ORACLES = ("integrals", "groups", "splitting", "draws", "invariance", "cubature", "enumeration", "left_out")
 FAULT = "faults"
 MOST_BEYOND = 0.01
 

@@ -11,10 +11,10 @@ from bayes_lecture.distributions.rounding import randomised_cdf
 from bayes_lecture.model.links import forms, matrices
 from bayes_lecture.model.links.forms import IDENTITY, Affine, Form, Link, Monomial, NotConjugate
 from bayes_lecture.model.links.layout import Layout
-from bayes_lecture.model.ties import connected
+from bayes_lecture.model.ties import connected, connected_sets
 
 from .families import Block, BlockInputs, GammaBlock, GaussianBlock, Prior, Sparsities, WishartBlock, solve_block
-from .families.base import Uniforms
+from .families.base import SingleBlock, Uniforms
 from .statistics import Statistic
 from .statistics.base import Point
 
@@ -105,6 +105,22 @@ class Blocks:
     def is_impossible(self, draws: Point) -> np.ndarray:
         """Which draws put a discrete unknown in a state that has no probability."""
         return np.any(np.broadcast_arrays(False, *(block.is_impossible(draws) for block in self)), axis=0)
+
+    def independent_sets(self) -> dict[str, np.ndarray]:
+        """A number for each element of each unknown. Elements with different numbers are independent at a node."""
+        layout, ties = self.layout, []
+        for block in self:
+            inputs, spaces = block.inputs, [layout.spaces[name] for name in block.inputs.priors]
+            own = layout.joined_columns(inputs.priors)
+            if isinstance(block, SingleBlock):
+                ties.append(own.reshape(-1, spaces[0].whole_size))
+            elif isinstance(block, GaussianBlock) and not any(space.zero_sum_ndim for space in spaces):
+                tied = (x.tied_columns() for x in inputs.statistics + inputs.prior_rows)
+                ties += [np.where(np.isin(columns, own), columns, -1) for columns in tied]
+            else:
+                ties.append(own[None])
+        sets = connected_sets(ties, layout.size)
+        return {name: sets[layout.columns(name)] for name in self.block_of}
 
     def block(self, *links: Form) -> Any:
         """The one block that the unknowns in some links belong to."""

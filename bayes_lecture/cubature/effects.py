@@ -111,6 +111,20 @@ class Effects:
         return np.log(self._masses(grid).sum(axis=0)) - self.top**2 / 2
 
     @np.errstate(all="ignore")
+    def log_totals(self, grid: EffectGrid, log_likelihood: GroupLikelihood, groups: np.ndarray) -> np.ndarray:
+        """log ∫ prior × some other likelihoods, one for each of the `groups`, but for a constant of each group.
+
+        It is NaN where the grid is too short or too coarse for them.
+        """
+        terms = np.stack([log_likelihood(v) - v[:, groups] ** 2 / 2 for v in map(self._values, grid.t)])
+        highest = np.fmax.reduce(terms)
+        terms = np.nan_to_num(np.exp(terms - highest)) * np.cosh(grid.t / _EVEN)[:, None, None]
+        total = terms.sum(axis=0)
+        # The trapezoid rule doubles its digits with its points, so every other point need only be roughly right.
+        is_resolved = (np.abs(2 * terms[::2].sum(axis=0) / total - 1) < 0.01) & (terms[0] + terms[-1] < 1e-4 * total)
+        return np.where(is_resolved & self.is_found[:, None], highest + np.log(total), np.nan)
+
+    @np.errstate(all="ignore")
     def _scores(self, grid: EffectGrid) -> tuple[np.ndarray, np.ndarray]:
         """The Normal scores of the cdfs at `grid.fine_t`, which are nearly straight, as (node × group, point).
 

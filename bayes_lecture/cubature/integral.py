@@ -219,6 +219,10 @@ class Integral:
         unseen = self._unseen(sample, np.ones((len(self.outposts), 1)))[0]
         return float(sample.mean(probabilities)[1].max(initial=0) + unseen)
 
+    def unseen_share(self, sample: Sample, sizes: np.ndarray) -> np.ndarray:
+        """Of the mean of positive functions, from their sizes beside that mean, as (outpost, function)."""
+        return self._unseen(sample, sizes)
+
     def weights_with_outposts(self, sample: Sample) -> np.ndarray:
         """Of the points at which `moments` needs a quantity. Any value will do where the weight is 0."""
         weights = np.append(sample.weights, np.exp(self.outposts.log_mass - sample.log_total))

@@ -52,14 +52,14 @@ class Sample:
 
     @property
     def total_error(self) -> float:
-        return float(_bound(self.weights.reshape(-1, REPLICATES).sum(axis=0)))
+        return float(error_of_total(self.weights.reshape(-1, REPLICATES).sum(axis=0)))
 
     def mean(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The expectation of (node, element), and a bound on its error."""
         values = np.where(self.weights[:, None] > 0, values, 0)
         mean = self.weights @ values
         terms = self.weights[:, None] * (values - mean)
-        return mean, _bound(terms.reshape(-1, REPLICATES, values.shape[1]).sum(axis=0))
+        return mean, error_of_total(terms.reshape(-1, REPLICATES, values.shape[1]).sum(axis=0))
 
     def cdf(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One value at each node, in order, and the probability below each."""
@@ -78,14 +78,14 @@ class Sample:
         cells = bins * REPLICATES + np.arange(len(self)) % REPLICATES
         masses = np.bincount(cells, self.weights, (len(_LEVELS) + 1) * REPLICATES).reshape(-1, REPLICATES)
         below = masses.cumsum(axis=0).T
-        return float(_bound(below - below[:, -1:] * below.sum(axis=0)).max())
+        return float(error_of_total(below - below[:, -1:] * below.sum(axis=0)).max())
 
     def first(self, count: int) -> "Sample":
         """A power of two of the nodes is a coarser rule of the same kind."""
         return self if count >= len(self) else Sample(self.u[:count], self.log_ratios[:count], self.copies)
 
 
-def _bound(sums: np.ndarray) -> np.ndarray:
+def error_of_total(sums: np.ndarray) -> np.ndarray:
     """The error of a total, from each replicate's part of it."""
     return _STANDARD_ERRORS * np.sqrt(REPLICATES) * sums.std(axis=0, ddof=1)
 

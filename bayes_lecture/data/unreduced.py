@@ -127,7 +127,7 @@ class KeptRows(Statistic):
             missing = np.isnan(rows.values)
             values = {**self.values_for(rows), **point}
             try:
-                terms = self._terms(rows, Evaluator(self.problem.values | values, batched))
+                terms = self.terms(rows, Evaluator(self.problem.values | values, batched))
             except EVALUATION_ERRORS as error:
                 raise ValueError(f"the log density of {self.variable.name} cannot be evaluated: {error}") from None
             lead = int(bool(batched))
@@ -155,7 +155,8 @@ class KeptRows(Statistic):
             raise NoExactSolution(f"the log density of {name} is not a plain function of its parameters.")
         return expression
 
-    def _terms(self, rows: Rows, evaluate: Evaluator) -> np.ndarray:
+    def terms(self, rows: Rows, evaluate: Evaluator) -> np.ndarray:
+        """The log density of each row."""
         if self.uses_pymc(rows):
             return evaluate(self.log_density(rows))
         variable, y = self.variable, evaluate.values[self.variable.name]

@@ -1,6 +1,7 @@
 """A Normal effect for each group, under any likelihood in which each row involves one group alone."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +13,7 @@ from bayes_lecture.model.graph.owners import NOBODY, SEVERAL, owners, row_by_row
 from bayes_lecture.model.links.forms import NotConjugate
 
 from .nodes import Nodes
+from .row_likelihood import RowLikelihood, of_the_others
 
 _NUMBERS_AT_ONCE = 2**16
 
@@ -128,6 +130,31 @@ class GroupEffects:
         mean, sd = self._prior(shared)
         v = (own - mean) / sd
         return np.vstack([effects.cdf(grid, v[some]) for some, effects in self._in_pieces(shared)])
+
+    @np.errstate(all="ignore")
+    def log_means(self, shared: np.ndarray, grid: EffectGrid, rows: RowLikelihood) -> np.ndarray:
+        """Each row's, given the shared unknowns, as (node, row). It is NaN where the grid will not do."""
+        numbers = {self.name: np.arange(self.count).reshape(self.problem.shapes[self.name])}
+        groups = rows.groups(lambda x, inputs: owners(x, self.problem.values | dict(inputs), numbers))
+        found = []
+        for some, effects in self._in_pieces(shared):
+            both = partial(self._without_and_with, shared[some], rows, groups)
+            found.append(np.subtract(*np.hsplit(effects.log_totals(grid, both, np.tile(groups[rows.chosen], 2)), 2)))
+        return -rows.power * np.vstack(found)
+
+    def _without_and_with(
+        self, shared: np.ndarray, rows: RowLikelihood, groups: np.ndarray, v: np.ndarray
+    ) -> np.ndarray:
+        """The log likelihood of each row's group without the row, and then with it."""
+        logs = rows.at(self.nodes.point(self.nodes_at(shared, v)))
+        if rows.power > 0:
+            without = self._log_likelihood(shared)(v)[:, groups]
+        else:
+            # Far out, a row's own term would swamp the others', so it is never added only to be taken away.
+            without = of_the_others(logs, groups)
+            if sum(self.name in x.parents for x in self.nodes.conditional.submodel.observed.values()) > 1:
+                without += (self._log_likelihood(shared)(v) - logs @ _summing(groups, self.count).T)[:, groups]
+        return np.hstack([without[:, rows.chosen], (without + logs)[:, rows.chosen]])
 
     def is_sound_at(self, shared: np.ndarray) -> bool:
         """Whether each group has one peak, and the groups' terms add up to the model's own likelihood."""

@@ -16,6 +16,7 @@ from bayes_lecture.text.steps import Step, listed
 
 from .conditional import Slice
 from .nodes import NodeFunction, Nodes, log_product
+from .row_likelihood import RowLikelihood
 from .submodel import Submodel
 
 
@@ -137,6 +138,10 @@ class Rule(ABC):
     def of_outer(self, expression: Expression) -> Distribution:
         """The distribution of any function of the outer unknowns. Raises `NotConjugate` if the rule cannot give it."""
         raise NotConjugate("a combination of several unknowns")
+
+    def log_means(self, rows: RowLikelihood) -> np.ndarray:
+        """The log of each row's posterior mean, or NaN where the rule's nodes cannot vouch for it."""
+        return np.full(len(rows), np.nan)
 
     def missed_mass(self, x: np.ndarray) -> np.ndarray | None:
         """A place where another sampler's draws x have found mass that the rule has missed, if there is one."""

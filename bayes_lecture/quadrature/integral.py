@@ -10,6 +10,7 @@ from . import by_group, cliffs, impropriety, interpolant
 from .coordinates import Coordinates, Interval, positions, reach_of, values
 from .grid import TOLERANCE, Grid, Unresolved
 from .interpolant import Line
+from .line_search import local_maxima
 from .peaks import Peaks
 from .plane_search import along_ridge
 from .refinement import first_grid, refined, with_jumps
@@ -81,6 +82,19 @@ class Integral:
     def height(self, points: np.ndarray) -> np.ndarray:
         """The log density in u."""
         return density_in_u(self.integrand.log_density, self.intervals, points)
+
+    def tops(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every local maximum that the search has met, however low, and the log of its share of its group's mass."""
+        peaks, (_, points, heights) = self.all_peaks, self._found
+        log_shares = peaks.log_masses - self.main.log_masses[peaks.groups]
+        if len(self.intervals) > 1:
+            return peaks.points, log_shares
+        # On a line, the lowest are not among the peaks.
+        order = np.lexsort(points.T)
+        tops = order[local_maxima(points[order], heights[order])[:, 1]]
+        deficits = heights[tops] - self.main.heights[by_group.groups_of(points[tops])]
+        is_low = deficits < -_NEGLIGIBLE
+        return np.vstack([peaks.points, points[tops[is_low]]]), np.append(log_shares, deficits[is_low])
 
     def _require_no_rounding(self, pairs: cliffs.Pairs) -> None:
         for *x, group in cliffs.unexplained(self.height, self.intervals, self.main, pairs, self.integrand.explains)[:1]:

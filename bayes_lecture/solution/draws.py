@@ -9,6 +9,7 @@ from xarray.core.indexing import LazilyIndexedArray
 from bayes_lecture import limits
 from bayes_lecture.arguments import VarNames, as_names, require_among
 from bayes_lecture.data.groups import in_declared_order
+from bayes_lecture.data.pointwise import Pointwise
 from bayes_lecture.data.reduced import ReducedModel, own_rows
 from bayes_lecture.model.graph.expression import Evaluator
 from bayes_lecture.model.problem import Problem
@@ -60,6 +61,20 @@ def draws_tree(
                 copies = {name: np.array(x) for name, x in arrays.items()}
                 groups[group] = _dataset(problem, copies, (), {"sample_dims": []})
     return xr.DataTree(children={name: xr.DataTree(group) for name, group in groups.items()})
+
+
+def by_term(own: Pointwise, values: np.ndarray) -> xr.DataArray:
+    """Values whose last axes are those of a variable's terms, with their labels and without the missing ones."""
+    name, lead = own.variable.name, values.shape[: values.ndim - len(own.shape)]
+    labels = own.problem.labels(name, own.rows.values.shape)
+    axes = list(zip(labels.dims, labels.coords, strict=True))[: len(own.shape)]
+    if not own.shape:
+        values, axes = values[..., None], [(f"{name}_dim_0", np.arange(1))]
+    elif own.is_missing.any():
+        present = np.flatnonzero(~own.is_missing)
+        values = values[..., ~own.is_missing]
+        axes = [(axes[0][0], axes[0][1][present]) if len(axes) == 1 else (f"{name}_dim_0", present)]
+    return xr.DataArray(values, [*zip(("chain", "draw"), map(np.arange, lead), strict=False), *axes], name=name)
 
 
 def _dataset(

@@ -33,6 +33,7 @@ from .summary import summarise
 
 if TYPE_CHECKING:
     import pymc as pm
+    from arviz_stats.utils import ELPDData
     from matplotlib.figure import Figure
 
     from bayes_lecture.display.canvas import GivenAxes
@@ -412,6 +413,39 @@ class Solution:
         """
         earlier, new = self._with_rows(table, data)
         return log_score(self._with_groups_of(earlier), Posterior(earlier.merge(new)), new)
+
+    def loo(self, var_name: str | None = None) -> "ELPDData":
+        """Leave-one-out cross-validation: the log density of each row, given all the others.
+
+        It needs no draws and no importance sampling, so it is also right for the rows at which `az.loo` warns.
+
+        Parameters
+        ----------
+        var_name : str, optional
+            The observed variable whose rows are left out. It can be left out if the model has only one.
+
+        Returns
+        -------
+        arviz.ELPDData
+            As `az.loo` returns it and `az.compare` takes it, with each row's log density in ``elpd_i``.
+
+        Raises
+        ------
+        ImproperPosterior
+            If the posterior is improper without some row.
+        ValueError
+            After `update`, which does not keep its rows.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> loo = bl.solve(coin.model([1, 1, 0])).loo()
+        >>> print(np.exp(loo.elpd_i.values))
+        [0.5  0.5  0.25]
+        """
+        from .loo import leave_one_out  # ArviZ is slow to import.
+
+        return leave_one_out(self._posterior, var_name)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the solution to a JSON file, which `bl.load` opens.

@@ -118,11 +118,17 @@ class GaussianBlock(Block):
     def _means(self) -> dict[str, np.ndarray]:
         return self.coordinates.point(self.system.mean)
 
+    def shape_and_rate(self, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Those of the Gamma posterior of φ at some elements of the scale, if there is one."""
+        if self.scale is None:
+            return None
+        return self._of_scale(self.scale.phi.alpha, scales), self._of_scale(self.scale.phi.beta, scales)
+
     def _location_scale(self, mean: np.ndarray, variance: np.ndarray, scales: np.ndarray, vector: bool) -> Distribution:
         """Normal(mean, variance / φ), with φ integrated out."""
-        if self.scale is None:
+        if (gamma := self.shape_and_rate(scales)) is None:
             return MvNormal(mean, variance) if vector else Normal(mean, np.sqrt(variance))
-        shape, rate = (self._of_scale(x, scales) for x in (self.scale.phi.alpha, self.scale.phi.beta))
+        shape, rate = gamma
         if vector:
             return MvStudentT(2 * shape, mean, variance * (rate / shape)[..., None, None])
         return StudentT(2 * shape, mean, np.sqrt(variance * rate / shape))
@@ -132,6 +138,13 @@ class GaussianBlock(Block):
 
         Rows that touch an improper group have a NaN mean, unless `lenient`.
         """
+        mean, variance, noise, scales = self.at_unit_scale(mu, noise, vector, lenient)
+        return self._location_scale(mean, variance + noise, scales, vector)
+
+    def at_unit_scale(
+        self, mu: Form, noise: Form, vector: bool = False, lenient: bool = False
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The mean of `mu`, its variance and the `noise` at φ = 1, and the element of the scale that each row has."""
         system, layout = self.system, self.inputs.layout
         batch = np.broadcast_shapes(mu.shape[: len(mu.shape) - vector], noise.shape[: len(noise.shape) - 2 * vector])
         shape = batch + mu.shape[len(mu.shape) - vector :]
@@ -155,7 +168,7 @@ class GaussianBlock(Block):
             raise NotConjugate("the new rows mix unknowns that belong to different noise levels")
         if not lenient:
             mean = np.where(np.asarray(bad)[..., None] if vector else bad, np.nan, mean)
-        return self._location_scale(mean, variance + noise, chosen, vector)
+        return mean, variance, np.asarray(noise), chosen
 
     def _standardised(self, point: Point) -> np.ndarray:
         """z = √φ R (u − m)."""

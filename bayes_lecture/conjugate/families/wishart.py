@@ -169,11 +169,16 @@ class WishartBlock(Block):
 
     def predict(self, mu: Form, cov: Link) -> Distribution:
         """A new row's distribution, with a NaN mean where its group is improper."""
-        precision = inverse_of_unknown(cov)
+        mean, fitted, noise, matrix = self.at_unit_scale(mu, cov)
+        return self._student(mean, matrix, fitted + noise)
+
+    def at_unit_scale(self, mu: Form, cov: Form) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The mean of `mu`, its covariance and `cov` as multiples of Λ⁻¹, and the number of each row's Λ."""
+        precision = inverse_of_unknown(cov)  # type: ignore[arg-type]
         vectors, offset = whole_vectors(mu, self.size)
         ndim = max(len(mu.shape) - 1, len(precision.shape))
         matrix = padded(precision.elements // self.size**2, ndim)
-        factor = precision.coefficient
+        fitted = np.zeros(())
         bad = self._improper[..., matrix]
         if vectors is not None:
             vector = padded(vectors.elements // self.size, ndim)
@@ -181,9 +186,9 @@ class WishartBlock(Block):
             if np.any((self.pooled.matrix[vector] != matrix) & ~bad):
                 raise NotConjugate("the new rows pair a mean with another group's precision")
             offset = offset + self.pooled.mean[vector]
-            factor = factor + 1 / self.weight[vector]
+            fitted = 1 / self.weight[vector]
         mean = np.broadcast_to(offset, np.broadcast_shapes(offset.shape, (self.size,)))
-        return self._student(np.where(bad[..., None], np.nan, mean), matrix, factor)
+        return np.where(bad[..., None], np.nan, mean), fitted, precision.coefficient, matrix
 
     def log_density(self, point: Point) -> np.ndarray:
         precision, gap = self._parts_of(point)

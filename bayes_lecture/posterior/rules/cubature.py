@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bayes_lecture.cubature import distributions
+from bayes_lecture.cubature import distributions, row_means
 from bayes_lecture.cubature.integral import Integral
 from bayes_lecture.cubature.optimum import maximise
 from bayes_lecture.cubature.projections import Projections
@@ -22,6 +22,8 @@ from bayes_lecture.posterior.clues.state_peaks import require_every_state
 from bayes_lecture.posterior.components import Components
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
 from bayes_lecture.posterior.outer_unknowns import conditional_for_any_node
+from bayes_lecture.posterior.row_likelihood import RowLikelihood
+from bayes_lecture.posterior.row_means import at_nodes, is_beyond_nodes
 from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule, steps_before_integrating
 from bayes_lecture.posterior.submodel import Submodel, independent_sets
 from bayes_lecture.posterior.sums.tails import far_enough
@@ -106,6 +108,28 @@ class Cubature(Rule):
             return at(x)
 
         return distributions.mixture(self.joint, components_at)
+
+    def log_means(self, rows: RowLikelihood) -> np.ndarray:
+        sample, outposts = self.integral.sample, self.integral.outposts
+        found = row_means.log_means(
+            self.integral, lambda u, some: self._row_means_at(u, rows.only(some)), len(rows), self._first_for_rows
+        )
+        zeros = np.vstack([sample.u[sample.log_ratios == -np.inf], outposts.u[outposts.height == -np.inf]])
+        return np.where(is_beyond_nodes(self, rows, self._any_nodes_at(zeros)), np.nan, found)
+
+    @property
+    def _first_for_rows(self) -> int:
+        return len(self.integral.sample)
+
+    def _row_means_at(self, u: np.ndarray, rows: RowLikelihood) -> np.ndarray:
+        return at_nodes(self, rows, self.chart.nodes(u))
+
+    def _any_nodes_at(self, u: np.ndarray) -> np.ndarray:
+        """With typical values for whatever is not in the chart."""
+        x = np.tile(self.heaviest, (len(u), 1))
+        if len(u):
+            x[:, np.isin(self.nodes.axis_names, self.chart.names)] = self.chart.nodes(u)
+        return x
 
     def marginal(self, name: str) -> Distribution:
         if name not in self.nodes.names:

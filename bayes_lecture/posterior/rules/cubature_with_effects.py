@@ -19,6 +19,7 @@ from bayes_lecture.posterior.clues.obstacle import NotIntegrable
 from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.group_effects import GroupEffects
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
+from bayes_lecture.posterior.row_likelihood import RowLikelihood
 from bayes_lecture.posterior.rule import OuterUniforms
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.text.steps import Step, listed
@@ -30,6 +31,8 @@ _GRIDS = (EffectGrid(6, 15), EffectGrid(6.5, 21), EffectGrid(7.5, 30), EffectGri
 _SHARE = 0.1
 _TRIALS = 96
 _ROUGH = 0.05
+# Without one of its rows, a group's posterior may be far wider than with it.
+_GRIDS_OF_ROWS = (EffectGrid(8, 25), EffectGrid(13, 55), EffectGrid(20, 161))
 
 
 class _SharedDensity(ChartedDensity):
@@ -98,6 +101,18 @@ class CubatureWithEffects(Cubature):
     def nodes_at(self, points: np.ndarray) -> np.ndarray:
         u, effects = np.hsplit(points, [self.chart.ndim])
         return np.hstack([self.chart.nodes(u), effects])
+
+    @property
+    def _first_for_rows(self) -> int:
+        """Each node is costly, and with the effects integrated out a row's density hardly varies."""
+        return self.integral.fewest_count
+
+    def _row_means_at(self, u: np.ndarray, rows: RowLikelihood) -> np.ndarray:
+        shared, found = self.chart.nodes(u), np.full((len(u), len(rows)), np.nan)
+        for grid in _GRIDS_OF_ROWS:
+            if len(waiting := np.flatnonzero(np.isnan(found).any(axis=1))):
+                found[waiting] = self.effects.log_means(shared[waiting], grid, rows)
+        return found
 
     def outer_uniforms(self, x: np.ndarray, rng: np.random.Generator) -> OuterUniforms:
         """The effects are independent given the rest."""

@@ -11,8 +11,10 @@ from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.posterior.conditional import Conditional, Slice
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
+from bayes_lecture.posterior.row_likelihood import RowLikelihood
 from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule
 from bayes_lecture.posterior.submodel import Submodel
+from bayes_lecture.posterior.sums.base import log_means
 from bayes_lecture.text.steps import Step
 
 
@@ -40,6 +42,9 @@ class OneNode(Rule):
 
     def mix(self, quantity: Quantity) -> Distribution:
         return quantity.given(self._solved.blocks)
+
+    def log_means(self, rows: RowLikelihood) -> np.ndarray:
+        return log_means(rows, self._solved.blocks)[0]
 
     def marginal(self, name: str) -> Distribution:
         return self._solved.blocks.marginal(name)

@@ -23,11 +23,13 @@ from bayes_lecture.posterior.grouped_nodes import GroupedNodes
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
 from bayes_lecture.posterior.outer_density import OuterDensity
 from bayes_lecture.posterior.outer_unknowns import conditional_on, never_conjugate
+from bayes_lecture.posterior.row_likelihood import RowLikelihood
+from bayes_lecture.posterior.row_means import at_nodes, is_beyond_nodes
 from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule, steps_before_integrating
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.posterior.sums.choice import LIMITS_INSIDE, discrete_unknowns
 from bayes_lecture.posterior.sums.tails import far_enough
-from bayes_lecture.quadrature import by_group
+from bayes_lecture.quadrature import by_group, row_means
 from bayes_lecture.quadrature.grid import ERROR
 from bayes_lecture.quadrature.layers import Layers
 from bayes_lecture.quadrature.marginals import marginal
@@ -111,6 +113,11 @@ class Quadrature(Rule):
                     raise NotConjugate("a combination of groups that are integrated apart")
                 found = np.maximum(found, groups)
         return np.maximum(found, 0)
+
+    def log_means(self, rows: RowLikelihood) -> np.ndarray:
+        groups = rows.groups(self.nodes.groups_of)
+        found = row_means.log_means(self.integral, lambda x, some: at_nodes(self, rows.only(some), x), groups)
+        return np.where(is_beyond_nodes(self, rows, row_means.where_zero(self.integral), groups), np.nan, found)
 
     def marginal(self, name: str) -> Distribution:
         if name in self.nodes.names:

@@ -17,6 +17,7 @@ from bayes_lecture.model.graph.owners import SEVERAL, owners
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.conditional import Conditional, Slice
+from bayes_lecture.posterior.row_likelihood import RowLikelihood
 from bayes_lecture.posterior.rule import Quantity
 from bayes_lecture.posterior.submodel import Submodel
 
@@ -53,6 +54,10 @@ class Sum(Block):
     @abstractmethod
     def averaged(self, quantity: Quantity) -> Distribution:
         """The quantity's distribution at each node, mixed over the states."""
+
+    def log_means(self, rows: RowLikelihood) -> np.ndarray:
+        """As `RowLikelihood.log_means`, over the states too. Without it, the model is solved again for each row."""
+        raise NotConjugate("a sum that cannot take its rows one by one")
 
     @cached_property
     @abstractmethod
@@ -111,6 +116,11 @@ class SummingConditional(Conditional):
 def averaged(quantity: Quantity, blocks: Blocks) -> Distribution:
     """The quantity under any blocks, whether they hold a sum or not."""
     return blocks.sum.averaged(quantity) if isinstance(blocks, SummedBlocks) else quantity.given(blocks)
+
+
+def log_means(rows: RowLikelihood, blocks: Blocks) -> np.ndarray:
+    """The rows' under any blocks, as (node, row)."""
+    return blocks.sum.log_means(rows) if isinstance(blocks, SummedBlocks) else rows.log_means(blocks)
 
 
 def of_unknown(name: str, problem: Problem) -> Quantity:

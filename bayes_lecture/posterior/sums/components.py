@@ -22,10 +22,12 @@ from bayes_lecture.distributions.elements import quietly
 from bayes_lecture.domains import SIMPLEX
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.expression import Expression, NamedArrays
+from bayes_lecture.model.graph.owners import owners
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.priors import plain_prior
+from bayes_lecture.posterior.row_likelihood import RowLikelihood
 from bayes_lecture.posterior.rule import Quantity
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.text.steps import GroupOf, Step, listed
@@ -178,6 +180,14 @@ class ComponentSum(Sum):
             groups = groups_behind(quantity, self.problem, {name: own})
             weights = self.weights[np.broadcast_to(groups, pieces[0].shape[1:])]
         return mixture_of(pieces, np.arange(len(pieces)), weights)
+
+    def log_means(self, rows: RowLikelihood) -> np.ndarray:
+        log_shares = self.log_weights - self.log_totals[:, None]
+        if len(log_shares) > 1:
+            own = {name: np.arange(len(log_shares)).reshape(self.problem.shapes[name]) for name in self.names}
+            log_shares = log_shares[rows.groups(lambda x, inputs: owners(x, self.problem.values | dict(inputs), own))]
+            log_shares = log_shares[rows.chosen]
+        return normalised(log_shares + np.stack([rows.log_means(blocks) for blocks in self.blocks], axis=-1))[0]
 
     def log_density(self, point: Point) -> np.ndarray:
         if self.is_by_element:

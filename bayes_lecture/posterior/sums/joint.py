@@ -18,11 +18,24 @@ from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import law_of
 from bayes_lecture.posterior.conditional import Conditional, Slice
 from bayes_lecture.posterior.nodes import log_product
+from bayes_lecture.posterior.row_likelihood import RowLikelihood
 from bayes_lecture.posterior.rule import Quantity
+from bayes_lecture.quadrature import by_group
 from bayes_lecture.text.steps import GroupOf, Step
 
 from . import tables
-from .base import Sum, SummingConditional, averaged, choose, gathered, is_level, mixture_of, normalised, of_unknown
+from .base import (
+    Sum,
+    SummingConditional,
+    averaged,
+    choose,
+    gathered,
+    is_level,
+    log_means,
+    mixture_of,
+    normalised,
+    of_unknown,
+)
 from .states import LEFT_OUT, States
 
 MOST_READINGS = 100_000
@@ -176,6 +189,30 @@ class JointSum(Sum):
             self._require_light_tail(mixture, pieces, pairs)
             return mixture._with(left_out=LEFT_OUT) if isinstance(mixture, Mixed) else mixture
         return mixture
+
+    def log_means(self, rows: RowLikelihood) -> np.ndarray:
+        try:
+            return self._log_means(rows, self._at_pairs)
+        except NotConjugate:
+            return self._log_means(rows, self._state_by_state)
+
+    def _log_means(self, rows: RowLikelihood, slices: Callable[[np.ndarray], Iterator[Slice]]) -> np.ndarray:
+        log_shares = np.ravel(self.log_weights - normalised(self.log_weights)[0][:, None])
+        found, of_last = np.full((2, self.count, len(rows)), -np.inf)
+        for piece in (x for some in rows.in_pieces(np.flatnonzero(log_shares > -np.inf)) for x in slices(some)):
+            nodes, states = np.divmod(piece.nodes, self.states.count)
+            terms = log_shares[piece.nodes, None] + log_means(rows, piece.blocks)
+            for total, some in ((found, slice(None)), (of_last, self.states.is_last(states))):
+                own, groups = np.unique(nodes[some], return_inverse=True)
+                total[own] = np.logaddexp(total[own], by_group.log_sums(terms[some], groups, len(own)))
+        found[of_last > found + np.log(_NEGLIGIBLE)] = np.nan
+
+        # Under other labels than the typical ones, a row may be the only one to rule out a state.
+        alone = np.arange(rows.count) if isinstance(self.given, SummingConditional) else None
+        for some in rows.in_pieces(np.flatnonzero((log_shares == -np.inf) & (self.log_priors > -np.inf))):
+            pairs, vetoing = np.nonzero(rows.vetoes(self._values(some), alone))
+            found[some[pairs] // self.states.count, vetoing] = np.nan
+        return found
 
     def _possible_slices(self, is_possible: np.ndarray) -> Iterator[Slice]:
         if self._kept is None:

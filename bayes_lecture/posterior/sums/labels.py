@@ -22,6 +22,7 @@ from bayes_lecture.distributions import Distribution, Finite
 from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL, owners, row_by_row
 from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.posterior.row_likelihood import RowLikelihood, of_the_others
 from bayes_lecture.posterior.rule import Quantity
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.text.steps import GroupOf, Step
@@ -170,6 +171,23 @@ class LabelSum(Sum):
         groups = np.broadcast_to(groups.reshape(groups.shape + (1,) * pieces[0].event_ndim), shape)
         source = np.arange(self.count)[:, None] + self.count * states
         return mixture_of(pieces, self.by_node(source), self.by_node(self.weights[:, groups]))
+
+    def log_means(self, rows: RowLikelihood) -> np.ndarray:
+        """A row is left out of its group's weights and not divided out, since it may rule out some states."""
+        conditional, values = self.conditional, self.problem.values
+        groups = rows.groups(lambda x, inputs: owners(x, values | dict(inputs), conditional.groups))
+        # With an axis of nodes on the labels, there is one even where no other unknown has it.
+        states = (self._labels_in(np.full((self.count, conditional.size), k)) for k in range(len(conditional.table)))
+        with_axis = ({name: x if self.batch else x[None] for name, x in labels.items()} for labels in states)
+        logs = np.stack([rows.at(self.nodes | labels) for labels in with_axis], axis=-1)
+        if rows.power > 0:
+            without = self.log_weights[:, groups]
+        else:
+            name = rows.variables[0].variable.name
+            factors = conditional.priors + [x for x in conditional.likelihoods if name not in x.inputs]
+            without = _log_product(self._by_group(factors)[:, groups], of_the_others(logs, groups))
+        without, logs = without[:, rows.chosen], logs[:, rows.chosen]
+        return rows.power * (normalised(_log_product(without, logs))[0] - normalised(without)[0])
 
     def _states_of(self, point: Point, count: int) -> np.ndarray:
         """As (point, group), with −1 for values that are no state."""
