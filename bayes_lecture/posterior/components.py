@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
@@ -14,71 +14,73 @@ from bayes_lecture.limits import MOST_COMPONENTS
 
 from .nodes import Nodes
 
-type Solved[T] = list[tuple[np.ndarray, T]]
-"""Some nodes x with what was found at them, in pieces."""
-
 
 class Components:
-    """`first_x` are a rule's own nodes, of which a refined rule keeps most. All nodes must have some density."""
+    """All nodes must have some density. Each is solved once, as a refined rule keeps most of its nodes."""
 
-    def __init__(self, nodes: Nodes, first_x: np.ndarray) -> None:
-        self.nodes, self._first_x = nodes, first_x
+    def __init__(self, nodes: Nodes) -> None:
+        self.nodes = nodes
+        self._of_every_unknown = _Memory(nodes, partial(_marginals, list(nodes.conditional.inner)))
 
     def of(self, given: Callable[[Blocks], Distribution]) -> Callable[[np.ndarray], Distribution]:
         """From nodes x to the distribution `given` the blocks at each, along a first axis."""
-        return self._remembering(given, known=[])
+        return partial(_Memory(self.nodes, lambda blocks: [given(blocks)]).at, 0)
 
     def of_unknown(self, name: str) -> Callable[[np.ndarray], Distribution]:
-        """The same for an inner unknown's elements. One pass over the first nodes serves every unknown."""
-        spaces, inner = self.nodes.problem.layout.spaces, self.nodes.conditional.inner
-        all_fit = len(self._first_x) * sum(spaces[x].size for x in inner) <= MOST_COMPONENTS
-        known = [(some, marginals[name]) for some, marginals in self._first_marginals] if all_fit else []
-        at = self._remembering(lambda blocks: blocks.marginal(name).elementwise(), known)
-        return lambda x: at(self.nodes.equivalent(x))
+        """The same for an inner unknown's elements. One pass over the nodes serves every unknown, if they all fit."""
+        inner = list(self.nodes.conditional.inner)
+        size = sum(self.nodes.problem.layout.spaces[x].size for x in inner)
+        alone = _Memory(self.nodes, partial(_marginals, [name]))
 
-    @cached_property
-    def _first_marginals(self) -> Solved[dict[str, Distribution]]:
-        def marginals(blocks: Blocks) -> dict[str, Distribution]:
-            return {name: blocks.marginal(name).elementwise() for name in blocks.block_of}
-
-        return self._solved(self.nodes.equivalent(self._first_x), marginals)
-
-    def _solved[T](self, x: np.ndarray, find: Callable[[Blocks], T]) -> Solved[T]:
-        x = np.unique(x, axis=0)
-        with np.errstate(all="ignore"):
-            return [(x[piece.nodes], find(piece.blocks)) for piece in self.nodes.slices(x)]
-
-    def _require_room(self, x: np.ndarray, given: Callable[[Blocks], Distribution]) -> None:
-        """One node shows how many elements there are."""
-        count = len(np.unique(x, axis=0))
-        for _, one in self._solved(x[:1], given):
-            if count * (size := math.prod(one.shape)) > MOST_COMPONENTS:
-                raise NoExactSolution(
-                    f"These {size:,} marginals are mixtures over {count:,} nodes, which is past the limit of "
-                    f"{MOST_COMPONENTS:,} in all. exact.draw() gives exact draws, and a Deterministic of fewer "
-                    "elements has its own marginal."
-                )
-
-    def _remembering(
-        self, given: Callable[[Blocks], Distribution], known: Solved[Distribution]
-    ) -> Callable[[np.ndarray], Distribution]:
         def at(x: np.ndarray) -> Distribution:
-            if not known:
-                self._require_room(x, given)
-            source = _positions(x, known)
-            if np.any(source < 0):
-                known.extend(self._solved(x[source < 0], given))
-                source = _positions(x, known)
-            return joined([found for _, found in known]).map_parameters(lambda array: array[source])
+            x = self.nodes.equivalent(x)
+            return (
+                alone.at(0, x) if len(x) * size > MOST_COMPONENTS else self._of_every_unknown.at(inner.index(name), x)
+            )
 
         return at
 
 
-def _positions(x: np.ndarray, known: Solved[Distribution]) -> np.ndarray:
-    """Where each node is among the known ones, or −1."""
-    known_nodes = (node for some, _ in known for node in _as_bytes(some))
-    position_of = {node: position for position, node in enumerate(known_nodes)}
-    return np.array([position_of.get(node, -1) for node in _as_bytes(x)])
+def _marginals(names: list[str], blocks: Blocks) -> list[Distribution]:
+    return [blocks.marginal(name).elementwise() for name in names]
+
+
+class _Memory:
+    """Some distributions that were found from the blocks, in pieces of nodes."""
+
+    def __init__(self, nodes: Nodes, find: Callable[[Blocks], list[Distribution]]) -> None:
+        self._nodes, self._find = nodes, find
+        self._pieces: list[list[Distribution]] = []
+        self._place_of: dict[bytes, tuple[int, int]] = {}
+
+    def at(self, which: int, x: np.ndarray) -> Distribution:
+        """One of the distributions at the nodes x."""
+        keys = _as_bytes(x)
+        if new := {key: position for position, key in enumerate(keys) if key not in self._place_of}:
+            self._solve(x[list(new.values())])
+        # A node whose parameters are invalid has no weight, so any other can stand in.
+        pieces, rows = np.array([self._place_of.get(key, (0, 0)) for key in keys]).T
+        used, pieces = np.unique(pieces, return_inverse=True)
+        found = [self._pieces[piece][which] for piece in used]
+        starts = np.cumsum([0, *(own.shape[0] for own in found)])
+        return joined(found).map_parameters(lambda array: array[starts[pieces] + rows])
+
+    @np.errstate(all="ignore")
+    def _solve(self, x: np.ndarray) -> None:
+        for piece in self._nodes.slices(x):
+            found = self._find(piece.blocks)
+            _require_room(len(x), sum(math.prod(own.shape[1:]) for own in found))
+            self._place_of |= {key: (len(self._pieces), row) for row, key in enumerate(_as_bytes(x[piece.nodes]))}
+            self._pieces.append(found)
+
+
+def _require_room(nodes: int, size: int) -> None:
+    if nodes * size > MOST_COMPONENTS:
+        raise NoExactSolution(
+            f"These {size:,} marginals are mixtures over {nodes:,} nodes, which is past the limit of "
+            f"{MOST_COMPONENTS:,} in all. exact.draw() gives exact draws, and a Deterministic of fewer "
+            "elements has its own marginal."
+        )
 
 
 def _as_bytes(x: np.ndarray) -> list[bytes]:

@@ -169,7 +169,7 @@ class Conditional:
         count = 16 + self.problem.layout.size + sum(block.numbers_per_node for block in blocks)
         for kept in (x for x in self.statistics if isinstance(x, KeptRows)):
             for rows in kept.batches:
-                # A row that is a vector has a covariance matrix.
+                # Every step of a row's formula is kept, and a row that is a vector has a covariance matrix.
                 width = rows.values.shape[-1] if kept.variable.event_ndim else 1
-                count += 4 * rows.values.size * width
+                count += 16 * rows.values.size * width
         return count

@@ -13,6 +13,7 @@ from bayes_lecture.quadrature.landmarks import Ingredient
 from bayes_lecture.quadrature.scans import Clues
 
 from .clues import jumps, preconditions
+from .clues.concavity import is_log_concave
 from .clues.formula import Formula
 from .clues.obstacle import NotIntegrable
 from .clues.preconditions import intervals_of
@@ -65,7 +66,7 @@ class OuterDensity:
         integrand = Integrand(
             self.of_points(self.log_density),
             self.intervals,
-            Clues(self.numbers, self._ingredients, self.nodes.groups),
+            Clues(self.numbers, self._ingredients, self.nodes.groups, is_log_concave(self.conditional)),
             self.of_points(self.explains),
             self.of_points(self.log_likelihood),
             self.jumps,

@@ -71,7 +71,8 @@ class Coordinates:
     ) -> "Coordinates":
         # A wide, flat top on a log scale is no guide to how fast the density can fall at its edge.
         widest = np.array([2.0 if interval.bounded else np.inf for interval in intervals])
-        return cls(intervals, centre, np.minimum(width, widest), slope)
+        # A plane's nodes are dear, and its bulk takes fewer where the map is nearly straight.
+        return cls(intervals, centre, len(intervals) * np.minimum(width, widest), slope)
 
     def of(self, groups: np.ndarray) -> "Coordinates":
         return replace(self, centre=self.centre[groups], width=self.width[groups])

@@ -21,6 +21,7 @@ DEGREE = 12
 NODES = np.concatenate([[-1], special.roots_jacobi(DEGREE - 1, 1, 1)[0], [1]])
 TO_COEFFICIENTS = np.linalg.inv(legendre.legvander(NODES, DEGREE))
 WEIGHTS = 2 * TO_COEFFICIENTS[0]
+_TO_HALVES = [legendre.legvander((NODES + side) / 2, DEGREE) @ TO_COEFFICIENTS for side in (-1, 1)]
 
 # What is promised of a result, and what the estimates of error are held to so that it is kept.
 ERROR = 1e-6
@@ -36,6 +37,13 @@ class Unresolved(Exception):
     def __init__(self, reason: str, group: int | np.integer = 0) -> None:
         super().__init__(reason)
         self.group = int(group)
+
+
+class Logs(NamedTuple):
+    """Log densities at the nodes of some boxes, and how far each may be off."""
+
+    values: np.ndarray
+    errors: np.ndarray
 
 
 class Tails(NamedTuple):
@@ -68,6 +76,8 @@ class Grid:
         The group of each box.
     logs
         The log density in t, as (box, node, ...).
+    log_errors
+        How far each of those may be off, where it was interpolated and not evaluated.
     most_nodes
         In any one group.
     cuts
@@ -79,6 +89,7 @@ class Grid:
     boxes: np.ndarray
     groups: np.ndarray
     logs: np.ndarray
+    log_errors: np.ndarray
     most_nodes: int
     cuts: tuple[np.ndarray, ...] = ()
 
@@ -86,16 +97,38 @@ class Grid:
     def empty(cls, height: Height, coordinates: Coordinates, most_nodes: int) -> "Grid":
         ndim = len(coordinates.intervals)
         logs = np.zeros((0,) + (len(NODES),) * ndim)
-        return cls(height, coordinates, np.zeros((0, ndim, 2)), np.zeros(0, int), logs, most_nodes)
+        return cls(height, coordinates, np.zeros((0, ndim, 2)), np.zeros(0, int), logs, logs, most_nodes)
 
-    def with_boxes(self, boxes: np.ndarray, groups: np.ndarray, without: np.ndarray | None = None) -> "Grid":
+    def with_boxes(
+        self, boxes: np.ndarray, groups: np.ndarray, without: np.ndarray | None = None, known: Logs | None = None
+    ) -> "Grid":
+        """The logs of the first few boxes may be `known`. The others are evaluated."""
         kept = slice(None) if without is None else ~without
         every_group = np.concatenate([self.groups[kept], groups])
         sizes = np.bincount(every_group) * len(NODES) ** self.ndim
         if sizes.max() > self.most_nodes:
             raise Unresolved(f"the tolerance is not met within {self.most_nodes:,} nodes", sizes.argmax())
-        logs = np.concatenate([self.logs[kept], self.log_density(_nodes(boxes), self._by_box(groups))])
-        return replace(self, boxes=np.concatenate([self.boxes[kept], boxes]), groups=every_group, logs=logs)
+        known = known or Logs(self.logs[:0], self.log_errors[:0])
+        new = slice(len(known.values), None)
+        fresh = self.log_density(_nodes(boxes[new]), self._by_box(groups[new]))
+        return replace(
+            self,
+            boxes=np.concatenate([self.boxes[kept], boxes]),
+            groups=every_group,
+            logs=np.concatenate([self.logs[kept], known.values, fresh]),
+            log_errors=np.concatenate([self.log_errors[kept], known.errors, np.zeros(fresh.shape)]),
+        )
+
+    @np.errstate(all="ignore")
+    def logs_of_halves(self, chosen: np.ndarray, axes: np.ndarray) -> Logs:
+        """Some boxes' logs, interpolated on each half along each box's axis, as (box, half, node, ...)."""
+        logs, errors = (_last(axes, x[chosen]) for x in (self.logs, self.log_errors))
+        # Interpolating about the top keeps the digits that a large constant would take.
+        top = logs.max(axis=-1, keepdims=True)
+        errors = errors.max(axis=-1) + np.abs((logs - top) @ TO_COEFFICIENTS[-2:].T).sum(axis=-1)
+        halves = [_last(axes, top + (logs - top) @ matrix.T) for matrix in _TO_HALVES]
+        errors = _last(axes, np.broadcast_to(errors[..., None], logs.shape))
+        return Logs(np.stack(halves, axis=1), np.stack([errors, errors], axis=1))
 
     def points(self, t: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """In u."""
@@ -202,7 +235,13 @@ class Grid:
         for axis in range(self.ndim):
             last = np.abs(np.tensordot(TO_COEFFICIENTS[-2:], weighted, (1, axis + 1))).sum(axis=0)
             errors.append(np.tensordot(WEIGHTS, last, (0, 1)) if self.ndim == 2 else last)
-        return np.stack(errors, axis=1) * self.halves.prod(axis=1)[:, None, None]
+        inherited = self.by_box(self.log_errors.ravel(), np.abs(integrands))[:, None] / self.ndim
+        return np.stack(errors, axis=1) * self.halves.prod(axis=1)[:, None, None] + inherited
+
+    def by_box(self, factors: np.ndarray, integrands: np.ndarray) -> np.ndarray:
+        """Each box's part of the means of (node, integrand), each times its node's factor."""
+        weights = (self.weights * factors).reshape(len(self.logs), 1, -1)
+        return (weights @ integrands.reshape((len(self.logs), weights.shape[-1], -1)))[:, 0]
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -244,6 +283,11 @@ class Grid:
         """The estimated error of each of the `means`."""
         beyond = self.tails(np.abs(integrands)).beyond.sum(axis=(1, 2))
         return self.sums(self.box_errors(integrands).sum(axis=1)) + beyond
+
+
+def _last(axes: np.ndarray, by_node: np.ndarray) -> np.ndarray:
+    """(box, node, ...) with each box's own axis swapped into the last place."""
+    return by_node if by_node.ndim == 2 else np.where(axes[:, None, None] == 0, by_node.mT, by_node)
 
 
 def _nodes(boxes: np.ndarray) -> np.ndarray:

@@ -79,6 +79,12 @@ class Integral:
         if len(self.intervals) == 2:
             self.lines.append(Line(self._swapped(), 0) if self.grid.coordinates.slope else Line(self.grid, 1))
 
+    @property
+    def has_one_hill(self) -> bool:
+        """Whether all the peaks that matter are one, and the density has no cliff where it has mass."""
+        is_same = np.abs(self._peaks.u - self.main.u[self._peaks.groups]) < self._peaks.widths
+        return bool(is_same.all()) and not len(cliffs.on_grid(self.grid)[0])
+
     def height(self, points: np.ndarray) -> np.ndarray:
         """The log density in u."""
         return density_in_u(self.integrand.log_density, self.intervals, points)

@@ -142,6 +142,15 @@ def _covering(spans: np.ndarray, pieces: np.ndarray) -> tuple[np.ndarray, ...]:
     return np.nonzero((spans[:, 0] <= pieces[:, :1]) & (spans[:, 1] >= pieces[:, 1:]))
 
 
+def cross_sections(grid: Grid, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes on the second axis, and their masses on the line through each value of the first, as (value, node)."""
+    z = _within(grid.boxes[:, 0], first[:, None])
+    basis = _basis(np.clip(z, -1, 1)) * ((z >= -1) & (z < 1))[..., None]
+    densities = np.einsum("vbk,bkn->vbn", basis @ TO_COEFFICIENTS, grid.density)
+    masses = np.maximum(densities, 0) * grid.halves[:, 1, None] * WEIGHTS
+    return grid.t[:, 0, :, 1].ravel(), masses.reshape(len(first), -1)
+
+
 def conditional_cdf(grid: Grid, t: np.ndarray) -> np.ndarray:
     """The cdf of the second axis given the first, at each point."""
     below, total = np.zeros((2, len(t)))

@@ -7,9 +7,9 @@ import numpy as np
 type Height = Callable[[np.ndarray], np.ndarray]
 """A log density at points in u."""
 
-# A width is narrowed down among powers of two: first to one in every 36, then in every 6, and then to one.
+# A width is narrowed down among powers of two. The first look is at one in every 36, and at all the usual ones.
 _NARROWEST, _WIDEST = -216, 216
-_STAGES = (36, 6, 1)
+_FIRST_EXPONENTS = np.union1d(np.arange(_NARROWEST + 36, _WIDEST, 36), np.arange(-8, 3))
 # In widths: near a peak they double, and far from it they grow faster.
 _STRIDES = 2.0 ** np.concatenate([np.arange(-3, 8), np.arange(8, 60, 3)])
 _BRACKET = np.array([-1, 0, 1])
@@ -29,14 +29,16 @@ def widths(height: Height, points: np.ndarray, levels: np.ndarray, directions: n
     """Within a factor of two, how far the log density stays within ½ of each point's level, on its wider side."""
     points, directions = np.broadcast_arrays(np.atleast_2d(points), np.atleast_2d(directions))
     level, sides = levels[:, None, None], np.array([[1], [-1]])
-    # For each point and side, an exponent at which the height has changed.
-    changed_at, span = np.full((len(points), 2), _WIDEST), _WIDEST - _NARROWEST
-    for stride in _STAGES:
-        exponents = changed_at[..., None] + np.arange(stride - span, 1, stride)
-        steps = (sides * 2.0**exponents).reshape(len(points), -1)
-        heights = along(height, points, directions, steps).reshape(exponents.shape)
-        has_changed = ~(np.abs(heights - level) < 0.5)
-        changed_at, span = np.where(has_changed, exponents, _WIDEST).min(axis=-1), stride
+    # For each point and side, the first exponent at which the height has changed, and the last before it.
+    changed_at, below = np.full((len(points), 2), _WIDEST), np.full((len(points), 2), _NARROWEST)
+    exponents = np.tile(_FIRST_EXPONENTS, (len(points), 2, 1))
+    while exponents.size:
+        heights = along(height, points, directions, (sides * 2.0**exponents).reshape(len(points), -1))
+        has_changed = ~(np.abs(heights.reshape(exponents.shape) - level) < 0.5)
+        changed_at = np.where(has_changed, exponents, changed_at[..., None]).min(axis=-1)
+        below = np.where(exponents < changed_at[..., None], exponents, below[..., None]).max(axis=-1)
+        pieces = min((changed_at - below).max(), 6)
+        exponents = below[..., None] + (changed_at - below)[..., None] * np.arange(1, pieces) // pieces
     # A side that never changes says nothing.
     widest = np.where(changed_at < _WIDEST, 2.0**changed_at, 0).max(axis=1)
     return np.where(widest > 0, widest, 1.0)

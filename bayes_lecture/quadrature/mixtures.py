@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,25 +15,23 @@ from bayes_lecture.distributions import (
     Discrete,
     Distribution,
     Finite,
-    Univariate,
     parametrised,
 )
 from bayes_lecture.distributions.mixture import TOO_FAR_OUT, mixed
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
 
+from .gauss_mixtures import ComponentsAt, GaussMixture
 from .grid import ERROR, NODES, TOLERANCE, Grid, Unresolved
 from .indexed import Indexed
 from .layers import Elements, Layers
 from .moments import expectation, mean_and_variance
-from .node_mixture import WEIGHTLESS, NodeMixture
+from .node_mixture import WEIGHTLESS, NodeMixture, by_element
 from .refinement import refined
 
 # Parameters past this size may be the work of overflow. That does no harm at a weightless node.
 _VAST = 1e100
-
-type ComponentsAt = Callable[[np.ndarray], Distribution]
-"""From layers to a distribution that has them on its first axis."""
+_Outcomes = Bernoulli | Categorical | Finite
 
 
 class _Components(NodeMixture):
@@ -42,10 +40,7 @@ class _Components(NodeMixture):
     def __init__(self, grid: Grid, components_at: ComponentsAt, groups: np.ndarray) -> None:
         self.grid, self.layers = grid, Layers(grid)
         whole = components_at(self.layers.x)
-        row_ndim, shaped = len(whole.batch_shape) - 1, whole.elementwise()
-        assert isinstance(shaped, Univariate)
-        self.shape, rank = shaped.shape[1:], len(shaped.shape)
-        flat = shaped.map_parameters(lambda x: x.reshape((len(x), math.prod(self.shape), *x.shape[rank:])))
+        row_ndim, (self.shape, flat) = len(whole.batch_shape) - 1, by_element(whole)
         # A vector's elements are all in its own group.
         by_row = groups if groups.ndim > row_ndim else np.expand_dims(groups, tuple(range(-whole.event_ndim, 0)))
         self.elements = Elements(self.layers, np.broadcast_to(by_row, self.shape).ravel())
@@ -98,9 +93,7 @@ class _Components(NodeMixture):
         return np.where(np.isinf(self.elements.from_slots(widths)) & np.isinf(self.support[0]), np.nan, mean), variance
 
     def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The quantile of the densest component, and its own spread."""
-        densest = self._at(self.elements.densest[elements], elements)
-        return densest.ppf(q), densest.ppf(0.75) - densest.ppf(0.25)
+        return self._from_node(self.elements.densest[elements], q, elements)
 
     def probabilities(self) -> np.ndarray:
         """Of Bernoulli or Categorical components, as (node, integrand)."""
@@ -162,8 +155,27 @@ class DiscreteMixture(Indexed, Discrete):
         raise NoExactSolution("A mixture of counts can have several peaks, so its mode and hdi are not computed.")
 
 
-def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray) -> Distribution:
-    """The mixture of some distributions, on a grid fine enough for them. `groups` has the group of each."""
+def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray, is_smooth: bool) -> Distribution:
+    """The mixture of some distributions. `groups` has the group of each.
+
+    It `is_smooth` if their parameters can have no bump or kink between a grid's nodes.
+    """
+    whole = partial(_over_fine_grid, grid, components_at, groups)
+    if is_smooth and grid.count == 1 and not grid.cuts:
+        few = GaussMixture(grid, components_at, whole)
+        if not isinstance(few.flat, _Outcomes) and few.for_moments:
+            return _indexed(few)
+    components = whole()
+    return _of_outcomes(components) if isinstance(components.flat, _Outcomes) else _indexed(components)
+
+
+def _indexed(source: _Components | GaussMixture) -> Distribution:
+    kind = DiscreteMixture if source.flat.discrete else Mixture
+    return kind.of(source, np.arange(math.prod(source.shape)).reshape(source.shape))
+
+
+def _over_fine_grid(grid: Grid, components_at: ComponentsAt, groups: np.ndarray) -> _Components:
+    """The components on a grid that is refined for them."""
 
     @lru_cache(maxsize=1)
     def on(grid: Grid) -> _Components:
@@ -174,8 +186,8 @@ def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray) -> Dist
 
     try:
         grid = refined_for(grid, lambda components: components.grid.ones[:, :0])
-        if isinstance(on(grid).flat, Bernoulli | Categorical | Finite):
-            return _of_outcomes(on(refined_for(grid, _Components.probabilities)))
+        if isinstance(on(grid).flat, _Outcomes):
+            return on(refined_for(grid, _Components.probabilities))
         try:
             allowance = 4 * len(on(grid).layers.x) + 5000
             grid = refined_for(replace(grid, most_nodes=allowance), _Components.squares)
@@ -184,9 +196,7 @@ def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray) -> Dist
             grid = refined_for(grid, _Components.cdfs)
     except Unresolved as reason:
         raise NoExactSolution(f"This marginal needs a finer integral than quadrature allows: {reason}.") from None
-    components = on(grid)
-    kind = DiscreteMixture if components.flat.discrete else Mixture
-    return kind.of(components, np.arange(math.prod(components.shape)).reshape(components.shape))
+    return on(grid)
 
 
 def _of_outcomes(components: _Components) -> Distribution:

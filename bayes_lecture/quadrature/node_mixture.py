@@ -3,17 +3,27 @@
 There are thousands of nodes, so unlike `distributions.Mixture` this never asks each one for its own quantile.
 """
 
+import math
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-from bayes_lecture.distributions import Univariate, solvers
+from bayes_lecture.distributions import Distribution, Univariate, solvers
+from bayes_lecture.distributions.record import Shape
 from bayes_lecture.errors import NoExactSolution
 
 _NUMBERS_AT_ONCE = 2**20
 WEIGHTLESS = 1e-30
 """A node below this weight counts for nothing, not even in a density."""
+
+
+def by_element(components: Distribution) -> tuple[Shape, Univariate]:
+    """For a distribution with a first axis of nodes: its shape at one node, and itself as (node, element)."""
+    shaped = components.elementwise()
+    assert isinstance(shaped, Univariate)
+    shape, rank = shaped.shape[1:], len(shaped.shape)
+    return shape, shaped.map_parameters(lambda x: x.reshape((len(x), math.prod(shape), *x.shape[rank:])))
 
 
 class NodeMixture:
@@ -79,6 +89,11 @@ class NodeMixture:
     def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Roughly where each quantile is, and a step in which to search for it."""
         raise NotImplementedError
+
+    def _from_node(self, nodes: np.ndarray, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A `_guess` from one typical component of each element: its quantile, and its own spread."""
+        typical = self._at(nodes, elements)
+        return typical.ppf(q), typical.ppf(0.75) - typical.ppf(0.25)
 
     def _ppf(self, q: np.ndarray, elements: np.ndarray) -> np.ndarray:
         start, unit = self._guess(q, elements)

@@ -1,14 +1,13 @@
 """The highest point of a function in each group, or NaN where there is no single one."""
 
-import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from . import by_group, cliffs
 from .coordinates import Interval, values
-from .lines import Height, along, nearest_maxima
+from .lines import Height, along, axis_directions, nearest_maxima
 from .peaks import Peaks, climb
 from .plane_search import highest_tops
 from .scans import Clues
@@ -24,7 +23,7 @@ _FLAT = 1e-9
 _CLOSE = np.array([-1e-3, -1e-4, 1e-4, 1e-3])
 # A height this large is infinite, or rounding has left it no units.
 _ROUNDED = 1e15
-_PRECISE = 1e-13
+_ROUGH, _PRECISE = 1e-3, 1e-13
 # On a log scale, this far out counts as the end of the support.
 _END = 32.0
 _FROM_TRAIL = 3
@@ -64,6 +63,12 @@ def maximise(objective: Objective) -> np.ndarray:
     nowhere = np.full(objective.centres[:, :-1].shape, np.nan)
     if (has_none := _grows_without_bound(objective)).all():
         return nowhere
+    if len(intervals) == 2:
+        # Where the nearest slope ends in overflow, a search of the plane would climb every ripple of rounding error.
+        nearest = climb(height, objective.centres, rounds=2)
+        if _leans_on_overflow(objective, nearest, ~has_none).all():
+            return nowhere
+        objective = replace(objective, hints=np.concatenate([nearest.points, objective.hints]))
     rough = _rough_peaks(objective)
     top = rough.highest()
     has_none |= ~(np.abs(top.heights) < _ROUNDED) | _ends(objective, top, level=-1.0)[1]
@@ -75,8 +80,7 @@ def maximise(objective: Objective) -> np.ndarray:
     best = peaks.highest()
     ends, is_endless = _ends(objective, best, _LEVEL)
     has_none |= is_endless | _is_flat(objective, best, ends) | _has_rival(objective, best, peaks, ends)
-    near_cliffs = cliffs.near_peaks(height, best[~has_none])
-    has_none[by_group.groups_of(cliffs.unexplained(height, intervals, best, near_cliffs, objective.explains))] = True
+    has_none |= _leans_on_overflow(objective, best, ~has_none)
     return np.where(has_none[:, None], np.nan, np.where(np.isnan(ends), values(intervals, best.u), ends))
 
 
@@ -94,13 +98,21 @@ def _rough_peaks(objective: Objective) -> Peaks:
 
 def _grows_without_bound(objective: Objective) -> np.ndarray:
     """Whether it climbs all the way to an end, as a centred hierarchy's density does. A search takes long to see it."""
-    grows = np.zeros(len(objective.centres), bool)
-    for (axis, interval), side in itertools.product(enumerate(objective.intervals), (-1, 1)):
-        if interval.bounded:
-            direction = side * np.eye(objective.centres.shape[1])[axis]
-            heights = along(objective.height, objective.centres, direction, np.linspace(0, _END, 5))
-            grows |= np.all(np.diff(np.maximum(heights, -UNBOUNDED)) > 1, axis=1)
+    centres, grows = objective.centres, np.zeros(len(objective.centres), bool)
+    units = axis_directions(len(objective.intervals))[[interval.bounded for interval in objective.intervals]]
+    directions = np.concatenate([-units, units]).repeat(len(centres), axis=0)
+    origins = np.resize(centres, directions.shape)
+    heights = np.maximum(along(objective.height, origins, directions, np.linspace(0, _END, 5)), -UNBOUNDED)
+    grows[by_group.groups_of(origins[np.all(np.diff(heights) > 1, axis=1)])] = True
     return grows
+
+
+def _leans_on_overflow(objective: Objective, peaks: Peaks, chosen: np.ndarray) -> np.ndarray:
+    """For each group's one peak, if it is `chosen`: whether the function drops to zero beside it for no reason."""
+    height, found = objective.height, np.zeros(len(peaks), bool)
+    near = cliffs.near_peaks(height, peaks[chosen])
+    found[by_group.groups_of(cliffs.unexplained(height, objective.intervals, peaks, near, objective.explains))] = True
+    return found
 
 
 def _at(height: Height, peaks: Peaks, axis: int, u: np.ndarray) -> np.ndarray:
@@ -154,7 +166,9 @@ def _has_rival(objective: Objective, best: Peaks, peaks: Peaks, ends: np.ndarray
     # Along a ridge, a step to the side can be climbed back to the same height across it.
     for axis in range(2) if len(objective.intervals) == 2 and is_inside.all() else ():
         starts = best.points + np.array([[-4], [-1], [1], [4]]) * best.step(axis)
-        _, crests = nearest_maxima(objective.height, starts, best.step(1 - axis), _PRECISE)
+        _, crests = nearest_maxima(objective.height, starts, best.step(1 - axis), _ROUGH)
+        if crests.max() > best.heights - 10 * _ROUGH:
+            _, crests = nearest_maxima(objective.height, starts, best.step(1 - axis), _PRECISE)
         has_rival |= crests.max() >= best.heights - _FLAT
     return has_rival
 

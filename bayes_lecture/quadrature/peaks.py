@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # Its packages are slow to import, and load on first use.
 
-from . import by_group
+from . import by_group, climbing
 from .lines import Height, axis_directions, nearest_maxima, widths
+
+_NEWTON_STEPS = 20
+# Shares of the way from a start to a top, at which to look for a valley.
+_ON_THE_WAY = np.concatenate([[0], np.geomspace(1e-3, 0.1, 4), np.linspace(0.2, 1, 9)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,18 +68,51 @@ class Peaks:
 
 def climb(height: Height, starts: np.ndarray, tolerance: float = 1e-2, rounds: int = 12) -> Peaks:
     """The local maximum uphill of each start, to within `tolerance` in log density."""
-    peaks = Peaks.at(height, starts.copy(), height(starts))
-    climbing = np.arange(len(peaks))
-    for remaining in reversed(range(rounds)):
-        points, heights = _uphill(height, peaks[climbing], tolerance)
-        with np.errstate(invalid="ignore"):
-            gains = heights - peaks.heights[climbing]
-        peaks.points[climbing[gains > 0]], peaks.heights[climbing[gains > 0]] = points[gains > 0], heights[gains > 0]
-        climbing = climbing[gains > tolerance]
-        if not len(climbing) or not remaining:
-            break
-        peaks.widths[climbing] = Peaks.at(height, peaks.points[climbing], peaks.heights[climbing]).widths
+    peaks, is_smooth = smooth_tops(height, starts, tolerance)
+    # Kinks, cliffs and plateaus take a method that needs no derivatives.
+    moving = np.flatnonzero(~is_smooth)
+    for _ in range(rounds):
+        if len(moving):
+            moving = _move(height, peaks, moving, *_uphill(height, peaks[moving], tolerance), least_gain=tolerance)
     return peaks
+
+
+def smooth_tops(height: Height, starts: np.ndarray, tolerance: float = 1e-2) -> tuple[Peaks, np.ndarray]:
+    """The top that Newton's method finds for each start, and whether it has found one. If not, the start stays."""
+    peaks = Peaks.at(height, starts.copy(), height(starts))
+    points, heights, is_smooth = _by_newton(height, peaks, tolerance)
+    _move(height, peaks, np.flatnonzero(is_smooth), points[is_smooth], heights[is_smooth], least_gain=0.05)
+    return peaks, is_smooth
+
+
+@np.errstate(invalid="ignore")
+def _move(
+    height: Height, peaks: Peaks, chosen: np.ndarray, points: np.ndarray, heights: np.ndarray, least_gain: float
+) -> np.ndarray:
+    """Puts the chosen peaks at the points that are higher. Those that gain enough are measured again, and returned."""
+    gains = heights - peaks.heights[chosen]
+    peaks.points[chosen[gains > 0]], peaks.heights[chosen[gains > 0]] = points[gains > 0], heights[gains > 0]
+    moved = chosen[gains > least_gain]
+    peaks.widths[moved] = Peaks.at(height, peaks.points[moved], peaks.heights[moved]).widths
+    return moved
+
+
+@np.errstate(invalid="ignore")
+def _by_newton(height: Height, starts: Peaks, tolerance: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Points and their heights, and whether each is a smooth top with no valley between it and its start."""
+    ndim = starts.widths.shape[1]
+    frames = axis_directions(ndim).T * starts.widths[:, None] / 2
+    found = climbing.Climbers(starts.points.copy(), starts.heights.copy(), frames, np.zeros(len(starts), bool))
+    spacing = np.clip(tolerance**0.5, 1e-3, 0.1)
+    climbing.climb(height, found, np.zeros(ndim + 1, bool), _NEWTON_STEPS, spacing)
+
+    # One sd from a smooth top, the log density has fallen by a half. A kink makes far too short an sd.
+    beside = found.u[:, None] + np.concatenate([found.frame.mT, -found.frame.mT], axis=1)
+    between = starts.points[:, None] + _ON_THE_WAY[:, None] * (found.u - starts.points)[:, None]
+    around, way = np.hsplit(climbing.at_points(height, np.concatenate([beside, between], axis=1)), [2 * ndim])
+    is_round = (found.height[:, None] - around > 0.15).all(axis=1)
+    ridges = np.minimum(np.maximum.accumulate(way, axis=1), np.maximum.accumulate(way[:, ::-1], axis=1)[:, ::-1])
+    return found.u, found.height, found.settled & is_round & (way > ridges - 0.01).all(axis=1)
 
 
 def _uphill(height: Height, peaks: Peaks, tolerance: float) -> tuple[np.ndarray, np.ndarray]:

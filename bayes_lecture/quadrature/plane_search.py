@@ -5,7 +5,7 @@ import numpy as np
 from . import by_group
 from .coordinates import Coordinates, Interval, values
 from .landmarks import Ingredient, Marks
-from .lines import Height, crests, nearest_maxima, tops, widths
+from .lines import Height, along, crests, nearest_maxima, tops, widths
 from .peaks import Peaks, climb
 from .scans import Clues, Found, find_landmarks, scan, scan_around
 
@@ -15,6 +15,8 @@ _STARTS = 6
 _MOST_ROUNDS = 4
 # A point is taken for the foot of a known peak only if that is one of the nearest few.
 _NEIGHBOURS = 3
+_NEAR_AN_END = np.geomspace(1e-9, 0.5, 16)
+_SHARES_OF_THE_WAY = np.concatenate([[0], _NEAR_AN_END, 1 - _NEAR_AN_END])
 _AROUND = np.linspace(-9, 9, 25)
 _ANYWHERE = np.array([0.37, 0.37, 0])
 
@@ -46,22 +48,24 @@ class PlaneSearch:
         return Found(self.peaks, *map(np.concatenate, zip(*self._visited, strict=True)))
 
     def _climb(self, starts: np.ndarray) -> None:
-        for start in starts:
-            if self.height(start[None])[0] > -np.inf and not self._is_known(start):
-                peak = climb(self.height, start[None])
-                if not self._is_known(peak.points[0]):
-                    self.peaks = Peaks.joined([self.peaks, peak])
+        while len(starts := self._unknown(starts)):
+            peak, starts = climb(self.height, starts[:1]), starts[1:]
+            if len(self._unknown(peak.points)):
+                self.peaks = Peaks.joined([self.peaks, peak])
 
-    def _is_known(self, start: np.ndarray) -> bool:
-        """Whether the straight way from a point to a known peak never dips below the point."""
-        distances = np.abs((start[:-1] - self.peaks.u) / self.peaks.widths).max(axis=1)
-        near = np.geomspace(1e-9, 0.5, 16)
-        shares = np.concatenate([[0], near, 1 - near])[:, None]
-        for peak in np.argsort(distances)[:_NEIGHBOURS]:
-            heights = self.height(start + shares * (self.peaks.points[peak] - start))
-            if heights[0] <= self.peaks.heights[peak] + 0.1 and heights.min() >= heights[0] - 0.01:
-                return True
-        return False
+    def _unknown(self, starts: np.ndarray) -> np.ndarray:
+        """Those that have some density, and from which the straight way to each nearby peak dips below them."""
+        if not len(self.peaks):
+            return starts[self.height(starts) > -np.inf]
+        distances = np.abs((starts[:, None, :-1] - self.peaks.u) / self.peaks.widths).max(axis=-1)
+        nearest, is_unknown = np.argsort(distances, axis=1), np.ones(len(starts), bool)
+        for rank in range(min(_NEIGHBOURS, len(self.peaks))):
+            own, peaks = starts[is_unknown], self.peaks[nearest[is_unknown, rank]]
+            heights = along(self.height, own, peaks.points - own, _SHARES_OF_THE_WAY)
+            first = heights[:, 0]
+            is_foot = (first <= peaks.heights + 0.1) & (heights.min(axis=1) >= first - 0.01)
+            is_unknown[is_unknown] = ~is_foot & (first > -np.inf)
+        return starts[is_unknown]
 
     def _climb_tops(self, points: np.ndarray, heights: np.ndarray) -> None:
         self._visited.append((points, heights))
@@ -81,7 +85,8 @@ class PlaneSearch:
             [points], [levels] = crests(self.height, line[None], heights[None], axis, 2 * _STARTS)
             self._visited += [(line, heights), (points, levels)]
             # Even a low crest is climbed, since the line may only graze a higher hill.
-            self._climb(points[np.argsort(-levels, kind="stable")[:_STARTS]])
+            highest = np.argsort(-levels, kind="stable")[:_STARTS]
+            self._climb(points[highest[levels[highest] > -np.inf]])
 
     def _follow(self, likelihood: Height, scans: list[Marks]) -> None:
         """Start from the likelihood's crests, where they are likeliest and where the posterior is highest."""

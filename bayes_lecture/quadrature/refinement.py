@@ -8,19 +8,21 @@ import numpy as np
 
 from . import by_group
 from .coordinates import Coordinates
-from .grid import TOLERANCE, Grid, Unresolved
+from .grid import TOLERANCE, Grid, Logs, Unresolved
 from .lines import Height
 from .peaks import Peaks
 
 # In one group, and in all together.
 _MOST_NODES, _MOST_IN_ALL = 400_000, 20_000_000
-# How far the first grid reaches from the peak, in factors of e, and where its boxes meet.
+# How far the first grid reaches from the peak, in factors of e, and where its boxes meet on one axis or two.
 _FIRST_REACH = 20.0
-_FIRST_EDGES = np.array([-2.5, -1, 0, 1, 2.5])
+_FIRST_EDGES = {1: np.array([-2.5, -1, 0, 1, 2.5]), 2: np.array([-2.0, 0, 2])}
 # Mass this far below the total, in logs, cannot matter.
 _NEGLIGIBLE = 40.0
 _CUTS_AT_ONCE = 32
 _MOST_ROUNDS = 200
+# How far an interpolated log density may be off at any node, and in its box's share of an integral.
+_ROUGHEST, _INHERITED = 1e-2, TOLERANCE / 20
 
 type OfGrid = Callable[[Grid], np.ndarray]
 
@@ -28,14 +30,14 @@ type OfGrid = Callable[[Grid], np.ndarray]
 def first_grid(height: Height, coordinates: Coordinates, peaks: Peaks) -> Grid:
     """A few boxes that reach past all the peaks."""
     count, tops = len(coordinates.centre), coordinates.of(peaks.groups).t(peaks.u)
-    spans = []
+    meetings, spans = _FIRST_EDGES[len(coordinates.intervals)], []
     for axis, interval in enumerate(coordinates.intervals):
         far = np.arcsinh(_FIRST_REACH / coordinates.width[:, axis] + 10) if interval.bounded else _FIRST_REACH
         below, above = (
             np.maximum(far, by_group.maxima(x, peaks.groups, count) + 1) for x in (-tops[:, axis], tops[:, axis])
         )
         low, high = np.clip([-below, above], *coordinates.limits[:, axis].T)[..., None]
-        inner = np.select([low + 0.2 >= _FIRST_EDGES, high - 0.2 <= _FIRST_EDGES], [low, high], _FIRST_EDGES)
+        inner = np.select([low + 0.2 >= meetings, high - 0.2 <= meetings], [low, high], meetings)
         edges = np.hstack([low, inner, high])
         spans.append(np.stack([edges[:, :-1].T, edges[:, 1:].T], axis=-1))
     boxes = np.concatenate([np.stack(pair, axis=1) for pair in itertools.product(*spans)])
@@ -65,24 +67,30 @@ def refined(grid: Grid, integrands: OfGrid, more_errors: OfGrid) -> Grid:
     for _ in range(_MOST_ROUNDS):
         while finer := _cut(grid):
             grid = finer
-        errors, is_open = _shortcomings(grid, integrands(grid))
-        errors = errors + more_errors(grid)
+        columns, surprises = _relative(grid, integrands(grid)), more_errors(grid)
+        errors, is_open = _shortcomings(grid, columns)
+        errors = errors + surprises
         # A coarse grid misjudges its own total, and so its tails.
         allowed = np.where(is_open.any(axis=(1, 2)), 1e-3, TOLERANCE)
         is_coarse = grid.sums(errors.sum(axis=1)) > allowed
         if not is_coarse.any() and not is_open.any():
             return grid
         if is_coarse.any():
-            grid = _split(grid, errors * is_coarse[grid.groups, None])
+            grid = _split(grid, errors * is_coarse[grid.groups, None], columns, surprises.any(axis=1))
         grid = _widened(grid, is_open & ~is_coarse[:, None, None])
     raise Unresolved("refinement does not converge", is_coarse.argmax())
 
 
 @np.errstate(all="ignore")
-def _shortcomings(grid: Grid, integrands: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The relative errors as (box, axis), and which edges should move out, as (group, axis, end)."""
+def _relative(grid: Grid, integrands: np.ndarray) -> np.ndarray:
+    """That of the mass and then the others, each in units of its own mean size."""
     columns = np.hstack([grid.ones, np.where(np.isfinite(integrands), integrands, 0.0)])
-    columns /= np.maximum(grid.means(np.abs(columns)), 1e-300)[grid.node_groups]
+    return columns / np.maximum(grid.means(np.abs(columns)), 1e-300)[grid.node_groups]
+
+
+@np.errstate(all="ignore")
+def _shortcomings(grid: Grid, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The relative errors as (box, axis), and which edges should move out, as (group, axis, end)."""
     tails = grid.tails(np.abs(columns))
     is_settled = tails.beyond.sum(axis=(1, 2)) <= TOLERANCE
     is_settled[:, 0] = True
@@ -91,7 +99,7 @@ def _shortcomings(grid: Grid, integrands: np.ndarray) -> tuple[np.ndarray, np.nd
     return errors, is_open & grid.can_widen
 
 
-def _split(grid: Grid, errors: np.ndarray) -> Grid:
+def _split(grid: Grid, errors: np.ndarray, columns: np.ndarray, is_suspect: np.ndarray) -> Grid:
     """Halve the worst boxes, each along its worst axis, leaving no more than half the tolerance."""
     totals = errors.sum(axis=1)
     order = np.argsort(totals)
@@ -102,9 +110,24 @@ def _split(grid: Grid, errors: np.ndarray) -> Grid:
     groups, axes, index = grid.groups[chosen], errors[chosen].argmax(axis=1), np.arange(chosen.sum())
     if np.any(is_tiny := grid.halves[chosen][index, axes] < 1e-13):
         raise Unresolved("the density has a spike that floating point cannot resolve", groups[is_tiny][0])
+
+    logs = grid.logs_of_halves(chosen, axes)
+    is_known = _can_inherit(grid, chosen, logs, columns) & ~is_suspect[chosen]
+    known = Logs(*(x[is_known].reshape(-1, *grid.logs.shape[1:]) for x in logs))
+
     left, right = grid.boxes[chosen], grid.boxes[chosen]
     left[index, axes, 1] = right[index, axes, 0] = left[index, axes].mean(axis=-1)
-    return grid.with_boxes(np.concatenate([left, right]), np.tile(groups, 2), without=chosen)
+    order = np.argsort(~is_known, kind="stable")
+    pairs = np.stack([left, right], axis=1)[order]
+    return grid.with_boxes(pairs.reshape(-1, grid.ndim, 2), groups[order].repeat(2), chosen, known)
+
+
+def _can_inherit(grid: Grid, chosen: np.ndarray, logs: Logs, columns: np.ndarray) -> np.ndarray:
+    """A smooth hill's log is far closer to a polynomial than the hill is, so its halves need no new evaluations."""
+    doubts = np.zeros(grid.logs.shape)
+    doubts[chosen] = np.fmin(logs.errors[:, 0], 1)
+    is_smooth = doubts.reshape(len(doubts), -1).max(axis=1) < _ROUGHEST
+    return (is_smooth & (grid.by_box(doubts.ravel(), np.abs(columns)).max(axis=1) < _INHERITED))[chosen]
 
 
 def _widened(grid: Grid, is_open: np.ndarray) -> Grid:

@@ -30,11 +30,14 @@ class Clues:
         The parts of its formula, at rows that hold a value for each axis, or else for each group.
     groups
         How many independent groups there are.
+    is_concave
+        Whether the log density is known to be so, on the unknowns' own scale.
     """
 
     numbers: np.ndarray
     ingredients: Callable[[np.ndarray], list[Ingredient]]
     groups: int = 1
+    is_concave: bool = False
 
 
 class Found(NamedTuple):

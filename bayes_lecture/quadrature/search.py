@@ -11,6 +11,7 @@ import numpy as np
 from .coordinates import Interval, reach_of, values
 from .line_search import search_line
 from .lines import Height
+from .peaks import smooth_tops
 from .plane_search import PlaneSearch
 from .scans import Clues, Found
 
@@ -26,6 +27,11 @@ def search(
     likelihood: Height | None = None,
 ) -> Found:
     """`hints` are more points to start from, and so are the peaks of the `likelihood` alone."""
+    if clues.is_concave and clues.groups == 1:
+        # Such a density has no second peak, and nothing narrow away from its first.
+        peaks, is_top = smooth_tops(height, np.zeros((1, len(intervals) + 1)) if hints is None else hints[:1])
+        if is_top.all():
+            return Found(peaks, peaks.points, peaks.heights)
     hints = np.zeros((0, len(intervals) + 1)) if hints is None else hints
     if len(intervals) == 1:
         return search_line(height, intervals[0], clues, hints, likelihood)

@@ -47,7 +47,8 @@ def _tilted(integral: Integral, log_function: LogDensity, is_tilted: np.ndarray)
         tilt = np.where(is_tilted[points[:, -1].astype(int)], log_function(points), 0.0)
         return np.where(np.abs(tilt) < _MOST_TILT, integral.integrand.log_density(points) + tilt, -np.inf)
 
-    return Integral(replace(integral.integrand, log_density=log_density, proper=True, flat_axes=()))
+    clues = replace(integral.integrand.clues, is_concave=False)
+    return Integral(replace(integral.integrand, log_density=log_density, clues=clues, proper=True, flat_axes=()))
 
 
 def _tail_ends(integral: Integral, log_function: LogDensity) -> np.ndarray:

@@ -37,7 +37,8 @@ def supported(value: float, error: float) -> float:
     """The value without the digits that its error makes meaningless."""
     if not (0 < error < math.inf and math.isfinite(value)):
         return value
-    return round(value, math.floor(-math.log10(error)))
+    # Adding zero turns −0 into 0.
+    return round(value, math.floor(-math.log10(error))) + 0.0
 
 
 def numbers(values: ArrayLike) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from .expression import Evaluator, Expression
-from .operations import log1mexp
+from .operations import log1mexp, log_expit
 
 type Function = Callable[..., np.ndarray]
 
@@ -27,8 +27,8 @@ def _log_of(function: Function) -> Function:
 
 # Each function is low + (high − low)·F for a cdf F. The entries are low, high, log F and log(1 − F).
 _SATURATING: dict[str, tuple[float, float, Function, Function]] = {
-    "expit": (0, 1, special.log_expit, lambda z: special.log_expit(-z)),
-    "tanh": (-1, 1, lambda z: special.log_expit(2 * z), lambda z: special.log_expit(-2 * z)),
+    "expit": (0, 1, log_expit, lambda z: log_expit(-z)),
+    "tanh": (-1, 1, lambda z: log_expit(2 * z), lambda z: log_expit(-2 * z)),
     "erf": (-1, 1, lambda z: special.log_ndtr(_ROOT_2 * z), lambda z: special.log_ndtr(-_ROOT_2 * z)),
     "erfc": (0, 2, lambda z: special.log_ndtr(-_ROOT_2 * z), lambda z: special.log_ndtr(_ROOT_2 * z)),
     "gammainc": (0, 1, _log_of(special.gammainc), _log_of(special.gammaincc)),

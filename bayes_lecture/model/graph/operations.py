@@ -30,6 +30,21 @@ def clip(x: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
     return np.where(x < lowest, lowest, np.where(x > highest, highest, x))
 
 
+def where(condition: np.ndarray, chosen: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """As `np.where`. Most switches in a log density guard against invalid values, and so need copy nothing."""
+    if np.size(condition) < max(np.size(chosen), np.size(other)):
+        shape, dtype = np.broadcast(condition, chosen, other).shape, np.result_type(chosen, other)
+        for is_taken, branch in ((np.all(condition), chosen), (not np.any(condition), other)):
+            if is_taken and np.shape(branch) == shape and branch.dtype == dtype:
+                return branch
+    return np.where(condition, chosen, other)
+
+
+def log_expit(z: np.ndarray) -> np.ndarray:
+    """As SciPy's, in several times less time, since NumPy's exp and log work on many numbers at once."""
+    return np.minimum(z, 0) - np.log1p(np.exp(-np.abs(z)))
+
+
 def log1mexp(x: np.ndarray) -> np.ndarray:
     """log(1 − exp(x)), by the formula that keeps its digits on each side of ½."""
     below_half = np.log1p(-np.exp(x))
@@ -61,6 +76,7 @@ def elementwise(node: Apply) -> tuple[str, Callable[..., np.ndarray] | None]:
         function, arity = getattr(importlib.import_module(module or "numpy"), name), spec[1]
     if function is None:
         return name, None
+    function = where if function is np.where else function
     return name, partial(_call, function, arity, dtype)
 
 
@@ -181,7 +197,7 @@ def shape(axis: int | slice, x: np.ndarray) -> np.ndarray:
 def checked(ndim: int, value: np.ndarray, *conditions: np.ndarray) -> np.ndarray:
     """A log density that is −∞ where its parameters are invalid, as PyMC compiles it."""
     valid = np.asarray(reduce(np.logical_and, conditions))
-    return np.where(valid.reshape(valid.shape + (1,) * ndim), value, -np.inf)
+    return where(valid.reshape(valid.shape + (1,) * ndim), value, np.array(-np.inf))
 
 
 def inverse(x: np.ndarray) -> np.ndarray:

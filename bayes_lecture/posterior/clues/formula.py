@@ -23,6 +23,7 @@ _LINEAR = ("add", "subtract", "negative", "multiply", "identity", "where")
 # These are undefined below zero.
 _ROOTS_AND_LOGS = ("sqrt", "log", "log2", "log10", "power")
 _NUMBERS_AT_ONCE = 2**21
+_VAST = 1e150
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,10 +122,13 @@ class Formula:
             if term.whole and term.root.unknowns:
                 outside = _by_point(evaluators[term](term.root), 2)[1:]
                 is_zero |= self._maxima(term, term.root, 1.0 * ~np.isfinite(outside))[0] > 0
+            elif term.root.unknowns and term.root.unknowns <= set(self.names):
+                size = np.abs(_by_point(evaluators[term](term.root), 2)[:1])
+                is_zero |= self._maxima(term, term.root, 1.0 * (size > _VAST))[0] > 0
             for node in self._of_names(term, _bounded):
                 before, after = np.sign(_signed(node, evaluators[term], 2))
                 has_crossed |= self._maxima(term, node, 1.0 * (before * after < 0)[None])[0] > 0
-        # Where no formula is zero, the drop comes from a closed form, which does not round.
+        # Where no formula is zero, the drop comes from a closed form, which rounds only at vast parameters.
         return has_crossed | ~is_zero
 
     @property

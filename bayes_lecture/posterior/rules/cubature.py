@@ -100,7 +100,7 @@ class Cubature(Rule):
         return np.where(np.isnan(self.chart.points(self._charted(x))).any(axis=1), -np.inf, super().log_weight(x))
 
     def mix(self, quantity: Quantity) -> Distribution:
-        at = Components(self.nodes, self.heaviest[None]).of(quantity.given)
+        at = Components(self.nodes).of(quantity.given)
 
         def components_at(points: np.ndarray, weights: np.ndarray) -> Distribution:
             x = np.tile(self.heaviest, (len(points), 1))

@@ -12,6 +12,7 @@ import numpy as np
 from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.domains import BadValue
+from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.clues import jumps
@@ -94,13 +95,28 @@ class Quadrature(Rule):
 
     @cached_property
     def _components(self) -> Components:
-        return Components(self.nodes, self.weighted_nodes()[0])
+        return Components(self.nodes)
 
     def mix(self, quantity: Quantity) -> Distribution:
         expressions = [expression for expression, _ in quantity.sources]
         own_jumps = jumps.of_expressions(self.nodes.problem, expressions, quantity.inputs, self.nodes.names)
         grid = with_jumps(self.integral.grid, self.density.by_axis(own_jumps))
-        return mixture(grid, self._components.of(quantity.given), self._groups_of(quantity))
+        is_smooth = self._is_smooth and all(map(self._is_link, expressions))
+        return mixture(grid, self._components.of(quantity.given), self._groups_of(quantity), is_smooth)
+
+    @cached_property
+    def _is_smooth(self) -> bool:
+        """Whether there is one hill, and the outer unknowns reach the rows only through powers and sums."""
+        submodel = self.nodes.conditional.submodel
+        has_only_links = not submodel.kept_rows and not self.nodes.conditional.numeric
+        return has_only_links and self.integral.has_one_hill and not discrete_unknowns(submodel)
+
+    def _is_link(self, expression: Expression) -> bool:
+        try:
+            self.nodes.problem.interpreter()(expression)
+        except NotConjugate:
+            return False
+        return True
 
     def _groups_of(self, quantity: Quantity) -> np.ndarray:
         """The group of each of its rows. One of no group is the same at every node, so any group's nodes will do."""
@@ -123,7 +139,7 @@ class Quadrature(Rule):
         if name in self.nodes.names:
             return marginal(self.integral, self.nodes.point(np.arange(len(self.nodes.axis_names)))[name])
         groups = np.maximum(self.nodes.groups_of_unknown(name), 0)
-        return mixture(self.integral.grid, self._components.of_unknown(name), groups)
+        return mixture(self.integral.grid, self._components.of_unknown(name), groups, self._is_smooth)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.integral.draw(np.tile(np.arange(self.nodes.groups), count), rng).reshape(count, -1)
