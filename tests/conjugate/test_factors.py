@@ -11,6 +11,7 @@ from oracle import build, identity_gap
 import bayes_lecture as bl
 from bayes_lecture.conjugate.factors import Combinations, Equations, Slot
 from bayes_lecture.conjugate.factors.banded import BandedStructure
+from bayes_lecture.conjugate.factors.crossed import CrossedStructure
 from bayes_lecture.conjugate.factors.dense import DenseStructure
 from bayes_lecture.conjugate.factors.grouped import GroupedStructure
 from bayes_lecture.posterior import components
@@ -58,7 +59,8 @@ def test_the_structures_agree(sizes, reach, shared, batch):
     matrix, u = as_matrix(asked, weights, size), rng.normal(size=(5, *batch, size))
 
     ties = [x.coordinates for x in equations]
-    for structure in (DenseStructure(size), GroupedStructure(leaf), BandedStructure(ties, leaf < 0)):
+    structures = [DenseStructure(size), GroupedStructure(leaf), BandedStructure(ties, leaf < 0)]
+    for structure in structures + ([CrossedStructure(leaf)] if shared and max(sizes) == 1 else []):
         factor, rotated = structure.factorise(equations, batch)
         close = {"rtol": 1e-8, "atol": 1e-9, "err_msg": type(structure).__name__}
         np.testing.assert_allclose(factor.solve(rotated), mean, **close)
@@ -210,3 +212,21 @@ def test_rows_that_are_condensed_for_the_nodes_obey_bayes_identity(spelling):
         mu = pm.Flat("intercept") + effect + pm.Normal("b", shape=6)[j]
         pm.Normal("y", mu, pm.HalfNormal("noise") if spelling == "centred" else 1, observed=rng.normal(i / 20 + j))
     assert identity_gap(model) < 1e-8
+
+
+@pytest.mark.parametrize("level", [0, 1e9])
+def test_crossed_effects_keep_their_digits_at_nodes_that_cholesky_cannot_take(level):
+    rng, leaf = np.random.default_rng(0), np.append(np.arange(60), np.full(41, -1))
+    ties = np.column_stack([rng.integers(60, size=400), rng.integers(60, 100, size=400), np.full(400, 100)])
+    noise, size = np.geomspace(1e-8, 1e4, 25)[:, None], len(leaf)
+    equations = [
+        Equations(ties, np.ones(ties.shape), level + rng.normal(size=400), 1 / noise),
+        Equations(np.arange(size)[:, None], np.ones((size, 1)), level * (np.arange(size) == 100), np.ones(1)),
+    ]
+    ours, rotated = CrossedStructure(leaf).factorise(equations, (25,))
+    plain, right = GroupedStructure(leaf).factorise(equations, (25,))
+    np.testing.assert_allclose(ours.variances, plain.variances, rtol=1e-6)
+    np.testing.assert_allclose(np.log(ours.diagonal).sum(-1), np.log(plain.diagonal).sum(-1), rtol=0, atol=1e-6)
+    gaps = np.abs(ours.solve(rotated) - plain.solve(right)) / np.sqrt(plain.variances)
+    # Below this noise, rotations themselves disagree on what the rows leave to the prior.
+    assert gaps[noise[:, 0] > 1e-3].max() < (1e-5 if level else 1e-7)

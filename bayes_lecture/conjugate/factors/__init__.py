@@ -1,12 +1,14 @@
-"""Least squares by a triangular factor, at the cost that the equations' structure allows: dense, grouped or banded."""
+"""Least squares by a triangular factor, at the cost that its structure allows: dense, grouped, crossed or banded."""
 
 from .base import Combinations, Equations, Factor, Slot, Structure, condensed, looked_up
 from .choice import cheapest_structure, connected_sets
+from .crossed import CrossedStructure
 from .dense import Dense
 from .rank import has_tiny_pivot, is_dependent
 
 __all__ = [
     "Combinations",
+    "CrossedStructure",
     "Dense",
     "Equations",
     "Factor",

@@ -1,7 +1,7 @@
 """What every structure is given, and what it gives.
 
-Equations Au ≈ b are rotated into Ru = c, with R triangular and RᵀR = AᵀA. That product is never formed, and neither is
-its inverse, since each would lose half the digits. Arrays may have a leading axis of nodes, whose shape is `batch`.
+Equations Au ≈ b are rotated into Ru = c, with R triangular and RᵀR = AᵀA. That product loses half the digits, so only
+crossed.py forms it, and nothing forms its inverse. Arrays may have a leading axis of nodes, whose shape is `batch`.
 """
 
 from collections.abc import Sequence

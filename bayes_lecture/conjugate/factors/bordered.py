@@ -23,11 +23,17 @@ def completed(inner: Factor, beside: np.ndarray, left: np.ndarray, places: np.nd
     places
         Each coordinate's place in R.
     """
-    factor, response = inner, beside[..., -1]
     if len(left) > 1:
-        corner, of_corner = Dense.of(left)
-        factor, response = Bordered(inner, beside[..., :-1], corner), _joined(response, of_corner)
-    return Reordered(factor, places, response.shape[-1]), response[..., places]
+        return bordered(inner, beside, *Dense.of(left), places)
+    return Reordered(inner, places, beside.shape[-2]), beside[..., -1][..., places]
+
+
+def bordered(
+    inner: Factor, beside: np.ndarray, corner: Dense, of_corner: np.ndarray, places: np.ndarray
+) -> tuple[Factor, np.ndarray]:
+    """The same, given the shared coordinates' own R and c."""
+    response = _joined(beside[..., -1], of_corner)
+    return Reordered(Bordered(inner, beside[..., :-1], corner), places, response.shape[-1]), response[..., places]
 
 
 @dataclass(frozen=True, eq=False)

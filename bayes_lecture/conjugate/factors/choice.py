@@ -8,6 +8,7 @@ from bayes_lecture.model.ties import connected_sets
 
 from .banded import BandedStructure
 from .base import Structure
+from .crossed import CrossedStructure
 from .dense import DenseStructure
 from .grouped import GroupedStructure
 
@@ -34,6 +35,8 @@ def cheapest_structure(ties: Sequence[np.ndarray], component: np.ndarray, variab
             if max(is_shared.sum(), _most_in_a_row(ties)) < wanted:
                 banded = BandedStructure(ties, is_shared)
                 best = banded if banded.across < min(wanted, best.across) else best
+    if isinstance(best, GroupedStructure) and best.width == 1 and best.across > max(_SHORT, 4 * _most_in_a_row(ties)):
+        return CrossedStructure(best.leaf)
     return best
 
 

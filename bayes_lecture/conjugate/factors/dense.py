@@ -69,6 +69,8 @@ class Dense:
 
 
 def product(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    if vectors.ndim < matrices.ndim and matrices.shape[-1] > _NARROW:
+        return np.matvec(matrices, vectors)
     return np.einsum("...ij,...j->...i", matrices, vectors, optimize=matrices.shape[-1] > _NARROW)
 
 

@@ -37,7 +37,18 @@ class GroupedStructure:
         earlier_in_leaf[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
         return earlier_in_leaf + self.width * (self.leaf < 0)
 
+    @cached_property
+    def _places(self) -> np.ndarray:
+        """Each coordinate's place in R."""
+        return np.where(self.leaf < 0, len(self.sizes) - 1, self.leaf) * self.width + self._column
+
     def factorise(self, equations: Sequence[Equations], batch: Shape) -> tuple[Factor, np.ndarray]:
+        top, left = self._eliminated(equations, batch)
+        beside = top[..., self.width :].reshape((*batch, len(self.sizes) * self.width, len(left)))
+        return completed(Leaves(Dense(top[..., : self.width])), beside, left, self._places)
+
+    def _eliminated(self, equations: Sequence[Equations], batch: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """Each leaf's rows of [R, c], and what they leave unexplained."""
         count, width = len(self.sizes), self.width
         padded_leaf, padded_column = np.nonzero(np.arange(width) >= self.sizes[:, None])
         in_leaves = [*(x.moved(self._column) for x in equations), Equations.pinning(padded_column)]
@@ -45,10 +56,7 @@ class GroupedStructure:
         leaves = [looked_up(self.leaf, x.coordinates).max(axis=-1, initial=0) for x in equations]
 
         columns = as_columns(in_leaves, self.across, batch)
-        top, left = eliminate(columns, np.concatenate([*leaves, padded_leaf]), count, width)
-        beside = top[..., width:].reshape((*batch, count * width, len(left)))
-        places = np.where(self.leaf < 0, count - 1, self.leaf) * width + self._column
-        return completed(Leaves(Dense(top[..., :width])), beside, left, places)
+        return eliminate(columns, np.concatenate([*leaves, padded_leaf]), count, width)
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,9 +102,8 @@ class GaussianBlock(Block):
 
     @property
     def numbers_per_node(self) -> int:
-        return self.sparsity.numbers + sum(
-            x.keys.size * (1 + np.ndim(x.constant) * x.keys.shape[1]) for x in self.system.rows
-        )
+        in_rows = sum(x.keys.size * (1 + np.ndim(x.constant) * x.keys.shape[1]) for x in self.system.rows)
+        return self.sparsity.numbers_at_a_node + in_rows
 
     def marginal(self, name: str) -> Distribution:
         if self.scale is not None and name == self.scale.name:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayes_lecture.conjugate.factors import Equations, cheapest_structure, condensed
+from bayes_lecture.conjugate.factors import CrossedStructure, Equations, cheapest_structure, condensed
 from bayes_lecture.conjugate.statistics import LinearRows
 from bayes_lecture.distinct import distinct
 from bayes_lecture.limits import MOST_NUMBERS
@@ -90,7 +90,14 @@ class Sparsity:
     @cached_property
     def for_many_nodes(self) -> list[Filled]:
         """The same as `filled`, in fewer rows wherever that can be done once for all nodes."""
+        if isinstance(self.structure, CrossedStructure):
+            # Its speed comes from rows with few terms, which condensing would fill in.
+            return self.filled
         return [self._condensed(x, filled) for x, filled in zip(self._rows, self.filled, strict=True)]
+
+    @property
+    def numbers_at_a_node(self) -> int:
+        return self.structure.numbers_at_a_node if isinstance(self.structure, CrossedStructure) else self.numbers
 
     def _condensed(self, rows: LinearRows, filled: Filled) -> Filled:
         """The nodes must only weight all the rows alike, and multiply each coordinate's slopes alike."""

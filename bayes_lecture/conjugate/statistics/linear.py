@@ -139,18 +139,23 @@ class LinearRows(Statistic):
 
     def squares(self, theta: np.ndarray, xp: ModuleType = np) -> np.ndarray:
         """Each cell's weighted sum of squared residuals."""
-        if not self._has_lone_rows:
+        if not self._has_level_cells:
             return (self.moments.combined(self.coefficients(theta, xp)) ** 2).sum(axis=-1)
         *slopes, response = np.moveaxis(self.moments.origin, -1, 0)
         multipliers, fitted = self.multipliers(theta, xp), 0.0
         for slot, slope in enumerate(slopes):
             fitted = fitted + theta[..., self.columns[:, slot]] * (slope * multipliers[..., slot])
-        return self.moments.weight * (fitted - response) ** 2
+        root, shift = self.moments.factor[..., 0, 0], self.moments.factor[..., 0, -1]
+        return (root * (fitted - response) - shift) ** 2 + self._squares_within
 
     @cached_property
-    def _has_lone_rows(self) -> bool:
-        """Whether there are many cells of one short row each, as in a series. They need no matrix products."""
-        return 0 < len(self.factors) < len(self.keys) ** 0.5 and not self.moments.factor[..., 1:].any()
+    def _squares_within(self) -> np.ndarray:
+        return (self.moments.factor[..., 1:, -1] ** 2).sum(axis=-1)
+
+    @cached_property
+    def _has_level_cells(self) -> bool:
+        """Whether there are many cells, whose short rows differ only in the response. They need no matrix products."""
+        return 0 < len(self.factors) < len(self.keys) ** 0.5 and not self.moments.factor[..., 1:-1].any()
 
     def log_likelihood(self, point: Point) -> np.ndarray:
         return self.constant + self.log_kernel(point, np)
