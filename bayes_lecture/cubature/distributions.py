@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayes_lecture.distributions import Bernoulli, Categorical, Distribution, Finite, Univariate, parametrised
+from bayes_lecture.distributions.mixture import joined
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.limits import MOST_COMPONENTS
 from bayes_lecture.quadrature.coordinates import Interval
 from bayes_lecture.quadrature.mixtures import DiscreteMixture, Mixture, of_tables
 from bayes_lecture.quadrature.node_mixture import NodeMixture
@@ -38,6 +40,8 @@ type AtNodes[T] = Callable[[np.ndarray, np.ndarray], T]
 def _finer(integral: AnyIntegral, first: int, elements: int) -> Iterator[Sample]:
     """Ever larger samples, as far as time and memory allow."""
     most = min(32 * integral.first_count, 2 * integral.most_nodes, _MOST_NUMBERS // max(elements, 1))
+    if first * elements > MOST_COMPONENTS:
+        raise _too_coarse()
     yield integral.sample_of(first)
     while (first := 2 * first) <= most:
         yield integral.sample_of(first)
@@ -246,12 +250,28 @@ def marginal(
 
 
 class _Mixed(NodeMixture):
-    """One closed form for each node of a sample and each element, as the source of their mixtures."""
+    """One closed form for each node of a sample and each element, as the source of their mixtures.
 
-    def __init__(self, sample: Sample, components: Univariate, moments: Moments, error: float) -> None:
+    The moments may need more nodes than the cdf does, and take them when they are first asked for.
+    """
+
+    def __init__(self, integral: AnyIntegral, sample: Sample, components: "_Components") -> None:
+        own = components.on(sample)
+        assert isinstance(own, Univariate)
         weights = sample.weights / sample.weights.sum()
-        super().__init__(components, weights[:, None], np.zeros(components.shape[1], int))
-        self.moments = moments.within(error)
+        super().__init__(own, weights[:, None], np.zeros(components.size, int))
+        self._integral, self._components = integral, components
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        integral, components = self._integral, self._components
+        for sample in _finer(integral, len(self.weights), components.size):
+            both = joined([components.on(sample), components.at_outposts(sample)])
+            moments = integral.moments(sample, both.mean(), both.var())
+            if not moments.may_improve(integral.error):
+                break
+        return moments.within(integral.error)
 
     @cached_property
     def _quartiles(self) -> np.ndarray:
@@ -266,16 +286,36 @@ class _Mixed(NodeMixture):
         return middle + sd * special.ndtri(q), sd
 
 
+class _Components:
+    """The distributions at the nodes, as (node, element). A larger sample needs only those at its new nodes."""
+
+    def __init__(self, integral: AnyIntegral, components_at: AtNodes[Distribution]) -> None:
+        self._integral, self._components_at = integral, components_at
+        self.shape = components_at(integral.typical, np.ones(1)).elementwise().shape[1:]
+        self.size = math.prod(self.shape)
+        self._pieces: list[Distribution] = []
+
+    def _at(self, points: np.ndarray, weights: np.ndarray) -> Distribution:
+        shaped = self._components_at(points, weights).elementwise()
+        return shaped.map_parameters(lambda x: x.reshape((len(x), self.size, *x.shape[len(self.shape) + 1 :])))
+
+    def on(self, sample: Sample) -> Distribution:
+        if (known := sum(piece.shape[0] for piece in self._pieces)) < len(sample):
+            weights = self._integral.weights_with_outposts(sample)
+            self._pieces = [joined([*self._pieces, self._at(sample.u[known:], weights[known : len(sample)])])]
+        return self._pieces[0].map_parameters(itemgetter(slice(len(sample))))
+
+    def at_outposts(self, sample: Sample) -> Distribution:
+        return self._at(self._integral.outpost_points, self._integral.weights_with_outposts(sample)[len(sample) :])
+
+
 @np.errstate(all="ignore")
 def mixture(integral: AnyIntegral, components_at: AtNodes[Distribution]) -> Distribution:
     """The mixture of distributions at the nodes, over as many of those as make it as accurate as the integral."""
-    shape = components_at(integral.typical, np.ones(1)).elementwise().shape[1:]
-    size, result = math.prod(shape), None
+    components = _Components(integral, components_at)
+    shape, size = components.shape, components.size
     for sample in _finer(integral, integral.fewest_count, size):
-        points = np.vstack([sample.u, integral.outpost_points])
-        shaped = components_at(points, integral.weights_with_outposts(sample)).elementwise()
-        both = shaped.map_parameters(lambda x: x.reshape((len(x), size, *x.shape[len(shape) + 1 :])))
-        own = both.map_parameters(itemgetter(slice(len(sample))))
+        own = components.on(sample)
         if isinstance(own, Finite) and np.all(own.values == own.values[0]):
             if integral.probability_error(sample, own.p.cumsum(axis=-1).reshape(len(sample), -1)) <= integral.error:
                 table = of_tables(own, np.broadcast_to(sample.weights[:, None], own.shape))
@@ -286,20 +326,11 @@ def mixture(integral: AnyIntegral, components_at: AtNodes[Distribution]) -> Dist
         if isinstance(own, Bernoulli | Categorical):
             below = np.cumsum(own.p, axis=-1) if isinstance(own, Categorical) else own.p
             if integral.probability_error(sample, np.reshape(below, (len(sample), -1))) <= integral.error:
-                return type(own)(np.tensordot(sample.weights, own.p, 1).reshape(shaped.p.shape[1:]))  # type: ignore[attr-defined]
-            continue
-        errors = (integral.probability_error(sample, own.cdf(x)) for x in _probes(sample, own))
-        if any(error > integral.error for error in errors):
-            continue
-        moments = integral.moments(sample, both.mean(), both.var())
-        assert isinstance(own, Univariate)
-        kind = DiscreteMixture if own.discrete else ContinuousMixture
-        result = kind.of(_Mixed(sample, own, moments, integral.error), np.arange(size).reshape(shape))
-        if not moments.may_improve(integral.error):
-            break
-    if result is None:
-        raise _too_coarse()
-    return result
+                return type(own)(np.tensordot(sample.weights, own.p, 1).reshape(shape + np.shape(own.p)[2:]))
+        elif all(integral.probability_error(sample, own.cdf(x)) <= integral.error for x in _probes(sample, own)):
+            kind = DiscreteMixture if own.discrete else ContinuousMixture
+            return kind.of(_Mixed(integral, sample, components), np.arange(size).reshape(shape))
+    raise _too_coarse()
 
 
 def _probes(sample: Sample, components: Distribution) -> np.ndarray:

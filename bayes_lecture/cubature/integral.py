@@ -1,16 +1,20 @@
 """The integral of a density: finds its mass, fits a map to it, and adds nodes until the error is small enough."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_lecture.caching import remembered
 from bayes_lecture.quadrature.climbing import Climbers, climb
 
 from .cliffs import require_no_false_cliff
+from .controls import Controls
 from .fitting import fitted, improved
 from .proposal import Normals, Proposal
 from .sample import Sample, Sampler
 from .search import NEGLIGIBLE, Search
+from .surrogate import Estimator
 from .tails import Tails, follow, horizons
 from .target import Target, Untrusted
 
@@ -21,6 +25,8 @@ _FIRST_NODES = 2**14
 _MOST_NUMBERS = 2**25
 _MOST_ANCHORS = 96
 _ATTEMPTS = 3
+# Every later result is held to the error, so a lucky one far below the tolerance would make them all slow.
+_LEAST_SHARE = 0.8
 _HEAVIEST_TAIL = 0.5
 # The proposal is too thin where the density is this many times higher.
 _THIN = 8.0
@@ -67,9 +73,6 @@ class Integral:
         A bound on the error of each value's cdf, of its mean in sds, and of the log of the total.
     """
 
-    fewest_count = 2**12
-    """A mixture of smooth distributions may do with so few nodes."""
-
     @np.errstate(all="ignore")
     def __init__(self, target: Target, tolerance: float, total_tolerance: float) -> None:
         self.target, self.error, self.total_error = target, np.inf, np.inf
@@ -78,18 +81,20 @@ class Integral:
         self.outposts = self.tails.points.joined(self.peaks)
         self._horizons = horizons(target, self.peaks)
         self._heavy = self.peaks[self.peaks.log_mass > self.peaks.log_mass[0] - NEGLIGIBLE]
-        self._start(fitted(target, Normals.on(self._heavy), self._heavy, self._rng).fitted)
+        self._estimator = Estimator(target)
+        self._start(fitted(self._estimator, Normals.on(self._heavy), self._heavy, self._rng).fitted)
         self.refine(tolerance, total_tolerance)
 
     def _start(self, normals: Normals) -> None:
-        self.sampler = Sampler(self.target, Proposal(normals, self._anchors(normals, self._heavy)), self._rng)
+        self.sampler = Sampler(self._estimator, Proposal(normals, self._anchors(normals, self._heavy)), self._rng)
         self.sample = self.sampler.sample(_FIRST_NODES)
 
     @np.errstate(all="ignore")
     def replace_target(self, target: Target) -> None:
         """With the same density, computed more accurately. The map stays, and `refine` must follow."""
         self.target, self.error = target, np.inf
-        self._start(self.sampler.proposal.fitted)
+        self._estimator, normals = Estimator(target), self.sampler.proposal.fitted
+        self._start(fitted(self._estimator, normals, self._heavy, self._rng).fitted if target.is_costly else normals)
 
     @np.errstate(all="ignore")
     def refine(self, tolerance: float, total_tolerance: float) -> None:
@@ -99,12 +104,12 @@ class Integral:
             return
         for attempt in range(1, _ATTEMPTS + 1):
             try:
-                self.error = self._refined()
+                self.error = max(self._refined(), _LEAST_SHARE * tolerance)
                 break
             except Untrusted:
                 if attempt == _ATTEMPTS or len(self.sample) > self.most_nodes / 4:
                     raise
-                self._start(improved(self.sampler.proposal.fitted, self.sample, may_split=True))
+                self._start(improved(self.target, self.sampler.proposal.fitted, self.sample, may_split=True))
         zeros = self.sample.u[self.sample.log_ratios == -np.inf], self.outposts.u[self.outposts.height == -np.inf]
         require_no_false_cliff(self.target, self.peaks[[0]], np.vstack(zeros))
 
@@ -117,6 +122,11 @@ class Integral:
     def outpost_points(self) -> np.ndarray:
         """The outposts, and then the `horizons`."""
         return np.vstack([self.outposts.u, self._horizons])
+
+    @property
+    def fewest_count(self) -> int:
+        """A mixture of smooth distributions may do with so few nodes."""
+        return 2**9 if self.target.is_costly else 2**12
 
     @property
     def first_count(self) -> int:
@@ -195,24 +205,39 @@ class Integral:
         variances = np.zeros((len(means), 1)) if variances is None else variances
         means, far_means = np.split(means, [count + len(self.outposts)])
         variances, far_variances = np.split(variances, [count + len(self.outposts)])
+        mean_of = self._best_mean(sample)
         centre = means[sample.weights.argmax()]
-        shift, mean_error = sample.mean(means[:count] - centre)
-        squares = (means - centre - shift) ** 2 + variances
-        variance, variance_error = sample.mean(squares[:count])
+        gaps = np.subtract(means, centre, dtype=float)
+        shift, mean_error = mean_of(gaps[:count])
+        gaps -= shift
+        squares = gaps**2 + variances
+        variance, variance_error = mean_of(squares[:count])
+        # Control variates can take a variance below zero, which then counts as unknown.
+        variance = np.maximum(variance, 0)
         unseen = self._unseen(sample, squares[count:])
         sd_error = np.nan_to_num((variance_error + unseen) / (2 * variance), nan=np.inf, posinf=np.inf)
 
         # A Student-t may have a mean and no variance.
-        sizes = np.abs(means - centre - shift) + np.sqrt(np.where(np.isinf(variances), 0, variances))
+        sizes = np.abs(gaps) + np.sqrt(np.where(np.isinf(variances), 0, variances))
         # Without a trusted sd, the mean absolute deviation is a stricter unit.
         unit = np.where(sd_error < 0.1, np.sqrt(variance), sample.mean(sizes[:count])[0])
         mean_error = np.nan_to_num((mean_error + self._unseen(sample, sizes[count:])) / unit, nan=np.inf, posinf=np.inf)
         mean_error = np.where(np.isinf(far_means).any(axis=0), np.inf, mean_error)
         sd_error = np.where(np.isinf(far_variances).any(axis=0), np.inf, sd_error)
-        is_constant = (variance == 0) & (unseen == 0)
+        is_constant = (variance == 0) & (variance_error + unseen == 0)
         return Moments(
             centre + shift, variance, np.where(is_constant, 0, mean_error), np.where(is_constant, 0, sd_error)
         )
+
+    def _best_mean(self, sample: Sample) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """The first few nodes are helped by the rest."""
+        if sample.copies > 1 or 4 * len(sample) > len(self.sample):
+            return sample.mean
+        return self._controls(self.sample, len(sample)).mean
+
+    @remembered
+    def _controls(self, whole: Sample, count: int) -> Controls:
+        return Controls(whole, count, *self.sampler.proposal.fitted.merged())
 
     def probability_error(self, sample: Sample, probabilities: np.ndarray) -> float:
         """The largest error in the expectations of probabilities, given as (node, element)."""

@@ -1,7 +1,7 @@
 """The map from the unit cube to the posterior's coordinates: a mixture of Student-t distributions."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -38,6 +38,13 @@ class Normals:
     @cached_property
     def log_volumes(self) -> np.ndarray:
         return np.linalg.slogdet(self.frames).logabsdet
+
+    def merged(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centre and the frame of one Normal with the mixture's mean and covariance."""
+        centre = self.shares @ self.centres
+        columns = np.concatenate([self.frames, (self.centres - centre)[..., None]], axis=2)
+        rows = (np.sqrt(self.shares)[:, None, None] * columns).mT.reshape(-1, len(centre))
+        return centre, np.linalg.qr(rows, mode="r").T
 
     def standardised(self, u: np.ndarray) -> np.ndarray:
         """The points in each component's own frame, as (component, point, axis)."""
@@ -91,11 +98,13 @@ class Proposal:
         self._degrees = np.repeat([10.0 + 2 * ndim, _HEAVY_DEGREES, 5.0], [len(fitted), len(fitted), len(anchors)])
 
     def points(self, cube: np.ndarray) -> np.ndarray:
-        """The cube has two more axes than the points: its first picks the component, and its last the radius."""
+        """The cube has one more axis than the points, its first, which picks the component."""
         cube = np.clip(cube, 2.0**-32, 1 - 2.0**-32)
         owners = np.repeat(np.arange(len(self.slots)), self.slots)[(cube[:, 0] * SLOTS).astype(int)]
-        degrees = self._degrees[owners]
-        z = special.ndtri(cube[:, 1:-1]) * np.sqrt(degrees / 2 / special.gammaincinv(degrees / 2, cube[:, -1]))[:, None]
+        z = special.ndtri(cube[:, 1:])
+        for degrees in np.unique(self._degrees):
+            own = self._degrees[owners] == degrees
+            z[own] = _as_student(z[own], degrees)
         for owner, (centre, frame) in enumerate(zip(self._components.centres, self._components.frames, strict=True)):
             z[owners == owner] = centre + z[owners == owner] @ frame.T
         return z
@@ -112,6 +121,22 @@ class Proposal:
             return logs.max(axis=0) + np.log(np.exp(logs - logs.max(axis=0)).sum(axis=0))
 
         return np.concatenate([of_some(some) for some in np.array_split(u, len(u) // _POINTS_AT_ONCE + 1)])
+
+
+def _as_student(z: np.ndarray, degrees: float) -> np.ndarray:
+    """Moves standard Normal points along their radii, so that they have a Student-t distribution."""
+    log_stretch = np.interp(np.log(np.vecdot(z, z)), *_log_stretches(z.shape[1], degrees))
+    return z * np.exp(log_stretch)[:, None]
+
+
+@cache
+def _log_stretches(ndim: int, degrees: float) -> tuple[np.ndarray, np.ndarray]:
+    """A table by the log of the squared radius, since each entry needs an inverse of Beta's cdf."""
+    squares = np.geomspace(1e-4, 80 + 4 * ndim, 2048)
+    below, above = special.gammainc(ndim / 2, squares / 2), special.gammaincc(ndim / 2, squares / 2)
+    inner, outer = special.betaincinv(ndim / 2, degrees / 2, below), special.betaincinv(degrees / 2, ndim / 2, above)
+    stretched = degrees * np.where(below < 0.5, inner, 1 - outer) / np.where(below < 0.5, 1 - inner, outer)
+    return np.log(squares), np.log(stretched / squares) / 2
 
 
 def _apportioned(shares: np.ndarray) -> np.ndarray:

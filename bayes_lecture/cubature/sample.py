@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 import scipy  # Its packages are slow to import, and load on first use.
+from arviz_stats.base import array_stats
 from scipy import special
 
 from .proposal import Proposal
-from .target import Target
+from .surrogate import Estimator
 
 REPLICATES = 16
 # An error is reported as this many standard errors of the worst quantity.
@@ -45,10 +46,16 @@ class Sample:
 
     @property
     def tail_index(self) -> float:
-        """Pareto's k for the largest weights, by Hill's estimator. Above ½ they behave as if they had no variance."""
-        count = int(3 * len(self) ** 0.5)
-        largest = np.partition(self.log_ratios, -count)[-count:]
-        return float(np.mean(largest - largest[0])) if largest[0] > -np.inf else np.inf
+        """Pareto's k for the largest weights. Above ½ they behave as if they had no variance.
+
+        The fit ignores their size, and finds a heavy tail in the ripples of weights that are nearly equal. So it is 0
+        while the largest is less than a k of ½ would make it.
+        """
+        if self.weights.max() * len(self) < (3 * len(self) ** 0.5) ** 0.5:
+            return 0.0
+        k = array_stats.pareto_khat(self.weights[None], r_eff=1, tail="right")
+        # There is no fit if so few nodes have any weight that much of the tail is 0.
+        return float(np.nan_to_num(k, nan=np.inf))
 
     @property
     def total_error(self) -> float:
@@ -56,10 +63,19 @@ class Sample:
 
     def mean(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The expectation of (node, element), and a bound on its error."""
-        values = np.where(self.weights[:, None] > 0, values, 0)
-        mean = self.weights @ values
-        terms = self.weights[:, None] * (values - mean)
-        return mean, error_of_total(terms.reshape(-1, REPLICATES, values.shape[1]).sum(axis=0))
+        return self.from_replicates(self.replicate_sums(values))
+
+    def replicate_sums(self, values: np.ndarray) -> np.ndarray:
+        """Each replicate's part of the expectation of (node, element)."""
+        if not self.weights.all():
+            values = np.where(self.weights[:, None] > 0, values, 0)
+        by_replicate = values.reshape(-1, REPLICATES, values.shape[1]).swapaxes(0, 1)
+        return np.vecmat(self.weights.reshape(-1, REPLICATES).T, by_replicate)
+
+    def from_replicates(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The expectation and the bound on its error, from `replicate_sums`."""
+        mean = sums.sum(axis=0)
+        return mean, error_of_total(sums - self.weights.reshape(-1, REPLICATES).sum(axis=0)[:, None] * mean)
 
     def cdf(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One value at each node, in order, and the probability below each."""
@@ -93,8 +109,8 @@ def error_of_total(sums: np.ndarray) -> np.ndarray:
 class Sampler:
     """Scrambled Sobol sequences through a proposal. A larger sample begins with the nodes of every smaller one."""
 
-    def __init__(self, target: Target, proposal: Proposal, rng: np.random.Generator) -> None:
-        self.target, self.proposal = target, proposal
+    def __init__(self, estimator: Estimator, proposal: Proposal, rng: np.random.Generator) -> None:
+        self.estimator, self.proposal, target = estimator, proposal, estimator.target
         self._sequences = [scipy.stats.qmc.Sobol(target.ndim + 2, rng=rng) for _ in range(REPLICATES)]
         self._known = Sample(np.empty((0, target.ndim)), np.empty(0))
 
@@ -107,6 +123,6 @@ class Sampler:
         return self._known.first(count)
 
     def weighed(self, cube: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The nodes that points of the unit cube map to, and their log ratios."""
-        u = self.proposal.points(cube)
-        return u, self.target.height(u) - self.proposal.log_density(u)
+        """The nodes that points of the unit cube map to, and their log ratios. Its last axis draws the lots."""
+        u = self.proposal.points(cube[:, :-1])
+        return u, self.estimator.heights(u, cube[:, -1]) - self.proposal.log_density(u)

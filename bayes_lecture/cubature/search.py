@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_lecture.quadrature.climbing import Climbers, at_points, axis_widths, climb
+from bayes_lecture.quadrature.climbing import Climbers, at_points, axis_widths, climb, send_scouts
 
 from .target import Height, Target, Untrusted
 
@@ -32,11 +32,13 @@ class Search:
         self.peaks = Climbers.at(target.height, np.empty((0, target.ndim)), np.eye(target.ndim))
         self.arrivals = np.zeros(0, int)
         self._scanned = np.empty((0, target.ndim))
+        self._first_lines: list[np.ndarray] = []
 
     def run(self) -> None:
         """Raises `Untrusted` if the density has no top, or more peaks than can be counted."""
         origin = np.zeros((1, self.target.ndim))
-        lines = self.target.landmarks(origin[0])
+        # A formula's landmarks take a thousand points an axis, so a costly one is read only through its peaks.
+        lines = self.target.landmarks(origin[0], not self.target.is_costly)
         notable = self._recombined(np.vstack([origin, *(self.rng.choice(line, 1) for line in lines)]), 4)
         of_prior = self._tops_of(self.target.log_prior, np.vstack([origin, notable]))
         guesses = np.vstack([origin, notable, of_prior.u])
@@ -48,6 +50,7 @@ class Search:
 
         self.add(np.vstack([guesses, self._scattered(guesses, spread, self.target.starts // 3)]))
         if not len(self.peaks):
+            lines = self.target.landmarks(origin[0], True)
             self.add(self._possible_among(np.vstack([self._scattered(guesses, spread, 20_000), *lines])))
         if not len(self.peaks):
             raise Untrusted("the model's density is zero at every point that was tried")
@@ -55,7 +58,8 @@ class Search:
         count, most = self.target.starts, min(_MOST_STARTS, _MOST_EFFORT // self.target.ndim**2)
         while True:
             known = len(self.heavy)
-            self.add(self._starts(guesses, spread, count, lines))
+            self._scan_lines()
+            self.add(self._starts(guesses, spread, count, lines + self._first_lines))
             self._scan_lines()
             self._swap_axes()
             rarest = self.arrivals[self._within(_WEIGHTY)].min()
@@ -133,7 +137,9 @@ class Search:
             if not new:
                 return
             self._scanned = np.vstack([self._scanned, new[0]])
-            tops = np.vstack([self._tops_on(line) for line in self.target.landmarks(new[0])])
+            lines = self.target.landmarks(new[0], True)
+            self._first_lines = self._first_lines or lines
+            tops = np.vstack([self._tops_on(line) for line in lines])
             # A spike can be too narrow for a climber to feel with its usual first step.
             starts = Climbers.at(self.target.height, tops, np.eye(self.target.ndim))
             frames = axis_widths(self.target.height, starts)[:, None] * np.eye(self.target.ndim)
@@ -151,7 +157,15 @@ class Search:
         """Climbs from these starts, and notes where they end."""
         height = self.target.height
         climbers = Climbers.at(height, starts, np.eye(self.target.ndim) / 4 if frames is None else frames)
-        climb(height, climbers, self.target.is_logarithmic, _STEPS, known=self.peaks)
+        if not len(self.peaks) and len(starts) > 1:
+            # Once one peak is known, the climbs that lead to it can stop early.
+            best = climbers.height.argmax()
+            self.add(starts[[best]])
+            climbers = climbers[np.arange(len(starts)) != best]
+        if frames is None and self.target.is_costly:
+            send_scouts(height, climbers, self.target.is_logarithmic, self.peaks)
+        going = ~climbers.settled
+        climbers[going] = climb(height, climbers[going], self.target.is_logarithmic, _STEPS, known=self.peaks)
         for position in np.argsort(-climbers.height):
             if climbers.height[position] > -np.inf:
                 self._note(climbers[[position]], counts)

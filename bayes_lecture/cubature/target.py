@@ -8,6 +8,8 @@ import numpy as np
 from bayes_lecture.quadrature.climbing import at_points
 from bayes_lecture.quadrature.lines import Height
 
+_COSTLY = 1500
+
 
 class Untrusted(Exception):
     """The integral cannot be vouched for. The message is a clause that says why, and `place` is a point u."""
@@ -31,19 +33,28 @@ class Target:
         Whether each axis is a logarithm or log-odds, so that a few dozen steps along it exhaust floating point.
     landmarks
         Given a point, lines of points through it that pass wherever the model's formula suggests a narrow peak.
+        With False, they pass only through the model's own numbers, which is much cheaper.
     explains
         For pairs of points: whether the model itself ends between the first and the second.
     starts
         How many climbs make the first round of the search.
+    cost
+        Roughly how many numbers are computed for one point. It is counted and not timed, so that answers repeat.
     """
 
     log_prior: Height
     log_likelihood: Height
     values: Callable[[np.ndarray], np.ndarray]
     is_logarithmic: np.ndarray
-    landmarks: Callable[[np.ndarray], list[np.ndarray]]
+    landmarks: Callable[[np.ndarray, bool], list[np.ndarray]]
     explains: Callable[[np.ndarray, np.ndarray], np.ndarray]
     starts: int = 48
+    cost: int = 0
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether evaluating the density outweighs the rest of the work for a node."""
+        return self.cost > _COSTLY
 
     @property
     def ndim(self) -> int:

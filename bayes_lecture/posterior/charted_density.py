@@ -35,6 +35,7 @@ class ChartedDensity:
             self._is_logarithmic,
             self._landmarks,
             self._explains,
+            cost=self.nodes.conditional.numbers_per_node,
         )
 
     def _whole_nodes(self, u: np.ndarray) -> np.ndarray:
@@ -50,14 +51,14 @@ class ChartedDensity:
     def _explains(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         return self._formula.explains(self._whole_nodes(inside), self._whole_nodes(outside))[:, 0]
 
-    def _landmarks(self, through: np.ndarray) -> list[np.ndarray]:
+    def _landmarks(self, through: np.ndarray, by_formula: bool) -> list[np.ndarray]:
         """Along each axis: steps of every size, the model's own numbers, and the landmarks of its formula."""
         lines = []
         for axis, notable in enumerate(self._notable_positions(through)):
             scan = np.union1d(through[axis] + _STEPS[::2], _STEPS[::4])
             if self._is_logarithmic[axis]:
                 scan = through[axis] + np.linspace(-_FURTHEST_LOG, _FURTHEST_LOG, 97)
-            places = np.concatenate([scan, notable, self._of_formula(through, axis, scan)])
+            places = np.concatenate([scan, notable, self._of_formula(through, axis, scan) if by_formula else []])
             lines.append(_line(through, axis, np.unique(places[np.isfinite(places)])))
         return lines
 
@@ -98,7 +99,7 @@ def require_density(nodes: Nodes, name: str) -> None:
         terms = problem.evaluate(problem.log_density(name), problem.layout.split(x, [name]), frozenset([name]))
         return terms.reshape(len(u), -1).sum(axis=1) + log_jacobian
 
-    def lines(through: np.ndarray) -> list[np.ndarray]:
+    def lines(through: np.ndarray, by_formula: bool) -> list[np.ndarray]:
         return [through + np.outer(np.linspace(-20, 20, 81), direction) for direction in np.eye(len(through))]
 
     prior = Target(

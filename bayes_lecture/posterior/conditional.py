@@ -156,6 +156,11 @@ class Conditional:
                     self._nodes_at_once = max(_NUMBERS_AT_ONCE // self._numbers_per_node(solved.blocks), 1)
                 yield replace(solved, nodes=chosen)
 
+    @property
+    def numbers_per_node(self) -> int:
+        """Roughly how many are computed at one node, once `slices` has measured one."""
+        return _NUMBERS_AT_ONCE // self._nodes_at_once
+
     def _sharing_numbers(self, nodes: NamedArrays) -> list[np.ndarray]:
         """The positions of the nodes, in sets that have the same values of the numeric unknowns."""
         count = len(next(iter(nodes.values())))

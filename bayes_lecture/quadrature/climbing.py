@@ -1,6 +1,6 @@
 """Newton's method from many starts at once, with derivatives from differences."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,10 @@ from .lines import Height
 
 # Multiples of Newton's step that are tried together.
 _STRIDES = np.array([1 / 1024, 1 / 128, 1 / 16, 1 / 4, 1 / 2, 1, 2, 4, 16])
+_SCOUT_STEPS = 8
+_SCOUT_STRIDES = np.array([1 / 8, 1 / 2, 1, 3])
+# Within this many sds of a top, a height that the top explains shows that no other peak is felt.
+_BASIN = 6.0
 _MOST_GROWTH, _MOST_SHRINKAGE = 8.0, 100.0
 # A longer step along a logarithm could land where rounding makes false peaks.
 _LONGEST_LOG_STEP = 4.0
@@ -52,6 +56,10 @@ class Climbers:
     def joined(self, other: Self) -> Self:
         return type(self)(*(np.concatenate([getattr(self, x.name), getattr(other, x.name)]) for x in fields(self)))
 
+    def __setitem__(self, chosen: np.ndarray, others: Self) -> None:
+        for field in fields(self):
+            getattr(self, field.name)[chosen] = getattr(others, field.name)
+
     @property
     @np.errstate(all="ignore")
     def log_mass(self) -> np.ndarray:
@@ -73,19 +81,22 @@ def climb(
     steps: int,
     spacing: float = 0.1,
     known: Climbers | None = None,
+    scout: bool = False,
 ) -> Climbers:
     """Moves the climbers uphill, in place. Differences are taken over `spacing` sds.
 
-    A climber that comes within one sd of a `known` smooth top, and is no higher, is put there.
+    A climber that comes into the basin of a `known` smooth top is put there. A `scout` leaves out the mixed
+    derivatives and most strides, which makes its steps cheap and lets it settle nowhere else.
     """
     stalls = np.where(climbers.height > -np.inf, 0, _MOST_STALLS)
     climbers.settled[:] = False
+    strides = _SCOUT_STRIDES if scout else _STRIDES
     for _ in range(steps):
         moving = np.flatnonzero(~climbers.settled & (stalls < _MOST_STALLS))
         if not len(moving) or not climbers.frame.size:
             break
         some = climbers[moving]
-        slope, curvature, is_clear = _derivatives(height, some, spacing)
+        slope, curvature, is_clear = _derivatives(height, some, spacing, mixed=not scout)
         bends, directions = np.linalg.eigh(-curvature)
         stretch = np.clip(np.abs(bends) ** -0.5, 1 / _MOST_SHRINKAGE, _MOST_GROWTH)
         # Beside a place where the density is zero, only a closer look can show the way.
@@ -93,10 +104,10 @@ def climb(
         turn = directions * stretch[:, None, :]
         frame = some.frame @ turn
         uphill = np.matvec(turn.mT, slope)
-        u, heights = _best_along(height, some, np.matvec(frame, uphill), is_logarithmic)
+        u, heights = _best_along(height, some, np.matvec(frame, uphill), is_logarithmic, strides)
 
         is_level = heights - some.height < spacing**2 / 10
-        fits = ((bends > 0.5) & (bends < 2)).all(axis=1)
+        fits = ((bends > 0.5) & (bends < 2)).all(axis=1) & (not scout)
         climbers.settled[moving] = is_level & fits & (np.linalg.norm(uphill, axis=1) < 3 * spacing)
         stalls[moving] = np.where(is_level, stalls[moving] + 1, 0)
         climbers.u[moving], climbers.height[moving], climbers.frame[moving] = u, heights, frame
@@ -105,18 +116,29 @@ def climb(
     return climbers
 
 
+def send_scouts(height: Height, climbers: Climbers, is_logarithmic: np.ndarray, known: Climbers) -> None:
+    """Cheap steps along the first top's axes bring most climbers to a `known` top. The rest keep what they gained."""
+    if known.settled[:1].any():
+        scouts = replace(climbers, frame=np.tile(known.frame[0], (len(climbers), 1, 1)))
+        climb(height, scouts, is_logarithmic, _SCOUT_STEPS, known=known, scout=True)
+        climbers.frame[scouts.settled] = scouts.frame[scouts.settled]
+
+
 def _finish_near(climbers: Climbers, moving: np.ndarray, tops: Climbers) -> None:
     gaps = (climbers.u[moving] - tops.u[:, None]) @ np.linalg.inv(tops.frame).mT
-    is_near = (np.vecdot(gaps, gaps) < 1) & (climbers.height[moving] <= tops.height[:, None])
+    fall, expected = tops.height[:, None] - climbers.height[moving], np.vecdot(gaps, gaps) / 2
+    is_explained = (expected < _BASIN**2 / 2) & (np.abs(fall - expected) < 0.15 * expected)
+    is_near = is_explained | ((expected < 1 / 2) & (fall >= 0))
     top, arrived = np.nonzero(is_near)
-    for field in fields(Climbers):
-        getattr(climbers, field.name)[moving[arrived]] = getattr(tops, field.name)[top]
+    climbers[moving[arrived]] = tops[top]
 
 
-def _derivatives(height: Height, climbers: Climbers, spacing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _derivatives(
+    height: Height, climbers: Climbers, spacing: float, mixed: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The gradient and the Hessian in each climber's frame, and whether they could be measured."""
     size = climbers.frame.shape[2]
-    first, second = np.triu_indices(size, 1)
+    first, second = np.triu_indices(size, 1 if mixed else size)
     unit = np.eye(size)
     offsets = spacing * np.vstack([unit, unit[first] + unit[second]]) @ climbers.frame.mT
     ahead, behind = at_points(height, climbers.u[:, None] + np.stack([offsets, -offsets]))
@@ -124,8 +146,8 @@ def _derivatives(height: Height, climbers: Climbers, spacing: float) -> tuple[np
     slope = (ahead - behind)[:, :size] / (2 * spacing)
 
     curvature = bends[:, :size, None] * unit
-    mixed = (bends[:, size:] - bends[:, first] - bends[:, second]) / 2
-    curvature[:, first, second] = curvature[:, second, first] = mixed
+    across = (bends[:, size:] - bends[:, first] - bends[:, second]) / 2
+    curvature[:, first, second] = curvature[:, second, first] = across
     # Vaster bends than this overflow in the search for their directions.
     is_clear = (np.abs(curvature) < 1e100).all(axis=(1, 2))
     slope[~is_clear], curvature[~is_clear] = 0, 0
@@ -133,11 +155,11 @@ def _derivatives(height: Height, climbers: Climbers, spacing: float) -> tuple[np
 
 
 def _best_along(
-    height: Height, climbers: Climbers, step: np.ndarray, is_logarithmic: np.ndarray
+    height: Height, climbers: Climbers, step: np.ndarray, is_logarithmic: np.ndarray, strides: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The highest of some points along each climber's step, or where it stands if none is higher."""
     longest = _LONGEST_LOG_STEP / np.abs(step[:, is_logarithmic]).max(axis=1, initial=0, keepdims=True)
-    strides = np.minimum(_STRIDES * np.minimum(longest, 1), longest)
+    strides = np.minimum(strides * np.minimum(longest, 1), longest)
     tried = climbers.u[:, None] + strides[..., None] * step[:, None]
     heights = np.column_stack([climbers.height, at_points(height, tried)])
     points = np.concatenate([climbers.u[:, None], tried], axis=1)

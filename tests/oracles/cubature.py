@@ -1,12 +1,15 @@
 """Cubature against posteriors that are known: how does the true error compare with `exact.error`?"""
 
 import warnings
+from contextlib import nullcontext
+from unittest import mock
 
 import numpy as np
 import pymc as pm
 from scipy import special
 
 import bayes_lecture as bl
+from bayes_lecture.posterior.conditional import Conditional
 
 from . import Outcome
 from .cubature_cases import KINDS
@@ -43,10 +46,16 @@ def errors_of(exact, truths, log_evidence):
     return {what: abs(np.nan_to_num(error, nan=np.inf)) for what, error in errors.items()}
 
 
+def as_if_costly():
+    """Only a large model takes the surrogate and the scouts, but the awkward posteriors are those of small ones."""
+    return mock.patch.object(Conditional, "numbers_per_node", 5000)
+
+
 def examine(seed):
     model, *reference = case_of(seed)
     try:
-        exact = ask(bl.solve, model)
+        with as_if_costly() if seed // len(KINDS) % 2 else nullcontext():
+            exact = ask(bl.solve, model)
         errors = errors_of(exact, *reference)
     except Refused:
         return Outcome.REFUSED

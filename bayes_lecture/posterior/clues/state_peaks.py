@@ -24,6 +24,7 @@ _MOST_IN_A_NODE = np.log(0.2)
 # A peak's mass is only known roughly.
 _ROUGHLY = np.log(10)
 _NUMBERS_AT_ONCE = 2**22
+_CUBATURE_NODES = 2**12
 # Further than any step of a climb.
 _STATES_APART = 2.0**20
 
@@ -81,7 +82,7 @@ def require_every_state(nodes: Nodes, chart: Chart, integral: cubature.Integral)
         own = log_product(nodes.log_prior(x), conditional.log_weight_of(nodes.point(x), states))
         return own + log_jacobian - (points[:, -1] - states * _STATES_APART) ** 2 / 2 - np.log(2 * np.pi) / 2
 
-    sample = integral.sample_of(integral.fewest_count)
+    sample = integral.sample_of(_CUBATURE_NODES)
     u, weights = sample.u[sample.weights > 0], sample.weights[sample.weights > 0]
     terms = np.fmax(conditional.log_weights_at(nodes.point(chart.nodes(u))), -np.inf)
     masses = np.log(weights[:, None]) + special.log_softmax(terms, axis=1)

@@ -100,8 +100,13 @@ class Cubature(Rule):
         return np.where(np.isnan(self.chart.points(self._charted(x))).any(axis=1), -np.inf, super().log_weight(x))
 
     def mix(self, quantity: Quantity) -> Distribution:
-        at = Components(self.nodes).of(quantity.given)
+        return self._mixed(self._components.of(quantity.given))
 
+    @cached_property
+    def _components(self) -> Components:
+        return Components(self.nodes)
+
+    def _mixed(self, at: Callable[[np.ndarray], Distribution]) -> Distribution:
         def components_at(points: np.ndarray, weights: np.ndarray) -> Distribution:
             x = np.tile(self.heaviest, (len(points), 1))
             x[weights > 0] = self.nodes_at(points[weights > 0])
@@ -133,7 +138,7 @@ class Cubature(Rule):
 
     def marginal(self, name: str) -> Distribution:
         if name not in self.nodes.names:
-            return self.mix(Quantity(lambda blocks: blocks.marginal(name).elementwise(), ()))
+            return self._mixed(self._components.of_unknown(name))
         return self._of_values(
             self.nodes.problem.description.unknowns[name].value, *preconditions.bounds_of(self.nodes.problem, name)
         )
@@ -181,9 +186,9 @@ class Cubature(Rule):
             return chart.nodes(u)
 
         spread = draws - peaks[0]
-        starts = np.vstack([peaks, draws, peaks[0] + 4 * spread])[:, moving]
+        starts = peaks[:, moving], np.vstack([draws, peaks[0] + 4 * spread])[:, moving]
         widths = np.median(np.abs(spread), axis=0)[moving]
-        best = maximise(lambda some: function(nodes_at(some)), starts, widths, chart.is_logarithmic[moving])
+        best = maximise(lambda some: function(nodes_at(some)), *starts, widths, chart.is_logarithmic[moving])
         return np.where(np.isnan(best).any(), np.nan, nodes_at(best[None])[0])
 
     def missed_mass(self, x: np.ndarray) -> np.ndarray | None:
