@@ -146,7 +146,13 @@ class Mixture(Mixed, Continuous):
 
     def _quantile(self, below: Values, above: Values) -> Values:
         """It lies between the least and the greatest of the components' own."""
-        shape, (flat, below, above) = flatten(self, below, above)
+        # Components whose weights together are lost in rounding need no work.
+        least = 1e-17 * np.min([np.min(below, initial=1), np.min(above, initial=1)]) / self.weights.shape[-1]
+        matters = np.any(~(self.weights < least), axis=tuple(range(self.weights.ndim - 1)))
+        heavy = (
+            self if matters.all() or not matters.any() else Mixture(self.weights[..., matters], self._picked(matters))
+        )
+        shape, (flat, below, above) = flatten(heavy, below, above)
         is_left = below <= above
         own = np.empty(flat.weights.shape)
         own[is_left] = flat._at(is_left).components._ppf_anywhere(below[is_left, None])

@@ -206,8 +206,18 @@ class GaussianBlock(Block):
         return self._means | (self.scale.mode(self.ranks / 2) if self.scale else {})
 
     def mle(self) -> dict[str, np.ndarray]:
-        system = GaussianSystem(self.inputs, self.members, self.sparsity.scale, self.likelihood, may_lack_rank=True)
-        is_undetermined = system.deficient[system.sparsity.component]
+        inputs = self.inputs
+        # A discrete unknown may switch some slopes off, which leaves the others their estimates.
+        has_state = any(inputs.layout.spaces[name].discrete for name in inputs.fixed)
+        system = GaussianSystem(
+            inputs,
+            self.members,
+            self.sparsity.scale,
+            self.likelihood,
+            may_lack_rank=True,
+            pins_unused=has_state and bool(inputs.batch),
+        )
+        is_undetermined = system.deficient[system.sparsity.component] | system.unused
         point = self.coordinates.point(np.where(is_undetermined, np.nan, system.mean))
         if self.scale is None:
             return point

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from bayes_lecture.conjugate.factors import Combinations, Equations, Factor, Slot, has_tiny_pivot, is_dependent
 from bayes_lecture.conjugate.statistics import LinearRows
@@ -18,7 +19,7 @@ class GaussianSystem:
     """The rows' quadratic form is φ‖R(u − mean)‖², so u = mean + R⁻¹z/√φ for a standard Normal z.
 
     u holds the `coordinates` of the `members`, and R is the `factor`. A component that is `deficient` lacks rank, and
-    has the identity in place of its R.
+    has the identity in place of its R. If it `pins_unused`, so has a coordinate at the nodes where it is `unused`.
     """
 
     def __init__(
@@ -28,6 +29,7 @@ class GaussianSystem:
         scale: str | None,
         rows: Sequence[LinearRows],
         may_lack_rank: bool,
+        pins_unused: bool = False,
     ) -> None:
         self.inputs, self.members, self.rows = inputs, members, rows
         key = (tuple(members), scale, len(rows))
@@ -39,6 +41,9 @@ class GaussianSystem:
 
         self._filled = self.sparsity.for_many_nodes if inputs.batch and not is_first_node else self.sparsity.filled
         equations = self.equations()
+        self.unused = _unused(equations, self.coordinates.size) if pins_unused else np.array(False)
+        if self.unused.any():
+            equations.append(replace(Equations.pinning(np.arange(self.coordinates.size)), weight=1.0 * self.unused))
         self.deficient = np.zeros(len(self.sparsity.sizes), bool)
         self.factor, response = self._factorised(equations)
         if may_lack_rank and not inputs.batch:
@@ -119,6 +124,16 @@ class GaussianSystem:
         # An exact fit leaves only rounding error, which must not pass for a tiny variance.
         squares = np.where(squares <= (4 * np.finfo(float).eps) ** 2 * rounding, 0.0, squares)
         return np.where(self.by_scale(self.deficient, self.sparsity.scale_of) > 0, np.nan, squares)
+
+
+def _unused(equations: list[Equations], size: int) -> np.ndarray:
+    """At each node, the coordinates whose slopes are all zero."""
+    slopes = np.zeros(size + 1)
+    for x in equations:
+        places = np.arange(x.coordinates.size), x.coordinates.ravel() + 1
+        by_coordinate = sparse.coo_array((np.ones(x.coordinates.size), places), (x.coordinates.size, size + 1))
+        slopes = slopes + np.abs(x.slopes).reshape((*x.slopes.shape[:-2], x.coordinates.size)) @ by_coordinate.tocsr()
+    return slopes[..., 1:] == 0
 
 
 def _column_lengths(equations: list[Equations], size: int) -> np.ndarray:

@@ -19,6 +19,7 @@ from bayes_lecture.posterior.submodel import Submodel
 from . import abundance
 from .joint import MOST_READINGS, JointConditional
 from .labels import LabelConditional
+from .noise import NoiseConditional
 from .stacks import ReadOnce
 from .states import MOST_STATES, States
 from .switchpoint import Switchpoint
@@ -66,6 +67,9 @@ def summing(submodel: Submodel, typical: NamedArrays, numeric: frozenset[str] = 
         raise NotConjugate("a sum without an upper end, inside an integral, beside other unknowns")
     if submodel.maybe_improper & given.inner.keys():
         _require_proper(given, states)
+    if outer and states.count > _FEW_STATES_INSIDE:
+        with suppress(NotConjugate, BadValue, np.linalg.LinAlgError):
+            return NoiseConditional(given, states, typical)
     return JointConditional(given, states)
 
 

@@ -25,6 +25,7 @@ from bayes_lecture.text.steps import GroupOf, Step
 
 from . import tables
 from .base import (
+    LEVEL,
     Sum,
     SummingConditional,
     averaged,
@@ -48,6 +49,7 @@ _MOST_KEPT = 2**25
 _NUMBERS_IN_A_SLICE = 1000
 # The share of a variance that the last state of a sum that was cut short may have.
 _NEGLIGIBLE = 1e-12
+_FURTHEST_PEAK = 10**7
 _ONE_PEAK = (laws.BINOMIAL, laws.POISSON, laws.NORMAL)
 
 
@@ -89,6 +91,19 @@ class JointConditional(SummingConditional):
             total = np.where(total == -np.inf, total, total + terms.reshape(len(terms), -1).sum(axis=1))
         return total
 
+    @np.errstate(all="ignore")
+    def log_priors_of(self, count: int, values_at: Callable[[np.ndarray], NamedArrays]) -> np.ndarray:
+        """The same for `count` numbered values, in pieces of bounded memory."""
+        pieces = np.split(np.arange(count), range(_PRIORS_AT_ONCE, count, _PRIORS_AT_ONCE))
+        return np.concatenate([self.log_prior_of_states(values_at(some)) for some in pieces])
+
+    @cached_property
+    def shared_log_priors(self) -> np.ndarray | None:
+        """Of each state, if they are the same at every node."""
+        if any(term.unknowns & self.outer for term in self._terms):
+            return None
+        return self.log_priors_of(self.states.count, self.states.at)
+
     def log_weight_of(self, nodes: NamedArrays, states: np.ndarray) -> np.ndarray:
         """log p(state, data | node), for one state at each node."""
         values, log_likelihood = dict(nodes) | self.states.at(states), np.full(len(states), -np.inf)
@@ -116,10 +131,9 @@ class JointSum(Sum):
     @cached_property
     def log_priors(self) -> np.ndarray:
         """Of each pair."""
-        pairs = np.arange(self.count * self.states.count)
-        pieces = np.split(pairs, range(_PRIORS_AT_ONCE, len(pairs), _PRIORS_AT_ONCE))
-        with np.errstate(all="ignore"):
-            return np.concatenate([self.conditional.log_prior_of_states(self._values(some)) for some in pieces])
+        if self.conditional.shared_log_priors is not None:
+            return np.tile(self.conditional.shared_log_priors, self.count)
+        return self.conditional.log_priors_of(self.count * self.states.count, self._values)
 
     def _solved(self) -> Iterator[Slice]:
         """The blocks at all the pairs that the prior allows. Each slice's `nodes` are those pairs."""
@@ -152,6 +166,11 @@ class JointSum(Sum):
         """p(state | data, node)."""
         return normalised(self.log_weights)[1]
 
+    @property
+    def counted_weights(self) -> np.ndarray:
+        """A state counts even where its weight underflows: its mean may be infinite."""
+        return np.where(self.log_weights > -np.inf, np.maximum(self.weights, LEAST_WEIGHT), self.weights)
+
     @cached_property
     def log_normaliser(self) -> np.ndarray:
         return self.by_node(normalised(self.log_weights)[0])
@@ -168,23 +187,21 @@ class JointSum(Sum):
     def averaged(self, quantity: Quantity) -> Distribution:
         if self.batch:
             self._require_no_growth(quantity)
-        # A state counts even where its weight underflows: its mean may be infinite, and other nodes may need it.
         is_possible = np.ravel(self.log_weights > -np.inf)
         try:
             pairs, pieces = self._evaluated(quantity, self._possible_slices(is_possible))
         except NotConjugate:
             # A link may be conjugate only once the discrete unknowns are numbers.
             pairs, pieces = self._evaluated(quantity, self._state_by_state(np.flatnonzero(is_possible)))
-        weights = np.where(self.log_weights > -np.inf, np.maximum(self.weights, LEAST_WEIGHT), self.weights)
         # An impossible state borrows the distribution of the heaviest one.
         source = np.full(self.weights.shape, -1)
         source.flat[pairs] = np.arange(len(pairs))
         heaviest = np.take_along_axis(source, self.weights.argmax(axis=1, keepdims=True), axis=1)
         source = np.where(source < 0, np.maximum(heaviest, 0), source)
         if self.batch:
-            mixture = mixture_of(pieces, source, weights)
+            mixture = mixture_of(pieces, source, self.counted_weights)
         else:
-            mixture = mixture_of(pieces, source[0, is_possible], weights[0, is_possible])
+            mixture = mixture_of(pieces, source[0, is_possible], self.counted_weights[0, is_possible])
         if self.states.reach and not self.batch:
             self._require_light_tail(mixture, pieces, pairs)
             return mixture._with(left_out=LEFT_OUT) if isinstance(mixture, Mixed) else mixture
@@ -284,11 +301,14 @@ class JointSum(Sum):
         return self._best(self.log_weights, Blocks.interior, may_tie=False)
 
     def mode(self) -> Estimate:
+        return self._best(self._peak_densities(), Blocks.mode)
+
+    def _peak_densities(self) -> np.ndarray:
         def height(piece: Slice) -> np.ndarray:
             peak = piece.blocks.log_density(self._on_top(piece.blocks.mode()))
             return np.where(piece.log_likelihood > -np.inf, self.log_weights.flat[piece.nodes] + peak, -np.inf)
 
-        return self._best(self._heights(height), Blocks.mode)
+        return self._heights(height)
 
     def _on_top(self, modes: Estimate) -> Estimate:
         """A Beta without a single mode is flat or U-shaped. Either way it is as high at 0 as anywhere."""
@@ -299,25 +319,45 @@ class JointSum(Sum):
         }
 
     def mle(self) -> Estimate:
-        return self._best(self._peak_likelihoods, Blocks.mle)
+        if not self.states.reach:
+            return self._best(self._peak_likelihoods, Blocks.mle)
+        best = None if self.batch or self._may_rise_again else self._likeliest_count()
+        if best is None:
+            return self._best(np.full(self.weights.shape, np.nan), Blocks.mle)
+        point = {self.states.names[0]: np.array(best)}
+        with np.errstate(all="ignore"):
+            return self.given.at(point).blocks.mle() | point
 
     def hides_its_mle(self) -> bool:
         return bool(self.states.reach) or not np.isfinite(self._peak_likelihoods.max())
 
     @cached_property
     def _peak_likelihoods(self) -> np.ndarray:
-        def height(piece: Slice) -> np.ndarray:
-            blocks, estimates = piece.blocks, piece.blocks.mle()
-            if blocks.lacks_a_maximum(estimates):
-                return np.array(np.nan)
-            # An element without rows has no estimate, and needs none.
-            point = {**blocks.fixed, **{name: np.nan_to_num(x) for name, x in estimates.items()}}
-            return np.where(piece.valid, sum(x.log_likelihood(point) for x in blocks.statistics), -np.inf)
+        return self._heights(_peak_likelihood)
 
-        heights = self._heights(height)
-        if self.states.reach and (self.states.is_last(np.flatnonzero(is_level(heights))).any() or self._may_rise_again):
-            heights[:] = np.nan
-        return heights
+    @np.errstate(all="ignore")
+    def _likeliest_count(self) -> int | None:
+        """The one peak of the likelihood, which may lie past the end of the sum. None unless it is clear."""
+        [name] = self.states.names
+
+        def heights(counts: np.ndarray) -> np.ndarray:
+            found = np.full(len(counts), -np.inf)
+            for piece in self.given.slices({name: counts}):
+                found[piece.nodes] = _peak_likelihood(piece)
+            return np.where(self.conditional.log_prior_of_states({name: counts}) > -np.inf, found, -np.inf)
+
+        first = int(self.states.one(0)[name])
+        rows = sum(np.sum(x.rows_behind(name)) for x in self.conditional.submodel.statistics)
+        counts = first + np.unique(np.geomspace(1, _FURTHEST_PEAK, 200).astype(int)) - 1
+        while (best := (own := heights(counts)).argmax()) + 1 < len(counts) and np.isfinite(own[best]):
+            around = slice(max(best - 1, 0), best + 2)
+            low, *_, high = counts[around]
+            if high - low < len(own[around]):
+                # Each log density is a difference of terms as large as n log n.
+                rounding = LEVEL + 1e-14 * high * np.log(high + 1) * rows
+                return int(counts[best]) if np.sum(own[around] > own[best] - rounding) == 1 else None
+            counts = np.unique(np.linspace(low, high, 33).round().astype(int))
+        return None
 
     @property
     def _may_rise_again(self) -> bool:
@@ -326,7 +366,7 @@ class JointSum(Sum):
         observed = self.conditional.submodel.observed.values()
         readers = [(variable, x) for variable in observed for x in variable.inputs if name in x.unknowns]
         is_plain = all(law_of(variable) in _ONE_PEAK and x.kind == "unknown" for variable, x in readers)
-        return bool(others) or not is_plain
+        return bool(others or self.problem.shapes[name]) or not is_plain
 
     def _heights(self, height: Callable[[Slice], np.ndarray]) -> np.ndarray:
         """As (node, state). One that is NaN or infinite leaves its node without a highest point."""
@@ -411,6 +451,18 @@ class JointSum(Sum):
     def derivation(self, group_of: GroupOf | None = None) -> Iterator[Step]:
         inner = list(self.given.inner)
         yield from tables.of_states(self.states, inner, self.log_priors, self.log_likelihoods, self.weights[0])
+
+
+def _peak_likelihood(piece: Slice) -> np.ndarray:
+    """With the inner unknowns at their MLE. NaN if the likelihood depends on an element that has none."""
+    blocks, estimates = piece.blocks, piece.blocks.mle()
+
+    def with_stand_in(number: float) -> np.ndarray:
+        point = {**blocks.fixed, **{name: np.nan_to_num(x, nan=number) for name, x in estimates.items()}}
+        return np.where(piece.valid, sum(x.log_likelihood(point) for x in blocks.statistics), -np.inf)
+
+    height = with_stand_in(0.0)
+    return np.where(height == with_stand_in(0.5), height, np.nan) if blocks.lacks_a_maximum(estimates) else height
 
 
 def _by_point(values: np.ndarray) -> np.ndarray:
