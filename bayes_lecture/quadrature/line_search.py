@@ -6,15 +6,13 @@ from . import by_group
 from .coordinates import Interval
 from .landmarks import Marks
 from .lines import OF_DEFICIT, Height, axis_directions, zoom
-from .peaks import Peaks, climb
+from .peaks import HOPELESS, Peaks, climb
 from .scans import Clues, Found, find_landmarks, landmarks_around, scan, scan_around
 
 _MOST_PEAKS = 40
 _MOST_LIKELIHOOD_PEAKS = 6
 # How often the search looks again round a heavier peak.
 _MOST_ROUNDS = 4
-# No width makes up for a log density this far below another.
-_HOPELESS = 200.0
 _TOLERANCE = 0.01
 # Close to a peak the steps are finer, since a twin may hide behind a shallow dip.
 _AROUND = np.union1d(np.linspace(-16, 16, 65), np.linspace(-1, 1, 33))
@@ -53,7 +51,7 @@ def _peaks_among(height: Height, points: np.ndarray, count: int) -> Found:
     tops, top_heights = summits(height, points, heights, 2 * _MOST_PEAKS, _TOLERANCE)
     groups = by_group.groups_of(tops)
     chosen = by_group.highest(top_heights, groups, _MOST_PEAKS)
-    chosen = chosen[top_heights[chosen] > by_group.maxima(top_heights, groups, count)[groups[chosen]] - _HOPELESS]
+    chosen = chosen[top_heights[chosen] > by_group.maxima(top_heights, groups, count)[groups[chosen]] - HOPELESS]
     peaks = Peaks.at(height, tops[chosen], top_heights[chosen])
     return Found(peaks, np.concatenate([points, tops]), np.concatenate([heights, top_heights]))
 

@@ -9,6 +9,9 @@ import scipy  # Its packages are slow to import, and load on first use.
 from . import by_group, climbing
 from .lines import Height, axis_directions, nearest_maxima, widths
 
+HOPELESS = 200.0
+"""No width makes up for a log density this far below another."""
+
 _NEWTON_STEPS = 20
 # Shares of the way from a start to a top, at which to look for a valley.
 _ON_THE_WAY = np.concatenate([[0], np.geomspace(1e-3, 0.1, 4), np.linspace(0.2, 1, 9)])

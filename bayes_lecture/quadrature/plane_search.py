@@ -6,7 +6,7 @@ from . import by_group
 from .coordinates import Coordinates, Interval, values
 from .landmarks import Ingredient, Marks
 from .lines import Height, along, crests, nearest_maxima, tops, widths
-from .peaks import Peaks, climb
+from .peaks import HOPELESS, Peaks, climb
 from .scans import Clues, Found, find_landmarks, scan, scan_around
 
 # How many maxima of one scan are climbed.
@@ -49,9 +49,19 @@ class PlaneSearch:
 
     def _climb(self, starts: np.ndarray) -> None:
         while len(starts := self._unknown(starts)):
-            peak, starts = climb(self.height, starts[:1]), starts[1:]
+            peak, starts = self._top_above(starts[:1]), starts[1:]
             if len(self._unknown(peak.points)):
                 self.peaks = Peaks.joined([self.peaks, peak])
+
+    def _top_above(self, start: np.ndarray) -> Peaks:
+        """A hill that stays far below the best one is climbed only roughly, since it cannot matter."""
+        best = self.peaks.heights.max(initial=-np.inf)
+        if len(self.peaks) and (deficit := best - self.height(start)[0]) > HOPELESS:
+            rough = climb(self.height, start, tolerance=min(deficit / 100, 10))
+            if best - rough.heights[0] > HOPELESS:
+                return rough
+            start = rough.points
+        return climb(self.height, start)
 
     def _unknown(self, starts: np.ndarray) -> np.ndarray:
         """Those that have some density, and from which the straight way to each nearby peak dips below them."""
