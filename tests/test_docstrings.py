@@ -16,7 +16,9 @@ from bayes_lecture import models
 from bayes_lecture.distributions import Distribution
 
 # The methods that docs/api.md names. The others serve the library itself.
-OF_A_DISTRIBUTION = "mean std var median mode entropy pdf pmf logpdf logpmf cdf sf ppf isf interval hdi support rvs sel"
+OF_A_DISTRIBUTION = (
+    "to_frame " + "mean std var median mode entropy pdf pmf logpdf logpmf cdf sf ppf isf interval hdi support rvs sel"
+)
 
 
 def members(cls):

@@ -13,8 +13,8 @@ from bayes_lecture.data.storage.labels import json_labels
 from bayes_lecture.data.storage.state import PlainLabel
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.posterior.posterior import Posterior
+from bayes_lecture.posterior.shown import shown_by_default
 from bayes_lecture.solution.solution import Solution
-from bayes_lecture.solution.summary import default_names
 from bayes_lecture.tables import split
 
 from .fitted import Fitted, group_dim
@@ -44,7 +44,8 @@ class Results:
         self.ci_prob = ci_prob or rcParams["stats.ci_prob"]
         self.ci_kind = rcParams["stats.ci_kind"]
 
-        marginals = {name: self.posterior.marginal(name) for name in default_names(self.posterior)}
+        names, self.left_out = shown_by_default(self.posterior)
+        marginals = {name: self.posterior.marginal(name) for name in names}
         self.marginals = {name: x for name, x in marginals.items() if not self.dim or x.dims[:1] == (self.dim,)}
         estimates = sum(math.prod(x.shape) for x in self.marginals.values())
         limits.require_within("elements to report", estimates, MOST_REPORTED, "Fit fewer groups at a time.")

@@ -82,17 +82,17 @@ class _Values:
             raise _too_coarse()
         if self.sample.weights @ (self._is_constant & (self.values != self._constants)).any(axis=1) > 1e-9:
             raise _point_mass()
-        self._lines: dict[int, _Line] = {}
+        self._lines: dict[int, Smoothed] = {}
 
     def values_at(self, u: np.ndarray) -> np.ndarray:
         values = self._values_at(u)
         is_rounding = self._is_constant & np.isclose(values, self._constants, rtol=1e-12, atol=0)
         return np.where(is_rounding, self._constants, values)
 
-    def line(self, element: int) -> "_Line":
+    def line(self, element: int) -> "Smoothed":
         if element not in self._lines:
             support = Interval(*self.support[:, element])
-            self._lines[element] = _Line(self.sample, self.values[:, element], support, self.integral.error)
+            self._lines[element] = Smoothed(self.sample, self.values[:, element], support, self.integral.error)
         return self._lines[element]
 
     @cached_property
@@ -135,7 +135,7 @@ class _Values:
         return self._constants[element] if self._is_constant[element] else self.line(element).mode()
 
 
-class _Line:
+class Smoothed:
     """One element's distribution. Its density is smoothed on a scale t on which its tails are about straight."""
 
     def __init__(self, sample: Sample, values: np.ndarray, support: Interval, error: float) -> None:
@@ -227,6 +227,9 @@ class Marginal(ContinuousMixture):
         at_median = log_function(np.ravel(np.broadcast_to(self._ppf(0.5), by.shape)), by.ravel())
         mean = self._source.mean_of(lambda x: np.exp(log_function(x[:, elements.ravel()], by.ravel()) - at_median))
         return (at_median + np.log(mean)).reshape(by.shape)
+
+    def _log_expectation(self, function: Callable[[np.ndarray], np.ndarray], factor: Values) -> np.ndarray:
+        return self._log_mean_of(lambda x, by: by * function(x), factor)
 
     def _power_moment(self, k: Values) -> tuple[Values, Values]:
         scale = self._ppf(np.array(0.5))

@@ -52,7 +52,7 @@ def draw_frequencies(ax: Axes, element: Element, draws: np.ndarray) -> None:
 def draw_probabilities(ax: Axes, name: str, series: Mapping[str, Distribution], colours: Sequence[ColorType]) -> None:
     """The values that are shown are those of the last of the `series`."""
     *_, last = series.values()
-    every = np.unique(last.parameters["values"])
+    every = np.unique(last.parameters.get("values", [0.0, 1.0]))  # An event has no table.
     values = _in_view(every, list(series.values()))
     if len(values) <= _MOST_APART:
         _side_by_side(ax, values, series, colours)

@@ -15,7 +15,9 @@ from bayes_lecture.distributions import Dirichlet, Distribution
 from bayes_lecture.distributions.elements import Element, element_name, positions_at, quietly, size_of
 from bayes_lecture.distributions.printing import notes
 from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.labels import first_few
 from bayes_lecture.posterior.posterior import Posterior
+from bayes_lecture.posterior.shown import shown_by_default
 
 from . import forest_plot
 from .bar_plot import draw_bars
@@ -46,14 +48,15 @@ def plot_posterior(
 ) -> Figure:
     if ci_prob is not None and not 0 < ci_prob < 1:
         raise ValueError(f"ci_prob must be between 0 and 1, but is {ci_prob!r}")
-    names = posterior.names if var_name is None else [var_name]
+    names, left_out = _names_to_plot(posterior, ax) if var_name is None else ([var_name], [])
     subjects = [Subject(posterior, name, label) for name in names[:_MOST_PANELS]]
     with quietly(), rc_context({"stats.ci_prob": ci_prob or rcParams["stats.ci_prob"]}):
         require_dimensions(subjects, coords)
         panels = [panel_for(subject, coords) for subject in subjects]
-        if _are_a_pair(subjects):
-            joint = Panel(partial(draw_pair, subjects=subjects))
-            panels = [joint] if isinstance(ax, Axes) else [*panels, joint]
+        unknowns = [subject for subject in subjects if subject.name in posterior.names]
+        if _are_a_pair(unknowns):
+            joint = Panel(partial(draw_pair, subjects=unknowns))
+            panels = [joint] if isinstance(ax, Axes) else [*panels[:2], joint, *panels[2:]]
         axes = draw_panels(panels or [_sentence("This model has no unknowns.")], ax)
     for own in axes:
         # A form that has no curve to name is named as a whole.
@@ -61,7 +64,17 @@ def plot_posterior(
             own.set_title(literal(label), loc="left", fontsize="medium")
     if len(names) > _MOST_PANELS:
         finished(axes[0]).suptitle(f"{_MOST_PANELS} of the {len(names):,} unknowns are shown.")
+    if left_out:
+        remark = f"Not shown: {first_few(left_out, len(left_out), most=4)}. Plot one by its name."
+        finished(axes[0]).supxlabel(literal(remark), fontsize="small")
     return finished(axes[0])
+
+
+def _names_to_plot(posterior: Posterior, ax: GivenAxes) -> tuple[list[str], list[str]]:
+    """With the Deterministics that are left out. Axes that are given are for the unknowns."""
+    has_room = ax is None and len(posterior.names) < _MOST_PANELS
+    names = shown_by_default(posterior)[0][:_MOST_PANELS] if has_room else posterior.names
+    return names, [name for name in posterior.problem.description.deterministics if name not in names]
 
 
 def draw_panels(panels: list[Panel], ax: GivenAxes) -> list[Axes]:

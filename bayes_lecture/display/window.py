@@ -7,6 +7,7 @@ from typing import SupportsFloat
 import numpy as np
 
 from bayes_lecture.distributions import Distribution, Mixture
+from bayes_lecture.posterior.functions.distribution import Derived
 from bayes_lecture.text.wording import number
 
 _POINTS = 300
@@ -14,6 +15,7 @@ _POINTS = 300
 _MOST_WIDENING = 5
 # The share of the view, beside an infinite density, that is allowed to run off the top.
 _SPIKE = 0.01
+_MOST_ATOMS = 3
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,8 @@ class Curve:
         for place, share in _spikes(distribution, x):
             clear &= np.abs(x - place) >= 2 * np.diff(x).max()
             remarks.append(f"{share:.0%} of the mass is in a spike at {number(place, view.width)}, too narrow to draw.")
+        for place, share in _heaviest_atoms(distribution):
+            remarks.append(f"{share:.0%} of the mass is at exactly {number(place)}.")
         outside = distribution.cdf(view.low) + distribution.sf(view.high)
         if outside >= 0.01:
             remarks.append(f"{outside:.0%} of the mass lies outside this range.")
@@ -104,6 +108,11 @@ class Curve:
             remarks.append(f"The mass is at {number(distribution.median())}, in a spike too narrow to draw.")
         peak = float(y[clear].max(initial=0)) or 1 / view.width
         return cls(x, np.minimum(y, 1e3 * peak), peak, remarks)
+
+
+def _heaviest_atoms(distribution: Distribution) -> list[tuple[float, float]]:
+    atoms = distribution.point_masses() if isinstance(distribution, Derived) else []
+    return [(place, share) for place, share in sorted(atoms, key=lambda x: -x[1])[:_MOST_ATOMS] if share >= 0.005]
 
 
 def _spikes(distribution: Distribution, x: np.ndarray) -> list[tuple[float, float]]:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable
-from typing import Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,10 +11,14 @@ from bayes_lecture.arguments import Column, RandomSeed
 from bayes_lecture.errors import UndefinedEstimateWarning
 from bayes_lecture.labels import Labels, arranged, labelled_axes
 
+from .frames import Credible, tidy
 from .labelled import Labelled
 from .record import Shape
 from .selection import Selection, locate, remaining, take
 from .special import Result, Values
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 type Bounds = tuple[Values, Values]
 
@@ -474,6 +478,39 @@ class Distribution(Labelled):
         return self._elementwise()._with(
             labels=self.labels, improper=improper, reason=self.reason, error=self.error, _lenient=self._lenient
         )
+
+    def to_frame(self, ci_prob: float | None = None, ci_kind: str | None = None) -> "pd.DataFrame":
+        """A tidy table, with one row for each element.
+
+        Parameters
+        ----------
+        ci_prob : float, optional
+            The probability in the interval. The default is that of ArviZ's `rcParams`.
+        ci_kind : {"eti", "hdi"}, optional
+            Equal tails, or highest density. The default is that of ArviZ's `rcParams`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column ``variable``, one for each dimension, and the mean, the sd and the interval. They are NaN for a
+            group that is still improper.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> exact = bl.solve(coin.model([22, 30], trials=40, by=["A", "B"]))
+        >>> exact["theta"].to_frame(0.9, "eti").round(2)
+          variable group  mean    sd  eti90_lb  eti90_ub
+        0    theta     A  0.55  0.08      0.42      0.67
+        1    theta     B  0.74  0.07      0.62      0.84
+        """
+        dims = tuple(f"dim_{axis}" for axis in range(len(self.shape)))
+        labels = self.labels or Labels(type(self).__name__, dims, tuple(map(np.arange, self.shape)))
+        return tidy(labels, self.lenient().elementwise().estimates(Credible.of(ci_prob, ci_kind)))
+
+    def estimates(self, credible: Credible) -> dict[str, np.ndarray]:
+        """The mean, the sd and an interval's ends, flat and under ArviZ's names."""
+        return credible.columns(self.mean(), self.std(), self.hdi if credible.kind == "hdi" else self.interval)
 
     def sel(self, **wanted: Hashable | Column) -> "Distribution":
         """The marginal of some elements, chosen by label.

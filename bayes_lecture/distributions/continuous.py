@@ -92,6 +92,10 @@ class Continuous(Univariate):
         """log E exp(t·X)."""
         return np.full(self.shape, np.inf) if self._heavy_tailed and np.all(t > 0) else None
 
+    def _log_expectation(self, function: Callable[[np.ndarray], np.ndarray], factor: Values) -> Values | None:
+        """log E exp(factor × function(X))."""
+        return None
+
     def _approach(self, edge: Values) -> tuple[list[Values], float]:
         """Two points on the way to 0 or ±inf where the log density can be trusted, and how far."""
         return [np.where(edge == 0, 1 / far, np.sign(edge) * far) for far in (1e50, 1e100)], 1e-9

@@ -1,8 +1,7 @@
-"""The exact marginal of a Deterministic."""
+"""The marginal of an expression, where a named distribution or a mixture of such holds it."""
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -27,13 +26,7 @@ def marginal_of(expression: Expression, problem: Problem, part_with: Callable[[I
     if any(problem.layout.spaces[name].discrete for name in expression.unknowns):
         quantity = Quantity(partial(given_states, problem, expression), ((expression, 0),))
         return part_with(expression.unknowns).mix(quantity)
-    try:
-        return _as_named(expression, problem, part_with)
-    except NotConjugate as obstacle:
-        if expression.unknowns and expression.unknowns <= set((part := part_with(expression.unknowns)).outer):
-            with suppress(NotConjugate):
-                return part.rule.of_outer(expression)
-        raise obstacle
+    return _as_named(expression, problem, part_with)
 
 
 def _as_named(expression: Expression, problem: Problem, part_with: Callable[[Iterable[str]], Part]) -> Distribution:

@@ -98,11 +98,14 @@ class Part:
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Independent draws: of the outer unknowns, and then of the inner ones given each of those."""
+        return self.draw_at(self.rule.draw(count, rng), lambda _: rng)
+
+    def draw_at(self, x: np.ndarray, rng_of: Callable[[np.ndarray], np.random.Generator]) -> dict[str, np.ndarray]:
+        """One draw at each node. `rng_of` gives the generator for the nodes at some positions."""
 
         def one_for_each_node(piece: Slice) -> dict[str, np.ndarray]:
-            return piece.blocks.draw(() if piece.blocks.batch else piece.nodes.shape, rng)
+            return piece.blocks.draw(() if piece.blocks.batch else piece.nodes.shape, rng_of(piece.nodes))
 
-        x = self.rule.draw(count, rng)
         return self._over_nodes(x, one_for_each_node) | self.nodes.point(x)
 
     def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> dict[str, UniformColumns]:

@@ -15,11 +15,15 @@ from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.distributions import Distribution, Finite
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution
 from bayes_lecture.model.categories import categories_of
+from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.potentials import unclear_priors
 
 from . import derived, optima
 from .estimates import WHY_NO_MAP, WHY_NO_MLE, Estimates
+from .functions.function import Functions
+from .functions.scalars import Scalars
+from .functions.terms import Terms
 from .part import Part
 from .plan import plan, solve_part
 from .priors import plain_prior
@@ -115,31 +119,48 @@ class Posterior:
     def marginal(self, name: str) -> Distribution:
         """Of an unknown or a Deterministic: labelled, and flagged where it is improper."""
         deterministics = self.problem.description.deterministics
-        if name in self.part_of:
-            marginal, sources = self.part_of[name].rule.marginal(name), [name]
-        elif name in deterministics:
-            marginal, sources = self._derived(name), sorted(deterministics[name].unknowns)
-        else:
+        if name in deterministics:
+            return self.of_expression(deterministics[name], name)
+        if name not in self.part_of:
             raise KeyError(not_one_of(name, [*self.names, *deterministics]))
+        marginal = self.part_of[name].rule.marginal(name)
         if isinstance(marginal, Finite):
             marginal = marginal.with_categories(categories_of(self.problem, name))
-        return self.labelled(marginal, name, sources)
+        return self.labelled(marginal, name, [name])
 
     def labelled(self, marginal: Distribution, name: str, sources: Sequence[str]) -> Distribution:
         """With the labels of the variable `name`, and the error and the impropriety of the unknowns behind it."""
         reasons = (self.improper(source)[1] for source in sources)
         reason = next(filter(None, reasons), "")
-        improper = nan_groups(marginal) if reason else None
-        error = max((self.part_of[source].rule.error for source in sources), default=0.0)
+        improper = nan_groups(marginal) if reason and marginal.improper is None else marginal.improper
+        error = max([marginal.error, *(self.part_of[source].rule.error for source in sources)])
         return marginal.labelled(self.problem.labels(name, marginal.shape), improper, reason).with_error(error)
 
-    def _derived(self, name: str) -> Distribution:
+    def of_expression(self, expression: Expression, name: str) -> Distribution:
+        """Of any function of the unknowns, labelled as the variable `name`."""
+        marginal = self.in_named_form(expression)
+        if marginal is None:
+            terms = Terms(self.problem)
+            marginal = self.functions.distribution(terms.every(expression), terms.shape(expression))
+        if isinstance(marginal, Finite):
+            marginal = marginal.with_categories(categories_of(self.problem, name))
+        return self.labelled(marginal, name, sorted(expression.unknowns))
+
+    @remembered
+    def in_named_form(self, expression: Expression) -> Distribution | None:
+        """An expression's marginal, if it is a named distribution or a mixture of such."""
+        parts = {self.part_of[name] for name in expression.unknowns}
+        # Two integrals are not done again as one, which is slow and may be less exact.
+        if sum(not part.rule.is_closed_form for part in parts) > 1:
+            return None
         try:
-            return derived.marginal_of(self.problem.description.deterministics[name], self.problem, self.part_with)
-        except NotConjugate as obstacle:
-            raise NoExactSolution(
-                f"{name} has no exact marginal, as it involves {obstacle}. exact.draw() gives exact draws of it."
-            ) from None
+            return derived.marginal_of(expression, self.problem, self.part_with)
+        except (NotConjugate, NoExactSolution):
+            return None
+
+    @cached_property
+    def functions(self) -> Functions:
+        return Functions(Scalars(self.problem, self.part_of, self.marginal))
 
     def proper_marginal(self, name: str) -> Distribution:
         """As `marginal`, but refused if no group of it is proper."""

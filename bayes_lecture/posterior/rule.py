@@ -11,7 +11,6 @@ import numpy as np
 from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.model.graph.expression import Expression, NamedArrays
-from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.text.steps import Step, listed
 
 from .conditional import Slice
@@ -135,9 +134,9 @@ class Rule(ABC):
         """How the outer unknowns were dealt with, for `explain`."""
         yield from ()
 
-    def of_outer(self, expression: Expression) -> Distribution:
-        """The distribution of any function of the outer unknowns. Raises `NotConjugate` if the rule cannot give it."""
-        raise NotConjugate("a combination of several unknowns")
+    def weighted_draws(self, batch: int, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Nodes x and their log weights, for an average over the batches 0, 1, ... that each have `count` of them."""
+        return self.draw(count, rng), np.zeros(count)
 
     def log_means(self, rows: RowLikelihood) -> np.ndarray:
         """The log of each row's posterior mean, or NaN where the rule's nodes cannot vouch for it."""

@@ -1,10 +1,11 @@
-"""Which element of an unknown is the largest, and what is lost by picking each."""
+"""Which element of an unknown is the largest or the smallest, and what is lost by picking each."""
 
 import numpy as np
 import pandas as pd
 
 from bayes_lecture import limits
 from bayes_lecture.arguments import RandomSeed
+from bayes_lecture.distributions import Continuous, affine
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.posterior.posterior import Posterior
 
@@ -16,7 +17,8 @@ MOST_DEPENDENT = 100_000
 _MOST_ROUNDED = 1e-3
 
 
-def rank(posterior: Posterior, name: str, random_seed: RandomSeed) -> pd.DataFrame:
+def rank(posterior: Posterior, name: str, random_seed: RandomSeed, smallest: bool) -> pd.DataFrame:
+    """The smallest is the largest of the negatives."""
     problem = posterior.problem
     expression = problem.description.deterministics.get(name)
     shape = posterior.proper_marginal(name).shape if expression is None else problem.evaluate(expression).shape
@@ -25,9 +27,14 @@ def rank(posterior: Posterior, name: str, random_seed: RandomSeed) -> pd.DataFra
         raise ValueError(f"{name} has no groups to rank")
     block = posterior.named_blocks.get(name)
     if block is not None and block.are_independent(name):
-        table = _table(*rank_independent(posterior.proper_marginal(name)))
+        elements = posterior.proper_marginal(name).elementwise()
+        assert isinstance(elements, Continuous)
+        table = _table(*rank_independent(affine(elements, -1.0, 0.0) if smallest else elements))
     else:
-        table = _rank_draws(_draws_to_rank(posterior, name, random_seed))
+        table = _rank_draws(_draws_to_rank(posterior, name, random_seed, -1.0 if smallest else 1.0))
+    if smallest:
+        table = table.rename(columns={"probability_best": "probability_smallest"})
+    table.columns.name = f"{'smallest' if smallest else 'largest'} is best"
     if len(labels.dims) > 1:
         return table.set_axis(labels.elements())
     return table.set_axis(pd.Index(labels.coords[0], name=labels.dims[0], tupleize_cols=False))
@@ -45,8 +52,8 @@ def _draws_needed(posterior: Posterior) -> int:
     return count if posterior.is_all_named else count // 4
 
 
-def _draws_to_rank(posterior: Posterior, name: str, random_seed: RandomSeed) -> np.ndarray:
-    """Exact draws as (draw, element), once it is clear that their order means something."""
+def _draws_to_rank(posterior: Posterior, name: str, random_seed: RandomSeed, sign: float) -> np.ndarray:
+    """Exact draws times the sign, as (draw, element), once it is clear that their order means something."""
     problem = posterior.problem
     count = _draws_needed(posterior)
     expression = problem.description.deterministics.get(name)
@@ -57,7 +64,7 @@ def _draws_to_rank(posterior: Posterior, name: str, random_seed: RandomSeed) -> 
     values = point[name] if expression is None else problem.evaluate(expression, point, frozenset(point))
     if not sources:
         values = np.broadcast_to(values, (count, *values.shape))
-    draws = values.reshape(count, -1).astype(float, copy=False)
+    draws = sign * values.reshape(count, -1)
     if undefined := np.count_nonzero(np.isnan(draws).any(axis=1)):
         raise ValueError(f"{name} cannot be ranked, since it is NaN in {undefined:,} of {count:,} exact draws")
 

@@ -1,7 +1,7 @@
 """The exact answer to a model."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ from bayes_lecture.data.new_rows import add_rows, inputs_to_predict
 from bayes_lecture.data.reading import read
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions.frames import Credible
 from bayes_lecture.domains import require_counts
 from bayes_lecture.labels import arranged
 from bayes_lecture.model.problem import Problem
@@ -25,11 +26,13 @@ from bayes_lecture.posterior.estimates import ByName, Estimates
 from bayes_lecture.posterior.posterior import Posterior
 
 from . import ranking, storing
+from .asked import distribution_of
+from .contrast import Rope, contrast
 from .draws import draws_tree, names_to_keep
 from .prediction import predictive
 from .score import log_score
 from .statistics import Statistics, labelled_statistics
-from .summary import summarise
+from .summary import summarise, tidy_summary
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -128,8 +131,9 @@ def _solved_again(reduced: ReducedModel) -> "Solution":
 class Solution:
     """An exact posterior, as `solve` returns it.
 
-    ``exact[name]`` is the marginal of an unknown or a Deterministic, and ``list(exact)`` names the unknowns.
-    A solution is immutable, and keeps a copy of the model's arrays.
+    ``exact[name]`` is the marginal of an unknown or a Deterministic, ``exact[p[1] - p[0]]`` is that of any expression
+    in the model's variables, and ``list(exact)`` names the unknowns. A solution is immutable, and keeps a copy of
+    the model's arrays.
 
     Examples
     --------
@@ -203,8 +207,11 @@ class Solution:
         """The names of the unknowns."""
         return iter(self._problem.shapes)
 
-    def __getitem__(self, name: str) -> Distribution:
-        return self._posterior.proper_marginal(name)
+    def __getitem__(self, quantity: object) -> Distribution:
+        """The marginal of an unknown or a Deterministic by name, or of an expression in the model's variables."""
+        if isinstance(quantity, str):
+            return self._posterior.proper_marginal(quantity)
+        return distribution_of(self._posterior, quantity)
 
     @cached_property
     def prior(self) -> Mapping[str, Distribution]:
@@ -522,7 +529,7 @@ class Solution:
         Parameters
         ----------
         var_names : str or list of str, optional
-            By default, the unknowns and the small Deterministics that have an exact marginal.
+            By default, the unknowns and the Deterministics. A long Deterministic then gets one row, with a note.
         ci_prob : float, optional
             The probability in the interval. The default is that of ArviZ's `rcParams`.
         ci_kind : {"eti", "hdi"}, optional
@@ -540,10 +547,74 @@ class Solution:
                mean    sd  eti90_lb  eti90_ub  mle   map
         theta  0.56  0.16      0.29      0.81  0.6  0.57
         """
-        return summarise(self._posterior, var_names, ci_prob, ci_kind)
+        return summarise(self._posterior, var_names, Credible.of(ci_prob, ci_kind))
 
-    def rank(self, name: str, random_seed: RandomSeed = 0) -> pd.DataFrame:
-        """Find each element's probability of being the largest, and the expected loss from choosing it.
+    def to_frame(
+        self,
+        var_names: VarNames = None,
+        ci_prob: float | None = None,
+        ci_kind: str | None = None,
+    ) -> pd.DataFrame:
+        """The summary as a tidy table, which can be joined to others by its labels.
+
+        Parameters
+        ----------
+        var_names : str or list of str, optional
+            As for `summary`.
+        ci_prob : float, optional
+            As for `summary`.
+        ci_kind : {"eti", "hdi"}, optional
+            As for `summary`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column ``variable``, one for each dimension, and then those of `summary`.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> exact = bl.solve(coin.model([22, 30], trials=40, by=["A", "B"]))
+        >>> exact.to_frame(ci_prob=0.9, ci_kind="eti").round(2)
+          variable group  mean    sd  eti90_lb  eti90_ub   mle   map
+        0    theta     A  0.55  0.08      0.42      0.67  0.55  0.55
+        1    theta     B  0.74  0.07      0.62      0.84  0.75  0.75
+        """
+        return tidy_summary(self._posterior, var_names, Credible.of(ci_prob, ci_kind))
+
+    def contrast(self, name: str, baseline: Hashable, rope: Rope = None, ci_prob: float | None = None) -> pd.DataFrame:
+        """Compare each group with a baseline, as in an A/B test.
+
+        Parameters
+        ----------
+        name : str
+            An unknown or a Deterministic whose first dimension holds the groups.
+        baseline : label
+            The group that the others are compared with.
+        rope : float or (float, float), optional
+            The region of practical equivalence: a half-width about 0, or the two ends, as differences.
+        ci_prob : float, optional
+            The probability in the intervals, which have equal tails. The default is that of ArviZ's `rcParams`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each other group, the medians ``difference`` (group − baseline) and ``lift`` (group / baseline − 1),
+            each with ``_lower`` and ``_upper``; ``probability_greater``; and ``probability_in_rope``. The lift is NaN
+            if the baseline may well be 0 or less. ``attrs["error"]`` bounds the error of each probability.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> exact = bl.solve(coin.model([22, 30], trials=40, by=["A", "B"]))
+        >>> row = exact.contrast("theta", "A").loc["B"]
+        >>> print(row[["difference", "lift", "probability_greater"]].round(2).tolist())
+        [0.19, 0.35, 0.97]
+        """
+        return contrast(self._posterior, name, baseline, rope, ci_prob)
+
+    def rank(self, name: str, random_seed: RandomSeed = 0, *, smallest: bool = False) -> pd.DataFrame:
+        """Find each element's probability of being the largest or the smallest, and the loss from choosing it.
 
         Parameters
         ----------
@@ -551,11 +622,14 @@ class Solution:
             An unknown or a Deterministic with two or more elements.
         random_seed : int or Generator, default 0
             Seeds the exact draws by which elements that depend on each other are ranked. Others need no draws.
+        smallest : bool, default False
+            Whether less is better, as it is for a rate of failures.
 
         Returns
         -------
         pandas.DataFrame
-            ``probability_best`` and ``expected_loss``, and ``probability_mcse`` if draws were used.
+            ``probability_best``, or else ``probability_smallest``; ``expected_loss``; and ``probability_mcse`` if draws
+            were used. The heading of the columns says which end is best.
 
         Examples
         --------
@@ -565,7 +639,7 @@ class Solution:
         0.97
         """
         self._posterior.require_proper()
-        return ranking.rank(self._posterior, name, random_seed)
+        return ranking.rank(self._posterior, name, random_seed, smallest)
 
     def explain(self) -> "Derivation":
         """Derive this posterior step by step, with the model's numbers filled in.
@@ -600,7 +674,7 @@ class Solution:
         Parameters
         ----------
         var_name : str, optional
-            An unknown, or a Deterministic that has an exact marginal. By default, the first nine unknowns.
+            An unknown or a Deterministic. By default the first nine of them, or only unknowns if `ax` is given.
         ax : Axes or array of Axes, optional
             Where to draw, one for each panel. By default, a new figure.
         coords : dict, optional

@@ -10,6 +10,7 @@ from bayes_lecture.data.storage import document, matching
 from bayes_lecture.data.storage.conversion import restored, state_of
 from bayes_lecture.data.storage.document import Document
 from bayes_lecture.data.storage.writing import replace_with
+from bayes_lecture.distributions.frames import Credible
 from bayes_lecture.posterior.posterior import Posterior
 
 from .summary import summarise
@@ -78,7 +79,7 @@ def _has_same_moments(stored: Document, posterior: Posterior, name: str, path: P
             f"{path} has lost the results of {name}, by which alone it could be shown to be of this model. "
             "`fit` can still continue it, and then writes a file that opens."
         ) from None
-    now = summarise(posterior, name, None, None)[["mean", "sd"]].to_numpy(float).T
+    now = summarise(posterior, name, Credible.of(None, None))[["mean", "sd"]].to_numpy(float).T
     now = np.where(np.isfinite(now), now, np.nan)
     if now.shape != before.shape:
         return False

@@ -2,71 +2,54 @@
 
 import numpy as np
 import pandas as pd
-from arviz_base import rcParams
 
 from bayes_lecture.arguments import VarNames, as_names
 from bayes_lecture.distributions import Distribution
-from bayes_lecture.distributions.base import Bounds
 from bayes_lecture.distributions.elements import quietly
-from bayes_lecture.errors import ImproperPosterior, NoExactSolution
+from bayes_lecture.distributions.frames import Credible, tidy
+from bayes_lecture.labels import Labels
 from bayes_lecture.posterior.posterior import Posterior
+from bayes_lecture.posterior.shown import shown_by_default
+
+type Rows = tuple[Labels, dict[str, object]]
 
 
-def summarise(posterior: Posterior, var_names: VarNames, ci_prob: float | None, ci_kind: str | None) -> pd.DataFrame:
-    prob = rcParams["stats.ci_prob"] if ci_prob is None else ci_prob
-    kind = rcParams["stats.ci_kind"] if ci_kind is None else ci_kind
-    if kind not in ("eti", "hdi"):
-        raise ValueError(f"ci_kind must be 'eti' or 'hdi', but is {kind!r}")
-    names = as_names(var_names)
-    if names is None:
-        names = default_names(posterior)
-    # ArviZ cuts the fraction off, so that its 97.5% interval is eti97.
-    bounds = [f"{kind}{int(prob * 100)}_{end}" for end in ("lb", "ub")]
-    tables = [_rows(posterior, name, prob, kind, bounds) for name in names]
-    table = pd.concat(tables) if tables else pd.DataFrame(columns=["mean", "sd", *bounds, "mle", "map", "note"])
+def summarise(posterior: Posterior, var_names: VarNames, credible: Credible) -> pd.DataFrame:
+    """Indexed as ArviZ does, by `theta[B]`."""
+    tables = [pd.DataFrame(columns, labels.elements()) for labels, columns in _rows(posterior, var_names, credible)]
+    return _joined(tables, [], credible)
+
+
+def tidy_summary(posterior: Posterior, var_names: VarNames, credible: Credible) -> pd.DataFrame:
+    tables = [tidy(*rows) for rows in _rows(posterior, var_names, credible)]
+    return _joined(tables, ["variable"], credible).reset_index(drop=True)
+
+
+def _joined(tables: list[pd.DataFrame], keys: list[str], credible: Credible) -> pd.DataFrame:
+    estimates = ["mean", "sd", *credible.titles, "mle", "map", "note"]
+    table = pd.concat(tables) if tables else pd.DataFrame(columns=keys + estimates)
+    table = table[[*table.columns.drop(estimates), *estimates]]
     return table if (table["note"] != "").any() else table.drop(columns="note")
 
 
-def default_names(posterior: Posterior) -> list[str]:
-    """The unknowns, and the Deterministics that have an exact marginal and not a value for every row."""
-    problem = posterior.problem
-    names = list(problem.shapes)
-    for name, expression in problem.description.deterministics.items():
-        if problem.evaluate(expression).size <= problem.layout.size:
-            try:
-                posterior.marginal(name)
-            except (NoExactSolution, ImproperPosterior):
-                continue
-            names.append(name)
-    return names
+def _rows(posterior: Posterior, var_names: VarNames, credible: Credible) -> list[Rows]:
+    """A Deterministic that is left out still gets one row, which says why."""
+    names, left_out = as_names(var_names), dict[str, str]()
+    if names is None:
+        names, left_out = shown_by_default(posterior)
+    blank = dict.fromkeys(["mean", "sd", *credible.titles, "mle", "map"], np.nan)
+    rows = [_of_variable(posterior, name, credible) for name in names]
+    return rows + [(Labels(name), {**blank, "note": f"left out: {reason}"}) for name, reason in left_out.items()]
 
 
-def _interval(marginal: Distribution, prob: float, kind: str) -> Bounds:
-    try:
-        return marginal.hdi(prob) if kind == "hdi" else marginal.interval(prob)
-    except NoExactSolution:
-        unknown = np.full(marginal.shape, np.nan)
-        return unknown, unknown
-
-
-def _rows(posterior: Posterior, name: str, prob: float, kind: str, bounds: list[str]) -> pd.DataFrame:
+def _of_variable(posterior: Posterior, name: str, credible: Credible) -> Rows:
     marginal = posterior.marginal(name).lenient().elementwise()
     with quietly():
-        low, high = _interval(marginal, prob, kind)
-        mean, sd = marginal.mean(), marginal.std()
-    mle = np.ravel(posterior.mle.silently(name))
-    mode = np.ravel(posterior.map.silently(name))
-    columns = {
-        "mean": np.ravel(mean),
-        "sd": np.ravel(sd),
-        bounds[0]: np.ravel(low),
-        bounds[1]: np.ravel(high),
-        "mle": mle,
-        "map": mode,
-        "note": _notes(marginal, np.isnan(mle), np.isnan(mode), posterior.mle.why_ruled_out(name)),
-    }
-    labels = posterior.problem.labels(name, marginal.shape)
-    return pd.DataFrame(columns, index=labels.elements())
+        estimates = marginal.estimates(credible)
+    mle = np.ravel(posterior.mle.silently(name)).astype(float)
+    mode = np.ravel(posterior.map.silently(name)).astype(float)
+    note = _notes(marginal, np.isnan(mle), np.isnan(mode), posterior.mle.why_ruled_out(name))
+    return posterior.problem.labels(name, marginal.shape), {**estimates, "mle": mle, "map": mode, "note": note}
 
 
 def _notes(marginal: Distribution, no_mle: np.ndarray, no_map: np.ndarray, why_no_mle: str) -> pd.Index:

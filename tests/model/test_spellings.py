@@ -132,13 +132,13 @@ def test_a_monotone_deterministic_has_an_exact_marginal(function, inverse):
     assert inverse(exact.map["f"]) == pytest.approx(3 / 8)
 
 
-def test_any_other_deterministic_is_drawn_and_evaluated_but_has_no_marginal():
+def test_any_other_deterministic_is_drawn_and_evaluated_and_has_a_marginal():
     with pm.Model() as model:
         p = pm.Beta("p", [3, 5], 2)
         pm.Deterministic("lift", pt.cumsum(pt.sin(p))[1] / p.max())
     exact = bl.solve(model)
-    with pytest.raises(bl.NoExactSolution, match=r"exact\.draw\(\)"):
-        exact["lift"]
+    median = np.median(exact.draw(5000, random_seed=0).posterior["lift"])
+    assert exact["lift"].median() == pytest.approx(median, rel=0.01)
     draws = exact.draw(20).posterior
     np.testing.assert_allclose(draws["lift"], np.sin(draws["p"].values).sum(-1) / draws["p"].values.max(-1))
     assert exact.map["lift"] == pytest.approx(np.sin([2 / 3, 0.8]).sum() / 0.8)

@@ -9,7 +9,7 @@ from scipy import stats
 
 import bayes_lecture as bl
 
-from . import Outcome
+from . import Outcome, draws_derived
 from .draws_bounds import Judge
 from .draws_models import generate, pick
 from .refusals import Refused, ask
@@ -41,6 +41,7 @@ def examine(seed):
         trial = Trial(case, ask(exact.update, **case.update) if case.update else exact, rng)
         try:
             trial.check_answers()
+            draws_derived.check(trial)
             if with_nuts:
                 trial.check_against_nuts()
         except Exception as fault:
@@ -65,11 +66,9 @@ class Trial:
         marginals = {name: ask(self.exact.__getitem__, name) for name in self.exact}
         for name, derived in self.case.derived.items():
             np.testing.assert_allclose(by_position[name], derived.formula(by_position, np), 1e-7, 1e-9, err_msg=name)
-            try:
-                marginals[name] = ask(self.exact.__getitem__, name)
-            except Refused:
-                if derived.promised and self.case.is_conjugate:
-                    raise
+            marginals[name] = ask(self.exact.__getitem__, name)
+            if derived.promised and self.case.is_conjugate:
+                assert not marginals[name].error, f"{name} has no closed form"
         for name, marginal in marginals.items():
             self.check_distribution(name, marginal, by_label[name].values)
         if self.case.simulate:
@@ -81,6 +80,9 @@ class Trial:
 
     def check_distribution(self, name, distribution, sample):
         assert not np.isnan(sample).any(), f"draws of {name} are NaN"
+        if draws_derived.is_computed(distribution):
+            draws_derived.check_function(self, name, distribution, sample)
+            return
         levels = LEVELS.reshape(-1, *[1] * (sample.ndim - 1))
         points = np.asarray(ask(distribution.ppf, levels), float)
         assert points.shape[1:] == sample.shape[1:], (

@@ -15,7 +15,7 @@ ARMS = ["B", "C", "D"]
 
 @dataclass
 class Derived:
-    """A Deterministic. `promised` says that the manual gives it a marginal; `span` is the length of its range."""
+    """A Deterministic. `promised` says that the manual gives it a closed form; `span` is the length of its range."""
 
     formula: Callable
     promised: bool = False

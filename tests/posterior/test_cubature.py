@@ -73,7 +73,7 @@ def test_evidence_density_and_estimates(exact, truth):
 
 def test_only_the_digits_that_the_error_supports_are_shown(exact):
     assert float(re.search(r"error below (\S+\d)", repr(exact))[1]) >= exact.error
-    assert re.fullmatch(r"Cubature\(mean=-?\d\.\d{1,4}, sd=\d\.\d{1,4}\)", repr(exact["gap"]))
+    assert re.fullmatch(r"Derived\(mean=-?\d\.\d{1,4}, sd=\d\.\d{1,4}, error=0.005\)", repr(exact["gap"]))
 
 
 def test_new_rows(exact, truth):

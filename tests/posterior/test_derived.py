@@ -2,7 +2,6 @@
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 import pytest
 from scipy import stats
 
@@ -24,9 +23,3 @@ def solved(function):
 )
 def test_an_increasing_function_carries_the_quantiles_along(function):
     np.testing.assert_allclose(solved(function).ppf(0.2), function(ELEMENTS.ppf(0.2)))
-
-
-@pytest.mark.parametrize("function", [lambda p: p[0] - p[1], lambda p: p[0] / p[1], pt.cumsum])
-def test_a_function_of_several_elements_is_refused(function):
-    with pytest.raises(bl.NoExactSolution, match="no exact marginal"):
-        solved(function)

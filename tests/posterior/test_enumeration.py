@@ -153,11 +153,11 @@ def test_a_sum_goes_as_far_as_the_data_pull_it():
         exact["n"].logpmf(2000)
 
 
-def test_a_mean_that_lies_in_the_tail_is_refused():
+def test_a_mean_that_lies_in_the_tail_is_not_given():
     exact = solved(lambda: pm.Deterministic("prize", 2.0 ** pm.Geometric("tosses", 0.5)))
     assert exact["tosses"].mean() == pytest.approx(2)
-    with pytest.raises(bl.NoExactSolution, match="too fast"):
-        exact["prize"]
+    with pytest.warns(bl.UndefinedEstimateWarning, match="shown to exist"):
+        assert np.isnan(exact["prize"].mean())
 
 
 def test_update_score_compare_and_save(tmp_path):

@@ -161,6 +161,10 @@ class Block(ABC):
         """Whether an unknown's elements are independent of each other."""
         return not self.inputs.priors[name].space.whole_ndim
 
+    def independent_sets(self, name: str) -> np.ndarray:
+        """A number for each of an unknown's elements. Any of the block's that differ in it are independent."""
+        return np.zeros((), int)
+
     def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
         """Maps correct draws to independent uniforms, for the unknowns whose marginal cdfs do not already.
 
@@ -220,6 +224,10 @@ class SingleBlock(Block):
 
     def log_terms(self, point: Point) -> list[Terms]:
         return [Terms.by_element(self.inputs.layout, self.name, self.posterior.log_density(point[self.name]))]
+
+    def independent_sets(self, name: str) -> np.ndarray:
+        space = self.prior.space
+        return np.arange(space.size).reshape(space.shape) // space.whole_size
 
     def interior(self) -> dict[str, np.ndarray]:
         return {self.name: self.posterior.mean()}

@@ -235,12 +235,15 @@ class GaussianBlock(Block):
         columns, starts = self.coordinates.split(self.coordinates.columns), self.inputs.layout.starts
         return {name: (columns[name].ravel() - starts[name], x.reshape(len(x), -1)) for name, x in uniforms.items()}
 
+    def independent_sets(self, name: str) -> np.ndarray:
+        if self.scale is not None and name == self.scale.name:
+            return self.scale.independent_sets(name)
+        components = self._components(name)
+        return components if self.scale is None else self.sparsity.scale_of[components]
+
     def are_independent(self, name: str) -> bool:
-        if name not in self.members:
-            return True
-        components = self._components(name).ravel()
-        sharing = components if self.scale is None else self.sparsity.scale_of[components]
-        return len(np.unique(sharing)) == len(sharing)
+        sets = self.independent_sets(name)
+        return len(np.unique(sets)) == sets.size
 
     def derivation(self, group_of: GroupOf) -> Iterator[Step]:
         described = [rows.describe() for rows in self.likelihood]

@@ -10,6 +10,7 @@ from bayes_lecture.cubature import distributions, row_means
 from bayes_lecture.cubature.integral import Integral
 from bayes_lecture.cubature.optimum import maximise
 from bayes_lecture.cubature.projections import Projections
+from bayes_lecture.cubature.sample import REPLICATES
 from bayes_lecture.cubature.target import Untrusted
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.model.graph.expression import Expression
@@ -143,9 +144,14 @@ class Cubature(Rule):
             self.nodes.problem.description.unknowns[name].value, *preconditions.bounds_of(self.nodes.problem, name)
         )
 
-    def of_outer(self, expression: Expression) -> Distribution:
-        unbounded = np.full(np.shape(self.nodes.problem.evaluate(expression, self.nodes.point(self.heaviest))), np.inf)
-        return self._of_values(expression, -unbounded, unbounded)
+    def weighted_draws(self, batch: int, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The integral's own nodes. A batch is a stretch of one replicate."""
+        stretch, replicate = divmod(batch, REPLICATES)
+        sample = self.joint.sample_of(REPLICATES * count * 2 ** stretch.bit_length())
+        own = (stretch * count + np.arange(count)) * REPLICATES + replicate
+        x, has_weight = np.tile(self.heaviest, (count, 1)), sample.weights[own] > 0
+        x[has_weight] = self.nodes_at(sample.u[own[has_weight]])
+        return x, sample.log_ratios[own] - self.log_normaliser
 
     def _of_values(self, expression: Expression, lower: np.ndarray, upper: np.ndarray) -> Distribution:
         problem, is_charted = self.nodes.problem, expression.unknowns <= set(self.chart.names)

@@ -121,6 +121,9 @@ class ComponentSum(Sum):
     def log_weights(self) -> np.ndarray:
         return self.log_priors + self.log_evidences
 
+    def independent_sets(self, name: str) -> np.ndarray:
+        return self.blocks[0].block_of[name].independent_sets(name) * self.is_by_element
+
     def _solve(self, choices: list[Choice]) -> None:
         self.choices, self.given = choices, [self.conditional.given(choice) for choice in choices]
         solved = [given.at({}) for given in self.given]

@@ -1,0 +1,1 @@
+"""Any function of the unknowns. Start at `function.py`."""

@@ -1,0 +1,177 @@
+"""Any function, from the posterior's own nodes and quasi-random draws. The seeds are fixed, so it is repeatable."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from bayes_lecture.cubature.distributions import Smoothed
+from bayes_lecture.cubature.integral import SD_ALLOWANCE
+from bayes_lecture.cubature.sample import REPLICATES, Sample
+from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
+from bayes_lecture.posterior.part import Part
+from bayes_lecture.quadrature.coordinates import Interval
+
+from .line import Line, undefined
+from .quasi import QuasiRandom, sobol_points
+from .scalars import Scalars
+from .tails import Tails
+from .terms import Term, names_in
+
+ERROR = 0.005
+# Draws come in batches, each with its own scrambling. A round has one batch for each replicate.
+_BATCH = 2**11
+_MOST_ROUNDS = 32
+_MOST_KEPT = 2**24
+# The quantiles that are kept of each element.
+_LEVELS = np.union1d(np.linspace(0, 1, 4001), special.ndtr(np.linspace(-5, 5, 401)))
+# A node may be repeated a few times, so a value is an atom only if it occurs more often than this.
+_MOST_REPEATS = 24
+_MOST_ROUNDED = 1e-3
+
+type Batch = tuple[NamedArrays, np.ndarray]
+"""Draws of the unknowns, and their log weights."""
+
+
+class Sampler:
+    def __init__(self, scalars: Scalars) -> None:
+        self.scalars, self.problem = scalars, scalars.problem
+        self._kept: dict[tuple[Part, int], Batch] = {}
+        self._numbers_kept = 0
+
+    def lines(self, terms: Sequence[Term], tails: Sequence[Tails]) -> list[Line]:
+        """Doubles the draws until each term is within the error. Those of one call share the work."""
+        parts = sorted({self.scalars.part_of[name] for name in names_in(terms)}, key=lambda part: min(part.names))
+        values: dict[int, list[np.ndarray]] = {i: [] for i in range(len(terms))}
+        log_weights: list[np.ndarray] = []
+        found: dict[int, Line] = {}
+        for rounds in range(1, _MOST_ROUNDS + 1):
+            for point, log_weight in self._round(parts, rounds - 1):
+                self._evaluate(point, log_weight, terms, values)
+                log_weights.append(log_weight)
+            if rounds.bit_count() > 1:
+                continue
+            for i in list(values):
+                sample = Sample(_interleaved(values[i])[:, None], _interleaved(log_weights))
+                if line := _if_accurate(sample, terms[i], tails[i], _MOST_ROUNDS / rounds):
+                    self._require_real_atoms(line, terms[i])
+                    found[i] = line
+                    del values[i]
+            if not values:
+                return [found[i] for i in range(len(terms))]
+        raise NoExactSolution("This quantity needs more draws than are allowed. exact.draw() gives draws of it.")
+
+    def _require_real_atoms(self, line: Line, term: Term) -> None:
+        """Draws that have rounded to an end of their range make ties that are not there."""
+        if line.atoms[1].sum() <= _MOST_ROUNDED:
+            return
+        for name, position in term.scalars:
+            point, _ = self._batch(self.scalars.part_of[name], 0)
+            draws = point[name].reshape(_BATCH, -1)[:, position]
+            rounded = np.isin(draws, self.scalars.ends((name, position))).mean()
+            if rounded > _MOST_ROUNDED and not self.problem.layout.spaces[name].discrete:
+                raise NoExactSolution(f"{name} lies closer to the end of its range than floating point can tell.")
+
+    def _round(self, parts: Sequence[Part], number: int) -> Iterator[Batch]:
+        for replicate in range(REPLICATES):
+            batches = [self._batch(part, number * REPLICATES + replicate) for part in parts]
+            point = {name: x for own, _ in batches for name, x in own.items()}
+            yield point, np.sum([log_weight for _, log_weight in batches], axis=0)
+
+    def _batch(self, part: Part, number: int) -> Batch:
+        if (batch := self._kept.get((part, number))) is not None:
+            return batch
+        rng = np.random.default_rng([number, list(self.problem.shapes).index(min(part.names))])
+        # Shuffled, since the same columns of two parts' points would go up and down together.
+        generator = QuasiRandom(rng.permutation(sobol_points(_BATCH, rng)), rng)
+        x, log_weights = part.rule.weighted_draws(number, _BATCH, generator)
+        with np.errstate(all="ignore"):
+            batch = part.draw_at(x, generator.of_rows), log_weights
+        if self._numbers_kept < _MOST_KEPT:
+            self._kept[part, number] = batch
+            self._numbers_kept += sum(x.size for x in batch[0].values())
+        return batch
+
+    def _evaluate(
+        self, point: NamedArrays, log_weight: np.ndarray, terms: Sequence[Term], values: dict[int, list[np.ndarray]]
+    ) -> None:
+        evaluate = Evaluator(self.problem.values | dict(point), frozenset(point))
+
+        def element_of(whole: Expression, position: int) -> np.ndarray:
+            return evaluate(whole).reshape(len(log_weight), -1)[:, position]
+
+        for i, batches in values.items():
+            batches.append(terms[i].at(element_of))
+
+
+def _interleaved(batches: list[np.ndarray]) -> np.ndarray:
+    """In the order of a `Sample`, whose replicates take turns."""
+    return np.reshape(batches, (-1, REPLICATES, _BATCH)).swapaxes(1, 2).ravel()
+
+
+@np.errstate(all="ignore")
+def _if_accurate(sample: Sample, term: Term, tails: Tails, room: float) -> Line | None:
+    """None if more draws are needed, or would help a moment. There is `room` for so many times more."""
+    is_defined = np.isfinite(sample.u[:, 0])
+    if sample.weights @ ~is_defined > 1e-9:
+        raise undefined()
+    sample = Sample(np.where(is_defined[:, None], sample.u, 0), np.where(is_defined, sample.log_ratios, -np.inf))
+    if sample.cdf_error(sample.u[:, 0]) > ERROR:
+        return None
+
+    centre = sample.u[sample.weights.argmax(), 0]
+    [shift], [mean_error] = sample.mean(sample.u - centre)
+    [variance], [variance_error] = sample.mean((sample.u - centre - shift) ** 2)
+    sd_error = variance_error / (2 * variance) if variance else 0.0
+    # Without a trusted sd, the mean absolute deviation is a stricter unit.
+    has_sd = tails.has_moment(2) and sd_error < 0.1
+    unit = np.sqrt(variance) if has_sd else sample.mean(np.abs(sample.u - centre - shift))[0][0]
+    shortfalls = {1: mean_error / (unit or 1) / ERROR, 2: sd_error / SD_ALLOWANCE / ERROR}
+    if room > 1 and any(1 < x < 2 * room**0.5 and tails.has_moment(k) for k, x in shortfalls.items()):
+        return None
+    moments = {k: x if shortfalls[k] <= 1 else np.nan for k, x in {1: centre + shift, 2: variance}.items()}
+    return Sampled(sample, moments, Interval(tails.low.at, tails.high.at), term.is_discrete)
+
+
+class Sampled(Line):
+    """Keeps the atoms, and a few thousand of the other values with the cdf at each."""
+
+    def __init__(self, sample: Sample, moments: dict[int, float], support: Interval, is_discrete: bool) -> None:
+        self._moments, self._support = moments, support
+        has_weight = sample.weights > 0
+        values, which, repeats = np.unique(sample.u[has_weight, 0], return_inverse=True, return_counts=True)
+        masses = np.bincount(which, sample.weights[has_weight])
+        below = np.cumsum(masses) / masses.sum()
+        is_atom = (repeats > _MOST_REPEATS) | is_discrete
+        self._atoms = values[is_atom], masses[is_atom]
+        is_kept = is_atom | np.roll(is_atom, -1)
+        is_kept[np.searchsorted(below, _LEVELS).clip(max=len(values) - 1)] = True
+        self._values, self._below, self._is_atom = values[is_kept], below[is_kept], is_atom[is_kept]
+
+    @property
+    def atoms(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._atoms
+
+    def moment(self, k: int) -> float:
+        return self._moments[k]
+
+    def cdf(self, x: np.ndarray) -> np.ndarray:
+        return np.append(0, self._below)[np.searchsorted(self._values, x, "right")]
+
+    def ppf(self, q: np.ndarray) -> np.ndarray:
+        return self._values[np.searchsorted(self._below, q).clip(max=len(self._values) - 1)]
+
+    @cached_property
+    def _smoothed(self) -> Smoothed:
+        masses = np.diff(self._below, prepend=0)[~self._is_atom]
+        values = self._values[~self._is_atom]
+        return Smoothed(Sample(values[:, None], np.log(masses)), values, self._support, ERROR / masses.sum())
+
+    def density(self, x: np.ndarray) -> np.ndarray:
+        share = 1 - self._atoms[1].sum()
+        return share * np.exp(self._smoothed.log_density(x)) if share > ERROR / 10 else np.zeros(len(x))
+
+    def mode(self) -> float:
+        return self._smoothed.mode()

@@ -1,0 +1,25 @@
+"""Which variables a table or a plot shows when it is given no names."""
+
+from bayes_lecture.errors import ImproperPosterior, NoExactSolution
+
+from .posterior import Posterior
+
+# An element that has no named distribution costs an integral, or many draws.
+_MOST_COMPUTED = 30
+
+
+def shown_by_default(posterior: Posterior) -> tuple[list[str], dict[str, str]]:
+    """The unknowns and the Deterministics that are quick, and why each of the others is left out."""
+    problem = posterior.problem
+    names, left_out = list(problem.shapes), {}
+    for name, expression in problem.description.deterministics.items():
+        size = problem.evaluate(expression).size
+        try:
+            if size <= _MOST_COMPUTED or (size <= problem.layout.size and posterior.in_named_form(expression)):
+                posterior.marginal(name)
+                names.append(name)
+            else:
+                left_out[name] = f"it has {size:,} elements, so ask for it by name"
+        except (NoExactSolution, ImproperPosterior) as reason:
+            left_out[name] = str(reason)
+    return names, left_out
