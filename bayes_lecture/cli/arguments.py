@@ -10,7 +10,7 @@ _MODEL = f"a .py file with a module-level `model`, or one of: {', '.join(NAMES)}
 _JSON = "print JSON in place of the table"
 _STATUS = "exit status: 0 done or pass, 1 fail, 2 bad input, 3 inconclusive"
 _FIT_EXAMPLES = f"""examples:
-  bayes-lecture fit coin trial.csv --column cured --by arm
+  bayes-lecture fit coin trial.csv --column cured --by arm --baseline placebo
   bayes-lecture fit coin trial.xlsx --column cured --by arm --csv > results.csv
   bayes-lecture fit coin today.csv --column won --state so-far.json
   bayes-lecture fit gaussian_mean flows.csv --column volume --prior sigma=170
@@ -74,6 +74,11 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
     start.add_argument("--prior-from", type=Path, metavar="FILE", help="continue from FILE, and leave it as it is")
     fit.add_argument("--allow-repeat", action="store_true", help="count a file again that an earlier fit has counted")
     fit.add_argument("--ci-prob", type=_probability, metavar="P", help="of the interval (default: ArviZ's)")
+    fit.add_argument("--baseline", metavar="LABEL", help="compare each other group with this one")
+    fit.add_argument(
+        "--rope", type=_half_width, metavar="D", help="with --baseline: differences within D do not matter"
+    )
+    fit.add_argument("--smallest", action="store_true", help="rank the groups for the smallest, not the largest")
     fit.add_argument("--check", action="store_true", help="also sample the posterior, and check the draws")
     output = fit.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help=_JSON)
@@ -129,6 +134,15 @@ def _probability(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1")
+
+
+def _half_width(text: str) -> float:
+    try:
+        if 0 <= (number := float(text)) < float("inf"):
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number, 0 or more")
 
 
 def _encoding(text: str) -> str:

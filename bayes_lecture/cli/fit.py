@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.rope is not None and arguments.baseline is None:
+        raise ValueError("--rope needs --baseline.")
     recipe, file = recipe_of(arguments), File(arguments.file)
     if arguments.state is None:
         return _run(arguments, recipe, file, arguments.prior_from)
@@ -61,7 +63,9 @@ def _run(arguments: Namespace, recipe: Recipe, file: File, earlier_path: Path | 
         fitted = _fitted(recipe, file, reading_of(arguments), earlier, lambda rows: say(f"Read {rows:,} rows"))
         from .results import Results
 
-        results = Results(fitted, arguments.ci_prob)
+        results = Results(fitted, arguments.ci_prob, arguments.smallest)
+        if arguments.baseline is not None:
+            results.compare_with(arguments.baseline, arguments.rope)
         report = None
         if arguments.check:
             say("Sampling")

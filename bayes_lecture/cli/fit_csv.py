@@ -15,7 +15,6 @@ from bayes_lecture.tables import as_text
 from .results import ESTIMATES, Results
 
 _ROWS_AT_ONCE = 100_000
-_RANK = ("probability_best", "expected_loss")
 
 
 def results_table(results: Results) -> pa.Table:
@@ -29,11 +28,11 @@ def results_table(results: Results) -> pa.Table:
 
 
 def _titles(results: Results, dims: list[str]) -> list[str]:
-    of_labels = _distinct_titles([*results.labels, *dims], taken=["variable", "rows", *ESTIMATES, *_RANK, "note"])
+    after = ["rows", *ESTIMATES, *_comparisons(results), "note"]
+    of_labels = _distinct_titles([*results.labels, *dims], taken=["variable", *after])
     of_groups = of_labels[: len(results.labels)]
     of_elements = of_labels[len(results.labels) :]
-    of_ranks = () if _ranks(results) is None else _RANK
-    titles = [*of_groups, "variable", *of_elements, "rows", *ESTIMATES, *of_ranks, "note"]
+    titles = [*of_groups, "variable", *of_elements, *after]
     return _as_inert_text(titles).to_pylist()
 
 
@@ -58,15 +57,20 @@ def _of_variable(results: Results, name: str, dims: list[str]) -> tuple[np.ndarr
     columns += [elements.get(dim, pa.nulls(len(group), pa.string())) for dim in dims]
     columns.append(pa.array(results.rows[group]))
     columns += [pa.array(summary[key].ravel().astype(float), from_pandas=True) for key in ESTIMATES]
-    if (ranks := _ranks(results)) is not None and results.ranking:
-        is_other = np.full(len(group), name != results.ranking.variable)
-        columns += [pa.array(ranks[key].to_numpy()[group], mask=is_other) for key in _RANK]
+    for variable, values in _comparisons(results).values():
+        columns.append(pa.array(values[group], mask=np.isnan(values[group]) | (name != variable)))
     columns.append(_as_inert_text(summary["note"].ravel()))
     return group, columns
 
 
-def _ranks(results: Results) -> pd.DataFrame | None:
-    return results.ranking.table if results.ranking else None
+def _comparisons(results: Results) -> dict[str, tuple[str, np.ndarray]]:
+    """The columns that compare the groups, each with the variable that it is about."""
+    found = {}
+    if (ranking := results.ranking) and ranking.table is not None:
+        found = {str(key): (ranking.variable, ranking.table[key].to_numpy()) for key in ranking.table.columns[:2]}
+    if contrast := results.contrast:
+        found |= {key: (contrast.variable, values) for key, values in contrast.columns.items()}
+    return found
 
 
 def _as_inert_text(labels: Iterable[object]) -> pa.Array:

@@ -36,7 +36,17 @@ def head(results: Results, report: "bl.Report | None") -> dict[str, object]:
         "variables": {name: _variable(results, name) for name in results.marginals},
         "shared": results.shared,
         "ranked_by": ranking.variable if ranking and is_ranked else None,
+        **_baseline(results),
         "check": None if report is None else report.to_dict(),
+    }
+
+
+def _baseline(results: Results) -> dict[str, object]:
+    if (contrast := results.contrast) is None:
+        return {}
+    labels = {column: own[contrast.baseline] for column, own in results.labels.items()}
+    return {
+        "baseline": {"labels": labels, "variable": contrast.variable, "rope": contrast.rope, "error": contrast.error}
     }
 
 
@@ -88,6 +98,8 @@ def _columns(results: Results) -> Columns:
     }
     if results.ranking and results.ranking.table is not None:
         columns["rank"] = {key: x.to_numpy() for key, x in results.ranking.table.items()}
+    if results.contrast:
+        columns["contrast"] = results.contrast.columns
     return columns
 
 

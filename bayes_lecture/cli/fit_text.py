@@ -1,5 +1,6 @@
 """The output of `fit` for people: what was read, the estimates by group, and which group is best."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import islice, product
@@ -11,7 +12,7 @@ from bayes_lecture.text.wording import counted
 
 from . import terminal
 from .fitted import Fitted
-from .results import Ranking, Results
+from .results import Contrast, Ranking, Results
 from .terminal import estimate, plain
 
 MOST_LINES = 500
@@ -32,6 +33,9 @@ def print_results(results: Results, fitted: Fitted) -> None:
     if results.ranking:
         console.print()
         _print_ranking(console, results, results.ranking)
+    if results.contrast:
+        console.print()
+        _print_contrast(console, results, results.contrast)
 
 
 def what_was_read(results: Results, fitted: Fitted) -> Iterator[str]:
@@ -66,6 +70,8 @@ def _print_estimates(console: Console, results: Results) -> None:
     console.print(terminal.table([*results.labels, ""], titles, rows))
     if hidden := sum(summary["mean"].size for summary in summaries.values()) - len(rows):
         console.print(plain(f"... and {counted(hidden, 'more line')}. --csv and --json have them all."))
+    for name, reason in results.left_out.items():
+        console.print(plain(f"{name} is left out: {reason.rstrip('.')}."))
     for note, subjects in noted.items():
         distinct = list(dict.fromkeys(subjects))
         console.print(plain(f"NaN for {first_few(distinct, len(distinct), _MOST_NAMED, '; ')}: {note}."))
@@ -94,7 +100,34 @@ def _print_ranking(console: Console, results: Results, ranking: Ranking) -> None
     if ranking.table is None:
         console.print(plain(f"The groups are not ranked. {ranking.obstacle}"))
         return
-    probability, loss = (ranking.table[key].to_numpy() for key in ("probability_best", "expected_loss"))
+    probability, loss = (ranking.table[key].to_numpy() for key in ranking.table.columns[:2])
     best_first = (-probability).argsort(kind="stable")
     rows = ([*_labels(results, i), f"{probability[i]:.4f}", estimate(loss[i])] for i in best_first)
-    console.print(terminal.table(list(results.labels), [f"P(largest {ranking.variable})", "expected loss"], rows))
+    console.print(
+        terminal.table(list(results.labels), [f"P({results.best} {ranking.variable})", "expected loss"], rows)
+    )
+
+
+def _print_contrast(console: Console, results: Results, contrast: Contrast) -> None:
+    decimals = 4 if contrast.error < 1e-4 else 2
+
+    def cells(group: int) -> list[str]:
+        line = {key: column[group] for key, column in contrast.columns.items()}
+        scale = (line["difference_upper"] - line["difference_lower"]) / 4
+        differences = [estimate(x, scale) for key, x in line.items() if key.startswith("difference")]
+        lifts = [f"{x:+.1%}" if not math.isnan(x) else "NaN" for key, x in line.items() if key.startswith("lift")]
+        chances = [
+            f"{x:.{decimals}f}" if not math.isnan(x) else "NaN"
+            for key, x in line.items()
+            if key.startswith("probability")
+        ]
+        return [*_labels(results, group), *differences, *lifts, *chances]
+
+    interval = [f"{100 * results.ci_prob:g}% from", "to"]
+    rope = [] if contrast.rope is None else [f"P(within {contrast.rope:g})"]
+    titles = ["difference", *interval, "lift", *interval, "P(greater)", *rope]
+    others = (group for group in range(len(results)) if group != contrast.baseline)
+    console.print(plain(f"{contrast.variable} against {results.group_name(contrast.baseline)}, as medians:"))
+    console.print(terminal.table(list(results.labels), titles, map(cells, islice(others, MOST_LINES))))
+    if len(results) - 1 > MOST_LINES:
+        console.print(plain("--csv and --json have every group."))

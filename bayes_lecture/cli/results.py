@@ -12,6 +12,7 @@ from bayes_lecture import limits
 from bayes_lecture.data.storage.labels import json_labels
 from bayes_lecture.data.storage.state import PlainLabel
 from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.labels import first_few
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.posterior.shown import shown_by_default
 from bayes_lecture.solution.solution import Solution
@@ -33,10 +34,23 @@ class Ranking:
     obstacle: str = ""
 
 
+@dataclass(frozen=True)
+class Contrast:
+    """`columns` are those of `Solution.contrast`, with a value for every group. They are NaN for the `baseline`."""
+
+    variable: str
+    baseline: int
+    rope: float | None
+    error: float
+    columns: dict[str, np.ndarray]
+
+
 class Results:
     """Every array has a first axis of groups. A model without groups has one, with no labels."""
 
-    def __init__(self, fitted: Fitted, ci_prob: float | None) -> None:
+    def __init__(self, fitted: Fitted, ci_prob: float | None, smallest: bool = False) -> None:
+        self.best = "smallest" if smallest else "largest"
+        self.contrast: Contrast | None = None
         self.recipe, self.reduced, self.rows = fitted.recipe, fitted.reduced, fitted.rows
         self.posterior = Posterior(fitted.reduced)
         self.exact = Solution(self.posterior)
@@ -88,14 +102,33 @@ class Results:
         names = [name for name in self.exact if self.recipe.pooled and name not in self.marginals]
         return {name: {key: float(self.exact[name].ppf(x)) for key, x in levels.items()} for name in names}
 
+    @property
+    def _compared(self) -> str | None:
+        """The unknown by which groups are compared. A mean is declared after the variance that its prior uses."""
+        scalars = [name for name in self.exact if name in self.marginals and not self.element_labels(name)]
+        return scalars[-1] if scalars and len(self) >= 2 else None
+
     @cached_property
     def ranking(self) -> Ranking | None:
-        scalars = [name for name in self.exact if name in self.marginals and not self.element_labels(name)]
-        if not scalars or not 2 <= len(self) <= MOST_RANKED:
+        if (name := self._compared) is None or len(self) > MOST_RANKED:
             return None
-        # A mean is declared after the variance that its prior uses.
-        name = scalars[-1]
         try:
-            return Ranking(name, self.exact.rank(name))
+            return Ranking(name, self.exact.rank(name, smallest=self.best == "smallest"))
         except (ValueError, NoExactSolution) as obstacle:
             return Ranking(name, None, str(obstacle))
+
+    def group_name(self, group: int) -> str:
+        return ",".join(str(column[group]) for column in self.labels.values())
+
+    def compare_with(self, baseline: str, rope: float | None) -> None:
+        """Sets `contrast`. Several columns' labels are joined by commas."""
+        if (name := self._compared) is None or self.dim is None:
+            raise ValueError("--baseline needs two or more groups, and an unknown with one number for each.")
+        names = [self.group_name(group) for group in range(len(self))]
+        if names.count(baseline) != 1:
+            known = first_few(map(repr, names), len(names), most=10)
+            raise ValueError(f"--baseline {baseline!r} must name one group. The groups are {known}.")
+        position = names.index(baseline)
+        table = self.exact.contrast(name, self.marginals[name].coords[self.dim][position], rope, self.ci_prob)
+        columns = {str(key): np.insert(x.to_numpy(), position, np.nan) for key, x in table.items()}
+        self.contrast = Contrast(name, position, rope, table.attrs["error"], columns)

@@ -19,7 +19,7 @@ def shown_by_default(posterior: Posterior) -> tuple[list[str], dict[str, str]]:
                 posterior.marginal(name)
                 names.append(name)
             else:
-                left_out[name] = f"it has {size:,} elements, so ask for it by name"
+                left_out[name] = f"it has {size:,} elements, which summary gives if it is named"
         except (NoExactSolution, ImproperPosterior) as reason:
             left_out[name] = str(reason)
     return names, left_out

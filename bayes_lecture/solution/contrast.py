@@ -16,6 +16,8 @@ from bayes_lecture.model.graph import operations
 from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.posterior.posterior import Posterior
 
+from .arms import ERROR, Comparison, compare_arms
+
 type Rope = float | tuple[float, float] | None
 
 # A lift has the wrong sign over a negative baseline, so there is none if that is more probable than this.
@@ -35,14 +37,32 @@ def contrast(posterior: Posterior, name: str, baseline: Hashable, rope: Rope, ci
     others = np.delete(np.arange(labels.shape[0]), base)
     levels, cuts = _levels(ci_prob), _cuts(rope)
 
-    differences, ratios, below, error = _compared(posterior, name, variable, others, base, levels, cuts)
+    def in_general(some: np.ndarray) -> tuple[Comparison, float]:
+        return _compared(posterior, name, variable, some, base, levels, cuts)
+
+    block = posterior.named_blocks.get(name)
+    if block is not None and len(labels.shape) == 1 and block.are_independent(name):
+        elements = posterior.marginal(name).elementwise()
+        found, is_sound = compare_arms(elements.taken(others), elements.taken(np.array(base)), levels, cuts)
+        error = ERROR
+        if not is_sound.all():
+            rest, own_error = in_general(others[~is_sound])
+            error = max(error, own_error)
+            for values, mended in zip(found, rest, strict=True):
+                values[:, ~is_sound] = mended
+    else:
+        found, error = in_general(others)
+    return _table(Labels(name, labels.dims, (labels.coords[0][others], *labels.coords[1:])), found, error)
+
+
+def _table(labels: Labels, found: Comparison, error: float) -> pd.DataFrame:
+    differences, ratios, below = found
     columns = {f"difference{end}": x for end, x in zip(_ENDS, differences, strict=True)}
     columns |= {f"lift{end}": x - 1 for end, x in zip(_ENDS, ratios, strict=True)}
     columns["probability_greater"] = 1 - below[0]
-    if rope is not None:
+    if len(below) > 1:
         columns["probability_in_rope"] = below[2] - below[1]
-    index = _index(Labels(name, labels.dims, (labels.coords[0][others], *labels.coords[1:])))
-    table = pd.DataFrame(np.column_stack([x.ravel() for x in columns.values()]), index, list(columns))
+    table = pd.DataFrame(np.column_stack([x.ravel() for x in columns.values()]), _index(labels), list(columns))
     table.attrs["error"] = error
     return table
 
@@ -81,8 +101,8 @@ def _compared(
     base: int,
     levels: np.ndarray,
     cuts: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """The quantiles of the differences and of the ratios, the cdf of the differences at the cuts, and the error."""
+) -> tuple[Comparison, float]:
+    """As any two expressions are, with the error."""
     arms, baseline = _picked(variable, others), _picked(variable, np.full(len(others), base))
 
     def distribution(expression: Expression) -> Distribution:
@@ -101,7 +121,7 @@ def _compared(
     if has_lift.any():
         ratio = distribution(_step("true_divide", np.divide, arms, baseline))
         ratios, error = np.where(has_lift, ratio.ppf(along_first_axis(levels)), np.nan), max(error, ratio.error)
-    return differences, ratios, difference.cdf(along_first_axis(cuts)), error
+    return Comparison(differences, ratios, difference.cdf(along_first_axis(cuts))), error
 
 
 def _picked(variable: Expression, positions: np.ndarray) -> Expression:
