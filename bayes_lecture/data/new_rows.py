@@ -22,6 +22,13 @@ type Arrays = dict[str, np.ndarray]
 
 def add_rows(reduced: ReducedModel, keywords: Mapping[str, object]) -> tuple[ReducedModel, ReducedModel]:
     """The earlier data with any new groups added, and the new rows alone."""
+    earlier, batch = read_rows(reduced, keywords)
+    per_row = frozenset(key for rows in batch.values() for key, x in rows.inputs.items() if x.ndim)
+    return earlier, ReducedModel.of_rows(earlier.problem, batch, per_row)
+
+
+def read_rows(reduced: ReducedModel, keywords: Mapping[str, object]) -> tuple[ReducedModel, dict[str, Rows]]:
+    """The same before the new rows are reduced, which is also what validates their values."""
     given = read_keywords(reduced, keywords)
     problem = given.reduced.problem
     observed = problem.description.observed
@@ -34,9 +41,7 @@ def add_rows(reduced: ReducedModel, keywords: Mapping[str, object]) -> tuple[Red
     used = {key for x in variables for key in (x.name, *x.value.data, *batch[x.name].inputs)}
     _require_only_inputs(problem, given.arrays, used)
     _require_no_stale_values(problem, batch)
-
-    per_row = frozenset(key for rows in batch.values() for key, x in rows.inputs.items() if x.ndim)
-    return given.reduced, ReducedModel.of_rows(problem, batch, per_row)
+    return given.reduced, batch
 
 
 def inputs_to_predict(

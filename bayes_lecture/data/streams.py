@@ -50,6 +50,8 @@ type Keywords = Mapping[str, object]
 
 type Counted = Callable[[ReducedModel, int], None]
 """Is told of each run of rows that observe the same variables: their statistics, and how many they are."""
+type Shown = Callable[[np.ndarray, Keywords], None]
+"""Is shown each such run once it is valid: the positions of its rows in the table, and the keywords that give them."""
 
 
 def add_table(
@@ -59,6 +61,7 @@ def add_table(
     progress: Callable[[int], None] | None = None,
     reading: Reading = DEFAULT_READING,
     counted: Counted | None = None,
+    shown: Shown | None = None,
 ) -> tuple[ReducedModel, ReducedModel]:
     """The earlier data with any new groups added, and the table's rows alone.
 
@@ -92,7 +95,7 @@ def add_table(
         if counted:
             counted(rows, count)
 
-    earlier, new = add_batches(reduced, batches, columns, shared, on_rows)
+    earlier, new = add_batches(reduced, batches, columns, shared, on_rows, shown)
     for column in from_file:
         if column.is_text:
             seen = labels_by_column(new.problem.index(column.dim), column.columns)
@@ -127,6 +130,7 @@ def add_batches(
     columns: Columns,
     shared: Keywords,
     counted: Counted | None = None,
+    shown: Shown | None = None,
 ) -> tuple[ReducedModel, ReducedModel]:
     """A missing cell removes only the observations that need it. A row that is left with none is skipped."""
     new = reduced.emptied()
@@ -142,6 +146,9 @@ def add_batches(
             skipped -= len(part)
             if counted:
                 counted(rows, len(part))
+            if shown:
+                own = {key: _values(new.problem, key, names, part) for key, names in _only(keys, columns).items()}
+                shown(np.asarray(part.rows) - 1, {**own, **_only(keys, shared)})
         new = replace(new, skipped=new.skipped + skipped)
     return _aligned(reduced, new)
 

@@ -1,6 +1,8 @@
 """NUTS on prior × likelihood over the sufficient statistics."""
 
 import ctypes
+import json
+from typing import NamedTuple
 
 import numpy as np
 import nutpie
@@ -11,20 +13,18 @@ from bayes_lecture.conjugate.target import Target
 
 from . import kernel
 
-_STATISTICS = (
-    "diverging",
-    "energy",
-    "energy_error",
-    "depth",
-    "maxdepth_reached",
-    "n_steps",
-    "step_size",
-    "mean_tree_accept",
-)
 # With fewer packed numbers × draws, a run is over before a progress bar could draw itself.
 _WORTH_A_BAR = 2_000_000
 # Chains stick once the log density is rounded more coarsely than this, as it is at counts of about 1e14.
 _MOST_ROUNDING = 0.1
+
+
+class Run(NamedTuple):
+    """The unknowns along one axis of chains and then draws, statistics as (chain, draw), and settings as JSON."""
+
+    point: dict[str, np.ndarray]
+    statistics: dict[str, np.ndarray]
+    settings: str
 
 
 def evaluate(packed: np.ndarray, position: np.ndarray) -> tuple[float, np.ndarray]:
@@ -40,8 +40,7 @@ def pointer_to(numbers: np.ndarray) -> "ctypes._Pointer[ctypes.c_double]":
 
 def run_nuts(
     target: Target, draws: int, chains: int, seed: int, progressbar: bool, tune: int, **settings: float | None
-) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """The unknowns, along one axis of chains and then draws; and the sampler's statistics, as (chain, draw)."""
+) -> Run:
     packed = kernel.pack(target)
     size = len(target.centre)
 
@@ -72,18 +71,25 @@ def run_nuts(
         _coords=None,
     )
     bar = progressbar and len(packed) * draws > _WORTH_A_BAR
-    trace = nutpie.sample(
-        model, draws=draws, tune=tune, chains=chains, seed=seed, progress_bar=bar, return_raw_trace=True, **settings
-    )
-    recorded, statistics = trace.get_arrow_trace()
-    # nutpie answers an interrupt with the draws that it has so far.
-    if any(chain.num_rows < tune + draws for chain in recorded):
-        raise KeyboardInterrupt
+    options = {"progress_bar": bar, "return_raw_trace": True, "blocking": False}
+    sampler = nutpie.sample(model, draws=draws, tune=tune, chains=chains, seed=seed, **options, **settings)
+    try:
+        recorded, by_chain = sampler.wait().get_arrow_trace()
+    except BaseException:
+        sampler.cancel()
+        raise
     u = np.concatenate([_column(chain, "u").reshape(-1, size)[-draws:] for chain in recorded])
-    stats = {name: np.stack([_column(chain, name)[-draws:] for chain in statistics]) for name in _STATISTICS}
-    return target.constrain(u), stats
+    # The others are vectors in the sampler's own coordinates, which pm.sample leaves out too.
+    names = [name for name in by_chain[0].column_names if not by_chain[0].column(name).field.metadata.get(b"dims")]
+    statistics = {
+        name: np.stack([_column(x, name)[-draws:] for x in by_chain]) for name in names if name not in ("chain", "draw")
+    }
+    return Run(target.constrain(u), statistics, json.dumps(sampler._settings.as_dict()))
 
 
 def _column(batch: pyarrow.RecordBatch, name: str) -> np.ndarray:
     column = pyarrow.array(batch.column(name))
+    if column.null_count and not pyarrow.types.is_floating(column.type):
+        # What is recorded only at a divergence.
+        column = column.fill_null(0 if pyarrow.types.is_integer(column.type) else "")
     return (column.flatten() if hasattr(column, "flatten") else column).to_numpy(zero_copy_only=False)

@@ -1,6 +1,5 @@
 """`pm.sample` for a solution, on a model built again around its statistics."""
 
-import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -11,9 +10,11 @@ import xarray as xr
 
 from bayes_lecture import limits
 from bayes_lecture.arguments import require_among
-from bayes_lecture.data.reduced import ReducedModel, own_rows
+from bayes_lecture.data.pointwise import of_own_rows
+from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.model.graph.expression import NamedArrays
+from bayes_lecture.solution.arviz_groups import log_densities
 from bayes_lecture.solution.draws import draws_tree
 
 from .as_written import sample_model
@@ -73,9 +74,7 @@ def _for_log_likelihood(reduced: ReducedModel, wanted: bool | Iterable[str], cou
     """The observed variables whose pointwise log likelihood is wanted, once it is clear that it can be had."""
     if not wanted:
         return []
-    if reduced.later:
-        raise ValueError("there is no pointwise log_likelihood after update, which does not keep its rows")
-    rows = own_rows(reduced.problem)
+    rows = {name: x.rows for name, x in of_own_rows(reduced, "pointwise log_likelihood").items()}
     names = list(rows if wanted is True else wanted)
     require_among(names, rows, "the observed variables")
     size = sum(rows[name].values.size for name in names)
@@ -84,24 +83,15 @@ def _for_log_likelihood(reduced: ReducedModel, wanted: bool | Iterable[str], cou
 
 
 def _log_likelihood(reduced: ReducedModel, draws: xr.Dataset, names: list[str]) -> xr.Dataset:
-    problem = reduced.problem
-    point = _point(reduced, draws)
-    rows = own_rows(problem)
-    sample_shape = (draws.sizes["chain"], draws.sizes["draw"])
+    point, observed = _point(reduced, draws), of_own_rows(reduced, "pointwise log_likelihood")
     variables = {}
     for name in names:
-        y = rows[name].values
-        log_density = problem.log_density(name)
-        # Any value will do for a missing one, since its term is dropped below.
-        filled = np.nan_to_num(y, nan=1)
-        terms = problem.evaluate(log_density, point | {name: filled}, frozenset(point))
-        if not log_density.unknowns:
-            terms = np.broadcast_to(terms, (math.prod(sample_shape), *terms.shape))
-        missing = np.isnan(y).any(axis=tuple(range(terms.ndim - 1, y.ndim)))
-        if missing.any():
+        own = observed[name]
+        terms = log_densities(own, point, (draws.sizes["chain"], draws.sizes["draw"]))
+        if own.is_missing.any():
             # As PyMC does, only the rows that are present are given.
-            name, terms = f"{name}_observed", terms[:, ~missing]
-        variables[name] = _by_draw(reduced, name, terms.reshape(sample_shape + terms.shape[1:]))
+            name, terms = f"{name}_observed", terms[:, :, ~own.is_missing]
+        variables[name] = _by_draw(reduced, name, terms)
     return xr.Dataset(variables, attrs={"sample_dims": ["chain", "draw"]})
 
 

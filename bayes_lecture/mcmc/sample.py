@@ -1,5 +1,6 @@
 """`bl.sample`."""
 
+import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -213,6 +214,8 @@ def _sample_collapsed(
     tune: int | None,
     **settings: float | None,
 ) -> xr.DataTree:
+    import nutpie
+
     from .collapsed import run_nuts  # Importing this compiles the kernel, or loads it.
 
     names = names_to_keep(posterior.problem, chosen, draws * chains)
@@ -220,7 +223,10 @@ def _sample_collapsed(
     target = product([block.target() for block in blocks])
     # nutpie panics without tuning, so pm.sample too gives it one step.
     tune = _TUNE if tune is None else max(tune, 1)
-    point, stats = run_nuts(target, draws, chains, seed, progressbar, tune=tune, **settings)
-    logp = log_density_on_demand(posterior, point, (chains, draws))
-    attrs = {"inference_library": "nutpie", "tuning_steps": tune, "collapsed": 1}
-    return draws_tree(posterior.reduced, point, (chains, draws), names, attrs, stats | {"logp": logp})
+    start = time.perf_counter()
+    run = run_nuts(target, draws, chains, seed, progressbar, tune=tune, **settings)
+    library = {"inference_library": "nutpie", "inference_library_version": nutpie.__version__}
+    attrs = library | {"sampling_time": time.perf_counter() - start, "tuning_steps": tune, "collapsed": 1}
+    stats = run.statistics | {"logp": log_density_on_demand(posterior, run.point, (chains, draws))}
+    stats_attrs = library | {"inference_library_settings": run.settings}
+    return draws_tree(posterior.reduced, run.point, (chains, draws), names, attrs, stats, stats_attrs)

@@ -15,7 +15,7 @@ from bayes_lecture.model.links.forms import Link, Monomial
 
 from .conditional import Slice
 from .rule import Quantity, Rule
-from .sums.base import averaged
+from .sums.base import averaged, log_densities
 
 
 class UniformColumns(NamedTuple):
@@ -83,18 +83,19 @@ class Part:
 
         return transformed(link, of_elements)
 
-    def log_density(self, point: Point) -> float:
-        """The normalised joint log density at one point of the unknowns."""
+    def log_densities(self, points: Point) -> np.ndarray:
+        """The normalised joint log density, at values of the unknowns along a first axis."""
         if not self.outer:
             # Adding the evidence only to take it away again would lose digits.
-            return float(self.typical_blocks.log_density(point))
-        point = {name: np.asarray(point[name])[None] for name in self.names}
-        x = self.nodes.flat(point)
-        [log_weight] = self.rule.log_weight(x)
-        if not log_weight > -np.inf:
-            return -np.inf
-        [piece] = self.rule.slices(x)
-        return float(log_weight + np.sum(piece.blocks.log_density(point)) - self.rule.log_normaliser)
+            return log_densities(self.typical_blocks, points)
+        x = self.nodes.flat(points)
+        log_weights, found = self.rule.log_weight(x), np.full(len(x), -np.inf)
+        possible = np.flatnonzero(log_weights > -np.inf)
+        for piece in self.rule.slices(x[possible]) if len(possible) else ():
+            own = possible[piece.nodes]
+            given_outer = piece.blocks.log_density({name: points[name][own] for name in self.names})
+            found[own] = log_weights[own] + given_outer - self.rule.log_normaliser
+        return found
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Independent draws: of the outer unknowns, and then of the inner ones given each of those."""

@@ -202,8 +202,12 @@ class Posterior:
 
     def log_density(self, point: Point) -> float:
         """The normalised joint log density at one point of all the unknowns."""
+        return self.log_densities({name: np.asarray(point[name])[None] for name in self.names}).item()
+
+    def log_densities(self, points: Point) -> np.ndarray:
+        """The same at values along a first axis."""
         with np.errstate(all="ignore"):
-            return sum(part.log_density(point) for part in self.parts)
+            return np.asarray(sum(part.log_densities(points) for part in self.parts))
 
     def typical_point(self) -> dict[str, np.ndarray]:
         """A point of high density that is never on the boundary."""

@@ -1,6 +1,9 @@
 """Draws as the `xarray.DataTree` that ArviZ and PyMC use."""
 
+import warnings
 from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
 
 import numpy as np
 import xarray as xr
@@ -15,6 +18,25 @@ from bayes_lecture.model.graph.expression import Evaluator
 from bayes_lecture.model.problem import Problem
 
 type Array = np.ndarray | LazilyIndexedArray
+
+_VERSION = version("bayes-lecture")
+
+
+class DrawsAfterUpdate(xr.DataTree):
+    """PyMC knows only the model's own rows, so the log likelihood that it would add leaves out the others."""
+
+    __slots__ = ()
+
+    def __setitem__(self, key: str, value: object) -> None:
+        if key == "log_likelihood" and isinstance(value, xr.Dataset | xr.DataTree) and "posterior" in self:
+            covered = sum(x.size // (x.sizes["chain"] * x.sizes["draw"]) for x in value.data_vars.values())
+            if covered < (seen := self["posterior"].attrs.get("rows_seen", 0)):
+                message = (
+                    f"This log likelihood covers {covered:,} of the {seen:,} rows behind these draws, since update "
+                    "added rows that the model does not have. For leave-one-out, solve a model of all the rows."
+                )
+                warnings.warn(message, stacklevel=2)
+        super().__setitem__(key, value)
 
 
 def names_to_keep(problem: Problem, var_names: VarNames, count: int) -> list[str]:
@@ -39,6 +61,7 @@ def draws_tree(
     names: list[str],
     attrs: Mapping[str, object],
     sample_stats: Mapping[str, Array] | None = None,
+    stats_attrs: Mapping[str, object] | None = None,
 ) -> xr.DataTree:
     """`point` holds the unknowns, with one leading axis that runs over chains and then draws."""
     problem, point = in_declared_order(reduced.problem, point)
@@ -50,17 +73,22 @@ def draws_tree(
         if expression is not None and not expression.unknowns:
             value = np.broadcast_to(value, (shape[0] * shape[1], *value.shape))
         values[name] = np.require(value.reshape(shape + value.shape[1:]), requirements="W")
-    groups = {"posterior": _dataset(problem, values, shape, {"sample_dims": ["chain", "draw"], **attrs})}
+    if reduced.later:
+        attrs = {**attrs, "rows_seen": sum(count for count, _ in reduced.fingerprint.values())}
+    groups = {"posterior": dataset(problem, values, shape, {"sample_dims": ["chain", "draw"], **attrs})}
     if sample_stats is not None:
-        groups["sample_stats"] = _dataset(problem, sample_stats, shape, {"sample_dims": ["chain", "draw"]})
+        groups["sample_stats"] = dataset(
+            problem, sample_stats, shape, {"sample_dims": ["chain", "draw"], **(stats_attrs or {})}
+        )
     # After an update, the model's own rows are not the data behind these draws.
     if not reduced.later:
         observed = {name: np.atleast_1d(rows.values) for name, rows in own_rows(problem).items()}
         for group, arrays in (("observed_data", observed), ("constant_data", problem.data)):
             if arrays:
                 copies = {name: np.array(x) for name, x in arrays.items()}
-                groups[group] = _dataset(problem, copies, (), {"sample_dims": []})
-    return xr.DataTree(children={name: xr.DataTree(group) for name, group in groups.items()})
+                groups[group] = dataset(problem, copies, (), {"sample_dims": []})
+    tree = DrawsAfterUpdate if reduced.later else xr.DataTree
+    return tree(children={name: xr.DataTree(group) for name, group in groups.items()})
 
 
 def by_term(own: Pointwise, values: np.ndarray) -> xr.DataArray:
@@ -77,7 +105,7 @@ def by_term(own: Pointwise, values: np.ndarray) -> xr.DataArray:
     return xr.DataArray(values, [*zip(("chain", "draw"), map(np.arange, lead), strict=False), *axes], name=name)
 
 
-def _dataset(
+def dataset(
     problem: Problem, arrays: Mapping[str, Array], sample_shape: tuple[int, ...], attrs: dict[str, object]
 ) -> xr.Dataset:
     sample_dims = ("chain", "draw")[: len(sample_shape)]
@@ -87,4 +115,10 @@ def _dataset(
         labels = problem.labels(name, array.shape[len(sample_shape) :])
         variables[name] = (sample_dims + labels.dims, array)
         coords.update(zip(labels.dims, labels.coords, strict=True))
-    return xr.Dataset(variables, coords, attrs)
+    created = {
+        "created_at": datetime.now(UTC).isoformat(),
+        "creation_library": "bayes-lecture",
+        "creation_library_version": _VERSION,
+        "creation_library_language": "Python",
+    }
+    return xr.Dataset(variables, coords, created | attrs)

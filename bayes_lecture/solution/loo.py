@@ -27,7 +27,7 @@ def leave_one_out(posterior: Posterior, var_name: str | None) -> ExactLOO:
     p_loo_i = _labelled(own, given_all(posterior, [own], own.size, are_own=True)) - elpd_i
     return ExactLOO(
         elpd=float(elpd_i.sum()),
-        se=float(np.sqrt(elpd_i.size * elpd_i.var())),
+        se=float(np.sqrt(elpd_i.size * elpd_i.var(ddof=min(1, elpd_i.size - 1)))),
         p=float(p_loo_i.sum()),
         n_samples=0,
         n_data_points=elpd_i.size,

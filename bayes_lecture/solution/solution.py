@@ -12,7 +12,6 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from bayes_lecture.arguments import Column, RandomSeed, VarNames, require_among
-from bayes_lecture.columns import as_numbers
 from bayes_lecture.data.keywords import resolve
 from bayes_lecture.data.new_rows import add_rows, inputs_to_predict
 from bayes_lecture.data.reading import read
@@ -20,12 +19,12 @@ from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.distributions.frames import Credible
 from bayes_lecture.domains import require_counts
-from bayes_lecture.labels import arranged
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.estimates import ByName, Estimates
 from bayes_lecture.posterior.posterior import Posterior
 
-from . import ranking, storing
+from . import grids, ranking, row_scores, storing
+from .arviz_groups import OtherGroups
 from .asked import distribution_of
 from .contrast import Rope, contrast
 from .draws import draws_tree, names_to_keep
@@ -279,17 +278,18 @@ class Solution:
         """
         return self._posterior.log_evidence
 
-    def logp(self, point: Mapping[str, ArrayLike]) -> float:
+    def logp(self, point: Mapping[str, ArrayLike]) -> float | np.ndarray:
         """The normalised joint log density of the posterior.
 
         Parameters
         ----------
         point : dict
-            A value for each unknown, on its natural scale.
+            A value for each unknown, on its natural scale. Leading axes make a grid, and broadcast together.
 
         Returns
         -------
-        float
+        float or ndarray
+            In the shape of the grid.
 
         Raises
         ------
@@ -302,16 +302,33 @@ class Solution:
         >>> round(bl.solve(coin.example()).logp({"theta": 0.5}), 3)
         0.783
         """
-        self._posterior.require_proper()
-        values = {}
-        for name, shape in self._problem.shapes.items():
-            if not hasattr(point, "keys") or name not in point:
-                raise ValueError(f"the point must map each unknown to its value, and has none for {name}")
-            in_order = arranged(name, point[name], self._problem.labels(name).coords)
-            values[name] = as_numbers(name, in_order)
-            if values[name].shape != shape:
-                raise ValueError(f"{name} has shape {shape}, but the point gives it {values[name].shape}")
-        return self._posterior.log_density(values)
+        return grids.log_density(self._posterior, point)
+
+    def log_likelihood(self, point: Mapping[str, ArrayLike]) -> float | np.ndarray:
+        """log p(data | point) for all the rows so far, with every constant of PyMC's likelihood.
+
+        Parameters
+        ----------
+        point : dict
+            A value for each unknown that the likelihood involves. Leading axes make a grid, as for `logp`.
+
+        Returns
+        -------
+        float or ndarray
+            In the shape of the grid, and −inf where a parameter is invalid.
+
+        Raises
+        ------
+        NoExactSolution
+            If a Potential may be part of the likelihood.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> print(np.exp(bl.solve(coin.model([1, 0])).log_likelihood({"theta": [0.1, 0.5]})))
+        [0.09 0.25]
+        """
+        return grids.log_likelihood(self._reduced, point)
 
     def predictive(self, observed_name: str, /, **data: Column) -> Distribution:
         """The distribution of a new observation.
@@ -392,20 +409,22 @@ class Solution:
         earlier, new = self._with_rows(table, data)
         return Solution(Posterior(earlier.merge(new)))
 
-    def score(self, table: object = None, /, **data: Column) -> float:
-        """The joint log predictive density of held-out rows.
+    def score(self, table: object = None, /, *, pointwise: bool = False, **data: Column) -> float | np.ndarray:
+        """The log predictive density of held-out rows: joint, or of each.
 
         Parameters
         ----------
         table : DataFrame, path, iterable of batches or Dask DataFrame, optional
             The rows, as for `update`.
+        pointwise : bool, default False
+            Whether to score each row by itself, given the rows so far alone.
         **data : array_like or str
             Their values or their columns' names, as for `update`.
 
         Returns
         -------
-        float
-            log p(new rows | rows so far).
+        float or ndarray
+            log p(new rows | rows so far), or that of each row in order, with NaN for one that is missing.
 
         Raises
         ------
@@ -417,7 +436,13 @@ class Solution:
         >>> from bayes_lecture.models import coin
         >>> round(bl.solve(coin.example()).score(y=[1, 1]), 3)
         -1.099
+        >>> print(np.exp(bl.solve(coin.example()).score(y=[1, 0], pointwise=True)).round(3))
+        [0.556 0.444]
         """
+        if pointwise and table is None:
+            return row_scores.of_keywords(self._posterior, data)
+        if pointwise:
+            return row_scores.of_table(self._posterior, table, data)
         earlier, new = self._with_rows(table, data)
         return log_score(self._with_groups_of(earlier), Posterior(earlier.merge(new)), new)
 
@@ -485,6 +510,7 @@ class Solution:
         chains: int = 4,
         random_seed: RandomSeed = None,
         var_names: VarNames = None,
+        include: VarNames = None,
     ) -> xr.DataTree:
         """Make independent exact draws, which keep all correlations.
 
@@ -498,6 +524,9 @@ class Solution:
             Makes the draws repeatable.
         var_names : str or list of str, optional
             The variables to keep. By default, all unknowns and Deterministics.
+        include : str or list of str, optional
+            More of ArviZ's groups: "log_likelihood", "posterior_predictive", "prior" and "prior_predictive".
+            After `update`, only the prior can be given.
 
         Returns
         -------
@@ -514,9 +543,13 @@ class Solution:
         require_counts(draws=draws, chains=chains)
         self._posterior.require_proper()
         names = names_to_keep(self._problem, var_names, draws * chains)
+        others = OtherGroups(self._posterior, include, (chains, draws))
         rng = np.random.default_rng(random_seed)
         point = self._posterior.draw(draws * chains, rng)
-        return draws_tree(self._reduced, point, (chains, draws), names, {"inference_library": "bayes-lecture"})
+        tree = draws_tree(self._reduced, point, (chains, draws), names, {"inference_library": "bayes-lecture"})
+        for name, group in others.made(point, names, rng):
+            tree[name] = group
+        return tree
 
     def summary(
         self,

@@ -161,3 +161,13 @@ def test_the_kernel_compiles_where_no_folder_is_writable(monkeypatch):
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.cfunc("int64()", cache=True)(lambda: 0)
     assert runpy.run_path(kernel.__file__, run_name=kernel.__name__)["log_density"].address
+
+
+def test_the_collapsed_sampler_records_what_pymc_does():
+    model = build(lambda: pm.Bernoulli("y", pm.Beta("p", 1, 1), observed=[1, 0, 1]))
+    ours, theirs = (bl.sample(model, 20, tune=20, chains=1, progressbar=False, collapse=x) for x in (True, False))
+    assert {key: x.dtype for key, x in ours["sample_stats"].items()} == {
+        key: x.dtype for key, x in theirs["sample_stats"].items()
+    }
+    for group in ("posterior", "sample_stats"):
+        assert ours[group].attrs.keys() >= theirs[group].attrs.keys()

@@ -12,6 +12,7 @@ import bayes_lecture as bl
 from . import Outcome, draws_derived
 from .draws_bounds import Judge
 from .draws_models import generate, pick
+from .pointwise import check_groups
 from .refusals import Refused, ask
 
 LEAST_SOLVED = 0.9
@@ -42,6 +43,7 @@ def examine(seed):
         try:
             trial.check_answers()
             draws_derived.check(trial)
+            check_groups(trial)
             if with_nuts:
                 trial.check_against_nuts()
         except Exception as fault:

@@ -17,6 +17,7 @@ from oracle import identity_gap
 import bayes_lecture as bl
 
 from . import Outcome
+from .pointwise import check_left_out, check_row_scores
 from .refusals import Refused, ask
 from .splitting_answers import TOLERANCE, Answer, assert_close, assert_same
 from .splitting_cases import FIXED_COORDS, Case, run
@@ -93,6 +94,9 @@ class Trial:
                 self.check_score(first, whole.log_evidence - evidence)
             with self.refusal_if_allowed():
                 self.check_predictive(first, evidence)
+            with self.refusal_if_allowed():
+                check_row_scores(self, first)
+        check_left_out(self, whole)
         self.check_update(first, whole, model)
         return Outcome.SOLVED
 

@@ -8,6 +8,8 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
 from pymc.logprob.utils import ParameterValueError
+from pymc.pytensorf import compile as compile_pymc
+from pymc.pytensorf import replace_rng_nodes
 from pytensor.compile.mode import Mode
 from pytensor.graph.replace import clone_replace, graph_replace
 from pytensor.graph.traversal import ancestors
@@ -125,6 +127,32 @@ class Source:
                 return dict.fromkeys(terms, np.array(-np.inf))
 
         return at
+
+    def simulated(
+        self,
+        name: str,
+        shape: tuple[int, ...],
+        data: NamedArrays,
+        values: NamedArrays,
+        count: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """PyMC's own draws of a variable of this shape, one for each of the unknowns' `values` on a first axis."""
+        unknowns = {key: _of_any_length(rv) for key, rv in self.free.items()}
+        rv = self._substitute(self._rv(name), unknowns, self._constants(data))
+        if (event_ndim := getattr(rv.owner.op, "ndim_supp", None)) is not None:
+            rv = change_dist_size(rv, shape[: len(shape) - event_ndim])
+        # With generators of its own, it leaves the model's as they were.
+        [rv] = replace_rng_nodes([rv])
+        seed = int(rng.integers(2**63))
+        draw = compile_pymc([*unknowns.values()], rv, random_seed=seed, mode=Mode("py", None), on_unused_input="ignore")
+        points = ([np.asarray(values[key][i], x.dtype) for key, x in unknowns.items()] for i in range(count))
+        try:
+            return np.stack([np.array(draw(*point)) for point in points])
+        except NotImplementedError:
+            raise NoExactSolution(
+                f"PyMC cannot simulate {name}. A CustomDist needs random= or dist= for that."
+            ) from None
 
     def observed_inputs(self) -> list[str]:
         """The observed variables on which, or on whose `pm.Data`, the values of other variables depend."""

@@ -55,6 +55,11 @@ class Sum(Block):
     def averaged(self, quantity: Quantity) -> Distribution:
         """The quantity's distribution at each node, mixed over the states."""
 
+    def log_densities(self, points: NamedArrays) -> np.ndarray:
+        """Of a sum without a batch, at values along a first axis."""
+        count = len(points[self.names[0]])
+        return np.array([self.log_density({name: x[i, ...] for name, x in points.items()}) for i in range(count)])
+
     def log_means(self, rows: RowLikelihood) -> np.ndarray:
         """As `RowLikelihood.log_means`, over the states too. Without it, the model is solved again for each row."""
         raise NotConjugate("a sum that cannot take its rows one by one")
@@ -116,6 +121,11 @@ class SummingConditional(Conditional):
 def averaged(quantity: Quantity, blocks: Blocks) -> Distribution:
     """The quantity under any blocks, whether they hold a sum or not."""
     return blocks.sum.averaged(quantity) if isinstance(blocks, SummedBlocks) else quantity.given(blocks)
+
+
+def log_densities(blocks: Blocks, points: NamedArrays) -> np.ndarray:
+    """Of any blocks without a batch, at values along a first axis."""
+    return blocks.sum.log_densities(points) if isinstance(blocks, SummedBlocks) else blocks.log_density(points)
 
 
 def log_means(rows: RowLikelihood, blocks: Blocks) -> np.ndarray:

@@ -199,6 +199,9 @@ class ComponentSum(Sum):
             return terms.sum(axis=tuple(range(-len(self.problem.shapes[name]), 0)))
         return np.logaddexp.reduce(self._log_shares(point), axis=-1)
 
+    def log_densities(self, points: NamedArrays) -> np.ndarray:
+        return self.log_density(points)
+
     def _log_shares(self, point: Point) -> np.ndarray:
         """log p(choice, point | data), along a last axis."""
         log_weights = self.log_weights[0] - self.log_totals[0]

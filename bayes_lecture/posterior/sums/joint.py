@@ -273,6 +273,9 @@ class JointSum(Sum):
         point = {name: np.asarray(point[name]) if self.batch else np.asarray(point[name])[None] for name in self.names}
         return self.by_node(self.log_joint(self.nodes | point) - self.log_normaliser)
 
+    def log_densities(self, points: NamedArrays) -> np.ndarray:
+        return self.log_joint({name: points[name] for name in self.names}) - self.log_normaliser
+
     def log_joint(self, values: NamedArrays) -> np.ndarray:
         """log p(inner unknowns, data | outer unknowns), at values of them all along a first axis."""
         count = len(values[self.states.names[0]])

@@ -211,9 +211,14 @@ class LabelSum(Sum):
         }
 
     def log_density(self, point: Point) -> np.ndarray:
-        states = self._states_of(point, self.count)
+        return self.by_node(self._log_density_of(self._states_of(point, self.count)))
+
+    def log_densities(self, points: NamedArrays) -> np.ndarray:
+        return self._log_density_of(self._states_of(points, len(points[self.names[0]])))
+
+    def _log_density_of(self, states: np.ndarray) -> np.ndarray:
         terms = self._at(self.log_weights, states) - normalised(self.log_weights)[0]
-        return self.by_node(np.where(states < 0, -np.inf, terms).sum(axis=1))
+        return np.where(states < 0, -np.inf, terms).sum(axis=1)
 
     def is_impossible(self, draws: Point) -> np.ndarray:
         states = self._states_of(draws, len(draws[self.names[0]]))

@@ -1,0 +1,104 @@
+"""The posterior's log density and the log likelihood, at one point or on a grid."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayes_lecture import domains
+from bayes_lecture.columns import as_numbers
+from bayes_lecture.conjugate.statistics import Counts, LinearRows, Statistic
+from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.data.unreduced import KeptRows
+from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.labels import arranged
+from bayes_lecture.model.graph.expression import NamedArrays
+from bayes_lecture.model.potentials import unclear_potentials
+from bayes_lecture.model.problem import Problem
+from bayes_lecture.posterior.posterior import Posterior
+
+type Values = Mapping[str, ArrayLike]
+
+_NUMBERS_AT_ONCE = 2**20
+
+
+def log_density(posterior: Posterior, point: Values) -> float | np.ndarray:
+    posterior.require_proper()
+    return _on_grid(posterior.reduced, point, posterior.names, posterior.log_densities)
+
+
+def log_likelihood(reduced: ReducedModel, point: Values) -> float | np.ndarray:
+    problem = reduced.problem
+    for potential in unclear_potentials(problem).values():
+        raise NoExactSolution(
+            f"The likelihood is unclear, since the Potential {potential} may be part of it or of the prior."
+        )
+    needed = frozenset[str]().union(*(statistic.unknowns for statistic in reduced))
+    names = [name for name in problem.shapes if name in needed or (hasattr(point, "keys") and name in point)]
+    return _on_grid(reduced, point, names, partial(_log_likelihoods, reduced))
+
+
+def _on_grid(
+    reduced: ReducedModel, point: Values, names: Iterable[str], function: Callable[[NamedArrays], np.ndarray]
+) -> float | np.ndarray:
+    """`function` takes values along one leading axis."""
+    problem = reduced.problem
+    values = {name: _value_of(problem, name, point) for name in names}
+    leads = {name: x.shape[: x.ndim - len(problem.shapes[name])] for name, x in values.items()}
+    try:
+        grid = np.broadcast_shapes(*leads.values())
+    except ValueError:
+        shapes = " and ".join(f"{name} has {lead}" for name, lead in leads.items() if lead)
+        raise ValueError(f"the grids of the unknowns do not broadcast together: {shapes}") from None
+    count = math.prod(grid)
+    for name, x in values.items():
+        values[name] = np.broadcast_to(x, grid + problem.shapes[name]).reshape(count, *problem.shapes[name])
+
+    kept = sum(rows.values.size for x in reduced if isinstance(x, KeptRows) for rows in x.batches)
+    step, found = _NUMBERS_AT_ONCE // (kept + problem.layout.size + 1) + 1, np.empty(count)
+    for start in range(0, count, step):
+        found[start : start + step] = function({name: x[start : start + step] for name, x in values.items()})
+    return found.reshape(grid) if grid else float(found[0])
+
+
+def _value_of(problem: Problem, name: str, point: Values) -> np.ndarray:
+    if not hasattr(point, "keys") or name not in point:
+        raise ValueError(f"the point must map each unknown to its value, and has none for {name}")
+    value, shape = as_numbers(name, arranged(name, point[name], problem.labels(name).coords)), problem.shapes[name]
+    if value.shape[max(value.ndim - len(shape), 0) :] != shape:
+        raise ValueError(f"{name} has shape {shape}, but the point gives it {value.shape}")
+    return value
+
+
+@np.errstate(all="ignore")
+def _log_likelihoods(reduced: ReducedModel, points: NamedArrays) -> np.ndarray:
+    problem, points, is_valid = reduced.problem, dict(points), np.array(True)
+    for name, x in points.items():
+        allowed = _is_allowed(problem, name, x, [statistic for statistic in reduced if name in statistic.unknowns])
+        allowed = allowed.all(axis=tuple(range(1, allowed.ndim)))
+        x = np.where(allowed.reshape(-1, *(1,) * (x.ndim - 1)), x, problem.values[name])
+        points[name], is_valid = x.astype(int if problem.layout.spaces[name].discrete else float), is_valid & allowed
+    total = np.asarray(sum(statistic.log_likelihood(points) for statistic in reduced), float)
+    return np.where(is_valid, total, -np.inf)
+
+
+def _is_allowed(problem: Problem, name: str, x: np.ndarray, statistics: list[Statistic]) -> np.ndarray:
+    """PyMC's density checks its own parameters. A statistic trusts a probability or a scale to be one."""
+    space = problem.layout.spaces[name]
+    domains.require_finite(name, x)
+    if space.discrete:
+        return np.asarray(domains.is_whole(x))
+    trusting = [s for s in statistics if not isinstance(s, KeptRows) and not _is_only_in_mean(s, name)]
+    if trusting and space.whole_ndim:
+        return np.asarray((domains.SIMPLEX if space.simplex else domains.POSITIVE_DEFINITE).contains(x))
+    if any(isinstance(s, Counts) for s in trusting):
+        return (x >= 0) & (x <= 1)
+    if not trusting or space.lower < 0:
+        return np.ones(x.shape, bool)
+    return x > 0 if any(isinstance(s, LinearRows) for s in trusting) else x >= 0
+
+
+def _is_only_in_mean(statistic: Statistic, name: str) -> bool:
+    return isinstance(statistic, LinearRows) and name not in statistic.scale_names | statistic.factor_names
