@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [JOB ...]
 
-A JOB is the name of a function in exact_jobs.py, structured_jobs.py or sampling_jobs.py.
+A JOB is the name of a function in one of the files *_jobs.py.
 """
 
 import compileall
@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import exact_jobs
+import leave_one_out_jobs
 import sampling_jobs
 import structured_jobs
 from measure import HEADER
@@ -17,7 +18,10 @@ from measure import HEADER
 import bayes_lecture as bl
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (*exact_jobs.JOBS, *structured_jobs.JOBS, *sampling_jobs.JOBS)}
+    jobs = {
+        job.__name__: job
+        for job in (*exact_jobs.JOBS, *structured_jobs.JOBS, *leave_one_out_jobs.JOBS, *sampling_jobs.JOBS)
+    }
     if unknown := set(sys.argv[1:]) - jobs.keys():
         sys.exit(f"There is no job {min(unknown)}. The jobs are: {', '.join(jobs)}")
     # An installed package has its bytecode, as the peers do. An editable one may not.

@@ -19,7 +19,9 @@ def check_groups(trial):
     exact, model = trial.exact, trial.case.model
     grid = {name: trial.draws.sortby(list({"arm"} & set(trial.draws.dims)))[name].values[:POINTS] for name in exact}
     points = [{name: x[i] for name, x in grid.items()} for i in range(POINTS)]
-    # A vague prior's draws can underflow to the edge of the support.
+    # A vague prior's draws can overflow, or underflow to the edge of the support.
+    if not all(np.isfinite(x).all() for x in grid.values()):
+        return
     if not np.isfinite(alone := [ask(exact.logp, point) for point in points]).all():
         return
     np.testing.assert_allclose(ask(exact.logp, grid), alone, 1e-9, 1e-9, err_msg="logp on a grid")
