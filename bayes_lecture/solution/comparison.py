@@ -17,6 +17,7 @@ from bayes_lecture.model.problem import law_of
 from bayes_lecture.model.rows.schema import axis_of
 from bayes_lecture.posterior.posterior import Posterior
 
+from .shared_priors import with_one_constant
 from .solution import Solution, posterior_of
 
 if TYPE_CHECKING:
@@ -40,11 +41,13 @@ def compare(
     -------
     pandas.DataFrame
         Each model's ``log_evidence``, its ``bayes_factor`` against the best, and its posterior ``probability``.
+        Under an improper prior that the models share, only the last two exist, and ``log_evidence`` is NaN.
 
     Raises
     ------
     ValueError
-        If a prior is improper, or the models do not observe the same values in the same form.
+        If the models do not observe the same values in the same form, or a prior is improper and they do not all
+        have it on the same unknown.
 
     Examples
     --------
@@ -57,16 +60,16 @@ def compare(
     if not isinstance(models, Mapping) or not models:
         raise ValueError('give the models by name, as in compare({"fair": m1, "loaded": m2})')
     posteriors = {name: posterior_of(x) for name, x in models.items()}
+    log_evidence = with_one_constant(posteriors)
     _require_comparable(posteriors)
 
-    log_evidence = np.array([posterior.log_evidence for posterior in posteriors.values()])
     prior = _prior(list(models), model_probabilities)
     with np.errstate(divide="ignore"):
         log_joint = log_evidence + np.log(prior)
     if log_joint.max() == -np.inf:
         raise ValueError("the data are impossible under every model")
     columns = {
-        "log_evidence": log_evidence,
+        "log_evidence": [np.nan if x.log_evidence is None else x.log_evidence for x in posteriors.values()],
         "bayes_factor": np.exp(log_evidence - log_evidence.max()),
         "probability": special.softmax(log_joint),
     }
@@ -76,11 +79,6 @@ def compare(
 def _require_comparable(posteriors: dict[str, Posterior]) -> None:
     first, reference = next(iter(posteriors.items()))
     for name, posterior in posteriors.items():
-        if not posterior.problem.has_proper_prior:
-            raise ValueError(
-                f"{name!r} has an improper prior or a Potential, so its evidence is defined only up to a constant "
-                "and cannot be compared. Give it a proper prior."
-            )
         own, other = posterior.reduced.fingerprint, reference.reduced.fingerprint
         if own != other:
             difference = "other values" if _in_words(own) == _in_words(other) else _in_words(own)
