@@ -104,9 +104,9 @@ def _moved(reduced: ReducedModel, dim: str, labels: pd.Index, moved: np.ndarray)
     """What was group `i` becomes group `moved[i]` of `labels`."""
     old = reduced.problem
     new = _with_labels(old, dim, labels, moved)
-    grown = Grouping.of(old, dim).unknowns
-    columns = [new.layout.columns(name)[moved if name in grown else ...].ravel() for name in new.shapes]
-    return reduced.grown(new, Growth(old.layout, new.layout, np.concatenate(columns)))
+    grouping = Grouping.of(old, dim)
+    columns = [new.layout.columns(name)[moved if name in grouping.unknowns else ...].ravel() for name in new.shapes]
+    return reduced.grown(new, Growth(old.layout, new, np.concatenate(columns), grouping.indexes, moved))
 
 
 def _with_labels(old: Problem, dim: str, labels: pd.Index, moved: np.ndarray) -> Problem:

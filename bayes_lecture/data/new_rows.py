@@ -11,7 +11,7 @@ from bayes_lecture.columns import as_numbers
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.parameters import EVALUATION_ERRORS
 from bayes_lecture.model.problem import Problem, law_of
-from bayes_lecture.model.rows.schema import Inputs, Needs, schema_of
+from bayes_lecture.model.rows.schema import Inputs, Needs, needs_of, schema_of
 
 from .keywords import in_type_of_data, read_keywords
 from .reduced import ReducedModel
@@ -50,7 +50,7 @@ def inputs_to_predict(
     """The earlier data with any new groups, the inputs of the new rows, and whether those were one bare row."""
     given = read_keywords(reduced, keywords)
     problem = given.reduced.problem
-    needs = schema_of(problem).needs[name]
+    needs = needs_of(problem, name)
     inputs = _inputs(problem, name, needs.to_predict, given.arrays, needs.bare)
     _require_only_inputs(problem, given.arrays, set(inputs))
 

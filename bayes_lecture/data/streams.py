@@ -1,10 +1,10 @@
 """Tables, files, batches and partitions into statistics, through the same rows and merge as everything else."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
+from itertools import compress, product
 from typing import TYPE_CHECKING, Self, TypeGuard
 
 import numpy as np
@@ -34,11 +34,13 @@ from .pairing import require_one_for_all_rows, require_order_of_elements, rows_a
 from .reduced import ReducedModel
 from .table_columns import (
     Columns,
+    LabelColumn,
     column_kinds,
     label_columns,
     labels_by_column,
     likely_columns,
     match_columns,
+    match_inputs,
     names_of,
 )
 
@@ -69,24 +71,12 @@ def add_table(
     """
     if is_partitioned(source):
         return _add_partitions(reduced, source, keywords)
-    renamed = {key: x for key, x in keywords.items() if _names_columns(x)}
-    shared = {key: x for key, x in keywords.items() if key not in renamed}
-    for key, value in shared.items():
-        require_one_for_all_rows(reduced.problem, resolve(reduced.problem, key), key, value)
+    renamed, shared = _renamed_and_shared(reduced.problem, keywords)
     table = open_table(source, replace(reading, wanted=likely_columns(reduced.problem, renamed)))
     if table.is_stream:
         _require_statistics(reduced)
     columns = match_columns(reduced.problem, table, renamed, shared)
-    numbers, labels = column_kinds(reduced.problem, columns)
-    from_file = list(label_columns(reduced.problem, table, columns))
-
-    of_elements = _labels_of_elements(reduced.problem, source, table, columns)
-
-    na_is_label = {column.name for column in from_file if column.has_na_as_label}
-    batches = table.batches(numbers, [*labels, *of_elements], progress, na_is_label, with_gaps=True)
-    batches = map(partial(_in_model_order, reduced.problem, of_elements), batches)
-    for column in from_file:
-        batches = map(column.respelled, batches)
+    batches, from_file = _batches_of(reduced.problem, source, table, columns, progress)
 
     def on_rows(rows: ReducedModel, count: int) -> None:
         # A model can have statistics for its own rows, and none for others.
@@ -101,6 +91,70 @@ def add_table(
             seen = labels_by_column(new.problem.index(column.dim), column.columns)
             column.spellings.refuse_look_alikes(seen[column.name])
     return earlier, new
+
+
+def inputs_in_table(
+    problem: Problem, name: str, source: object, keywords: Keywords, more: Mapping[str, str]
+) -> dict[str, object]:
+    """The keywords that predict a table's rows. `more` names columns of numbers that are no input of the model."""
+    # The result has a distribution for each row, so it must fit in memory anyway.
+    source = source.compute() if is_partitioned(source) else source
+    renamed, shared = _renamed_and_shared(problem, keywords)
+    table = open_table(source, replace(DEFAULT_READING, wanted=likely_columns(problem, {**renamed, **more})))
+    columns = match_inputs(problem, table, name, renamed, shared)
+    if not columns and not more:
+        return shared
+    unread, from_file = _batches_of(problem, source, table, columns, more=list(more.values()))
+    batches = list(unread)
+    if not batches:
+        raise ValueError("the table has no rows to predict")
+    for batch, column in product(batches, names_of({**columns, **more})):
+        # A skipped row would shift the results below it.
+        if (gaps := batch.has_gap([column])).any():
+            raise ValueError(
+                f"Column {column!r}, row {batch.rows[gaps.argmax()]}: a missing cell cannot be predicted from."
+            )
+    for label in (x for x in from_file if x.is_text):
+        seen = label.known.append([pd.Categorical(batch.columns[label.name]).categories for batch in batches])
+        label.spellings.refuse_look_alikes(seen.unique())
+
+    pieces = {key: [_values(problem, key, names, batch) for batch in batches] for key, names in columns.items()}
+    pieces |= {key: [batch.columns[column] for batch in batches] for key, column in more.items()}
+    return shared | {key: _end_to_end(own) for key, own in pieces.items()}
+
+
+def _end_to_end(pieces: list[TableColumn]) -> np.ndarray | pd.Series:
+    if isinstance(pieces[0], np.ndarray):
+        return np.concatenate(pieces)
+    return pd.concat(map(pd.Series, pieces), ignore_index=True)
+
+
+def _renamed_and_shared(problem: Problem, keywords: Keywords) -> tuple[Columns, dict[str, object]]:
+    renamed = {key: x for key, x in keywords.items() if _names_columns(x)}
+    shared = {key: x for key, x in keywords.items() if key not in renamed}
+    for key, value in shared.items():
+        require_one_for_all_rows(problem, resolve(problem, key), key, value)
+    return renamed, shared
+
+
+def _batches_of(
+    problem: Problem,
+    source: object,
+    table: Table,
+    columns: Columns,
+    progress: Callable[[int], None] | None = None,
+    more: Sequence[str] = (),
+) -> tuple[Iterator[Batch], list[LabelColumn]]:
+    """The table's rows with their gaps, and with labels as the model spells them; and a file's columns of labels."""
+    numbers, labels = column_kinds(problem, columns)
+    from_file = list(label_columns(problem, table, columns))
+    of_elements = _labels_of_elements(problem, source, table, columns)
+    na_is_label = {column.name for column in from_file if column.has_na_as_label}
+    batches = table.batches([*numbers, *more], [*labels, *of_elements], progress, na_is_label, with_gaps=True)
+    batches = map(partial(_in_model_order, problem, of_elements), batches)
+    for column in from_file:
+        batches = map(column.respelled, batches)
+    return batches, from_file
 
 
 def _labels_of_elements(problem: Problem, source: object, table: Table, columns: Columns) -> list[str]:

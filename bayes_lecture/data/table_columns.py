@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.problem import Problem
-from bayes_lecture.model.rows.schema import schema_of
+from bayes_lecture.model.rows.schema import Inputs, needs_of, schema_of
 from bayes_lecture.tables import Batch, Spellings, Table, as_text, split
 
 from .keywords import INDEX_OF_LABELS, column_labels, label_axis, resolve
@@ -37,9 +37,6 @@ def likely_columns(problem: Problem, renamed: Columns) -> tuple[str, ...]:
 def match_columns(problem: Problem, table: Table, renamed: Columns, shared: Iterable[str] = ()) -> Columns:
     """A column for each observed variable and per-row input: the one named for it, or else of its own name."""
     schema = schema_of(problem)
-    for key, names in renamed.items():
-        if not isinstance(names, str):
-            require_order(problem, f"the list of columns for {key}", pd.Index(names))
     matcher = _Matcher(problem, table, renamed, shared)
     for name, needs in schema.needs.items():
         variable = problem.description.observed[name]
@@ -48,19 +45,19 @@ def match_columns(problem: Problem, table: Table, renamed: Columns, shared: Iter
             if needs.ndim == variable.event_ndim and len(schema.needs) > 1:
                 continue
             raise _no_column(table, name, name)
-        for key in sorted(needs.inputs.per_row - variable.value.data):
-            if not matcher.take(key):
-                raise _no_column(table, key, f"{key}, which {name} needs")
-        # A scalar input may have a column, and otherwise keeps the model's value.
-        for key in sorted(needs.inputs.shared - schema.in_priors):
-            if not problem.data[key].ndim:
-                matcher.take(key)
+        matcher.take_inputs(name, replace(needs.inputs, per_row=needs.inputs.per_row - variable.value.data))
+    matcher.refuse_left_out(schema.whole_columns)
+    return matcher.columns
 
-    for name in sorted(schema.whole_columns - matcher.taken):
-        if table.names.find(name):
-            raise ValueError(
-                f"the table has a column {name}, but the model reads all of it at once, so new rows cannot add to it"
-            )
+
+def match_inputs(problem: Problem, table: Table, name: str, renamed: Columns, shared: Iterable[str]) -> Columns:
+    """The same for the inputs alone, from which an observed variable or a Deterministic is predicted."""
+    matcher, inputs = _Matcher(problem, table, renamed, shared), needs_of(problem, name).to_predict
+    # An obstacle is reported once the inputs are read, and says more than a missing column would.
+    if not inputs.obstacle:
+        matcher.take_inputs(name, inputs)
+        of_this = schema_of(problem).whole_columns if name in problem.description.observed else inputs.shared
+        matcher.refuse_left_out(inputs.shared & of_this)
     return matcher.columns
 
 
@@ -68,6 +65,9 @@ class _Matcher:
     """Collects the `columns`. `taken` are the model's names that have a column or a shared value so far."""
 
     def __init__(self, problem: Problem, table: Table, renamed: Columns, shared: Iterable[str]) -> None:
+        for key, names in renamed.items():
+            if not isinstance(names, str):
+                require_order(problem, f"the list of columns for {key}", pd.Index(names))
         self.problem, self.table = problem, table
         self.columns = dict(renamed)
         self.taken = {resolve(problem, key) for key in (*renamed, *shared)}
@@ -82,6 +82,21 @@ class _Matcher:
         if behind and all(map(self.take, sorted(behind))):
             return True
         return self._take_lone_column(variable.name)
+
+    def take_inputs(self, name: str, inputs: Inputs) -> None:
+        for key in sorted(inputs.per_row):
+            if not self.take(key):
+                raise _no_column(self.table, key, f"{key}, which {name} needs")
+        # A scalar input may have a column, and otherwise keeps the model's value.
+        for key in sorted(inputs.shared - schema_of(self.problem).in_priors):
+            if not self.problem.data[key].ndim:
+                self.take(key)
+
+    def refuse_left_out(self, read_whole: frozenset[str]) -> None:
+        for name in filter(self.table.names.find, sorted(read_whole - self.taken)):
+            raise ValueError(
+                f"the table has a column {name}, but the model reads all of it at once, so new rows cannot add to it"
+            )
 
     def take(self, name: str) -> bool:
         """Whether there is a column for this observed variable or `pm.Data`, or one for each label of its matrix."""

@@ -114,7 +114,15 @@ class KeptRows(Statistic):
         return replace(self, batches=self.batches + other.batches)
 
     def grown(self, growth: Growth) -> Self:
-        raise ValueError(f"new groups cannot be added, because {self.variable.name} has no sufficient statistic")
+        """The model's own rows have no inputs here, and take their new positions from the model."""
+
+        def moved(rows: Rows) -> Rows:
+            indexes = {
+                name: growth.groups[rows.inputs[name].astype(np.intp)] for name in growth.indexes & {*rows.inputs}
+            }
+            return replace(rows, inputs={**rows.inputs, **indexes})
+
+        return replace(self, problem=cast(Problem, growth.model), batches=tuple(map(moved, self.batches)))
 
     def is_resized(self, rows: Rows) -> bool:
         return self.problem.is_resized(self.variable.name, rows.values.shape)

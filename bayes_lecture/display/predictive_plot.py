@@ -7,6 +7,7 @@ from arviz_base import rcParams
 from matplotlib.axes import Axes
 
 from bayes_lecture.distributions import Categorical, Distribution
+from bayes_lecture.distributions.blend import WithAtoms
 from bayes_lecture.distributions.elements import Element, name_of, size_of
 from bayes_lecture.text.wording import percent
 
@@ -55,8 +56,14 @@ def _draw_density(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
         view = view.with_context([Window(y.min(), y.max())])
     view = view.padded(*predictive.support())
     curve = Curve.of(predictive, view)
-    inside = y[view.holds(y)]
-    top, remarks = curve.peak, []
+    atoms = np.unique(predictive.atoms() if isinstance(predictive, WithAtoms) else [])
+    inside = y[view.holds(y) & ~np.isin(y, atoms)]
+    # A value that has a probability has no height among densities, so it is told in words.
+    remarks = [
+        f"{x:g} itself has a probability of {predictive.pdf(x):.2g}, and {np.sum(y == x):,} of {len(y):,} rows."
+        for x in atoms
+    ] or list(curve.remarks)
+    top = curve.peak
     if len(inside):
         span = Window(inside.min(), inside.max()) if np.ptp(inside) else view
         bins = int(np.clip(len(inside) ** 0.5, 3, 50))
@@ -64,10 +71,10 @@ def _draw_density(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:
         heights = counts / len(y) / np.diff(edges)
         ax.stairs(heights, edges, fill=True, alpha=0.45, **_DATA)
         top = max(top, heights.max())
-    if len(inside) < len(y):
-        remarks.append(f"{len(y) - len(inside):,} of {len(y):,} rows are out of view.")
-    ax.plot(curve.x, curve.y, color=BLUE, linewidth=2, label=PREDICTIVE)
-    frame_density(ax, name_of(predictive), view, top, curve.remarks + remarks)
+    if outside := np.count_nonzero(~view.holds(y)):
+        remarks.append(f"{outside:,} of {len(y):,} rows are out of view.")
+    ax.plot(curve.x, np.where(np.isin(curve.x, atoms), np.nan, curve.y), color=BLUE, linewidth=2, label=PREDICTIVE)
+    frame_density(ax, name_of(predictive), view, top, remarks)
 
 
 def _draw_outcomes(ax: Axes, predictive: Distribution, y: np.ndarray) -> None:

@@ -39,6 +39,10 @@ class Univariate(Printable):
         """E function(X, *arguments), numerically. The arguments are arrays or distributions."""
         raise NotImplementedError
 
+    def parts(self) -> list["Univariate"]:
+        """What it is a blend of. An integral that mixes it must resolve the narrowest of them."""
+        return [self]
+
     @np.errstate(all="ignore")
     def log_moment(self, k: int) -> Values:
         """log |E Xᵏ| for k of 1 or 2. It is finite where the moment has only overflowed, if the family can tell."""

@@ -114,7 +114,11 @@ class _Components(NodeMixture):
     def gaps(self) -> np.ndarray:
         """The error in a cdf where neighbouring components lie further apart than their width, like a comb's teeth."""
         shape, errors = self.grid.logs.shape, []
-        means, variances = (x.reshape((*shape, -1)) for x in self.node_moments)
+        parts = self.flat.parts()
+        by_part = (
+            [(self._at_nodes(x.mean()), self._at_nodes(x.var())) for x in parts] if parts[1:] else [self.node_moments]
+        )
+        means, variances = (np.hstack(x).reshape((*shape, -1)) for x in zip(*by_part, strict=True))
         for axis in range(1, self.grid.ndim + 1):
             ripple = np.exp(-(np.pi**2) * _pair_sums(variances, axis) / np.diff(means, axis=axis) ** 2)
             # A cdf is off by no more than one tooth.

@@ -97,6 +97,8 @@ class NodeMixture:
 
     def _ppf(self, q: np.ndarray, elements: np.ndarray) -> np.ndarray:
         start, unit = self._guess(q, elements)
+        # A point that has most of the probability leaves no spread between the quartiles.
+        unit = np.where(unit == 0, 1.0, unit)
 
         def excess(z: np.ndarray, i: np.ndarray) -> np.ndarray:
             z, i = np.broadcast_arrays(z, i.astype(int))

@@ -11,9 +11,9 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from bayes_lecture.arguments import Column, RandomSeed, VarNames, require_among
-from bayes_lecture.data.keywords import resolve
-from bayes_lecture.data.new_rows import add_rows, inputs_to_predict
+from bayes_lecture.arguments import Column, RandomSeed, VarNames
+from bayes_lecture.conjugate.statistics.base import Tensor
+from bayes_lecture.data.new_rows import add_rows
 from bayes_lecture.data.reading import read
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.distributions import Distribution
@@ -25,10 +25,11 @@ from bayes_lecture.posterior.posterior import Posterior
 
 from . import grids, ranking, row_scores, storing
 from .arviz_groups import OtherGroups
+from .as_prior import as_prior
 from .asked import distribution_of
 from .contrast import Rope, contrast
 from .draws import draws_tree, names_to_keep
-from .prediction import predictive
+from .prediction import predict, predictive
 from .score import log_score
 from .statistics import Statistics, labelled_statistics
 from .summary import summarise, tidy_summary
@@ -330,15 +331,18 @@ class Solution:
         """
         return grids.log_likelihood(self._reduced, point)
 
-    def predictive(self, observed_name: str, /, **data: Column) -> Distribution:
-        """The distribution of a new observation.
+    def predictive(self, name: str, table: object = None, /, **data: Column) -> Distribution:
+        """The distribution of a new observation, or of a Deterministic such as the mean at new inputs.
 
         Parameters
         ----------
-        observed_name : str
-            The observed variable to predict.
-        **data : array_like
-            The new rows' inputs, by the names of their `pm.Data`. An index takes labels.
+        name : str
+            The observed variable or the Deterministic.
+        table : DataFrame, path, iterable of batches or Dask DataFrame, optional
+            The new rows' inputs, whose columns are matched by name.
+        **data : array_like or str
+            The inputs by the names of their `pm.Data`, as for `update`. An index takes labels. For a Bernoulli,
+            ``trials=n`` asks for the successes in n trials.
 
         Returns
         -------
@@ -348,19 +352,18 @@ class Solution:
         Raises
         ------
         ValueError
-            If an input that has one value for each row is left out.
+            If an input that has one value for each row is left out, or one of its cells is missing.
 
         Examples
         --------
         >>> from bayes_lecture.models import coin
-        >>> exact = bl.solve(coin.model([7], trials=[10]))
-        >>> exact.predictive("y", trials=20)
-        BetaBinomial(n=20, alpha=8, beta=4)
+        >>> exact = bl.solve(coin.model([1, 1, 0], by=["A", "A", "B"]))
+        >>> exact.predictive("y", by="A", trials=20)
+        BetaBinomial(n=20, alpha=3, beta=1)
+        >>> exact.predictive("y", pd.DataFrame({"arm": ["A", "C"]}), by="arm")
+        Bernoulli(p=[0.75, 0.5])
         """
-        name = resolve(self._problem, observed_name)
-        require_among([name], self._problem.description.observed, "the observed variables")
-        reduced, inputs, one_row = inputs_to_predict(self._reduced, name, data)
-        return predictive(self._with_groups_of(reduced), name, inputs, one_row)
+        return predict(self._posterior, name, table, data)
 
     def _with_groups_of(self, reduced: ReducedModel) -> Posterior:
         """`reduced` has the same rows as this solution, and may have more groups."""
@@ -478,6 +481,36 @@ class Solution:
         from .loo import leave_one_out  # ArviZ is slow to import.
 
         return leave_one_out(self._posterior, var_name)
+
+    def as_prior(self) -> dict[str, Tensor]:
+        """Declare the unknowns in the enclosing `with pm.Model():` block, with this posterior as their joint prior.
+
+        They keep their correlations, dimensions and labels. Solving that model on new rows equals `update`.
+
+        Returns
+        -------
+        dict
+            The new PyMC variables, by name.
+
+        Raises
+        ------
+        NoExactSolution
+            If the posterior is neither conjugate, nor that of a lone scalar with a finite or a mixture prior.
+        ValueError
+            If it is improper, or the model has one of its dimensions with other labels.
+
+        Examples
+        --------
+        >>> from bayes_lecture.models import coin
+        >>> yesterday = bl.solve(coin.model([1, 1, 0]))
+        >>> with pm.Model():
+        ...     theta = yesterday.as_prior()["theta"]
+        ...     wins = pm.Binomial("wins", 10, theta, observed=7)
+        ...     today = bl.solve()
+        >>> today["theta"]
+        Beta(alpha=10, beta=5)
+        """
+        return as_prior(self._posterior)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the solution to a JSON file, which `bl.load` opens.

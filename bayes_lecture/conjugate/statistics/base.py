@@ -41,11 +41,20 @@ class Terms(NamedTuple):
 
 @dataclass(frozen=True)
 class Growth:
-    """New groups have appeared: what was column `i` of `old` is column `columns[i]` of `new`."""
+    """New groups have appeared: what was column `i` of `old` is column `columns[i]` of `new`.
+
+    `model` has the new groups. Where one of its `indexes` held group `g`, it must now hold `groups[g]`.
+    """
 
     old: Layout
-    new: Layout
+    model: HasLayout
     columns: np.ndarray
+    indexes: frozenset[str]
+    groups: np.ndarray
+
+    @property
+    def new(self) -> Layout:
+        return self.model.layout
 
     def spread(self, name: str, array: np.ndarray) -> np.ndarray:
         """An array whose first axis is that of an unknown, with zeros for the new groups."""

@@ -1,7 +1,8 @@
 """Expressions between a model's variables, as plain records that NumPy can evaluate."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -90,6 +91,20 @@ class Expression:
             yield (node := pending.pop())
             pending += [x for x in node.operands if x not in seen]
             seen.update(node.operands)
+
+
+def at_data(root: Expression, data: NamedArrays) -> Expression:
+    """The same expression, with constants in place of some `pm.Data`."""
+
+    @cache
+    def rebuilt(node: Expression) -> Expression:
+        if node.data.isdisjoint(data):
+            return node
+        if node.kind == "data":
+            return Expression("constant", "", node.ndim, value=data[node.name])
+        return replace(node, inputs=tuple(map(rebuilt, node.inputs)), stable=node.stable and rebuilt(node.stable))
+
+    return rebuilt(root)
 
 
 class Evaluator:

@@ -90,6 +90,11 @@ class Source:
         conditions = atoms.on_an_atom(self._rv(name), value)
         return [translate(self._substitute(x, unknowns, data)) for x in conditions]
 
+    def distribution(self, name: str) -> tuple[TensorVariable, Translator]:
+        """A variable as a graph of its own, and a translator for what that is built from."""
+        _, unknowns, data, translate = self._stand_ins(name, self._rv(name).ndim)
+        return self._substitute(self._rv(name), unknowns, data), translate
+
     def _stand_ins(
         self, name: str, ndim: int, any_length: bool = False
     ) -> tuple[TensorVariable, Variables, Variables, Translator]:

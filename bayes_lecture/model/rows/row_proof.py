@@ -129,8 +129,9 @@ class RowProof:
         if row.fixed or not self.row_ndim:
             return frozenset(growing)
 
-        declared = declared_lengths(description, self.variable.name)[0]
-        lengths = row.lengths | reads(declared)
+        lengths = row.lengths
+        if self.variable.name in description.observed:
+            lengths |= reads(declared_lengths(description, self.variable.name)[0])
         growing |= {x for x in lengths if isinstance(x.leaf, str) and x.leaf not in description.unknowns}
 
         along_rows = [self.variable.name, *row.inputs, *self.value.inputs]

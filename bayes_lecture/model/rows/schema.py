@@ -110,6 +110,19 @@ def schema_of(problem: Problem) -> Schema:
     return _schema(problem.description)
 
 
+def needs_of(problem: Problem, name: str) -> Needs:
+    """Those of an observed variable, or of a Deterministic, whose rows lie along its first axis."""
+    return schema_of(problem).needs.get(name) or _needs_of_deterministic(problem.description, name)
+
+
+@remembered
+def _needs_of_deterministic(description: Description, name: str) -> Needs:
+    """It is proved as a variable that has itself for its one parameter."""
+    problem, expression = Problem.of(description), description.deterministics[name]
+    variable = Variable(name, "Deterministic", "", (expression,), (0,), (expression,), expression, False, 0, ())
+    return _needs(RowProof(problem, variable), prior_readers(problem))
+
+
 def axis_of(problem: Problem, expression: Expression, axis: int) -> Axis:
     """An axis of an expression takes its dimension from the variables that run along it."""
     declared = problem.description.dims
