@@ -14,6 +14,7 @@ _ROUNDS = 9
 _GOOD_EFFICIENCY = 0.75
 _MOST_NORMALS = 32
 _EM_STEPS = 8
+_MOST_FITTED = 2**14
 # A Normal is split only if there are this many effective nodes for each number that describes the halves.
 _NODES_PER_NUMBER = 8
 # A tenth of a survey lies where a Normal has a tenth to this power of its mass further out.
@@ -63,7 +64,11 @@ def improved(target: Target, normals: Normals, trial: Sample, may_split: bool) -
     weights = trial.weights * _emphasis(target.values(trial.u), trial.weights)
     # Capped, so that a few heavy nodes pull the Normals towards them without taking them over.
     weights = np.minimum(weights, max(np.sort(weights)[-5 * trial.u.shape[1]], 1e-300))
-    u, weights = trial.u[weights > 0], weights[weights > 0] / weights.sum()
+    # Of many nodes, the light ones are thinned, and those that stay stand for the rest.
+    least = weights.sum() / _MOST_FITTED if len(trial) > _MOST_FITTED else 0.0
+    is_kept = weights > least * np.random.default_rng(0).random(len(weights))
+    u, weights = trial.u[is_kept], np.maximum(weights[is_kept], least)
+    weights /= weights.sum()
     numbers = len(normals) * (u.shape[1] + 1) * (u.shape[1] + 2)
     if may_split and 2 * len(normals) <= _MOST_NORMALS and _NODES_PER_NUMBER * numbers < 1 / (weights @ weights):
         normals = normals.split(u, weights)

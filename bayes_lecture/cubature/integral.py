@@ -178,7 +178,8 @@ class Integral:
                 heaviest,
             )
         # Sobol points seldom do better than this power of their number.
-        if shortfall > 1 and len(sample) * max(shortfall ** (1 / 0.75), 2) > self.most_nodes:
+        rate = 0.75 if self.target.ndim <= 6 or sample.efficiency > 0.5 else 0.6
+        if shortfall > 1 and len(sample) * max(shortfall ** (1 / rate), 2) > self.most_nodes:
             raise Untrusted(
                 f"the error is {shortfall * self.tolerance:.2g} on {len(sample):,} nodes, and would not reach "
                 f"the tolerance of {self.tolerance:g} on {self.most_nodes:,}",
