@@ -9,6 +9,7 @@ import compileall
 import sys
 from pathlib import Path
 
+import cubature_jobs
 import exact_jobs
 import leave_one_out_jobs
 import sampling_jobs
@@ -18,10 +19,8 @@ from measure import HEADER
 import bayes_lecture as bl
 
 if __name__ == "__main__":
-    jobs = {
-        job.__name__: job
-        for job in (*exact_jobs.JOBS, *structured_jobs.JOBS, *leave_one_out_jobs.JOBS, *sampling_jobs.JOBS)
-    }
+    modules = (exact_jobs, cubature_jobs, structured_jobs, leave_one_out_jobs, sampling_jobs)
+    jobs = {job.__name__: job for module in modules for job in module.JOBS}
     if unknown := set(sys.argv[1:]) - jobs.keys():
         sys.exit(f"There is no job {min(unknown)}. The jobs are: {', '.join(jobs)}")
     # An installed package has its bytecode, as the peers do. An editable one may not.

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pymc as pm
+from cubature_jobs import summaries
 from measure import Measured, against
 
 import bayes_lecture as bl
@@ -68,11 +69,11 @@ def local_level():
 
 
 def crossed_effects():
-    yield _row("Crossed effects, 300 × 200 on 5,000 rows, three scales", crossed_model(5000, 300, 200), "noise", 1)
+    yield summaries("Crossed effects, 300 × 200 on 5,000 rows, three scales", crossed_model(5000, 300, 200), 1)
 
 
 def gaussian_process():
-    yield _row("Gaussian process, 200 points, three hyperparameters", gp_model(200), "noise", 1)
+    yield summaries("Gaussian process, 200 points, three hyperparameters", gp_model(200), 1)
 
 
 JOBS = (local_level, crossed_effects, gaussian_process)
