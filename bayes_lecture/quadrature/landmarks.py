@@ -121,15 +121,22 @@ def _in_order(scan: np.ndarray, ingredients: list[Ingredient]) -> tuple[np.ndarr
     scan = scan.copy()
     scan[order[is_repeated], np.nonzero(is_repeated)[1]] = np.nan
     order = np.argsort(scan, axis=0)
-    sorted_ingredients = [replace(x, curves=np.take_along_axis(x.curves, order[:, x.groups], 0)) for x in ingredients]
-    return np.take_along_axis(scan, order, axis=0), sorted_ingredients
+
+    def in_order(x: Ingredient) -> np.ndarray:
+        """Whole rows move many times faster than single numbers."""
+        return x.curves[order[:, 0]] if scan.shape[1] == 1 else np.take_along_axis(x.curves, order[:, x.groups], 0)
+
+    return np.take_along_axis(scan, order, axis=0), [replace(x, curves=in_order(x)) for x in ingredients]
 
 
 @np.errstate(all="ignore")
 def _landmarks_of(ingredient: Ingredient, scan: np.ndarray) -> tuple[Marks, Marks]:
     """The landmarks, and the values at which to look next where a curve's bend leaves one in doubt."""
     curves, groups = ingredient.curves, ingredient.groups
-    slopes, middles = np.diff(curves, axis=0) / np.diff(scan, axis=0)[:, groups], (scan[1:] + scan[:-1]) / 2
+    slopes, middles = (
+        np.diff(curves, axis=0) / np.diff(scan, axis=0)[:, groups if scan.shape[1] > 1 else [0]],
+        (scan[1:] + scan[:-1]) / 2,
+    )
     if ingredient.is_exponent:
         return _zeros(slopes, middles, groups, (slopes[:-1] > 0) & (slopes[1:] <= 0))
     before, after = curves[:-1], curves[1:]
@@ -141,7 +148,7 @@ def _landmarks_of(ingredient: Ingredient, scan: np.ndarray) -> tuple[Marks, Mark
 
 def _zeros(curves: np.ndarray, scan: np.ndarray, groups: np.ndarray, crosses: np.ndarray) -> tuple[Marks, Marks]:
     """Of curves that are taken as straight over each step where they cross. Also see `_landmarks_of`."""
-    step, element = np.nonzero(crosses)
+    step, element = np.divmod(np.flatnonzero(crosses), crosses.shape[1])
     groups, other = groups[element], np.where(step > 0, step - 1, min(2, len(scan) - 1))
     before, after, third = (curves[at, element] for at in (step, step + 1, other))
     left, right, beyond = (scan[at, groups] for at in (step, step + 1, other))

@@ -226,17 +226,17 @@ def in_some_chart[T](nodes: Nodes, names: Sequence[str], solve: Callable[[Chart]
     try:
         _require_integrable(nodes)
         # Plenty of data for each group bends the non-centred form, and straightens the centred one.
+        failures = []
         for chart in charts[: 1 + charts[0].is_standardised]:
             try:
                 with shown_if_slow(f"Integrating {needed}"):
                     return solve(chart)
             except Untrusted as failure:
-                place = failure.place
-                reason = (
-                    f"{failure}"
-                    if place is None
-                    else f"{failure}, near {nodes.in_words(_as_node(nodes, chart, place))}"
-                )
+                failures.append(failure)
+        # The centred form's own funnel would hide the real obstacle.
+        reason, place = str(failures[0]), failures[0].place
+        if place is not None:
+            reason += f", near {nodes.in_words(_as_node(nodes, charts[0], place))}"
     except NotConjugate as obstacle:
         reason = str(obstacle)
     raise NotConjugate(f"{given}cubature over {needed} fails: {reason}")
