@@ -56,7 +56,7 @@ def what_was_read(results: Results, fitted: Fitted) -> Iterator[str]:
 
 
 def _print_estimates(console: Console, results: Results) -> None:
-    summaries = {name: results.summary(name) for name in results.marginals}
+    summaries = {name: results.summary(name, MOST_LINES) for name in results.marginals}
     rows, noted = [], defaultdict(list)
     for group, name, position, element in islice(_elements(results), MOST_LINES):
         labels = _labels(results, group)
@@ -68,7 +68,7 @@ def _print_estimates(console: Console, results: Results) -> None:
     percent = f"{100 * results.ci_prob:g}%"
     titles = ["rows", "MLE", "MAP", "mean", "sd", f"{percent} from", "to"]
     console.print(terminal.table([*results.labels, ""], titles, rows))
-    if hidden := sum(summary["mean"].size for summary in summaries.values()) - len(rows):
+    if hidden := sum(math.prod(marginal.shape) for marginal in results.marginals.values()) - len(rows):
         console.print(plain(f"... and {counted(hidden, 'more line')}. --csv and --json have them all."))
     for name, reason in results.left_out.items():
         console.print(plain(f"{name} is left out: {reason.rstrip('.')}."))

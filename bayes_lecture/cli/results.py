@@ -11,11 +11,13 @@ from arviz_base import rcParams
 from bayes_lecture import limits
 from bayes_lecture.data.storage.labels import json_labels
 from bayes_lecture.data.storage.state import PlainLabel
+from bayes_lecture.distributions.frames import Credible
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.labels import first_few
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.posterior.shown import shown_by_default
 from bayes_lecture.solution.solution import Solution
+from bayes_lecture.solution.summary import estimates_of
 from bayes_lecture.tables import split
 
 from .fitted import Fitted, group_dim
@@ -84,15 +86,15 @@ class Results:
         """The variable's dimensions within one group."""
         return {dim: labels for dim, labels in self.marginals[name].coords.items() if dim != self.dim}
 
-    def summary(self, name: str) -> dict[str, np.ndarray]:
+    def summary(self, name: str, most_groups: int | None = None) -> dict[str, np.ndarray]:
         """The `ESTIMATES`, and a `note` on any that is missing."""
-        table = self.exact.summary(name, self.ci_prob)
+        credible, shape = Credible(self.ci_prob, self.ci_kind), self.marginals[name].shape
+        columns = estimates_of(self.posterior, name, credible, most_groups if self.dim else None)
         # ArviZ names the ends of the interval after its kind and probability.
-        lower, upper = table.columns[2:4]
-        table = table.rename(columns={lower: "lower", upper: "upper"})
-        columns = {key: table[key].to_numpy() for key in ESTIMATES}
-        columns["note"] = table["note"].to_numpy() if "note" in table else np.full(len(table), "")
-        return {key: self.by_group(x.reshape(self.marginals[name].shape)) for key, x in columns.items()}
+        columns["lower"], columns["upper"] = map(columns.pop, credible.titles)
+        in_group = shape[1:] if self.dim else shape
+        groups = min(len(self), most_groups or len(self))
+        return {key: np.asarray(columns[key]).reshape(groups, *in_group) for key in (*ESTIMATES, "note")}
 
     @cached_property
     def shared(self) -> dict[str, dict[str, float]]:

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import scipy  # Its packages are slow to import, and load on first use.
-from arviz_stats.base import array_stats
 from scipy import special
 
 from .proposal import Proposal
@@ -53,6 +52,8 @@ class Sample:
         """
         if self.weights.max() * len(self) < (3 * len(self) ** 0.5) ** 0.5:
             return 0.0
+        from arviz_stats.base import array_stats  # It takes a second to import, which every solve would pay.
+
         k = array_stats.pareto_khat(self.weights[None], r_eff=1, tail="right")
         # There is no fit if so few nodes have any weight that much of the tail is 0.
         return float(np.nan_to_num(k, nan=np.inf))

@@ -6,7 +6,8 @@ Wrong draws only choose where to look: if the integral is right, the two agree i
 """
 
 import numpy as np
-from scipy import spatial, special
+import scipy  # Its packages are slow to import, and load on first use.
+from scipy import special
 
 from . import by_group
 from .integral import Integral
@@ -48,8 +49,8 @@ def _unaccounted_for(x: np.ndarray, exact: np.ndarray) -> list[np.ndarray]:
     if len(x) < count or not np.all((spread := np.subtract(*np.quantile(x, [0.75, 0.25], axis=0))) > 0):
         return []
     own, theirs = (np.clip(points / spread, -1e100, 1e100) for points in (x, exact))
-    distances, neighbours = spatial.KDTree(own).query(own, count)
-    remoteness = spatial.KDTree(theirs).query(own)[0] / distances[:, -1]
+    distances, neighbours = scipy.spatial.KDTree(own).query(own, count)
+    remoteness = scipy.spatial.KDTree(theirs).query(own)[0] / distances[:, -1]
     found: list[np.ndarray] = []
     taken = np.zeros(len(x), bool)
     for i in np.argsort(-remoteness):

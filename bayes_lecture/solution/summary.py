@@ -1,5 +1,7 @@
 """A solution as a table of estimates, under ArviZ's column names."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +13,8 @@ from bayes_lecture.labels import Labels
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.posterior.shown import shown_by_default
 
-type Rows = tuple[Labels, dict[str, object]]
+type Columns = dict[str, object]
+type Rows = tuple[Labels, Columns]
 
 
 def summarise(posterior: Posterior, var_names: VarNames, credible: Credible) -> pd.DataFrame:
@@ -43,13 +46,21 @@ def _rows(posterior: Posterior, var_names: VarNames, credible: Credible) -> list
 
 
 def _of_variable(posterior: Posterior, name: str, credible: Credible) -> Rows:
+    return posterior.problem.labels(name, posterior.marginal(name).shape), estimates_of(posterior, name, credible)
+
+
+def estimates_of(posterior: Posterior, name: str, credible: Credible, most: int | None = None) -> Columns:
+    """One variable's flat columns, for all of its first axis or for the first `most` groups along it."""
     marginal = posterior.marginal(name).lenient().elementwise()
+    if most is not None and marginal.shape[0] > most:
+        dim = marginal.dims[0]
+        marginal = marginal.sel(**{dim: posterior.problem.index(dim)[:most].tolist()})
     with quietly():
         estimates = marginal.estimates(credible)
-    mle = np.ravel(posterior.mle.silently(name)).astype(float)
-    mode = np.ravel(posterior.map.silently(name)).astype(float)
+    size = math.prod(marginal.shape)
+    mle, mode = (np.ravel(x.silently(name))[:size].astype(float) for x in (posterior.mle, posterior.map))
     note = _notes(marginal, np.isnan(mle), np.isnan(mode), posterior.mle.why_ruled_out(name))
-    return posterior.problem.labels(name, marginal.shape), {**estimates, "mle": mle, "map": mode, "note": note}
+    return {**estimates, "mle": mle, "map": mode, "note": note}
 
 
 def _notes(marginal: Distribution, no_mle: np.ndarray, no_map: np.ndarray, why_no_mle: str) -> pd.Index:

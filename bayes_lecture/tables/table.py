@@ -19,6 +19,7 @@ from bayes_lecture.tables.summaries import ClosingSum
 BATCH_ROWS = 2**18  # Larger batches fall out of the cache: they are slower as well as heavier.
 BATCH_BYTES = 2**25  # Wide rows make shorter batches.
 ROWS_PER_LABEL = 8  # Each batch costs some work for each group, so many groups make longer batches.
+MOST_GROWTH_IN_BYTES = 3
 
 
 class Table:
@@ -77,7 +78,7 @@ def _batches(
     readers = {name: _number_reader(source, stored[name], decimal) for name in numbers}
     pieces = source.read([stored[name] for name in numbers], [stored[name] for name in labels])
     most_labels = 0
-    tables = _resized(pieces, most_rows=lambda: max(BATCH_ROWS, ROWS_PER_LABEL * most_labels))
+    tables = _resized(pieces, growth=lambda: max(1, ROWS_PER_LABEL * most_labels / BATCH_ROWS))
     # Only text gains from a second thread, and other sources may run code that is tied to this one.
     for rows in _one_ahead(tables) if source.is_text else tables:
         cells = {name: Cells(column, rows[column], first_row) for name, column in stored.items()}
@@ -106,7 +107,7 @@ def _number_reader(source: Source, column: str, decimal: str | None) -> NumberRe
     return NumberReader(NumberParser(decimal, source.doubts_points, whole_column))
 
 
-def _resized(pieces: Iterable[pa.Table], most_rows: Callable[[], int]) -> Iterator[pa.Table]:
+def _resized(pieces: Iterable[pa.Table], growth: Callable[[], float]) -> Iterator[pa.Table]:
     """Join small pieces and cut large ones, without copying."""
     held: list[pa.Table] = []
     filled = 0.0
@@ -114,7 +115,8 @@ def _resized(pieces: Iterable[pa.Table], most_rows: Callable[[], int]) -> Iterat
         if held and piece.schema != held[0].schema:
             yield pa.concat_tables(held)
             held, filled = [], 0.0
-        capacity = max(1, min(most_rows(), BATCH_BYTES * len(piece) // max(1, piece.nbytes)))
+        most_bytes = BATCH_BYTES * min(growth(), MOST_GROWTH_IN_BYTES)
+        capacity = int(max(1, min(BATCH_ROWS * growth(), most_bytes * len(piece) / max(1, piece.nbytes))))
         for start in range(0, len(piece), capacity):
             held.append(piece.slice(start, capacity))
             filled += len(held[-1]) / capacity
