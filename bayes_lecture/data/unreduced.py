@@ -110,6 +110,10 @@ class KeptRows(Statistic):
     def unknowns(self) -> frozenset[str]:
         return self.variable.parents
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # The variable is part of the description, which alone knows how to pickle PyTensor's operations.
+        return _kept_rows, (self.problem, self.variable.name, self.batches, self.reason)
+
     def merge(self, other: Self) -> Self:
         return replace(self, batches=self.batches + other.batches)
 
@@ -193,3 +197,7 @@ class KeptRows(Statistic):
         variable = problem.description.observed[record["form"]["variable"]]
         batches = tuple(map(Rows.from_record, record["batches"]))
         return cls(problem, variable, batches, record["form"]["reason"])
+
+
+def _kept_rows(problem: Problem, name: str, batches: tuple[Rows, ...], reason: str) -> KeptRows:
+    return KeptRows(problem, problem.description.observed[name], batches, reason)

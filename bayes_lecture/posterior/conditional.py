@@ -174,7 +174,8 @@ class Conditional:
         count = 16 + self.problem.layout.size + sum(block.numbers_per_node for block in blocks)
         for kept in (x for x in self.statistics if isinstance(x, KeptRows)):
             for rows in kept.batches:
-                # Every step of a row's formula is kept, and a row that is a vector has a covariance matrix.
-                width = rows.values.shape[-1] if kept.variable.event_ndim else 1
+                # Every step of a formula is kept. A vector has a covariance matrix, unless a loop goes through it.
+                has_loop = kept.uses_pymc(rows) and any(node.body for node in kept.log_density(rows).walk())
+                width = rows.values.shape[-1] if kept.variable.event_ndim and not has_loop else 1
                 count += 16 * rows.values.size * width
         return count

@@ -13,6 +13,7 @@ from .conditional import Conditional, Slice
 from .switches import only_switches
 
 _NUMBERS_AT_ONCE = 2**22
+_NODES_AT_ONCE = 2**13
 _MOST_SHOWN = 6
 
 type NodeFunction = Callable[[np.ndarray], np.ndarray]
@@ -62,8 +63,10 @@ class Nodes:
 
     def log_prior(self, x: np.ndarray) -> np.ndarray:
         """log p(outer unknowns)."""
+        # A Potential may hold a whole series for each node.
+        pieces = np.array_split(x, len(x) // _NODES_AT_ONCE + 1)
         with np.errstate(all="ignore"):
-            return np.broadcast_to(self.conditional.log_prior(self.point(x)), len(x))
+            return np.hstack([np.broadcast_to(self.conditional.log_prior(self.point(x)), len(x)) for x in pieces])
 
     def log_evidence(self, piece: Slice) -> np.ndarray:
         """log p(data | outer unknowns)."""

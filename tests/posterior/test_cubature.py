@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 import pytest
 from oracle import build
@@ -164,12 +163,6 @@ def two_peaks_in_a_group():
     pm.Cauchy("y", effect, 0.5, observed=np.linspace(-4, 4, 21))
 
 
-def a_recursion():
-    weights = pm.Uniform("weights", shape=3)
-    level = pytensor.scan(lambda y, last, w: w[0] * y + w[1] * last, Y, pt.zeros(()), weights, return_updates=False)
-    pm.Laplace("y", level[:-1] + weights[2], 1, observed=Y[1:])
-
-
 def separated():
     pm.Bernoulli("y", logit_p=X @ pm.Flat("beta", shape=3), observed=X[:, 1] > 1)
 
@@ -198,7 +191,6 @@ def four_labels():
 
 REFUSED = {
     "two peaks in a group": ("with one integral for each element of effect", two_peaks_in_a_group),
-    "scan": ("has a scan in it", a_recursion),
     "separation": ("improper", separated),
     "collinear": ("improper", collinear),
     "1 / tau": ("cubature over .* improper", jeffreys_spread),

@@ -45,7 +45,8 @@ class Expression:
     along that output axis, None where the input is the same all along it, or MIXED. A `vectorised` operation
     accepts inputs with one extra leading axis. `value` is a constant's value, which is read through `compute`; for
     indexing, it maps each input that is an index to the axis that it picks from; for a cumsum, it is the axis.
-    `stable` has the same value, by a formula that rounds less.
+    `stable` has the same value, by a formula that rounds less. `at_nodes` takes the place of `apply` for an operation
+    that PyTensor runs. `body` is one step of a loop, which can be searched but not evaluated.
     """
 
     kind: Kind
@@ -57,6 +58,8 @@ class Expression:
     vectorised: bool = False
     value: Any = None
     stable: "Expression | None" = None
+    at_nodes: Callable[[Sequence[np.ndarray], Sequence[bool]], np.ndarray] | None = None
+    body: tuple["Expression", ...] = ()
     unknowns: frozenset[str] = field(init=False)
     data: frozenset[str] = field(init=False)
 
@@ -138,6 +141,8 @@ class Evaluator:
 
 def apply(node: Expression, arguments: Sequence[np.ndarray], batched: Sequence[bool]) -> np.ndarray:
     """One operation, where the arguments flagged in `batched` have an extra leading axis."""
+    if node.at_nodes is not None:
+        return node.at_nodes(arguments, batched)
     if node.vectorised or not any(batched):
         return node.compute(*arguments)
     first, *others = arguments

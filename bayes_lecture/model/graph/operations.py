@@ -226,7 +226,7 @@ def perform(node: Apply, output: int, *arguments: np.ndarray) -> np.ndarray:
     """Any other op, through its own Python implementation."""
     # Without this, an elementwise op can reuse the ufunc and the types of an earlier node.
     node.op.prepare_node(node, None, None, "py")
-    inputs = [_in_type_of(variable, x, node) for variable, x in zip(node.inputs, arguments, strict=True)]
+    inputs = [in_type_of(variable, x, node) for variable, x in zip(node.inputs, arguments, strict=True)]
     storage: list[list[Any]] = [[None] for _ in node.outputs]
     try:
         node.op.perform(node, inputs, storage)
@@ -236,7 +236,7 @@ def perform(node: Apply, output: int, *arguments: np.ndarray) -> np.ndarray:
     return result.toarray() if sparse.issparse(result) else result
 
 
-def _in_type_of(variable: Variable, x: Any, node: Apply) -> Any:
+def in_type_of(variable: Variable, x: Any, node: Apply) -> Any:
     if not hasattr(variable, "dtype"):
         return x
     cast = np.asarray(x, variable.dtype)

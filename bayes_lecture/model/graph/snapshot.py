@@ -13,7 +13,9 @@ import pytensor.tensor as pt
 import xxhash
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.basic import Constant, Variable
+from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import ancestors
+from pytensor.scan.op import Scan
 from pytensor.tensor import TensorType, TensorVariable
 from scipy import sparse
 
@@ -36,9 +38,10 @@ class Snapshot:
         priors = model.free_RVs + model.potentials
         # PyMC has copied these already, and `pm.set_data` replaces an array without writing into it.
         private = {*self.data_variables.values(), *(x for x, name in observed.items() if x.name == name)}
-        for variable in _arrays_behind(
-            [*priors, *model.observed_RVs, *observed, *model.deterministics, *model.data_vars]
-        ):
+        outputs = [*priors, *model.observed_RVs, *observed, *model.deterministics, *model.data_vars]
+        self._loops = _loops_behind(outputs)
+        self._in_loops = _digests_inside(self._loops)
+        for variable in _arrays_behind(outputs):
             value = _present_value(variable)
             if value.size <= LARGEST_COPY or sparse.issparse(value) or variable in _arrays_behind(priors):
                 value = value.copy()
@@ -62,8 +65,17 @@ class Snapshot:
             return Expression("constant", name, ndim, partial(_unchanged, self._digests[variable]), value=value)
         return Expression("constant", name, ndim, value=value)
 
+    def require_same_loops(self) -> None:
+        """PyTensor shares a loop's body between all who use it, so the arrays inside one cannot be copied."""
+        if _digests_inside(self._loops) != self._in_loops:
+            raise ValueError(
+                "an array inside a scan was changed after solve. Solve the model again, or give the scan "
+                "that array through non_sequences"
+            )
+
     def replacements(self) -> dict[Variable, Variable]:
         """Constants that put PyMC's own graph back as it stood. `pm.Data` are left to the caller."""
+        self.require_same_loops()
         for variable, digest in self._digests.items():
             _unchanged(digest, self._values[variable])
         data = set(self.data_variables.values())
@@ -79,6 +91,17 @@ class Snapshot:
 def _arrays_behind(outputs: list[TensorVariable]) -> set[Variable]:
     leaves = [x for x in ancestors(outputs) if x.owner is None]
     return {x for x in leaves if isinstance(x, (Constant, SharedVariable)) and isinstance(x.type, TensorType)}
+
+
+def _loops_behind(outputs: list[TensorVariable]) -> list[Scan]:
+    """The scans behind some outputs, with those inside a distribution or another scan."""
+    ops = {x.owner.op for x in ancestors(outputs) if x.owner and isinstance(x.owner.op, HasInnerGraph)}
+    return [loop for op in ops for loop in [op] * isinstance(op, Scan) + _loops_behind(op.inner_outputs)]
+
+
+def _digests_inside(loops: list[Scan]) -> set[int]:
+    arrays = (x for loop in loops for x in _arrays_behind(loop.inner_outputs))
+    return {_digest(np.ascontiguousarray(_present_value(x))) for x in arrays}
 
 
 def _is_dense(variable: Variable) -> bool:

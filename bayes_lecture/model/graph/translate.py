@@ -12,6 +12,7 @@ from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.scalar import ScalarOp
+from pytensor.scan.op import Scan
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, Elemwise
 from pytensor.tensor.random.op import RandomVariable
@@ -20,6 +21,7 @@ from scipy import special
 from bayes_lecture.distributions.matrices import cholesky
 
 from . import operations
+from .compiled import Compiled
 from .expression import MIXED, Expression, Kind
 from .log_gammas import paired_log_gammas
 from .logarithms import with_stable_form
@@ -66,14 +68,30 @@ class Translator:
         kept = node.op.batch_ndim(node) if isinstance(node.op, Blockwise) else 0
         kept = ndim if isinstance(node.op, Elemwise) else kept
         core = getattr(node.op, "core_op", getattr(node.op, "scalar_op", node.op))
+        vary, is_scan = [bool(x.unknowns) for x in inputs], _class_name(core) == "Scan"
+        is_compiled = any(vary) and not random and Compiled.can_run(node)
         return Expression(
             "random" if random else "other",
-            "a scan" if _class_name(core) == "Scan" else getattr(core, "name", None) or str(core),
+            "a scan" if is_scan else getattr(core, "name", None) or str(core),
             ndim,
             partial(operations.perform, node, variable.index),
             inputs,
             ((*range(kept), *(MIXED,) * (ndim - kept)),) * len(inputs),
+            at_nodes=Compiled(node, variable.index, vary, self.snapshot) if is_compiled else None,
+            body=self._body(core, inputs) if is_scan and any(vary) else (),
         )
+
+    def _body(self, scan: Scan, inputs: tuple[Expression, ...]) -> tuple[Expression, ...]:
+        """One step. What it takes from earlier steps counts as depending on all the unknowns that enter the loop."""
+        own = scan.inner_inputs
+        sources = dict(zip(scan.inner_seqs(own), scan.outer_seqs(inputs), strict=True))
+        sources |= zip(scan.inner_non_seqs(own), scan.outer_non_seqs(inputs), strict=True)
+        leaves = {}
+        for x in own:
+            names = sources[x].unknowns if x in sources else {name for each in inputs for name in each.unknowns}
+            unknowns = tuple(Expression("unknown", name, 0) for name in sorted(names))
+            leaves[x] = Expression("other", "an input of a step", getattr(x, "ndim", 0), inputs=unknowns)
+        return tuple(map(Translator(leaves, self.snapshot), scan.inner_outputs))
 
 
 def _class_name(op: object) -> str:

@@ -64,6 +64,7 @@ def _crossings(problem: Problem, roots: Iterable[Expression], values: NamedArray
         if (node := pending.pop()) in visited or all(problem.layout.spaces[x].discrete for x in node.unknowns):
             continue
         visited.add(node)
+        _require_no_jump_inside(node, interpret)
         if _is_seamless(node, interpret):
             pending += node.inputs[1:]
             continue
@@ -78,6 +79,33 @@ def _crossings(problem: Problem, roots: Iterable[Expression], values: NamedArray
         elif strict and is_one_of(node, (*_ROUNDINGS, "floor_divide")) and _varies(node):
             raise _unreadable(node)
         pending += node.inputs[:1] if node.name == "a parameter check" else node.operands
+
+
+def _require_no_jump_inside(loop: Expression, interpret: Interpreter) -> None:
+    """Each step of a loop could jump at another place, and none of those can be read."""
+    pending, visited = list(loop.body), set()
+    while pending:
+        if (node := pending.pop()) in visited or all(interpret.layout.spaces[x].discrete for x in node.unknowns):
+            continue
+        visited.add(node)
+        if is_one_of(node, (*INEQUALITIES, "sign", *_ROUNDINGS, "floor_divide")):
+            raise NotIntegrable(
+                f"a step of a scan compares or rounds a value that depends on {' and '.join(sorted(node.unknowns))}, "
+                "so the density may jump at places that cannot be read. Write a hinge with maximum"
+            )
+        is_check = node.name == "a parameter check" or _keeps_a_scales_sign(node)
+        pending += node.inputs[:1] if is_check else (*node.operands, *node.body)
+
+
+def _keeps_a_scales_sign(node: Expression) -> bool:
+    """Whether it is sigma**-2 * sign(sigma) or abs(tau)**-0.5 * sign(tau), by which PyMC fails a negative scale."""
+    if not node.is_step("multiply") or len(node.inputs) != 2:
+        return False
+    power, sign = node.inputs
+    if not (power.is_step("power") and sign.is_step("sign")):
+        return False
+    base = power.inputs[0]
+    return sign.inputs[0] is (base.inputs[0] if base.is_step("abs") else base)
 
 
 def _is_seamless(node: Expression, interpret: Interpreter) -> bool:

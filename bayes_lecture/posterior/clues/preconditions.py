@@ -1,11 +1,12 @@
 """What quadrature must know about the integrated unknowns before it starts, and what rules it out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from bayes_lecture.data.reduced import own_rows
 from bayes_lecture.model.graph.description import Variable
+from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.graph.owners import row_by_row
 from bayes_lecture.model.problem import Problem, distribution_name
 from bayes_lecture.posterior.conditional import Conditional
@@ -47,11 +48,18 @@ def require_countable_peaks(submodel: Submodel, names: frozenset[str]) -> None:
     for name, variable in (submodel.unknowns | submodel.observed).items():
         custom = variable.distribution.startswith("CustomDist") and variable.parents & names
         roots += [problem.log_density(name)] if custom else variable.inputs
-    for node in (node for root in roots for node in root.walk() if node.kind == "elementwise"):
+    for node in (node for root in roots for node in _with_bodies(root) if node.kind == "elementwise"):
         if node.name in _PERIODIC and node.unknowns & names:
             raise NotIntegrable(
                 f"{min(node.unknowns & names)} passes through {node.name}, which can make countless peaks"
             )
+
+
+def _with_bodies(root: Expression) -> Iterator[Expression]:
+    for node in root.walk():
+        yield node
+        for output in node.body:
+            yield from _with_bodies(output)
 
 
 def has_plain_density(variable: Variable) -> bool:

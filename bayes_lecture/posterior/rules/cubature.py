@@ -253,7 +253,7 @@ def _may_hide_a_top(submodel: Submodel, is_likelihood: bool) -> bool:
     for variable in submodel.observed.values():
         if variable.parameters is None and variable.op not in _ONE_COMPONENT:
             return True
-        steps = (node for root in variable.inputs for node in root.walk() if node.kind == "elementwise")
+        steps = (node for root in variable.inputs for node in root.walk() if node.kind == "elementwise" or node.body)
         if is_likelihood and any(node.unknowns and node.name not in _MONOTONE for node in steps):
             return True
     return False
@@ -271,11 +271,6 @@ def _require_integrable(nodes: Nodes) -> None:
     conditional, problem = nodes.conditional, nodes.problem
     submodel = conditional.submodel
     preconditions.require_countable_peaks(submodel, conditional.outer)
-    densities = [kept.log_density(rows) for kept in submodel.kept_rows for rows in kept.batches if kept.uses_pymc(rows)]
-    if any(
-        node.name == "a scan" and node.unknowns for root in densities + conditional.outer_terms for node in root.walk()
-    ):
-        raise NotIntegrable("the density has a scan in it, which would have to be run once for each of many nodes")
     for name, places in zip(nodes.axis_names, jumps.of_model(submodel, nodes.names), strict=True):
         space = problem.layout.spaces[name]
         if np.count_nonzero((space.lower < places) & (places < space.upper)) > _MOST_JUMPS:
