@@ -162,4 +162,5 @@ def _space(variable: Variable, shape: tuple[int, ...]) -> Space:
         discrete=variable.discrete,
         positive_definite=variable.positive_definite,
         zero_sum_ndim=variable.zero_sum_ndim,
+        packed_root=variable.op == "_LKJCholeskyCovRV",
     )

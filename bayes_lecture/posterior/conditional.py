@@ -14,6 +14,7 @@ from bayes_lecture.domains import BadValue
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.model.links.layout import Layout
 from bayes_lecture.model.problem import distribution_name, is_gaussian, prior_law
 
 from .priors import gaussian_rows, gaussian_rows_at, jeffreys_factors, read_prior
@@ -69,6 +70,11 @@ class Conditional:
         self._sparsities: Sparsities = {}
         self._nodes_at_once = 1
 
+    @property
+    def layout(self) -> Layout:
+        """The columns that the blocks know."""
+        return self.problem.layout
+
     def _shared_rows(self, variable: Variable) -> tuple[Statistic, ...] | None:
         """A Gaussian prior as rows, or None if they must be read again at each node."""
         try:
@@ -95,7 +101,7 @@ class Conditional:
         statistics = self.statistics + [x for name, own in reading.items() if name not in self.inner for x in own]
         # Rows that are read again may involve other elements each time, as they do on either side of a changepoint.
         sparsities = {} if reading else self._sparsities
-        blocks = Blocks(self.problem.layout, priors, statistics, point, batch, sparsities)
+        blocks = Blocks(self.layout, priors, statistics, point, batch, sparsities)
         return Slice(blocks, valid if batch else np.reshape(valid, ()))
 
     def _reading(self, nodes: NamedArrays, batch: tuple[int, ...]) -> Reading:

@@ -14,6 +14,7 @@ from bayes_lecture.model.problem import Problem, prior_law
 from bayes_lecture.quadrature.coordinates import Interval
 
 from .conditional import Conditional
+from .covariances import WithCovariances
 from .submodel import Submodel
 from .sums.choice import discrete_unknowns, summing
 
@@ -38,10 +39,14 @@ def _tried(submodel: Submodel, outer: frozenset[str], numeric: frozenset[str]) -
     """Raises `NotConjugate` unless the rest are conjugate at one point."""
     if not outer.issuperset(discrete_unknowns(submodel)):
         return summing(submodel, {name: typical_value(submodel.problem, name) for name in outer}, numeric)
-    conditional = Conditional(submodel, outer, numeric)
+    return _solved_once(Conditional(submodel, outer, numeric))
+
+
+@np.errstate(all="ignore")
+def _solved_once(conditional: Conditional) -> Conditional:
     # A parameter may be invalid at this one point; the rule will find where it is not.
     with suppress(BadValue, np.linalg.LinAlgError):
-        conditional.at({name: typical_value(submodel.problem, name) for name in outer})
+        conditional.at({name: typical_value(conditional.problem, name) for name in conditional.outer})
     return conditional
 
 
@@ -64,7 +69,7 @@ def conditional_for_any_node(submodel: Submodel) -> Conditional:
         before = conditional
         for name in (x for x in candidates if x in before.outer):
             with suppress(NotConjugate, NoExactSolution, ValueError):
-                conditional = _tried(submodel, conditional.outer - {name}, frozenset())
+                conditional = _solved_once(WithCovariances(submodel, conditional.outer - {name}))
         if conditional is before:
             return conditional
 

@@ -44,7 +44,8 @@ class Expression:
     `name` is a leaf's variable or an operation's name. `follows[i][axis]` is the axis of input `i` that runs
     along that output axis, None where the input is the same all along it, or MIXED. A `vectorised` operation
     accepts inputs with one extra leading axis. `value` is a constant's value, which is read through `compute`; for
-    indexing, it maps each input that is an index to the axis that it picks from; for a cumsum, it is the axis.
+    indexing, it maps each input that is an index to the axis that it picks from; for a cumsum, it is the axis; for
+    a write, whether it adds to what is there.
     `stable` has the same value, by a formula that rounds less. `at_nodes` takes the place of `apply` for an operation
     that PyTensor runs. `body` is one step of a loop, which can be searched but not evaluated.
     """

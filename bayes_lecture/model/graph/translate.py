@@ -151,7 +151,7 @@ def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression 
             adds_all = not op.set_instead_of_inc and not getattr(op, "ignore_duplicates", False)
             if op.set_instead_of_inc or adds_all:
                 compute = partial(operations.written, op.idx_list, adds_all, ndim, inputs[1].ndim)
-                return made("other", "a write to some elements", compute, mixed)
+                return replace(made("other", "a write to some elements", compute, mixed), value=adds_all)
         case "ExtractDiag":
             first, second = (axis - inputs[0].ndim for axis in (op.axis1, op.axis2))
             return made(

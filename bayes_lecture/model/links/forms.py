@@ -204,7 +204,7 @@ def gather(link: Link, pick: Callable[[np.ndarray], np.ndarray]) -> Link:
             return array.reshape(array.shape[:1] + (1,) * len(picked))
         return pick(np.broadcast_to(array, array.shape[:1] + batch + array.shape[1 + len(batch) :]))
 
-    return map_arrays(link, change, picked[: len(picked) - whole] + link.shape[len(batch) :])
+    return _without_empty_slots(map_arrays(link, change, picked[: len(picked) - whole] + link.shape[len(batch) :]))
 
 
 def affine(form: Form, like: Link | None = None) -> Affine:
@@ -279,9 +279,13 @@ def multiply(a: Form, b: Form) -> Form:
     if not isinstance(a, Monomial | Affine):
         return scale(b, a)
     for factor, rest in ((a, b), (b, a)):
-        if _is_spread(factor) and not _is_spread(rest) and all(a.layout.spaces[x].linear for x in rest.unknowns):
-            return _with_factor(affine(rest), monomial(factor))
-        if are_indicators(factor) and all(a.layout.spaces[x].linear for x in rest.unknowns):
+        if not all(a.layout.spaces[x].linear for x in rest.unknowns):
+            continue
+        if _is_spread(factor) and not _is_spread(rest):
+            return with_factor(affine(rest), monomial(factor))
+        if is_cholesky_factor(factor):
+            return _with_each_factor(affine(rest), affine(factor))
+        if are_indicators(factor):
             return reduce(add, _one_by_one(affine(rest), monomial(factor)))
     x, y = monomial(a), monomial(b)
     if not (_alike(x, y) and x.positive):
@@ -327,10 +331,38 @@ def _one_by_one(link: Affine, indicators: Monomial) -> Iterator[Link]:
             is_shared = own.size and np.all(own == own[:, :1])
             terms.append(replace(term, columns=padded(own[:, 0], len(link.shape), lead=1)) if is_shared else term)
         alone = replace(indicators, columns=np.full((1,) * is_own.ndim, column))
-        yield _with_factor(replace(link, terms=tuple(terms)), monomial(scale(alone, is_own)))
+        yield with_factor(replace(link, terms=tuple(terms)), monomial(scale(alone, is_own)))
 
 
-def _with_factor(link: Affine, spread: Monomial) -> Link:
+def is_cholesky_factor(form: Form) -> bool:
+    """Whether it is made of the elements of an `LKJCholeskyCov` alone."""
+    return is_link(form) and all(form.layout.spaces[name].packed_root for name in form.unknowns)
+
+
+def _with_each_factor(link: Affine, root: Affine) -> Link:
+    """The product with a link in a few numbers, as one term for each of those."""
+    parts = [scale(link, root.offset)] if np.any(root.offset) else []
+    for column in root.layout.joined_columns(sorted(root.unknowns)):
+        weights = np.asarray(sum(own * (columns == column) for columns, own, _ in slots(root)))
+        element = Monomial(root.layout, root.unknowns, (), np.array(column), np.ones(()))
+        parts.append(scale(with_factor(link, element), weights))
+    return _without_empty_slots(broadcast(reduce(add, parts), root.shape))
+
+
+def _without_empty_slots(link: Link) -> Link:
+    """Each element of a Cholesky factor reaches few elements of a product, and would cost the rest a slot each."""
+    if isinstance(link, Monomial) or not any(link.layout.spaces[name].packed_root for name in link.unknowns):
+        return link
+    terms = []
+    for term in link.terms:
+        weights = _slot_weights(term)
+        used = weights.any(axis=tuple(range(1, weights.ndim))) | (term.factor is None)
+        terms += [replace(term, columns=term.columns[used], weights=weights[used])] if used.any() else []
+    return replace(link, terms=tuple(terms) or link.terms)
+
+
+def with_factor(link: Affine, spread: Monomial) -> Link:
+    """The product with one element of an unknown, which will be fixed at each node."""
     if spread.view.base == "determinant" or any(term.factor for term in link.terms):
         raise NotConjugate("a product of unknowns")
     terms = tuple(replace(term, factor=(int(spread.columns.item()), spread.view)) for term in link.terms)
@@ -360,7 +392,7 @@ def summed(link: Link, axis: int) -> Affine:
         for term in link.terms
     ]
     shape = tuple(np.delete(link.shape, axis).tolist())
-    return replace(link, shape=shape, offset=total(link.offset), terms=tuple(terms))
+    return affine(_without_empty_slots(replace(link, shape=shape, offset=total(link.offset), terms=tuple(terms))))
 
 
 def _without_repeats(term: Term) -> Term:

@@ -65,6 +65,8 @@ class Interpreter:
                 return node.compute(*arguments)
             case "join":
                 return _select(arguments, node.compute)
+            case "other" if _overwrites(node):
+                return _select(arguments[:2], lambda old, new: node.compute(old, new, *arguments[2:]))
             case "matmul":
                 return matrices.matmul(*arguments)
             case "gather" if any(forms.is_link(x) for x in others):
@@ -111,14 +113,25 @@ def _require_whole(node: Expression, form: Form) -> None:
             raise NotConjugate("a part or a reordering of a probability vector or a matrix")
 
 
+def _overwrites(node: Expression) -> bool:
+    """Whether it is `set_subtensor`, by which a packed triangle becomes a matrix."""
+    return node.name == "a write to some elements" and not node.value
+
+
 def _matrix_behind_factors(node: Expression) -> Expression | None:
-    """C, where the node is cholesky(C) @ cholesky(C).T, as `MvNormal(chol=...)` builds it."""
+    """C, where the node is cholesky(C) @ cholesky(C).T."""
+    root = root_of_square(node)
+    return root.inputs[0] if root is not None and root.kind == "cholesky" else None
+
+
+def root_of_square(node: Expression) -> Expression | None:
+    """L, where the node is L @ L.T, as `MvNormal(chol=L)` builds it."""
     if node.kind != "matmul":
         return None
     left, right = node.inputs
     swapped = (*range(node.ndim - 2), node.ndim - 1, node.ndim - 2)
     transposed = right.kind == "transpose" and right.inputs[0] is left and right.follows[0] == swapped
-    return left.inputs[0] if transposed and left.kind == "cholesky" else None
+    return left if transposed else None
 
 
 def _gather(node: Expression, link: Link, indexes: Sequence[np.ndarray]) -> Link:

@@ -13,7 +13,7 @@ import numpy as np
 class Space:
     """Where an unknown lives. `linear` marks a Gaussian or Flat prior.
 
-    It sums to zero along each of its last `zero_sum_ndim` axes.
+    It sums to zero along each of its last `zero_sum_ndim` axes. A `packed_root` holds a Cholesky factor's triangle.
     """
 
     shape: tuple[int, ...]
@@ -24,6 +24,7 @@ class Space:
     positive_definite: bool = False
     discrete: bool = False
     zero_sum_ndim: int = 0
+    packed_root: bool = False
 
     @property
     def size(self) -> int:

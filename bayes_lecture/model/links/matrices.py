@@ -11,7 +11,8 @@ from .forms import Affine, Form, Link, Monomial, NotConjugate, View
 
 
 def matmul(a: Form, b: Form) -> Form:
-    if isinstance(a, Monomial | Affine) and isinstance(b, Monomial | Affine) and not forms.are_indicators(a):
+    has_factors = forms.are_indicators(a) or forms.is_cholesky_factor(a) or forms.is_cholesky_factor(b)
+    if isinstance(a, Monomial | Affine) and isinstance(b, Monomial | Affine) and not has_factors:
         x, y = scalar_times_matrix(a), scalar_times_matrix(b)
         ones = [replace(link, shape=(*link.shape[:-2], 1, 1), coefficient=np.ones(())) for link in (x, y)]
         return forms.multiply(forms.multiply(*ones), x.coefficient @ y.coefficient)
