@@ -1,21 +1,44 @@
 """One small integral for each group at each node, over an effect v that has a standard Normal prior."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
-type GroupLikelihood = Callable[[np.ndarray], np.ndarray]
-"""From an effect for each (node, group) to each group's log likelihood."""
-
-_MOST_STEPS = 30
+_MOST_STEPS = 60
+# This many widths from its top, a log density must have fallen by this much.
+_FAR, _LEAST_FALL = 9.0, 7.0
 _LONGEST_STEP = 3.0
 # The grid is even within about this many widths of the top, and stretches beyond.
 _EVEN = 3.5
+_UNDERFLOW = -700.0
 _FINER = 3
-_MOST_SCORE = 7.0
+_RAREST = 1e-9
+
+
+class GroupLikelihood(ABC):
+    """Each group's log likelihood at some nodes, but for a constant. Effects v and all results are (node, group)."""
+
+    blur = 0.0
+    """Over how many spacings on either side `derivatives` takes an average."""
+
+    @abstractmethod
+    def __call__(self, v: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def at(self, nodes: np.ndarray) -> "GroupLikelihood":
+        """The same at some of its nodes, given by their positions."""
+
+    @abstractmethod
+    def first_guess(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of each posterior's top, and of its width."""
+
+    @abstractmethod
+    def derivatives(self, v: np.ndarray, spacing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the second."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +60,10 @@ class EffectGrid:
     def step(self) -> float:
         return 2 * self.reach / (self.count - 1)
 
+    @property
+    def fine_step(self) -> float:
+        return 2 * self.reach / (len(self.fine_t) - 1)
+
     @cached_property
     def shares_below(self) -> np.ndarray:
         """How much of each point's mass lies below each of `fine_t`, if the density is a sum of sinc functions."""
@@ -46,21 +73,26 @@ class EffectGrid:
         return EffectGrid(self.reach + 1.5, 2 * self.count)
 
 
+def _score(probability: np.ndarray) -> np.ndarray:
+    """On this scale a cdf is nearly straight."""
+    return special.ndtri(np.clip(probability, _RAREST / 1000, 1 - _RAREST / 1000))
+
+
 def _newton_step(
-    log_likelihood: GroupLikelihood, top: np.ndarray, width: np.ndarray, low: np.ndarray, high: np.ndarray
+    likelihood: GroupLikelihood, top: np.ndarray, width: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Better values of the last four, and whether all of each node's tops are found. It bisects if it overshoots."""
     spacing = width / 4
-    before, here, after = (log_likelihood(v) - v**2 / 2 for v in (top - spacing, top, top + spacing))
-    bend = np.maximum((2 * here - before - after) / spacing**2, 1)
+    slope, curvature = likelihood.derivatives(top, spacing)
+    bend = np.maximum(1 - curvature, 1)
     # Where the likelihood has overflowed, the way back is towards the prior's centre.
     is_clear = np.isfinite(bend)
-    step = np.where(is_clear, (after - before) / (2 * spacing * bend), -top / 2)
+    step = np.where(is_clear, (slope - top) / bend, -top / 2)
     measured = np.where(is_clear, np.maximum(bend**-0.5, width / 30), width / 4)
-    is_found = is_clear & (np.abs(step) < measured / 2) & (measured > width / 4) & (measured < 16 * width)
+    is_found = is_clear & (np.abs(step) < measured / 4) & (measured > width / 4) & (measured < 16 * width)
 
-    low = np.where(step > 0, np.maximum(low, top - spacing), low)
-    high = np.where(step < 0, np.minimum(high, top + spacing), high)
+    low = np.where(step > 0, np.maximum(low, top - likelihood.blur * spacing), low)
+    high = np.where(step < 0, np.minimum(high, top + likelihood.blur * spacing), high)
     longest = _LONGEST_STEP * (1 + np.abs(top))
     newton = top + np.clip(step, -longest, longest)
     # Newton's steps stay short on the steep side of an exponential, and can swing to and fro across a logistic.
@@ -70,48 +102,58 @@ def _newton_step(
 
 
 class Effects:
-    """Each group's posterior at each node, which must be log-concave. Arrays are (node, group).
-
-    `likelihood_at` gives the likelihood at some of the nodes, from their positions.
-    """
+    """Each group's posterior at each node, which must be log-concave. Arrays are (node, group)."""
 
     @np.errstate(all="ignore")
-    def __init__(self, likelihood_at: Callable[[np.ndarray], GroupLikelihood], shape: tuple[int, int]) -> None:
-        nodes = np.arange(shape[0])
-        self._log_likelihood = log_likelihood = likelihood_at(nodes)
+    def __init__(self, likelihood: GroupLikelihood) -> None:
+        self._log_likelihood, (top, width) = likelihood, likelihood.first_guess()
         # Each top, its width, and a bracket round it.
-        state = np.multiply.outer([0, 0.3, -np.inf, np.inf], np.ones(shape))
-        self.is_found = np.zeros(shape[0], bool)
+        state = np.stack([top, width, np.full_like(top, -np.inf), np.full_like(top, np.inf)])
+        nodes, some, self.is_found = np.arange(len(top)), likelihood, np.zeros(len(top), bool)
         for _ in range(_MOST_STEPS):
-            state[:, nodes], self.is_found[nodes] = _newton_step(log_likelihood, *state[:, nodes])
+            state[:, nodes], self.is_found[nodes] = _newton_step(some, *state[:, nodes])
             if self.is_found.all():
                 break
             if self.is_found[nodes].mean() > 0.3:
                 nodes = np.flatnonzero(~self.is_found)
-                log_likelihood = likelihood_at(nodes)
-        self.top, self.width = state[:2]
+                some = likelihood.at(nodes)
+        self.top, self.width = map(np.asfortranarray, state[:2])
+        self._at_top = self._log_density(self.top)
+        self._widen()
+
+    def _widen(self) -> None:
+        """A group with no failures, under a vast spread, is the prior cut off by a wall. Its bend is the wall's."""
+        nodes, some = np.arange(len(self.top)), self._log_likelihood
+        while len(nodes):
+            top, width = self.top[nodes], self.width[nodes]
+            heights = np.maximum(*(some(v) - v**2 / 2 for v in (top - _FAR * width, top + _FAR * width)))
+            is_narrow = (heights > self._at_top[nodes] - _LEAST_FALL) & (width < 1) & self.is_found[nodes, None]
+            self.width[nodes] = np.where(is_narrow, 2 * width, width)
+            nodes = nodes[is_narrow.any(axis=1)]
+            some = self._log_likelihood.at(nodes)
 
     def _log_density(self, v: np.ndarray) -> np.ndarray:
         return self._log_likelihood(v) - v**2 / 2
 
     def _values(self, t: np.ndarray) -> np.ndarray:
-        return self.top + self.width * _EVEN * np.sinh(t / _EVEN)
+        return self.top + self.width * (_EVEN * np.sinh(t / _EVEN))
 
-    @np.errstate(all="ignore")
-    def _masses(self, grid: EffectGrid) -> np.ndarray:
-        """Prior × likelihood over the likelihood at the top, as (point, node, group), but for a factor exp(−top²/2)."""
-        at_top = self._log_density(self.top)
-        densities = np.stack([np.exp(self._log_density(self._values(t)) - at_top) for t in grid.t])
-        lengths = grid.step * np.cosh(grid.t / _EVEN)[:, None, None] * self.width
-        return np.nan_to_num(densities, posinf=np.inf) * lengths / np.sqrt(2 * np.pi)
+    def _masses(self, grid: EffectGrid) -> Iterator[np.ndarray]:
+        """At each point, prior × likelihood over the likelihood at the top, but for a factor width × exp(−top²/2)."""
+        lengths = grid.step * np.cosh(grid.t / _EVEN) / np.sqrt(2 * np.pi)
+        for t, length in zip(grid.t, lengths, strict=True):
+            # An overflow leaves NaN, where the density is 0.
+            yield length * np.exp(np.fmax(self._log_density(self._values(t)) - self._at_top, _UNDERFLOW))
 
     @np.errstate(all="ignore")
     def log_integrals(self, grid: EffectGrid) -> np.ndarray:
         """log ∫ prior × likelihood, less the log likelihood at the top."""
-        return np.log(self._masses(grid).sum(axis=0)) - self.top**2 / 2
+        return np.log(self.width * sum(self._masses(grid))) - self.top**2 / 2
 
     @np.errstate(all="ignore")
-    def log_totals(self, grid: EffectGrid, log_likelihood: GroupLikelihood, groups: np.ndarray) -> np.ndarray:
+    def log_totals(
+        self, grid: EffectGrid, log_likelihood: Callable[[np.ndarray], np.ndarray], groups: np.ndarray
+    ) -> np.ndarray:
         """log ∫ prior × some other likelihoods, one for each of the `groups`, but for a constant of each group.
 
         It is NaN where the grid is too short or too coarse for them.
@@ -125,32 +167,34 @@ class Effects:
         return np.where(is_resolved & self.is_found[:, None], highest + np.log(total), np.nan)
 
     @np.errstate(all="ignore")
-    def _scores(self, grid: EffectGrid) -> tuple[np.ndarray, np.ndarray]:
-        """The Normal scores of the cdfs at `grid.fine_t`, which are nearly straight, as (node × group, point).
-
-        Each row is raised above the one before, by the second result, so that one search serves them all.
-        """
-        masses = self._masses(grid).reshape(grid.count, -1).T
-        below = np.nan_to_num(masses / masses.sum(axis=1, keepdims=True)) @ grid.shares_below
+    def _shares_below(self, grid: EffectGrid) -> Callable[[np.ndarray], np.ndarray]:
+        """From positions in `grid.fine_t`, as (..., node, group), to the cdfs there."""
+        masses = np.stack([x.ravel() for x in self._masses(grid)], axis=1)
+        below = (masses / masses.sum(axis=1, keepdims=True)) @ grid.shares_below
         below[:, 0], below[:, -1] = 0, 1
-        scores = special.ndtri(np.maximum.accumulate(np.clip(below, 0, 1), axis=1))
-        raised = 3 * _MOST_SCORE * np.arange(len(below))[:, None]
-        return np.clip(scores, -_MOST_SCORE, _MOST_SCORE) + raised, raised
+        starts = below.shape[1] * np.arange(len(below)).reshape(self.top.shape)
+        return lambda positions: below.take(starts + positions)
 
+    @np.errstate(all="ignore")
     def quantiles(self, grid: EffectGrid, levels: np.ndarray) -> np.ndarray:
         """At `levels` of the shape (any, node, group)."""
-        scores, raised = self._scores(grid)
-        wanted = np.clip(special.ndtri(levels.reshape(len(levels), -1).T), -6, 6) + raised
-        t = np.interp(wanted, scores.ravel(), np.tile(grid.fine_t, len(scores)))
-        return self._values(t.T.reshape(levels.shape))
+        below, levels = self._shares_below(grid), np.clip(levels, _RAREST, 1 - _RAREST)
+        low, high = np.zeros(levels.shape, int), np.full(levels.shape, len(grid.fine_t) - 1)
+        for _ in range(len(grid.fine_t).bit_length()):
+            middle = (low + high) // 2
+            is_below = below(middle) < levels
+            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+        before, after = _score(below(low)), _score(below(high))
+        share = np.nan_to_num((_score(levels) - before) / (after - before))
+        return self._values(grid.fine_t[low] + share * grid.fine_step)
 
+    @np.errstate(all="ignore")
     def cdf(self, grid: EffectGrid, v: np.ndarray) -> np.ndarray:
-        scores, raised = self._scores(grid)
-        t = _EVEN * np.arcsinh((v - self.top) / (self.width * _EVEN))
-        places = np.interp(t.ravel(), grid.fine_t, np.arange(scores.shape[1])) + scores.shape[1] * np.arange(
-            len(scores)
-        )
-        return special.ndtr(np.interp(places, np.arange(scores.size), (scores - raised).ravel())).reshape(v.shape)
+        below, t = self._shares_below(grid), _EVEN * np.arcsinh((v - self.top) / (self.width * _EVEN))
+        place = np.clip((t + grid.reach) / grid.fine_step, 0, len(grid.fine_t) - 1)
+        low = np.minimum(np.nan_to_num(place).astype(int), len(grid.fine_t) - 2)
+        before, after = _score(below(low)), _score(below(low + 1))
+        return special.ndtr(before + (place - low) * (after - before))
 
     @np.errstate(all="ignore")
     def is_log_concave(self) -> bool:
@@ -158,7 +202,7 @@ class Effects:
         near = self._values(np.linspace(-10, 10, 61)[:, None, None])
         across = np.broadcast_to(np.linspace(-8, 8, 161)[:, None, None], (161, *self.top.shape))
         for v in (near, across):
-            heights = np.stack([self._log_density(each) for each in v]) - self._log_density(self.top)
+            heights = np.stack([self._log_density(each) for each in v]) - self._at_top
             slopes = np.diff(heights, axis=0) / np.diff(v, axis=0)
             # Far below the top, rounding may do anything. A drop to zero from high up is a wall.
             matters = np.maximum(heights[:-2], heights[2:]) > -25

@@ -61,7 +61,7 @@ class WithCovariances(Conditional):
         for i in range(sds.shape[0]):
             expected: Form = np.zeros(())
             for j in range(i):
-                slope = forms.monomial(_element(slopes, i, j))
+                slope = forms.monomial(_element(_element(slopes, j), i))
                 expected = forms.add(expected, forms.with_factor(forms.affine(_element(deviations, j)), slope))
             yield LinearRows.of(_element(deviations, i), expected, _element(sds, i))
 
@@ -99,8 +99,9 @@ def _lower_root(covariance: Expression, evaluate: Evaluator) -> np.ndarray:
     return cholesky(np.asarray(evaluate(covariance), float))
 
 
-def _element(link: Link, *index: int) -> Link:
-    return forms.gather(link, lambda x: x[..., *index])
+def _element(link: Link, index: int) -> Link:
+    """Along the last axis."""
+    return forms.gather(link, lambda x: x[..., index])
 
 
 def _slopes(name: str) -> str:

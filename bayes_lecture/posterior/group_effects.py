@@ -1,27 +1,20 @@
 """A Normal effect for each group, under any likelihood in which each row involves one group alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
-from bayes_lecture.cubature.effects import EffectGrid, Effects
+from bayes_lecture.cubature.effects import EffectGrid, Effects, GroupLikelihood
 from bayes_lecture.data.unreduced import KeptRows
-from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL, owners, row_by_row
 from bayes_lecture.model.links.forms import NotConjugate
 
+from .group_likelihoods import AsWritten, Glm, GroupedRows, summing
 from .nodes import Nodes
 from .row_likelihood import RowLikelihood, of_the_others
 
 _NUMBERS_AT_ONCE = 2**16
-
-
-def _summing(groups: np.ndarray, count: int) -> sparse.csr_array:
-    """The matrix that adds up terms by group, and leaves out those of nobody."""
-    terms = np.flatnonzero(groups != NOBODY)
-    return sparse.csr_array((np.ones(len(terms)), (groups[terms], terms)), shape=(count, len(groups)))
 
 
 class GroupEffects:
@@ -38,10 +31,10 @@ class GroupEffects:
         if any(x.unknowns != {self.name} for x in self._statistics):
             raise NotConjugate("rows that are reduced together with other unknowns")
         self._rows = [term for kept in involved if isinstance(kept, KeptRows) for term in self._terms_of(kept)]
-        self._nodes_at_once = _NUMBERS_AT_ONCE // (self.count + sum(summing.shape[1] for *_, summing in self._rows)) + 1
+        self.glm = None if self._statistics else Glm.of(self.problem, self.name, self._rows)
+        self._nodes_at_once = _NUMBERS_AT_ONCE // (self.count + sum(x.groups.size for x in self._rows)) + 1
 
-    def _terms_of(self, kept: KeptRows) -> Iterator[tuple[Expression, NamedArrays, sparse.csr_array]]:
-        """Each batch's log density, what it needs, and the matrix that adds up its rows by group."""
+    def _terms_of(self, kept: KeptRows) -> Iterator[GroupedRows]:
         numbers = {self.name: np.arange(self.count).reshape(self.problem.shapes[self.name])}
         for rows in kept.batches:
             log_density, inputs = row_by_row(kept.log_density(rows)), self.problem.values | kept.values_for(rows)
@@ -53,7 +46,7 @@ class GroupEffects:
             if rows.implied or np.any(groups == SEVERAL):
                 raise NotConjugate("a row that involves several groups")
             is_missing = np.isnan(rows.values).any(axis=tuple(range(groups.ndim, rows.values.ndim)))
-            yield log_density, inputs, _summing(np.where(is_missing, NOBODY, groups).ravel(), self.count)
+            yield GroupedRows(kept.variable, log_density, inputs, np.where(is_missing, NOBODY, groups), self.count)
 
     def _prior(self, shared: np.ndarray) -> list[np.ndarray]:
         """Each effect's prior mean and sd, as (node, group)."""
@@ -74,32 +67,17 @@ class GroupEffects:
         mean, sd = self._prior(shared)
         return np.hstack([shared, mean + sd * v])
 
-    def _log_likelihood(self, shared: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        (mean, sd), point, layout = self._prior(shared), self._point(shared), self.problem.layout
-        evaluators = [Evaluator({**inputs, **point}, frozenset(self.nodes.names)) for _, inputs, _ in self._rows]
+    def _as_written(self, shared: np.ndarray) -> GroupLikelihood:
+        mean, sd = self._prior(shared)
+        return AsWritten(self.problem, self.name, self._rows, self._statistics, self._point(shared), mean, sd)
 
-        def of_groups(v: np.ndarray) -> np.ndarray:
-            own = {self.name: (mean + sd * v).reshape(len(v), *self.problem.shapes[self.name])}
-            total = np.zeros(v.shape)
-            for (log_density, _, summing), evaluate in zip(self._rows, evaluators, strict=True):
-                # What does not depend on the effects, such as X @ beta, is computed once.
-                evaluate.values = {**evaluate.values, **own}
-                evaluate.results = {x: known for x, known in evaluate.results.items() if self.name not in x.unknowns}
-                total += (summing @ evaluate(log_density).reshape(len(v), -1).T).T
-            for values, columns in (statistic.log_terms(own, layout) for statistic in self._statistics):
-                groups = np.where(layout.holds(self.name, columns), columns - layout.starts[self.name], NOBODY)
-                total += (_summing(groups, self.count) @ values.T).T
-            return total
-
-        return of_groups
+    def _likelihood(self, shared: np.ndarray) -> GroupLikelihood:
+        return self.glm.at(self._point(shared), *self._prior(shared)) if self.glm else self._as_written(shared)
 
     def _in_pieces(self, shared: np.ndarray) -> Iterator[tuple[slice, Effects]]:
         for start in range(0, len(shared), self._nodes_at_once):
             some = slice(start, start + self._nodes_at_once)
-            yield some, self._effects_at(shared[some])
-
-    def _effects_at(self, shared: np.ndarray) -> Effects:
-        return Effects(lambda nodes: self._log_likelihood(shared[nodes]), (len(shared), self.count))
+            yield some, Effects(self._likelihood(shared[some]))
 
     @np.errstate(all="ignore")
     def log_prior(self, shared: np.ndarray) -> np.ndarray:
@@ -148,18 +126,20 @@ class GroupEffects:
         """The log likelihood of each row's group without the row, and then with it."""
         logs = rows.at(self.nodes.point(self.nodes_at(shared, v)))
         if rows.power > 0:
-            without = self._log_likelihood(shared)(v)[:, groups]
+            without = self._as_written(shared)(v)[:, groups]
         else:
             # Far out, a row's own term would swamp the others', so it is never added only to be taken away.
             without = of_the_others(logs, groups)
             if sum(self.name in x.parents for x in self.nodes.conditional.submodel.observed.values()) > 1:
-                without += (self._log_likelihood(shared)(v) - logs @ _summing(groups, self.count).T)[:, groups]
+                without += (self._as_written(shared)(v) - logs @ summing(groups, self.count).T)[:, groups]
         return np.hstack([without[:, rows.chosen], (without + logs)[:, rows.chosen]])
 
     def is_sound_at(self, shared: np.ndarray) -> bool:
         """Whether each group has one peak, and the groups' terms add up to the model's own likelihood."""
         v = np.random.default_rng(0).normal(0, 0.1, (2, len(shared), self.count))
         whole = [self.nodes.values(self.nodes_at(shared, each), self.nodes.log_evidence) for each in v]
-        by_groups = [self._log_likelihood(shared)(each).sum(axis=1) for each in v]
+        by_groups = [self._likelihood(shared)(each).sum(axis=1) for each in v]
         adds_up = np.allclose(np.subtract(*whole), np.subtract(*by_groups), rtol=1e-7, atol=1e-6)
-        return adds_up and all(x.is_found.all() and x.is_log_concave() for _, x in self._in_pieces(shared))
+        return adds_up and all(
+            x.is_found.all() and (self.glm or x.is_log_concave()) for _, x in self._in_pieces(shared)
+        )

@@ -51,9 +51,28 @@ def with_stable_form(node: Expression) -> Expression:
         stable = _as_sigmoid(node)
     elif node.name == "subtract" and node.inputs[1].is_step("expit") and _number(node.inputs[0]) == 1:
         stable = step(lambda z: special.expit(-z), *node.inputs[1].inputs)
+    elif _only_guards_rounding(node):
+        return node.inputs[2]
     else:
         return node
     return replace(node, stable=stable)
+
+
+def _only_guards_rounding(node: Expression) -> bool:
+    """Whether it is where(p == 1, 1 − ε, p) or the same at 0, for a p that gets there only by rounding.
+
+    Bambi's links end so. The guard would put a floor under a logarithm that the log forms keep exact.
+    """
+    if node.name != "where" or not node.inputs[0].is_step("equal"):
+        return False
+    (tested, end), instead, p = node.inputs[0].inputs, *node.inputs[1:]
+    bound, near = _number(end), _number(instead)
+    if tested is not p or bound not in (0, 1) or near is None or not 0 < abs(near - bound) < 1e-15:
+        return False
+    a, b = 0.0, 1.0
+    while (line := as_line(p)) is not None:
+        p, a, b = line[0], a + b * line[1], b * line[2]
+    return p.is_step(*_SATURATING) and bound in [a + b * each for each in _SATURATING[p.name][:2]]
 
 
 def _log(x: Expression, a: float, b: float) -> Expression | None:

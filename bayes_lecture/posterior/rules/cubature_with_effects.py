@@ -19,12 +19,13 @@ from bayes_lecture.posterior.clues.obstacle import NotIntegrable
 from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.group_effects import GroupEffects
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
+from bayes_lecture.posterior.outer_unknowns import conditional_for_any_node
 from bayes_lecture.posterior.row_likelihood import RowLikelihood
 from bayes_lecture.posterior.rule import OuterUniforms
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.text.steps import Step, listed
 
-from .cubature import Cubature, in_some_chart
+from .cubature import MOST_SCALARS, Cubature, in_some_chart
 
 _GRIDS = (EffectGrid(6, 15), EffectGrid(6.5, 21), EffectGrid(7.5, 30), EffectGrid(9, 60))
 # The share of the tolerance that the groups' own integrals may use.
@@ -33,6 +34,7 @@ _TRIALS = 96
 _ROUGH = 0.05
 # Without one of its rows, a group's posterior may be far wider than with it.
 _GRIDS_OF_ROWS = (EffectGrid(8, 25), EffectGrid(13, 55), EffectGrid(20, 161))
+_MANY_GROUPS = 8
 
 
 class _SharedDensity(ChartedDensity):
@@ -65,7 +67,7 @@ class _SharedDensity(ChartedDensity):
 
 
 class CubatureWithEffects(Cubature):
-    order = 31
+    order = 29
 
     def __init__(self, effects: GroupEffects, chart: Chart) -> None:
         self.effects, tolerance = effects, effects.problem.tolerance
@@ -93,7 +95,7 @@ class CubatureWithEffects(Cubature):
 
     @classmethod
     def solve(cls, submodel: Submodel) -> Self:
-        if (effects := _effects_of(submodel)) is None:
+        if (effects := _effects_of(submodel)) is None or not _is_worth_it(effects):
             raise NotConjugate("")
         given = f"with one integral for each element of {effects.name}, "
         return in_some_chart(effects.nodes, effects.nodes.names[:-1], lambda chart: cls(effects, chart), given)
@@ -150,6 +152,18 @@ def _effects_of(submodel: Submodel) -> GroupEffects | None:
                 shared = [other for other in unknowns if other != name]
                 return GroupEffects(Nodes(Conditional(submodel, submodel.names), [*shared, name]))
     return None
+
+
+def _is_worth_it(effects: GroupEffects) -> bool:
+    """Whether plain cubature, which comes next and finds estimates too, would be slower or could not be used."""
+    problem, spaces = effects.problem, effects.problem.layout.spaces
+    outer = conditional_for_any_node(effects.nodes.conditional.submodel).outer
+    if effects.name not in outer:
+        return False
+    has_spread = any(spaces[name].lower >= 0 for name in outer)
+    if has_spread and (effects.glm or effects.count >= _MANY_GROUPS):
+        return True
+    return Chart(problem, [name for name in spaces if name in outer]).ndim > MOST_SCALARS
 
 
 RULE = CubatureWithEffects

@@ -1,0 +1,139 @@
+"""Models that need more of cubature than its nodes: correlated slopes, loops, and effects with wide spreads.
+
+Each kind builds its model in the current context. It returns the truth of some elements, and the log evidence, from a
+density that is written out in NumPy on a lattice.
+"""
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from scipy import interpolate, signal, special, stats
+
+from .cubature_truths import normal_mixture, on_grid
+
+
+def _along(axes, log_joint, axis, value=np.asarray):
+    """The truth of an increasing function of one axis of an even lattice."""
+    others = tuple(other for other in range(len(axes)) if other != axis)
+    logs = special.logsumexp(log_joint, axis=others)
+    fine = np.linspace(axes[axis][0], axes[axis][-1], 8001)
+    x = value(fine)
+    return on_grid(x, interpolate.CubicSpline(axes[axis], logs)(fine) - np.log(np.gradient(x, fine)))[0]
+
+
+def _log_total(axes, log_joint):
+    return special.logsumexp(log_joint) + sum(np.log(x[1] - x[0]) for x in axes)
+
+
+def correlated_slopes(rng):
+    """Every subject is seen at the same times, so each one's own least-squares line is Normal about the common one."""
+    subjects, times, noise = int(rng.integers(6, 40)), np.arange(4.0) + rng.choice([-1.5, 0]), rng.choice([0.3, 1])
+    design, eta, centre = np.column_stack([np.ones(4), times]), rng.choice([1, 2, 4]), rng.normal(size=2)
+    rho = rng.uniform(-0.9, 0.9)
+    lines = rng.multivariate_normal([1, 0], [[1, rho / 2], [rho / 2, 0.25]], subjects)
+    y = lines @ design.T + rng.normal(0, noise, (subjects, 4))
+
+    chol, _, _ = pm.LKJCholeskyCov("chol", n=2, eta=eta, sd_dist=pm.LogNormal.dist(-0.3, 0.5, shape=2))
+    mu = pm.Normal("mu", 0, 3, shape=2)
+    match rng.integers(3):
+        case 0:
+            effects = pm.MvNormal("lines", centre + mu, chol=chol, shape=(subjects, 2))
+        case 1:
+            effects = centre + mu + pt.dot(chol, pm.Normal("z", shape=(2, subjects))).T
+        case _:
+            effects = centre + mu + pm.Normal("z", shape=(subjects, 2)) @ chol.T
+    subject = np.repeat(np.arange(subjects), 4)
+    pm.Normal("y", effects[subject, 0] + effects[subject, 1] * np.tile(times, subjects), noise, observed=y.ravel())
+
+    axes = np.linspace(-3.5, 2, 111), np.linspace(-3.5, 2, 111), np.linspace(-7, 7, 141)
+    a, b, t = np.meshgrid(*axes, indexing="ij", sparse=True)
+    r, of_fit = np.tanh(t), noise**2 * np.linalg.inv(design.T @ design)
+    entries = np.broadcast_arrays(np.exp(2 * a), r * np.exp(a + b), r * np.exp(a + b), np.exp(2 * b))
+    spread = np.stack(entries, axis=-1).reshape(*entries[0].shape, 2, 2) + of_fit
+    fits = np.linalg.lstsq(design, y.T)[0].T
+    mean, scatter = fits.mean(axis=0) - centre, subjects * np.cov(fits.T, ddof=0)
+    of_mean = spread / subjects + 9 * np.eye(2)
+    log_joint = (
+        stats.norm.logpdf(y, fits @ design.T, noise).sum()
+        + subjects * np.linalg.slogdet(of_fit)[1] / 2
+        - np.log(subjects)
+        - ((subjects - 1) * np.linalg.slogdet(spread)[1] + (np.linalg.inv(spread) * scatter).sum(axis=(-2, -1))) / 2
+        - (np.linalg.slogdet(of_mean)[1] + np.linalg.inv(of_mean) @ mean @ mean) / 2
+        + stats.norm(-0.3, 0.5).logpdf(a)
+        + stats.norm(-0.3, 0.5).logpdf(b)
+        + stats.beta(eta, eta, -1, 2).logpdf(r)
+        + np.log1p(-(r**2))
+    )
+    weights, gain = special.softmax(log_joint).ravel(), 9 * np.linalg.inv(of_mean).reshape(-1, 2, 2)
+    truths = {
+        "chol_stds": [_along(axes, log_joint, axis, np.exp) for axis in (0, 1)],
+        "mu": [normal_mixture(weights, gain[:, i] @ mean, 9 * (1 - gain[:, i, i])) for i in (0, 1)],
+    }
+    return truths, _log_total(axes, log_joint)
+
+
+def arma(rng):
+    """The shocks come from a scan in the model, and from SciPy's filter here."""
+    y = signal.lfilter([1, rng.uniform(0, 0.6)], [1, -rng.uniform(0, 0.7)], rng.normal(size=rng.choice([20, 60])))
+    phi, theta, sigma = pm.Normal("phi", 0, 0.4), pm.Normal("theta", 0, 0.4), pm.LogNormal("sigma", 0, 0.5)
+    surprises = y - phi * np.append(0, y[:-1])
+    shocks = pytensor.scan(
+        lambda x, last, theta: x - theta * last, surprises, pt.zeros(()), theta, return_updates=False
+    )
+    pm.Potential("y", pm.logp(pm.Normal.dist(0, sigma), shocks))
+
+    axes = np.linspace(-2, 2, 201), np.linspace(-1.6, 1.6, 201), np.linspace(-1.5, 1.5, 151)
+    squares = np.array([[np.sum(signal.lfilter([1, -a], [1, b], y) ** 2) for b in axes[1]] for a in axes[0]])
+    a, b, c = np.meshgrid(*axes, indexing="ij", sparse=True)
+    log_joint = stats.norm.logpdf(a, 0, 0.4) + stats.norm.logpdf(b, 0, 0.4) + stats.norm.logpdf(c, 0, 0.5)
+    log_joint = log_joint - len(y) * (c + np.log(2 * np.pi) / 2) - squares[..., None] * np.exp(-2 * c) / 2
+    log_joint = np.maximum(log_joint, log_joint.max() - 200)
+    truths = {"phi": [_along(axes, log_joint, 0)], "theta": [_along(axes, log_joint, 1)]}
+    return truths | {"sigma": [_along(axes, log_joint, 2, np.exp)]}, _log_total(axes, log_joint)
+
+
+def sparse_groups(rng):
+    """Few rows in each group, some of which have no successes or no failures, under a spread with a heavy tail."""
+    groups, rows = int(rng.integers(8, 30)), int(rng.integers(3, 7))
+    true, shift = rng.normal(0, rng.choice([0.5, 2]), (groups, 1)), rng.normal(0, 0.5, (groups, rows))
+    mu, sigma = pm.Normal("mu", 0, 1), pm.HalfCauchy("sigma", 1)
+    is_centred = rng.random() < 0.5
+    effect = pm.Normal("theta", mu, sigma, shape=groups) if is_centred else mu + sigma * pm.Normal("z", shape=groups)
+    # Steps of θ are short where the likelihoods bend, and long where they are level or nothing.
+    t = np.linspace(-12, 12, 2401)
+    theta, lengths = 2 * np.sinh(t), 2 * np.cosh(t) * (t[1] - t[0])
+    match rng.integers(3):
+        case 0:
+            y = rng.binomial(1, special.expit(true + shift))
+            pm.Bernoulli("y", logit_p=effect[:, None] + shift, observed=y)
+
+            def log_likelihood(theta):
+                return special.log_expit((2 * y - 1) * (theta[..., None, None] + shift)).sum(axis=-1)
+        case kind:
+            y = rng.negative_binomial(3, 3 / (3 + np.exp(true + shift)))
+            rate = np.exp(shift) * pt.exp(effect)[:, None]
+            if kind == 1:
+                pm.NegativeBinomial("y", mu=rate, alpha=3, observed=y)
+            else:
+                pm.Poisson("y", rate, observed=y)
+
+            def log_likelihood(theta):
+                rate = np.exp(np.clip(theta, -200, 200)[..., None, None] + shift)
+                return (stats.nbinom(3, 3 / (3 + rate)) if kind == 1 else stats.poisson(rate)).logpmf(y).sum(axis=-1)
+
+    axes = np.linspace(-5, 5, 201), np.linspace(-12, 8, 201)
+    likelihoods, of_groups = np.exp(log_likelihood(theta)), []
+    for spread in np.exp(axes[1]):
+        if spread > 0.05:
+            of_groups.append(stats.norm.pdf(theta, axes[0][:, None], spread) * lengths @ likelihoods)
+        else:
+            z, weights = special.roots_hermitenorm(5)
+            of_groups.append(weights @ np.exp(log_likelihood(axes[0][:, None] + spread * z)) / weights.sum())
+    log_joint = np.log(np.stack(of_groups, axis=1) + 1e-300).sum(axis=-1) + stats.norm.logpdf(axes[0])[:, None]
+    log_joint += stats.halfcauchy.logpdf(np.exp(axes[1])) + axes[1]
+    truths = {"mu": [_along(axes, log_joint, 0)], "sigma": [_along(axes, log_joint, 1, np.exp)]}
+    return truths, _log_total(axes, log_joint)
+
+
+KINDS = [correlated_slopes, arma, sparse_groups]
