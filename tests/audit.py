@@ -13,7 +13,7 @@ from functools import partial
 from oracles import Outcome
 
 ORACLES = ("integrals", "groups", "splitting", "draws", "invariance", "cubature", "enumeration", "left_out")
-ORACLES += ("draws_predictions", "splitting_priors")
+ORACLES += ("draws_predictions", "splitting_priors", "structures")
 FAULT = "faults"
 MOST_BEYOND = 0.01
 

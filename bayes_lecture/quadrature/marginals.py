@@ -22,6 +22,7 @@ class _Axis:
     """One axis of an integral, on the unknown's own scale. Each method takes points of that axis alone."""
 
     def __init__(self, integral: Integral, axis: int) -> None:
+        self.integral, self.number = integral, axis
         self.line, self.interval = integral.lines[axis], integral.intervals[axis]
         coordinates = self.line.grid.coordinates
         self.centre, self.width = coordinates.centre[:, self.line.axis], coordinates.width[:, self.line.axis]
@@ -75,18 +76,22 @@ class _Axes:
 
     name = "Quadrature"
 
-    def __init__(self, integral: Integral) -> None:
-        self.integral = integral
-        self.axes = [_Axis(integral, axis) for axis in range(len(integral.intervals))]
-        self.support = np.tile(np.array([(x.lower, x.upper) for x in integral.intervals]).T, integral.grid.count)
+    def __init__(self, axes: list[_Axis]) -> None:
+        self.axes = axes
+        ends = [(x.interval.lower, x.interval.upper) for x in axes]
+        self.support = np.tile(np.array(ends).T, axes[0].integral.grid.count)
 
-    def moments_of(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        mean, variance = mean_and_variance(self.integral.grid, values, np.zeros(values.shape))
+    def moments_of(self, function: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        found = []
+        for axis in self.axes:
+            values = function(axis.integral.grid.x[:, [axis.number]])
+            found.append(mean_and_variance(axis.integral.grid, values, np.zeros(values.shape)))
+        mean, variance = np.concatenate(found, axis=-1)
         return mean.ravel(), variance.ravel()
 
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.moments_of(self.integral.grid.x)
+        return self.moments_of(np.asarray)
 
     def evaluate(self, method: str, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
         groups, axes = np.divmod(elements, len(self.axes))
@@ -126,7 +131,8 @@ class Marginal(Indexed, Continuous):
         result = np.full(factors.shape, np.nan)
         for own, axis in set(zip(factors.flat, axes.flat, strict=True)):
             chosen = (factors == own) & (axes == axis)
-            result[chosen] = log_expectation(self._source.integral, partial(tilt, own, axis))[groups[chosen]]
+            source = self._source.axes[axis]
+            result[chosen] = log_expectation(source.integral, partial(tilt, own, source.number))[groups[chosen]]
         return result
 
     def _power_moment(self, k: Values) -> tuple[np.ndarray, np.ndarray]:
@@ -137,10 +143,15 @@ class Marginal(Indexed, Continuous):
         return self._log_expectation(np.asarray, t)
 
     def _log_mean_and_var(self) -> tuple[np.ndarray, np.ndarray]:
-        mean, variance = self._source.moments_of(np.log(np.abs(self._source.integral.grid.x)))
+        mean, variance = self._source.moments_of(lambda x: np.log(np.abs(x)))
         return self._pick(mean), self._pick(variance)
 
 
 def marginal(integral: Integral, elements: np.ndarray) -> Distribution:
     """`elements` are the unknown's positions in a layer."""
-    return Marginal.of(_Axes(integral), elements)
+    return Marginal.of(_Axes([_Axis(integral, axis) for axis in range(len(integral.intervals))]), elements)
+
+
+def of_first_axes(integrals: list[Integral], elements: np.ndarray) -> Distribution:
+    """The same, where each element is the first axis of an integral of its own."""
+    return Marginal.of(_Axes([_Axis(integral, 0) for integral in integrals]), elements)
