@@ -146,6 +146,7 @@ class Glm:
         arrays = map(_stacked, zip(*batches, strict=True))
         return CanonicalRows(self.batches[0][1].is_logistic, self._groups, self._summing, *arrays)
 
+    @np.errstate(invalid="ignore")
     def _arrays(
         self, rows: GroupedRows, terms: _Terms, point: NamedArrays, mean: np.ndarray, sd: np.ndarray
     ) -> tuple[np.ndarray, ...]:

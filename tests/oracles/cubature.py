@@ -59,10 +59,9 @@ def examine(seed):
         errors = errors_of(exact, *reference)
     except Refused:
         return Outcome.REFUSED
-    assert exact.method == "cubature"
+    # A case with two scalars goes to quadrature, which is finer than these references are.
+    allowed = exact.error if exact.method == "cubature" else 1e-4
     assert exact.error <= 0.005
     worst = max(errors, key=errors.get)
-    assert errors[worst] <= MOST_EXCESS * exact.error, (
-        f"the {worst} is off by {errors[worst]:.2g}, not {exact.error:.2g}"
-    )
-    return Outcome.SOLVED if errors[worst] <= exact.error else Outcome.BEYOND
+    assert errors[worst] <= MOST_EXCESS * allowed, f"the {worst} is off by {errors[worst]:.2g}, not {exact.error:.2g}"
+    return Outcome.SOLVED if errors[worst] <= allowed else Outcome.BEYOND
