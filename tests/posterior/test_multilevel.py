@@ -34,7 +34,7 @@ def centred():
 
 def test_both_forms_of_correlated_slopes_have_one_posterior(centred):
     other = bl.solve(growth(is_centred=False))
-    assert "cubature over chol and sigma" in " ".join(repr(other).split())
+    assert "cubature over chol and sigma" in repr(other)
     assert other.log_evidence == pytest.approx(centred.log_evidence, abs=other.error)
     assert other["lines"].std() == pytest.approx(centred["lines"].std(), rel=2 * other.error)
     ours, theirs = (x.predictive("y", subject=[3], time=[5.0]) for x in (centred, other))

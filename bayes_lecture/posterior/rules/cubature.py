@@ -202,7 +202,7 @@ class Cubature(Rule):
         return None if place is None else _as_node(self.nodes, self.chart, place)
 
     def description(self) -> str:
-        return f"by cubature over {listed(list(self.nodes.names))}"
+        return f"by cubature over {' and '.join(self.nodes.names)}"
 
     def derivation(self) -> Iterator[Step]:
         inner = list(self.nodes.conditional.inner)

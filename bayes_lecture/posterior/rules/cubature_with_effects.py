@@ -23,7 +23,7 @@ from bayes_lecture.posterior.outer_unknowns import conditional_for_any_node
 from bayes_lecture.posterior.row_likelihood import RowLikelihood
 from bayes_lecture.posterior.rule import OuterUniforms
 from bayes_lecture.posterior.submodel import Submodel
-from bayes_lecture.text.steps import Step, listed
+from bayes_lecture.text.steps import Step
 
 from .cubature import MOST_SCALARS, Cubature, in_some_chart
 
@@ -127,7 +127,7 @@ class CubatureWithEffects(Cubature):
         return np.full(len(axes), np.nan)
 
     def description(self) -> str:
-        return f"by cubature over {listed(list(self.chart.names))}, and quadrature over each {self.effects.name}"
+        return f"by cubature over {' and '.join(self.chart.names)}, and quadrature over each {self.effects.name}"
 
     def derivation(self) -> Iterator[Step]:
         yield from super().derivation()

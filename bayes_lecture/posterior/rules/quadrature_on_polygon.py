@@ -34,7 +34,7 @@ from bayes_lecture.quadrature.missed_mass import missed_mass
 from bayes_lecture.quadrature.mixtures import mixture
 from bayes_lecture.quadrature.optimum import Objective, is_higher_outside, maximise
 from bayes_lecture.quadrature.scans import Clues
-from bayes_lecture.text.steps import Step, listed
+from bayes_lecture.text.steps import Step
 
 from .quadrature import MOST_SCALARS
 
@@ -156,7 +156,7 @@ class QuadratureOnPolygon(Rule):
         return None if place is None else self.view.nodes(place.reshape(1, -1))[0]
 
     def description(self) -> str:
-        return f"by quadrature over {listed(list(self.nodes.names))}"
+        return f"by quadrature over {' and '.join(self.nodes.names)}"
 
     def derivation(self) -> Iterator[Step]:
         yield from steps_before_integrating(list(self.nodes.names), list(self.nodes.conditional.inner))
