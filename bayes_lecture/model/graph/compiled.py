@@ -59,5 +59,6 @@ class Compiled:
         for variable, x, varies, has_axis in zip(self.node.inputs, arguments, self.vary, batched, strict=True):
             x = operations.in_type_of(variable, x, self.node)
             inputs.append(np.repeat(x[None], count, axis=0) if varies and not has_axis else x)
-        result = self._function(*inputs)
+        with operations.refused_if_unimplemented(self.node):
+            result = self._function(*inputs)
         return result if any(batched) else result[0, ...]

@@ -5,7 +5,8 @@ Values keep the type that they arrive in, so that new rows of floats are never c
 
 import importlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial, reduce
 from typing import Any
 
@@ -248,8 +249,14 @@ def in_type_of(variable: Variable, x: Any, node: Apply) -> Any:
 def _through_pytensor(node: Apply, output: int, inputs: list[Any]) -> Any:
     """An op that has no `perform` may still know how to run inside a function."""
     symbols = [variable.type() for variable in node.inputs]
-    try:
+    with refused_if_unimplemented(node):
         result = node.clone_with_new_inputs(symbols).outputs[output]
         return pytensor.function(symbols, result, mode=Mode("py", None), on_unused_input="ignore")(*inputs)
+
+
+@contextmanager
+def refused_if_unimplemented(node: Apply) -> Iterator[None]:
+    try:
+        yield
     except (NotImplementedError, MethodNotDefined):
         raise NoExactSolution(f"The operation {node.op} has no Python implementation, so it cannot be read.") from None

@@ -29,7 +29,7 @@ from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule, steps_be
 from bayes_lecture.posterior.submodel import Submodel, independent_sets
 from bayes_lecture.posterior.sums.tails import far_enough
 from bayes_lecture.progress import shown_if_slow
-from bayes_lecture.text.steps import Step, listed
+from bayes_lecture.text.steps import Step
 from bayes_lecture.text.wording import rounded_up
 
 MOST_SCALARS = 20
