@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayes_lecture.labels import first_few, labelled_axes
 from bayes_lecture.model.problem import Problem
-from bayes_lecture.model.rows.schema import schema_of
+from bayes_lecture.model.rows.schema import needs_of, schema_of
 
 _MOST_SHOWN = 4
 
@@ -15,10 +15,9 @@ _MOST_SHOWN = 4
 def rows_are_elements(problem: Problem, name: str) -> bool:
     """Whether the first axis of an observed variable or a `pm.Data` runs along an unknown's elements."""
     observed = problem.description.observed
-    return any(
-        needs.by_position and name in {key, *observed[key].data, *observed[key].value.data}
-        for key, needs in schema_of(problem).needs.items()
-    )
+    readers = [key for key, x in observed.items() if name in {key, *x.data, *x.value.data}]
+    readers = readers or [key for key, x in problem.description.deterministics.items() if name in x.data]
+    return any(needs_of(problem, key).by_position for key in readers)
 
 
 def require_model_order(problem: Problem, name: str, keyword: str, values: object) -> None:

@@ -14,7 +14,7 @@ from bayes_lecture.caching import remembered
 from bayes_lecture.conjugate.statistics import Statistic
 from bayes_lecture.domains import BadValue
 from bayes_lecture.model.problem import Problem, law_of
-from bayes_lecture.model.rows.schema import schema_of
+from bayes_lecture.model.rows.schema import needs_of, schema_of
 from bayes_lecture.tables import (
     DEFAULT_READING,
     Batch,
@@ -102,8 +102,11 @@ def inputs_in_table(
     renamed, shared = _renamed_and_shared(problem, keywords)
     table = open_table(source, replace(DEFAULT_READING, wanted=likely_columns(problem, {**renamed, **more})))
     columns = match_inputs(problem, table, name, renamed, shared)
-    if not columns and not more:
+    if not columns and needs_of(problem, name).to_predict.obstacle:
         return shared
+    if not columns:
+        # The result would follow the model's own elements, and not the table's rows.
+        raise ValueError(f"{name} takes no input from the table, so leave the table out")
     unread, from_file = _batches_of(problem, source, table, columns, more=list(more.values()))
     batches = list(unread)
     if not batches:

@@ -86,6 +86,10 @@ def _trials(problem: Problem, name: str, given: object) -> np.ndarray:
     require_model_order(problem, name, TRIALS, given)
     trials = as_numbers(TRIALS, given)
     domains.COUNT.require(TRIALS, trials)
+    if 0 < trials.ndim < problem.description.observed[name].inputs[0].ndim:
+        raise ValueError(
+            f"{TRIALS} could run along any axis of {name}. Give one number, or an array with all its axes."
+        )
     return trials
 
 
@@ -98,6 +102,8 @@ def _with_table(
 
     data = dict(data)
     own = {TRIALS: data.pop(TRIALS)} if counts_successes else {}
+    if np.ndim(own.get(TRIALS, 0)):  # type: ignore[arg-type]
+        raise ValueError(f"{TRIALS} has a value for each row. Beside a table, name a column: {TRIALS}='column'.")
     with without_options():
         return own | inputs_in_table(problem, name, table, data, {k: x for k, x in own.items() if isinstance(x, str)})
 

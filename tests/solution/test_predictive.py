@@ -73,6 +73,22 @@ def test_a_coin_predicts_its_heads_in_several_flips():
         exact.predictive("y", by="A", trials=2.5)
 
 
+def test_inputs_are_never_paired_with_arms_against_their_labels():
+    with pm.Model(coords={"arm": ["A", "B"]}):
+        p = pm.Beta("p", 1, 1, dims="arm")
+        pm.Bernoulli("y", p, observed=[1, 0])
+        pm.Deterministic("sales", p * pm.Data("visits", [1.0, 1.0]))
+        exact = bl.solve()
+    table = pd.DataFrame({"arm": ["B", "A"], "visits": [3, 6]})
+    np.testing.assert_allclose(exact.predictive("sales", table[::-1].reset_index()).mean(), [4, 1])
+    with pytest.raises(ValueError, match="paired by position"):
+        exact.predictive("sales", table)
+    with pytest.raises(ValueError, match="paired by position"):
+        exact.predictive("sales", visits=table.set_index("arm")["visits"])
+    with pytest.raises(ValueError, match="takes no input from the table"):
+        exact.predictive("y", table, trials="visits")
+
+
 def test_a_models_own_trials_keep_their_meaning():
     model = build(lambda: pm.Bernoulli("y", pm.Beta("p", 1, 1) ** pm.Data("trials", [1.0, 2]), observed=[1, 1]))
     assert bl.solve(model).predictive("y", trials=3).p == pytest.approx(4 / 7, abs=1e-6)
