@@ -17,6 +17,7 @@ from bayes_lecture.distributions import (
     Finite,
     parametrised,
 )
+from bayes_lecture.distributions.base import Bounds
 from bayes_lecture.distributions.mixture import TOO_FAR_OUT, mixed
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
@@ -28,6 +29,9 @@ from .layers import Elements, Layers
 from .moments import expectation, mean_and_variance
 from .node_mixture import WEIGHTLESS, NodeMixture, by_element
 from .refinement import refined
+
+# A value in a tail this light is not the likeliest of so few.
+_LEFT_OF_A_TABLE, _MOST_COUNTS = 1e-5, 2000
 
 # Parameters past this size may be the work of overflow. That does no harm at a weightless node.
 _VAST = 1e100
@@ -155,8 +159,20 @@ class Mixture(Indexed, Continuous):
 class DiscreteMixture(Indexed, Discrete):
     element: np.ndarray
 
-    def _turning_point(self) -> np.ndarray:
-        raise NoExactSolution("A mixture of counts can have several peaks, so its mode and hdi are not computed.")
+    def _mode(self) -> Values:
+        return self._table(np.array(_LEFT_OF_A_TABLE))._mode()
+
+    def _hdi(self, prob: Values) -> Bounds:
+        return self._table(np.array(np.min(1 - prob) * _LEFT_OF_A_TABLE))._hdi(prob)
+
+    def _table(self, tail: np.ndarray) -> Finite:
+        """All the counts but for a `tail` at each end. There may be several peaks among them."""
+        first, last = self._ppf(tail), self._isf(tail)
+        if not (width := np.max(last - first, initial=0)) < _MOST_COUNTS:
+            raise NoExactSolution("This mixture is spread over too many counts to find its mode or its hdi.")
+        counts = np.add.outer(np.arange(width + 1), first)
+        p = np.diff(self._cdf_anywhere(counts), axis=0, prepend=np.expand_dims(self._cdf_anywhere(first - 1), 0))
+        return Finite(np.moveaxis(counts, 0, -1), np.moveaxis(np.maximum(p, 0), 0, -1))
 
 
 def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray, is_smooth: bool) -> Distribution:

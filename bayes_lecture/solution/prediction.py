@@ -25,14 +25,14 @@ from bayes_lecture.model.graph.compounds import Compound, compound_of
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays, at_data
 from bayes_lecture.model.links import forms
-from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
+from bayes_lecture.model.links.forms import Form, NotConjugate
 from bayes_lecture.model.parameters import Parameters, plugged_in
 from bayes_lecture.model.problem import Problem, distribution_name, law_of
 from bayes_lecture.model.rows.schema import schema_of
 from bayes_lecture.posterior.part import Part
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.posterior.rule import Quantity
-from bayes_lecture.posterior.sums.expressions import by_unknown, shared_states
+from bayes_lecture.posterior.sums.expressions import by_unknown, is_switched, shared_states
 
 from .compound_rows import plugged_into, sources_of
 
@@ -263,11 +263,7 @@ class _PlainRows(_NewRows):
         numbers = {name: fixed[name][0, ...] for name in numeric}
         interpret = problem.interpreter({**self.inputs, **numbers}, numeric)
         parameters = Parameters.read(variable, self.parameters.law, interpret)
-        if parameters.blocked or any(map(forms.is_link, parameters.forms.values())):
-            return _by_pair(blocks, variable, parameters)
-        # In this state, no other unknown has a say.
-        assert parameters.law.distribution is not None
-        return parameters.law.distribution(**parameters.forms).broadcast_to(blocks.batch + parameters.rows_shape())
+        return _by_pair(blocks, variable, parameters)
 
     def _undefined(self, nodes: NamedArrays) -> dict[str, np.ndarray]:
         problem, found = self.part.nodes.problem, {}
@@ -304,8 +300,12 @@ class _CompoundRows(_NewRows):
 
 
 def _by_pair(blocks: Blocks, variable: Variable, parameters: Parameters) -> Distribution:
-    # With the rows' axes in place on every link, an axis of nodes in front of them broadcasts as it should.
     rows = parameters.rows_shape()
+    if not parameters.blocked and not any(map(forms.is_link, parameters.forms.values())):
+        # In this state, no other unknown has a say.
+        assert parameters.law.distribution is not None
+        return parameters.law.distribution(**parameters.forms).broadcast_to(blocks.batch + rows)
+    # With the rows' axes in place on every link, an axis of nodes in front of them broadcasts as it should.
     ndims = {key: domain.ndim for key, domain in parameters.law.parameters.items()}
     spread = {
         key: forms.broadcast(x, (1,) * (len(rows) + ndims[key])) if forms.is_link(x) else x
@@ -315,8 +315,8 @@ def _by_pair(blocks: Blocks, variable: Variable, parameters: Parameters) -> Dist
     try:
         return with_pair(variable, parameters, lambda pair: pair.predict(blocks, **spread))
     except NotConjugate:
-        switched = next((x for x in spread.values() if isinstance(x, Monomial) and len(x.unknowns) > 1), None)
-        if switched is None or any(ndims.values()) or not math.prod(rows):
+        switched = next((x for x in spread.values() if is_switched(x)), None)
+        if not forms.is_link(switched) or any(ndims.values()) or not math.prod(rows):
             raise
 
     def of_rows(own: Callable[[Form], Form]) -> Distribution:

@@ -205,8 +205,11 @@ def test_level_states_have_no_map():
 
 REFUSED = {
     "more than 1,048,576 states": lambda: pm.Normal("y", pm.Bernoulli("z", 0.5, shape=60).sum(), observed=3),
+    "times 3,000 rows are more than": lambda: pm.StudentT(
+        "y", 4, mu=pm.DiscreteUniform("k", 1, 3000), sigma=pm.HalfNormal("x"), observed=np.arange(3000.0)
+    ),
     "no known bound": lambda: pm.Normal("y", 0, 1 / (1 + pm.Poisson("n", 3)), observed=0.0),
-    "tail depends on rate": lambda: pm.Binomial("y", pm.Poisson("n", pm.Gamma("rate", 2, 1)), 0.5, observed=3),
+    "tail depends on rate": lambda: pm.Poisson("y", pm.Poisson("n", pm.Gamma("rate", 2, 1)), observed=3),
     "a Potential": lambda: pm.Potential("tilt", 2.0 * pm.Geometric("n", 0.5)),
     "shape of an array depends on k": lambda: pm.Normal("y", pt.ones(pm.DiscreteUniform("k", 1, 4)).sum(), observed=2),
     "shape of an array depends on n": lambda: pm.Normal("x", shape=(pm.DiscreteUniform("n", 1, 4),)),

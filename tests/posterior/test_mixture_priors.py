@@ -66,3 +66,35 @@ def test_a_mixture_of_dirichlets():
 def test_a_plot_says_where_a_spike_is():
     [ax] = bl.solve(build(lambda: spike_and_slab(1.5))).plot().axes
     assert "45% of the mass is in a spike at" in ax.get_title("right")
+
+
+def test_a_new_group_starts_from_the_mixture():
+    def write(labels, index, y):
+        pm.modelcontext(None).add_coord("group", labels)
+        theta = pm.Mixture("theta", [0.3, 0.7], pm.Beta.dist([20, 30], [20, 10]), dims="group")
+        pm.Binomial("y", 10, theta[pm.Data("index", index)], observed=y)
+
+    grown = bl.solve(build(lambda: write(["a", "c"], [0, 1], [3, 8]))).update(y=[4], index=["b"])
+    whole = bl.solve(build(lambda: write(["a", "b", "c"], [0, 2, 1], [3, 8, 4])))
+    assert grown["theta"].weights == pytest.approx(whole["theta"].weights)
+    assert grown.log_evidence == pytest.approx(whole.log_evidence)
+
+
+def test_groups_with_weights_of_their_own_take_no_new_one():
+    def write():
+        pm.modelcontext(None).add_coord("group", ["a", "b"])
+        theta = pm.Mixture("theta", [[0.3, 0.7], [0.6, 0.4]], pm.Beta.dist([20, 30], [20, 10]), dims="group")
+        pm.Binomial("y", 10, theta[pm.Data("index", [0, 1])], observed=[3, 8])
+
+    with pytest.raises(ValueError, match="do not share one scalar prior"):
+        bl.solve(build(write)).update(y=[4], index=["c"])
+
+
+@pytest.mark.filterwarnings("ignore:No safe default transform")
+def test_the_mle_ignores_a_gap_in_the_prior():
+    def write():
+        x = pm.Mixture("x", [0.5, 0.5], [pm.Uniform.dist(0, 1), pm.Uniform.dist(2, 3)])
+        pm.Normal("y", x, 1, observed=[1.4, 1.5])
+
+    exact = bl.solve(build(write))
+    assert (exact.mle["x"], exact.map["x"]) == pytest.approx((1.45, 1), abs=1e-5)

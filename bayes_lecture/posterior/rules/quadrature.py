@@ -18,6 +18,7 @@ from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.clues import jumps
 from bayes_lecture.posterior.clues.obstacle import NotIntegrable
 from bayes_lecture.posterior.clues.preconditions import has_fixed_interval
+from bayes_lecture.posterior.clues.state_peaks import tail_orders
 from bayes_lecture.posterior.components import Components
 from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.grouped_nodes import GroupedNodes
@@ -137,7 +138,8 @@ class Quadrature(Rule):
 
     def marginal(self, name: str) -> Distribution:
         if name in self.nodes.names:
-            return marginal(self.integral, self.nodes.point(np.arange(len(self.nodes.axis_names)))[name])
+            elements = self.nodes.point(np.arange(len(self.nodes.axis_names)))[name]
+            return marginal(self.integral, elements, tail_orders(self.nodes, self.integral, self.heaviest))
         groups = np.maximum(self.nodes.groups_of_unknown(name), 0)
         return mixture(self.integral.grid, self._components.of_unknown(name), groups, self._is_smooth)
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse, special
 
 from bayes_lecture.conjugate.blocks import Blocks, Estimate
+from bayes_lecture.conjugate.families.base import Uniforms
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.distributions import Binomial, Distribution, Finite
@@ -68,6 +69,7 @@ class AbundanceConditional(SummingConditional):
         if self.inner.keys() != {name}:
             raise NotConjugate(f"{name} has no upper end, and is summed only with every other unknown integrated")
         self.name, self.shape, self.size = name, self.problem.shapes[name], self.problem.layout.spaces[name].size
+        self.independent_sums = self.size
         self.numbered = {name: np.arange(self.size).reshape(self.shape)}
         self.others = [x for x in submodel.statistics if name not in x.unknowns]
         self.batches, y, sites = [], [np.zeros(0)], [np.zeros(0, int)]
@@ -157,13 +159,9 @@ class AbundanceSum(Sum):
         return np.where(is_valid[..., None], conditional.log_ways + powers + of_site[..., None], -np.inf)
 
     @cached_property
-    def _normalised(self) -> tuple[np.ndarray, np.ndarray]:
-        return normalised(self.log_weights)
-
-    @cached_property
     def log_normaliser(self) -> np.ndarray:
         of_other_rows = sum(x.log_likelihood(self.nodes) for x in self.conditional.others)
-        return self.by_node(self._normalised[0].sum(axis=1) + of_other_rows)
+        return self.by_node(normalised(self.log_weights)[0].sum(axis=1) + of_other_rows)
 
     @property
     def numbers_per_node(self) -> int:
@@ -179,7 +177,7 @@ class AbundanceSum(Sum):
         return self._of_sites(self.conditional.numbered[name])
 
     def _of_sites(self, sites: np.ndarray) -> Distribution:
-        return self._mixture(self._normalised[1][:, sites], self.conditional.seen[sites], self.unseen[:, sites])
+        return self._mixture(self.weights[:, sites], self.conditional.seen[sites], self.unseen[:, sites])
 
     def _mixture(self, weights: np.ndarray, least: np.ndarray, mean: np.ndarray) -> Distribution:
         components = ShiftedPoisson(*np.broadcast_arrays(least.astype(float), mean[..., None]))
@@ -203,7 +201,7 @@ class AbundanceSum(Sum):
 
     def _of_visits(self, sites: np.ndarray, chance: np.ndarray) -> Distribution:
         """A Binomial share of those that were seen before, and a Poisson number of the others."""
-        seen, weights = self.conditional.seen[sites], self._normalised[1][:, sites]
+        seen, weights = self.conditional.seen[sites], self.weights[:, sites]
         again = np.arange(self.conditional.seen[self.conditional.log_ways > -np.inf].max() + 1)
         total = np.zeros((len(again), *chance.shape))
         # By Horner's rule: each step adds one individual, to the states that have that many.
@@ -253,9 +251,15 @@ class AbundanceSum(Sum):
         return True
 
     def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> Estimate:
-        counts = self.conditional.seen[:, 0] + choose(self._normalised[1], size, rng)
+        counts = self.conditional.seen[:, 0] + choose(self.weights, size, rng)
         counts += rng.poisson(self.unseen, counts.shape)
         return {self.name: counts.reshape(size + self.batch + self.conditional.shape)}
+
+    def uniforms(self, draws: Point, tiny: float, rng: np.random.Generator) -> Uniforms:
+        """Randomised ranks."""
+        own, counts = self.marginal(self.name), draws[self.name]
+        ranks = own.cdf(counts) - rng.random(counts.shape) * np.exp(own.log_density(counts))
+        return {self.name: (np.arange(self.conditional.size), np.clip(ranks, 0, 1).reshape(len(counts), -1))}
 
     def derivation(self, group_of: GroupOf | None = None) -> Iterator[Step]:
         first = self.problem.labels(self.name).element(0)
@@ -264,7 +268,7 @@ class AbundanceSum(Sum):
             f"The elements of {self.name} are independent. {first} is the number that some visit saw, plus a Poisson "
             f"number with mean {self.unseen[0, 0]:.5g} that none saw. This is the table of the number seen.",
         )
-        seen, weights = self.conditional.seen[0], self._normalised[1][0, 0]
+        seen, weights = self.conditional.seen[0], self.weights[0, 0]
         possible = self.log_weights[0, 0] > -np.inf
         mean = self.rate[0, 0] - self.unseen[0, 0]
         log_priors = np.asarray(ShiftedPoisson(0.0, mean).log_density(seen))[possible]

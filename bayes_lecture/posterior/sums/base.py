@@ -10,7 +10,7 @@ from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.conjugate.families import Block, BlockInputs
 from bayes_lecture.conjugate.target import Target
 from bayes_lecture.distributions import Distribution, Finite
-from bayes_lecture.distributions.mixture import joined, mixed
+from bayes_lecture.distributions.mixture import LEAST_WEIGHT, joined, mixed
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.graph.owners import SEVERAL, owners
@@ -69,6 +69,16 @@ class Sum(Block):
     def log_weights(self) -> np.ndarray:
         """The log of each term of the sum, with the nodes first and the states last."""
 
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """p(state | data, node)."""
+        return normalised(self.log_weights)[1]
+
+    @property
+    def counted_weights(self) -> np.ndarray:
+        """A state counts even where its weight underflows: its mean may be infinite."""
+        return np.where(self.log_weights > -np.inf, np.maximum(self.weights, LEAST_WEIGHT), self.weights)
+
     def by_node(self, values: np.ndarray) -> np.ndarray:
         """Values with a first axis of nodes, which goes if there is no batch."""
         return values if self.batch else values[0, ...]
@@ -86,6 +96,8 @@ class SummedBlocks(Blocks):
 
 class SummingConditional(Conditional):
     """A conditional that sums out its discrete unknowns, with every term that involves them."""
+
+    independent_sums = 1
 
     def __init__(self, submodel: Submodel, outer: frozenset[str], numeric: frozenset[str] = frozenset()) -> None:
         self.submodel, self.outer, self.numeric, self.problem = submodel, outer, numeric, submodel.problem
@@ -112,6 +124,14 @@ class SummingConditional(Conditional):
             found = found if found.size else np.full((count, own.shape[1]), -np.inf)
             found[piece.nodes] = own
         return found
+
+    @np.errstate(all="ignore")
+    def steepest_rise(self, nodes: NamedArrays) -> np.ndarray:
+        """From each node to the next: by how much more than the sum its fastest growing term rises, in logs."""
+        terms = self.log_weights_at(nodes)
+        terms = terms.reshape(len(terms), self.independent_sums, -1)
+        of_terms = np.fmax.reduce(np.diff(terms, axis=0), axis=-1)
+        return np.sum(of_terms - np.diff(normalised(terms)[0], axis=0), axis=1)
 
     @property
     def outer_terms(self) -> list[Expression]:

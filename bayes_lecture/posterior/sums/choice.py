@@ -1,12 +1,14 @@
 """Which sums a part's discrete unknowns need."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
-from bayes_lecture.conjugate.statistics import LinearRows
+from bayes_lecture.conjugate.statistics import LinearRows, Statistic
 from bayes_lecture.data.contribute import reduce_rows
 from bayes_lecture.data.reduced import merged_by_form
 from bayes_lecture.data.unreduced import KeptRows
@@ -24,17 +26,26 @@ from .stacks import ReadOnce
 from .states import MOST_STATES, States
 from .switchpoint import Switchpoint
 
-# Every state is solved at every node: one in all, or thousands for each scalar that is integrated.
-_MOST_STATES_BY_SCALARS = (MOST_STATES, 2**13, 2000, 500)
+
+class _Limits(NamedTuple):
+    """On the states, and on those times the rows that each must visit, or the elements that are conjugate in it."""
+
+    states: int
+    rows: int
+    elements: int
+
+
+# Every state is solved at every node, so these fall with the number of integrated scalars.
+_ALONE = _Limits(MOST_STATES, 2**32, 2**25)
+_LIMITS = (_ALONE, _Limits(2**15, 2**22, 2**17), _Limits(2000, 2**19, 2**14), _Limits(500, 2**17, 2**13))
+LIMITS_INSIDE = (
+    f"independent labels, or up to {_LIMITS[1].states:,} states with one scalar and {_LIMITS[2].states:,} with two, "
+    "under proper priors"
+)
 # If an integrated scalar must be a number too, the rows are read again at each node.
 _MOST_READINGS_INSIDE = 300
-# With more joint states than this, labels are summed one by one and the other unknowns are integrated.
-_FEW_STATES, _FEW_STATES_INSIDE = 1024, 32
-LIMITS_INSIDE = (
-    "independent labels, or up to {:,} states with one scalar and {:,} with two, under proper priors".format(
-        *_MOST_STATES_BY_SCALARS[1:]
-    )
-)
+_FEW_STATES, _MANY_STATES = 32, 1024
+_FEW_SCALARS = 6
 
 
 def discrete_unknowns(submodel: Submodel) -> list[str]:
@@ -50,35 +61,38 @@ def summing(submodel: Submodel, typical: NamedArrays, numeric: frozenset[str] = 
     discrete = [name for name in discrete_unknowns(submodel) if name not in outer]
     if counts := abundance.counts_in(submodel):
         return abundance.AbundanceConditional(submodel, outer, counts)
-    most = _MOST_STATES_BY_SCALARS[min(len(problem.layout.joined_columns(outer)), 3)]
+    most = _LIMITS[min(len(problem.layout.joined_columns(outer)), len(_LIMITS) - 1)]
     with suppress(NotConjugate):
         labels = _labels(submodel, outer)
         others = [name for name in discrete if name not in labels]
         if outer and submodel.reach:
             raise NotConjugate("labels beside a sum without an upper end")
         by_label = LabelConditional(submodel, outer.union(others), labels)
-        return JointConditional(by_label, States(problem, others, submodel.reach, most)) if others else by_label
+        return JointConditional(by_label, States(problem, others, submodel.reach, most.states)) if others else by_label
 
-    states = States(problem, discrete, submodel.reach, most)
-    if states.count > (_FEW_STATES_INSIDE if outer else _FEW_STATES) and _are_labels_under_quadrature(submodel):
+    states = States(problem, discrete, submodel.reach, most.states)
+    if _are_better_as_labels(submodel, states, bool(outer)):
         raise NotConjugate(f"the elements of {states.in_words()} are better summed one by one")
     given = _given_states(submodel, typical, numeric, states)
+    _require_room(given, states, most)
     if outer and states.reach and given.inner:
         raise NotConjugate("a sum without an upper end, inside an integral, beside other unknowns")
     if submodel.maybe_improper & given.inner.keys():
         _require_proper(given, states)
-    if outer and states.count > _FEW_STATES_INSIDE:
+    if outer and states.count > _FEW_STATES:
         with suppress(NotConjugate, BadValue, np.linalg.LinAlgError):
             return NoiseConditional(given, states, typical)
     return JointConditional(given, states)
 
 
-def _are_labels_under_quadrature(submodel: Submodel) -> bool:
-    """Whether the discrete unknowns are all labels, once the others are integrated, and those are few."""
+def _are_better_as_labels(submodel: Submodel, states: States, is_inside: bool) -> bool:
+    """Whether the discrete unknowns are all labels once the others are integrated, and that is much less work."""
     continuous = submodel.names.difference(discrete := discrete_unknowns(submodel))
-    if submodel.maybe_improper or not 0 < len(submodel.problem.layout.joined_columns(continuous)) <= 2:
-        return False
-    if any(submodel.problem.layout.spaces[name].whole_ndim for name in continuous):
+    scalars = len(submodel.problem.layout.joined_columns(continuous))
+    has_many = states.count > _MANY_STATES
+    # Two scalars cost little accuracy. More are worth cubature only where there is an integral anyway.
+    is_cheaper = (has_many or (is_inside and states.count > _FEW_STATES)) if scalars <= 2 else has_many and is_inside
+    if submodel.maybe_improper or not 0 < scalars <= _FEW_SCALARS or not is_cheaper:
         return False
     with suppress(NotConjugate):
         return LabelConditional(submodel, continuous, _labels(submodel, continuous)).labels == discrete
@@ -123,6 +137,22 @@ def _with_indicators_as_factors(submodel: Submodel, outer: frozenset[str]) -> Su
                     own = list(merged_by_form((), tuple(found)))
         reduced.statistics += own
     return reduced
+
+
+def _require_room(given: Conditional, states: States, most: _Limits) -> None:
+    def rows_of(statistics: Sequence[Statistic]) -> int:
+        return sum(rows.values.size for x in statistics if isinstance(x, KeptRows) for rows in x.batches)
+
+    sizes = [
+        ("rows", rows_of(given.statistics), most.rows),
+        ("rows", rows_of(given.submodel.statistics) * isinstance(given, ReadOnce), _ALONE.rows),
+        ("elements", len(given.problem.layout.joined_columns(given.inner)), most.elements),
+    ]
+    for what, count, limit in sizes:
+        if states.count * count > limit:
+            raise NotConjugate(
+                f"the {states.count:,} states of {states.in_words()} times {count:,} {what} are more than {limit:,}"
+            )
 
 
 def _too_many_readings(states: States, most: int) -> NotConjugate:

@@ -115,7 +115,7 @@ class ComponentSum(Sum):
             self._solve(conditional.choices())
             self.log_priors = np.array([[self._log_prior(choice) for choice in self.choices]])
             self.log_evidences = self._normalisers[None]
-        self.log_totals, self.weights = normalised(self.log_weights)
+        self.log_totals = normalised(self.log_weights)[0]
 
     @cached_property
     def log_weights(self) -> np.ndarray:

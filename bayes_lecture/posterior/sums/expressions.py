@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
-from bayes_lecture.distributions import Distribution, Finite
+from bayes_lecture.distributions import Distribution, Finite, Univariate
+from bayes_lecture.distributions.mixture import Either
 from bayes_lecture.distributions.record import selected
 from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.links import forms
-from bayes_lecture.model.links.forms import Form, Monomial, NotConjugate
+from bayes_lecture.model.links.forms import Form, Link, Monomial, NotConjugate
 from bayes_lecture.model.problem import Problem
 
 
@@ -32,15 +33,24 @@ def given_states(problem: Problem, expression: Expression, blocks: Blocks) -> Di
     return _certain(np.broadcast_to(np.asarray(form), blocks.batch + form.shape))
 
 
-def by_unknown(switched: Monomial, distribution_of: Callable[[Callable[[Form], Form]], Distribution]) -> Distribution:
-    """A distribution for each element of a link in which a switch gives different elements different unknowns.
+def is_switched(form: Form) -> bool:
+    """Whether a link's elements have different unknowns, or some have none, as after a switch."""
+    if not forms.is_link(form):
+        return False
+    is_known, _ = forms.known_where(form)
+    return bool(is_known.any() and not is_known.all()) or (isinstance(form, Monomial) and len(form.unknowns) > 1)
 
-    `distribution_of` is called for each unknown, with a function that narrows any link to that one's elements.
+
+def by_unknown(switched: Link, distribution_of: Callable[[Callable[[Form], Form]], Distribution]) -> Distribution:
+    """A distribution for each element of a link that `is_switched`.
+
+    `distribution_of` is called for each set of elements, with a function that narrows any link to that set.
     """
-    shape = switched.shape
-    masks = [
-        np.broadcast_to(switched.layout.holds(name, switched.columns), shape) for name in sorted(switched.unknowns)
-    ]
+    shape, (is_known, _) = switched.shape, forms.known_where(switched)
+    masks = [is_known, ~is_known]
+    if isinstance(switched, Monomial):
+        holds = (switched.layout.holds(name, switched.columns) for name in sorted(switched.unknowns))
+        masks = [is_known, *(own & ~is_known for own in holds)]
     masks = [mask for mask in masks if mask.any()]
 
     def narrowed(mask: np.ndarray, form: Form) -> Form:
@@ -51,9 +61,11 @@ def by_unknown(switched: Monomial, distribution_of: Callable[[Callable[[Form], F
         return forms.narrowed(forms.gather(forms.broadcast(form, shape), lambda x: x.reshape(len(x), -1)[:, source]))
 
     each = [distribution_of(partial(narrowed, mask)) for mask in masks]
-    if len(set(map(type, each))) != 1:
+    if len(set(map(type, each))) == 1:
+        return selected(masks, each)
+    if len(each) != 2 or each[0].discrete != each[1].discrete or not all(isinstance(x, Univariate) for x in each):
         raise NotConjugate("a switch between unknowns of different families")
-    return selected(masks, each)
+    return Either(masks[0], *each)._with(discrete=each[0].discrete)  # type: ignore[arg-type]
 
 
 def _certain(values: np.ndarray) -> Finite:

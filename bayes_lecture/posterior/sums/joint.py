@@ -11,7 +11,7 @@ from bayes_lecture.conjugate.families.base import Uniforms
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.distributions import Distribution
-from bayes_lecture.distributions.mixture import LEAST_WEIGHT, Mixed
+from bayes_lecture.distributions.mixture import Mixed
 from bayes_lecture.model import laws
 from bayes_lecture.model.graph.expression import Evaluator, NamedArrays
 from bayes_lecture.model.links.forms import NotConjugate
@@ -160,16 +160,6 @@ class JointSum(Sum):
     def log_weights(self) -> np.ndarray:
         """log p(state, data | node), as (node, state)."""
         return (self.log_priors + self.log_likelihoods).reshape(self.count, -1)
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        """p(state | data, node)."""
-        return normalised(self.log_weights)[1]
-
-    @property
-    def counted_weights(self) -> np.ndarray:
-        """A state counts even where its weight underflows: its mean may be infinite."""
-        return np.where(self.log_weights > -np.inf, np.maximum(self.weights, LEAST_WEIGHT), self.weights)
 
     @cached_property
     def log_normaliser(self) -> np.ndarray:

@@ -53,7 +53,7 @@ class LabelConditional(SummingConditional):
     def __init__(self, submodel: Submodel, outer: frozenset[str], labels: Sequence[str]) -> None:
         super().__init__(submodel, outer)
         problem, self.labels = self.problem, list(labels)
-        self.size = math.prod(problem.shapes[labels[0]])
+        self.size = self.independent_sums = math.prod(problem.shapes[labels[0]])
         self.groups = {name: np.arange(self.size).reshape(problem.shapes[name]) for name in labels}
         self.ranges = [self._range(name) for name in labels]
         if math.prod(map(len, self.ranges)) > _MOST_STATES:
@@ -132,10 +132,6 @@ class LabelSum(Sum):
         return _log_product(self._log_priors, self._log_likelihoods)[:, :-1]
 
     @cached_property
-    def weights(self) -> np.ndarray:
-        return normalised(self.log_weights)[1]
-
-    @cached_property
     def log_normaliser(self) -> np.ndarray:
         of_no_group = _log_product(self._log_priors, self._log_likelihoods)[:, -1, 0]
         of_other_rows = sum(x.log_likelihood(self.nodes) for x in self.conditional.others)
@@ -170,7 +166,7 @@ class LabelSum(Sum):
         shape = pieces[0].shape[1:]
         groups = np.broadcast_to(groups.reshape(groups.shape + (1,) * pieces[0].event_ndim), shape)
         source = np.arange(self.count)[:, None] + self.count * states
-        return mixture_of(pieces, self.by_node(source), self.by_node(self.weights[:, groups]))
+        return mixture_of(pieces, self.by_node(source), self.by_node(self.counted_weights[:, groups]))
 
     def log_means(self, rows: RowLikelihood) -> np.ndarray:
         """A row is left out of its group's weights and not divided out, since it may rule out some states."""
