@@ -50,7 +50,7 @@ class Blocks:
             for names in connected(priors, [x.unknowns for x in ties])
         ]
         self.block_of = {name: block for block in self._blocks for name in block.inputs.priors}
-        self._unattached = [x for x in statistics if not x.unknowns & priors.keys()]
+        self.unattached = [x for x in statistics if not x.unknowns & priors.keys()]
 
     def __iter__(self) -> Iterator[Block]:
         return iter(self._blocks)
@@ -59,7 +59,7 @@ class Blocks:
     def log_normaliser(self) -> np.ndarray:
         """log ∫ prior × likelihood over the blocks' unknowns, at the fixed ones."""
         attached = sum(block.log_normaliser for block in self._blocks)
-        unattached = sum(x.log_likelihood(self.fixed) for x in self._unattached)
+        unattached = sum(x.log_likelihood(self.fixed) for x in self.unattached)
         return np.asarray(attached + unattached)[()]
 
     def log_density(self, point: Point) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
-from bayes_lecture.conjugate.statistics.base import Point, Terms
+from bayes_lecture.conjugate.statistics.base import Point, Statistic, Terms
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL, owners, row_by_row
@@ -115,16 +115,19 @@ class GroupedNodes(Nodes):
 
     def log_evidence(self, piece: Slice) -> np.ndarray:
         """By Bayes' rule at one point, as for a whole block."""
-        inner, layout = piece.blocks.interior(), self.problem.layout
-        point = {**piece.blocks.fixed, **inner}
-        log_prior = self._of_terms(x for prior in piece.blocks.priors.values() for x in prior.log_terms(point, layout))
-        return log_prior + self.log_likelihood(piece, inner) - self.log_density(piece, inner)
+        blocks = piece.blocks
+        of_blocks = self._of_terms(terms for block in blocks for terms in block.log_normaliser_terms())
+        return of_blocks + self._of_rows(blocks.unattached, blocks.fixed)
 
     def log_density(self, piece: Slice, inner: Point) -> np.ndarray:
         return self._of_terms(terms for block in piece.blocks for terms in block.log_terms(inner))
 
     def log_likelihood(self, piece: Slice, inner: Point) -> np.ndarray:
-        point = {**piece.blocks.fixed, **inner}
-        statistics = (x for x in piece.blocks.statistics if not isinstance(x, KeptRows))
-        of_statistics = self._of_terms(x.log_terms(point, self.problem.layout) for x in statistics)
-        return of_statistics + self._of_formulas(self._row_terms, piece.blocks.fixed)
+        return self._of_rows(piece.blocks.statistics, {**piece.blocks.fixed, **inner})
+
+    def _of_rows(self, statistics: Iterable[Statistic], point: Point) -> np.ndarray:
+        reduced = (x for x in statistics if not isinstance(x, KeptRows))
+        of_statistics = self._of_terms(x.log_terms(point, self.problem.layout) for x in reduced)
+        return of_statistics + self._of_formulas(
+            self._row_terms, {name: point[name] for name in self.conditional.outer}
+        )

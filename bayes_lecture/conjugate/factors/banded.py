@@ -15,7 +15,7 @@ from scipy import sparse
 from bayes_lecture.limits import MOST_NUMBERS
 from bayes_lecture.model.links.forms import NotConjugate
 
-from .base import Combinations, Entries, Equations, Factor, Shape, as_columns, looked_up
+from .base import Combinations, Entries, Equations, Factor, Shape, as_columns, last_unexplained, looked_up
 from .bordered import completed
 
 _NUMBERS_AT_ONCE = 2**22
@@ -41,6 +41,14 @@ class BandedStructure:
         return (rows + 2 * len(self.places)) * (self.across + 1)
 
     def factorise(self, equations: Sequence[Equations], batch: Shape) -> tuple[Factor, np.ndarray]:
+        top, left = self._rotated(equations, batch)
+        return completed(Band(np.array(top[..., : self.width])), top[..., self.width :], left, self.places)
+
+    def unexplained(self, equations: Sequence[Equations], batch: Shape) -> np.ndarray:
+        return last_unexplained(self._rotated(equations, batch)[1])
+
+    def _rotated(self, equations: Sequence[Equations], batch: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """The chain's rows of [R, c], and what they leave unexplained."""
         length, width = self.length, self.width
         starts, in_windows = [], []
         for x in equations:
@@ -54,8 +62,7 @@ class BandedStructure:
         top = np.zeros((math.prod(batch), length, self.across + 1))
         by_node = columns.reshape((*columns.shape[:2], len(top)))
         _loops().rotate_in(by_node, first, np.argsort(first, kind="stable"), width, top)
-        top = top.reshape(batch + top.shape[1:])
-        return completed(Band(np.array(top[..., :width])), top[..., width:], columns[width:], self.places)
+        return top.reshape(batch + top.shape[1:]), columns[width:]
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy import sparse
 
+from bayes_lecture.conjugate.statistics.pivoting import pivoted
 from bayes_lecture.distributions.record import Shape
 
 
@@ -99,6 +100,12 @@ class Structure(Protocol):
     def factorise(self, equations: Sequence[Equations], batch: Shape) -> tuple[Factor, np.ndarray]:
         """R and c."""
 
+    def unexplained(self, equations: Sequence[Equations], batch: Shape) -> np.ndarray:
+        """As (row, *batch). Over rows that are tied together, the squares add up to those of the least residuals.
+
+        No residual is computed, so this holds even where a row is so heavy that rounding the solution would upset it.
+        """
+
 
 def condensed(equations: Equations, structure: Structure) -> Equations:
     """The rows of R and c, which stand for any number of equations without nodes, and have their structure."""
@@ -111,6 +118,12 @@ def condensed(equations: Equations, structure: Structure) -> Equations:
     coordinates, slopes = np.full(is_used.shape, -1), np.zeros(is_used.shape)
     coordinates[is_used], slopes[is_used] = root.indices, root.data
     return Equations(coordinates, slopes, response, np.ones(1))
+
+
+def last_unexplained(columns: np.ndarray) -> np.ndarray:
+    """What the other columns leave of the last. They are all overwritten."""
+    pivoted(columns, None, 1, len(columns) - 1)
+    return columns[-1]
 
 
 def looked_up(table: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas
 
-from bayes_lecture.conjugate.statistics.triangular import triangularise
+from bayes_lecture.conjugate.statistics.triangular import eliminate
 
-from .base import Combinations, Entries, Equations, Shape, as_columns, covariance_through
+from .base import Combinations, Entries, Equations, Shape, as_columns, covariance_through, last_unexplained
 
 # Up to this width, NumPy's own loops beat a call to BLAS.
 _NARROW = 8
@@ -26,6 +26,9 @@ class DenseStructure:
     def factorise(self, equations: Sequence[Equations], batch: Shape) -> tuple["Dense", np.ndarray]:
         return Dense.of(as_columns(equations, self.across, batch))
 
+    def unexplained(self, equations: Sequence[Equations], batch: Shape) -> np.ndarray:
+        return last_unexplained(as_columns(equations, self.across, batch))
+
 
 @dataclass(frozen=True, eq=False)
 class Dense:
@@ -36,7 +39,7 @@ class Dense:
     @classmethod
     def of(cls, columns: np.ndarray) -> tuple["Dense", np.ndarray]:
         """R and c, from [A, b] as (column, row, *batch)."""
-        triangle = triangularise(columns, None)[..., 0, :-1, :]
+        triangle = eliminate(columns, None, 1, len(columns) - 1)[0][..., 0, :, :]
         return cls(triangle[..., :-1]), triangle[..., -1]
 
     @cached_property

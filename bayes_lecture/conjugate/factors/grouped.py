@@ -6,9 +6,20 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from bayes_lecture.conjugate.statistics.pivoting import pivoted
 from bayes_lecture.conjugate.statistics.triangular import eliminate
 
-from .base import Combinations, Entries, Equations, Factor, Shape, as_columns, covariance_through, looked_up
+from .base import (
+    Combinations,
+    Entries,
+    Equations,
+    Factor,
+    Shape,
+    as_columns,
+    covariance_through,
+    last_unexplained,
+    looked_up,
+)
 from .bordered import completed
 from .dense import Dense
 
@@ -49,14 +60,20 @@ class GroupedStructure:
 
     def _eliminated(self, equations: Sequence[Equations], batch: Shape) -> tuple[np.ndarray, np.ndarray]:
         """Each leaf's rows of [R, c], and what they leave unexplained."""
-        count, width = len(self.sizes), self.width
-        padded_leaf, padded_column = np.nonzero(np.arange(width) >= self.sizes[:, None])
+        return eliminate(*self._columns(equations, batch), len(self.sizes), self.width)
+
+    def _columns(self, equations: Sequence[Equations], batch: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """[A, b] with the leaves' columns laid over each other, and the leaf of each row."""
+        padded_leaf, padded_column = np.nonzero(np.arange(self.width) >= self.sizes[:, None])
         in_leaves = [*(x.moved(self._column) for x in equations), Equations.pinning(padded_column)]
         # A row of shared coordinates alone passes unchanged through any leaf, and so through the first.
         leaves = [looked_up(self.leaf, x.coordinates).max(axis=-1, initial=0) for x in equations]
+        return as_columns(in_leaves, self.across, batch), np.concatenate([*leaves, padded_leaf])
 
-        columns = as_columns(in_leaves, self.across, batch)
-        return eliminate(columns, np.concatenate([*leaves, padded_leaf]), count, width)
+    def unexplained(self, equations: Sequence[Equations], batch: Shape) -> np.ndarray:
+        columns, leaves = self._columns(equations, batch)
+        pivoted(columns, leaves, len(self.sizes), self.width)
+        return last_unexplained(columns[self.width :])[: sum(len(x.coordinates) for x in equations)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -196,10 +196,21 @@ class Block(ABC):
     @cached_property
     def log_normaliser(self) -> np.ndarray:
         """log ∫ prior × likelihood. By Bayes' rule, this is their product over the posterior at any point."""
-        point = {**self.inputs.fixed, **self.interior()}
-        log_prior = sum(prior.log_density(point) for prior in self.inputs.priors.values())
-        log_likelihood = sum(statistic.log_likelihood(point) for statistic in self.inputs.statistics)
-        return np.asarray(log_prior + log_likelihood - self.log_density(point))
+        point, (inputs, rest) = {**self.inputs.fixed, **self.interior()}, self._at_interior()
+        log_prior = sum(prior.log_density(point) for prior in inputs.priors.values())
+        log_likelihood = sum(statistic.log_likelihood(point) for statistic in inputs.statistics)
+        return np.asarray(log_prior + log_likelihood + sum(x.values.sum(-1) for x in rest) - self.log_density(point))
+
+    def log_normaliser_terms(self) -> list[Terms]:
+        """The same up to a constant, before it is summed."""
+        point, (inputs, rest) = {**self.inputs.fixed, **self.interior()}, self._at_interior()
+        of_priors = [x for prior in inputs.priors.values() for x in prior.log_terms(point, inputs.layout)]
+        of_rows = [x.log_terms(point, inputs.layout) for x in inputs.statistics]
+        return [*of_priors, *of_rows, *rest, *(Terms(-x.values, x.columns) for x in self.log_terms(point))]
+
+    def _at_interior(self) -> tuple[BlockInputs, list[Terms]]:
+        """Prior × likelihood at the `interior`: what can be evaluated there, and the log terms of any rest."""
+        return self.inputs, []
 
 
 class SingleBlock(Block):

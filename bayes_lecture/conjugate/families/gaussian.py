@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse, special
 
 from bayes_lecture.conjugate.factors import looked_up
-from bayes_lecture.conjugate.statistics import LinearRows, Rates
+from bayes_lecture.conjugate.statistics import LinearRows, Rates, Statistic
 from bayes_lecture.conjugate.statistics.base import Point, Terms
 from bayes_lecture.conjugate.target import Target, from_entries
 from bayes_lecture.distributions import Distribution, MvNormal, MvStudentT, Normal, StudentT
@@ -200,6 +200,20 @@ class GaussianBlock(Block):
 
     def interior(self) -> dict[str, np.ndarray]:
         return self._means | (self.scale.interior() if self.scale else {})
+
+    def _at_interior(self) -> tuple[BlockInputs, list[Terms]]:
+        system, inputs = self.system, self.inputs
+        if not system.is_rough.any():
+            return inputs, []
+
+        def fitted(statistics: tuple[Statistic, ...]) -> tuple[Statistic, ...]:
+            return tuple(system.fitted(x) if isinstance(x, LinearRows) else x for x in statistics)
+
+        priors = {name: replace(prior, rows=fitted(prior.rows)) for name, prior in inputs.priors.items()}
+        component = self.sparsity.component
+        shares = (system.least_squares / self.sparsity.sizes)[..., component]
+        rest = Terms(-self._phi(self.interior()) * shares / 2, self.coordinates.columns)
+        return replace(inputs, priors=priors, statistics=fitted(inputs.statistics)), [rest]
 
     def mode(self) -> dict[str, np.ndarray]:
         # At β = m, each coordinate's density still holds a factor √φ.

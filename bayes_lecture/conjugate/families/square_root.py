@@ -1,7 +1,7 @@
 """Gaussian rows solved by least squares, in square-root information form."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,9 +10,18 @@ from scipy import sparse
 
 from bayes_lecture.conjugate.factors import Combinations, Equations, Factor, Slot, has_tiny_pivot, is_dependent
 from bayes_lecture.conjugate.statistics import LinearRows
+from bayes_lecture.conjugate.statistics.pivoting import are_stiff
+from bayes_lecture.errors import NoExactSolution
 
 from .base import BlockInputs
 from .sparsity import Filled, Sparsity
+
+_EPS = np.finfo(float).eps
+# Rounding may move a sum of squares by this much; and a mean by this many sds, or else in its last digits.
+_AGREED = 1e-6
+_LAST_DIGITS = 1e-13
+# No power of two, so that it changes every rounding.
+_ODD = 0.7
 
 
 class GaussianSystem:
@@ -45,17 +54,52 @@ class GaussianSystem:
         if self.unused.any():
             equations.append(replace(Equations.pinning(np.arange(self.coordinates.size)), weight=1.0 * self.unused))
         self.deficient = np.zeros(len(self.sparsity.sizes), bool)
-        self.factor, response = self._factorised(equations)
+        self.factor, response = self._factorised(equations, self.deficient)
         if may_lack_rank and not inputs.batch:
-            lengths = _column_lengths(equations, self.coordinates.size)
-            # The second test needs the first one's faults out of the way, and adds nothing for a pair of columns.
-            tests = (has_tiny_pivot, is_dependent) if self.sparsity.sizes.max(initial=0) > 2 else (has_tiny_pivot,)
-            for test in tests:
-                found = test(self.factor, lengths) & ~self.deficient[self.sparsity.component]
-                if found.any():
-                    self.deficient[self.sparsity.component[found]] = True
-                    self.factor, response = self._factorised(equations)
+            self.deficient = self._lacking_rank(equations, self.factor)
+            if self.deficient.any():
+                # Beside a heavy row, all that the light ones say looks like rounding. But rank is no matter of weight.
+                level = [replace(x, weight=1 / own) for x, own in zip(equations, self._cell_weights(), strict=True)]
+                self.deficient &= self._lacking_rank(level, self.sparsity.structure.factorise(level, ())[0])
+                self.factor, response = self._factorised(equations, self.deficient)
         self.mean = self.factor.solve(response)
+        if not inputs.batch and self._has_stiff_rows(equations):
+            self._require_digits(equations)
+
+    def _lacking_rank(self, equations: list[Equations], factor: Factor) -> np.ndarray:
+        """By component, given the factor of the equations."""
+        lengths, component = _column_lengths(equations, self.coordinates.size), self.sparsity.component
+        deficient = np.zeros(len(self.sparsity.sizes), bool)
+        deficient[component[has_tiny_pivot(factor, lengths)]] = True
+        # The second test needs the first one's faults out of the way, and adds nothing for a pair of columns.
+        if self.sparsity.sizes.max(initial=0) > 2:
+            factor = self._factorised(equations, deficient)[0] if deficient.any() else factor
+            deficient[component[is_dependent(factor, lengths)]] = True
+        return deficient
+
+    def _cell_weights(self) -> list[np.ndarray]:
+        """For each filled row, the root of its cell's weight."""
+        return [x.moments.factor[own.cell, 0, 0] for x, own in zip(self.rows, self.sparsity.filled, strict=True)]
+
+    def _has_stiff_rows(self, equations: list[Equations]) -> bool:
+        weights = [x.weight * own for x, own in zip(equations, self._cell_weights(), strict=True)]
+        return bool(weights) and bool(are_stiff(np.concatenate(weights) ** 0.5))
+
+    def _require_digits(self, equations: list[Equations]) -> None:
+        """Pivoting cannot save every system. A multiple of the rows has the same solution, and rounds otherwise."""
+        factor, response = self._factorised([replace(x, weight=x.weight * _ODD) for x in equations], self.deficient)
+        is_proper = ~self.deficient[self.sparsity.component]
+        sd = np.sqrt(self.factor.variances)
+        if self.sparsity.scale is not None:
+            noise = np.sqrt(self.residual_squares() / np.maximum(self.row_counts(), 1)).ravel()
+            sd = sd * np.where(noise > 0, noise, np.inf)[self.sparsity.scale_of[self.sparsity.component]]
+        moved = np.abs(factor.solve(response) - self.mean) > _AGREED * sd + _LAST_DIGITS * np.abs(self.mean)
+        narrowed = np.abs(factor.diagonal / (_ODD * self.factor.diagonal) - 1) > _AGREED
+        if np.any((moved | narrowed) & is_proper):
+            raise NoExactSolution(
+                f"The Normals that involve {' and '.join(self.members)} have sds so far apart that rounding would "
+                "decide the answer. Write a tiny sd as a multiplier, as in mu + tau * z, and a huge one as pm.Flat."
+            )
 
     def equations(self) -> list[Equations]:
         """Those of each statistic's filled rows, at the fixed unknowns."""
@@ -76,9 +120,9 @@ class GaussianSystem:
             weight = weight if len(filled.scales) == 1 else weight[..., filled.which_scale]
         return Equations(filled.coordinates, slopes, response, weight)
 
-    def _factorised(self, equations: list[Equations]) -> tuple[Factor, np.ndarray]:
-        if self.deficient.any():
-            is_deficient = np.append(self.deficient[self.sparsity.component], False)
+    def _factorised(self, equations: list[Equations], deficient: np.ndarray) -> tuple[Factor, np.ndarray]:
+        if deficient.any():
+            is_deficient = np.append(deficient[self.sparsity.component], False)
             others = [replace(x, weight=x.weight * ~is_deficient[x.coordinates].any(axis=-1)) for x in equations]
             equations = [*others, Equations.pinning(np.flatnonzero(is_deficient))]
         return self.sparsity.structure.factorise(equations, self.inputs.batch)
@@ -110,19 +154,83 @@ class GaussianSystem:
         sums = np.bincount(groups.ravel(), values.ravel(), nodes * bins)
         return sums.reshape((*lead, bins))[..., 1:].reshape(lead + space.shape)
 
+    @cached_property
+    def is_rough(self) -> np.ndarray:
+        """At each node: whether some row is so heavy that its residual at the rounded mean may be all rounding."""
+        bound = _EPS * self.factor.diagonal.max(axis=-1, initial=0) * np.abs(self.mean).max(axis=-1, initial=0)
+        is_rough = np.array(bound > _AGREED * self._unit)
+        if is_rough.any():
+            is_rough[is_rough] = self._is_rough_at(is_rough)
+        return is_rough
+
+    @cached_property
+    def _unit(self) -> np.ndarray:
+        """The size of the residuals, where an unknown scale sets it."""
+        if self.sparsity.scale is None:
+            return np.ones(self.inputs.batch)
+        squares = self._plain_squares.reshape((*self.inputs.batch, -1))
+        return np.sqrt(squares.min(axis=-1, where=squares > 0, initial=np.inf))
+
+    def _is_rough_at(self, chosen: np.ndarray) -> np.ndarray:
+        """Row by row, which costs more than the bound."""
+        mean, equations = self.mean[chosen], self._at_nodes(chosen)
+        rounding = squares = np.zeros(len(mean))
+        for x in equations:
+            terms = x.slopes * (x.coordinates >= 0) * mean[:, x.coordinates]
+            rounding = rounding + ((_EPS * x.weight * np.einsum("...s->...", np.abs(terms))) ** 2).sum(axis=-1)
+            squares = squares + ((x.weight * (np.einsum("...s->...", terms) - x.response)) ** 2).sum(axis=-1)
+        # Beside huge residuals that are real, rounding does no harm.
+        matters = rounding > _AGREED * np.maximum(self._unit[chosen] ** 2, _AGREED**2 * squares)
+        weights = [x.weight * own for x, own in zip(equations, self._cell_weights(), strict=True)]
+        return matters & are_stiff(np.hstack(weights).T)
+
+    def _at_nodes(self, chosen: np.ndarray) -> list[Equations]:
+        """The equations of all the filled rows, with a leading axis of the chosen nodes even if there is no batch."""
+        theta = self.inputs.layout.flatten(self.inputs.fixed)
+        theta = np.broadcast_to(theta, chosen.shape + theta.shape[-1:])[chosen]
+        equations = (self._equations(x, own, theta) for x, own in zip(self.rows, self.sparsity.filled, strict=True))
+        return [replace(x, weight=x.weight * np.ones((len(theta), 1))) for x in equations]
+
+    @cached_property
+    def least_squares(self) -> np.ndarray:
+        """At the rough nodes, each component's residual sum of squares. It is zero at the others."""
+        squares = np.zeros((*self.inputs.batch, len(self.sparsity.sizes)))
+        equations = self._at_nodes(self.is_rough)
+        left = self.sparsity.structure.unexplained(equations, (int(self.is_rough.sum()),))
+        component = self.sparsity.component[np.concatenate([x.coordinates.max(axis=-1) for x in equations])]
+        sums = np.zeros((len(self.sparsity.sizes), left.shape[1]))
+        np.add.at(sums, component, left**2)
+        squares[self.is_rough] = sums.T
+        return squares
+
+    def fitted(self, rows: LinearRows) -> LinearRows:
+        """Some of the rows, without the squares that `least_squares` stands for."""
+        has_member = (self.coordinates.of_column[rows.columns] >= 0).any(axis=(-2, -1))
+        return replace(rows, is_fitted=self.is_rough[..., None] & has_member)
+
+    @cached_property
+    def _plain_squares(self) -> np.ndarray:
+        return self._squares(self.rows)
+
+    def _squares(self, rows: Iterable[LinearRows]) -> np.ndarray:
+        return np.asarray(sum(self.by_scale(x.squares(self.theta), self.sparsity.scale_elements(x)) for x in rows))
+
     def row_counts(self) -> np.ndarray:
         return np.asarray(sum(self.by_scale(x.moments.count, self.sparsity.scale_elements(x)) for x in self.rows))
 
     def residual_squares(self) -> np.ndarray:
         """The residual sum of squares for each element of the scale; NaN if a component of it lacks rank."""
-        squares = rounding = np.zeros(())
+        squares, rounding = self._plain_squares, np.zeros(())
         for rows in self.rows:
-            elements = self.sparsity.scale_elements(rows)
             term_sizes = np.vecdot(rows.moments.magnitudes, np.abs(rows.coefficients(self.theta)))
-            squares = squares + self.by_scale(rows.squares(self.theta), elements)
-            rounding = rounding + self.by_scale(term_sizes**2, elements)
+            rounding = rounding + self.by_scale(term_sizes**2, self.sparsity.scale_elements(rows))
         # An exact fit leaves only rounding error, which must not pass for a tiny variance.
-        squares = np.where(squares <= (4 * np.finfo(float).eps) ** 2 * rounding, 0.0, squares)
+        squares = np.where(squares <= (4 * _EPS) ** 2 * rounding, 0.0, squares)
+        if self.is_rough.any():
+            least = self._squares(map(self.fitted, self.rows)) + self.by_scale(
+                self.least_squares, self.sparsity.scale_of
+            )
+            squares = np.where(self.is_rough.T, least.T, squares.T).T
         return np.where(self.by_scale(self.deficient, self.sparsity.scale_of) > 0, np.nan, squares)
 
 

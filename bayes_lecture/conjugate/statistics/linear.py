@@ -28,6 +28,7 @@ class LinearRows(Statistic):
 
     A cell's key is the column of each slot and then that of its scale. φ is `view` of the scale, or 1 where the
     noise is known. The moments are those of [slopes..., response]. `factors` multiply each slot.
+    Where `is_fitted` holds, as (node, cell), residuals count as zero: a stiff system finds their squares itself.
     """
 
     layout: Layout
@@ -38,6 +39,7 @@ class LinearRows(Statistic):
     factors: tuple[Factor, ...]
     view: View | None
     constant: Tensor
+    is_fitted: np.ndarray | None = None
 
     stored_as = "linear_moments"
 
@@ -139,6 +141,10 @@ class LinearRows(Statistic):
 
     def squares(self, theta: np.ndarray, xp: ModuleType = np) -> np.ndarray:
         """Each cell's weighted sum of squared residuals."""
+        squares = self._squares(theta, xp)
+        return squares if self.is_fitted is None else np.where(self.is_fitted, 0.0, squares)
+
+    def _squares(self, theta: np.ndarray, xp: ModuleType) -> np.ndarray:
         if not self._has_level_cells:
             return (self.moments.combined(self.coefficients(theta, xp)) ** 2).sum(axis=-1)
         *slopes, response = np.moveaxis(self.moments.origin, -1, 0)

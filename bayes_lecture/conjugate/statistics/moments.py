@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayes_lecture.distinct import distinct
+from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.threads import in_threads
 
+from .pivoting import are_stiff, pivoted
 from .triangular import triangularise
 
 # Numbers in a block that stays in the processor's cache.
@@ -55,7 +57,12 @@ class Moments:
             return joined.pooled(np.zeros(len(joined.count), int), 1)
 
         example = np.zeros(count, int)
-        if cells is not None:
+        is_stiff = bool(are_stiff(weight))
+        if is_stiff:
+            # About a light row, a heavy one would swamp every column.
+            order = np.argsort(weight)
+            example[np.zeros(rows, int) if cells is None else cells[order]] = order
+        elif cells is not None:
             example[cells] = np.arange(rows)
         origin = np.stack([x[example] if x.size > 1 else np.full(count, x[0]) for x in columns], axis=-1, dtype=float)
         shifted = np.empty((1 + len(varying), rows))
@@ -64,7 +71,7 @@ class Moments:
             np.subtract(columns[j], origin[0, j] if cells is None else origin[:, j][cells], out=out)
         if weight.size > 1:
             shifted *= weight
-        factor = _embedded(triangularise(shifted, cells, count), [0, *(j + 1 for j in varying)], len(columns) + 1)
+        factor = _embedded(_factors(shifted, cells, count, is_stiff), [0, *(j + 1 for j in varying)], len(columns) + 1)
         totals = np.full(1, rows) if cells is None else np.bincount(cells, minlength=count)
         moments = cls(totals.astype(float), origin, factor if weight.size > 1 else factor * weight[0])
         # Householder's method leaves a row of data at the pivot of a constant column. Pooling clears it away.
@@ -75,7 +82,9 @@ class Moments:
         """The moments when each cell joins the new cell that `cells` names."""
         width = self.factor.shape[-1]
         origin = np.zeros((count, width - 1))
-        origin[cells] = self.origin
+        is_stiff = bool(are_stiff(self.factor[:, 0, 0]))
+        order = np.argsort(self.factor[:, 0, 0]) if is_stiff else slice(None)
+        origin[cells[order]] = self.origin[order]
         shifts = self.origin - origin[cells]
         # A column that is constant within every cell, such as an intercept, needs no work.
         used = [0, *(j for j in range(1, width) if shifts[:, j - 1].any() or self.factor[:, :, j].any())]
@@ -83,7 +92,7 @@ class Moments:
         columns[1:, :, 0] += columns[0, :, 0] * shifts.T[np.array(used[1:], int) - 1]
         columns = columns.reshape(len(used), -1)
         filled = np.flatnonzero(columns.any(axis=0))
-        pooled = triangularise(columns.take(filled, axis=1), cells[filled // width], count)
+        pooled = _factors(columns.take(filled, axis=1), cells[filled // width], count, is_stiff)
         return Moments(np.bincount(cells, self.count, count), origin, _embedded(pooled, used, width))
 
     def reshaped(self, cells: tuple[int, ...]) -> "Moments":
@@ -144,6 +153,17 @@ class Moments:
         at_origin = (self.origin[..., None] * points).sum(axis=-2, keepdims=True)
         combined = self.factor[:, :, 1:] @ points + self.factor[:, :, :1] * at_origin
         return combined[..., 0] if coefficients.ndim == 2 else np.moveaxis(combined, -1, -3)
+
+
+def _factors(columns: np.ndarray, cells: np.ndarray | None, count: int, is_stiff: bool) -> np.ndarray:
+    if not is_stiff:
+        return triangularise(columns, cells, count)
+    factors = pivoted(columns, cells, count, len(columns))
+    pivots = np.diagonal(factors, axis1=-2, axis2=-1)
+    # These would later be taken for rounding error.
+    if np.any((pivots > 0) & (pivots < _ROUNDING * np.linalg.norm(factors, axis=-2))):
+        raise NoExactSolution("Some rows have sds so far below the others' that rounding would decide the answer.")
+    return factors
 
 
 def _of_last_column(columns: Sequence[np.ndarray], weight: np.ndarray) -> Moments:

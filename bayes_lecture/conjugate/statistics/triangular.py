@@ -6,11 +6,15 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
+from .pivoting import are_stiff, pivoted
+
 # Up to this width, a few passes over all rows beat one LAPACK call for each group; and the same with many nodes.
 _NARROW = 5
 _NARROW_WITH_NODES = 12
 # From this width on, a call to LAPACK for each node costs less than copying the rows for one call.
 _WIDE = 24
+# Past this much cancellation, rounding could move a solution by 1e-9 of its sd.
+_MOST_CANCELLED = 1e7
 
 
 def triangularise(columns: np.ndarray, groups: np.ndarray | None, count: int = 1) -> np.ndarray:
@@ -28,17 +32,49 @@ def triangularise(columns: np.ndarray, groups: np.ndarray | None, count: int = 1
     return _householder(columns.T, np.zeros(rows, int) if groups is None else groups, count, width)
 
 
-def eliminate(columns: np.ndarray, groups: np.ndarray, count: int, pivots: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first rows of each group's factor, and what those `pivots` leave unexplained of the later columns.
+def eliminate(columns: np.ndarray, groups: np.ndarray | None, count: int, pivots: int) -> tuple[np.ndarray, np.ndarray]:
+    """For equations [A, b]: the first rows of each group's factor, and what those `pivots` leave of the later columns.
 
-    That is laid out as `columns` is, and holds the rows of all groups.
+    That is laid out as `columns` is, and holds the rows of all groups. Nodes at which stiff rows have cost digits are
+    done again with pivoting.
     """
+    top, left = _without_pivoting(columns, groups, count, pivots)
+    again = np.array(_cancellation(top, left) > _MOST_CANCELLED)
+    if again.any():
+        again[again] = are_stiff(np.abs(columns[:-1, :, again]).max(axis=0, initial=0))
+    if again.any():
+        stiff = columns[..., again]
+        top[again] = pivoted(stiff, groups, count, pivots)
+        left = np.concatenate([left, np.zeros((len(left), max(stiff.shape[1] - left.shape[1], 0), *again.shape))], 1)
+        left[..., again] = 0
+        left[:, : stiff.shape[1], again] = stiff[pivots:]
+    return top, left
+
+
+def _without_pivoting(
+    columns: np.ndarray, groups: np.ndarray | None, count: int, pivots: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`columns` stay as they are."""
     width, _, *nodes = columns.shape
     if pivots <= (_NARROW_WITH_NODES if nodes and nodes[0] > width else _NARROW):
-        return _gram_schmidt(columns, groups, count, pivots), columns[pivots:]
-    factors = _householder(columns.T, groups, count, pivots)
+        left = columns.copy()
+        return _gram_schmidt(left, groups, count, pivots), left[pivots:]
+    factors = triangularise(columns, None) if groups is None else _householder(columns.T, groups, count, pivots)
     below = factors[..., pivots:, pivots:]
     return factors[..., :pivots, :], below.reshape((*nodes, count * below.shape[-2], width - pivots)).T
+
+
+@np.errstate(all="ignore")
+def _cancellation(top: np.ndarray, left: np.ndarray) -> np.ndarray:
+    """For each node: how many times longer a column of A is than what is left of it, at most, times the same for b."""
+    pivots = top.shape[-2]
+    squares = np.einsum("...ij,...ij->...j", top, top)
+    of_pivots = squares[..., :pivots] / np.diagonal(top, axis1=-2, axis2=-1) ** 2
+    of_later = 1 + squares[..., pivots:].sum(axis=-2) / np.einsum("ji...,ji...->...j", left, left)
+    of_slopes = np.fmax(
+        np.fmax.reduce(of_pivots, axis=(-2, -1), initial=1), np.fmax.reduce(of_later[..., :-1], axis=-1, initial=1)
+    )
+    return np.sqrt(of_slopes * np.fmax(of_later[..., -1], 1))
 
 
 def with_positive_diagonal(factors: np.ndarray) -> np.ndarray:
