@@ -1,23 +1,22 @@
 """Users' lists, arrays and dataframe columns as numbers or as labels, with nothing recast silently."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from . import domains
+from .containers import entered, labelled_axes
 from .distinct import distinct
 from .domains import BadValue
-from .labels import labelled_axes
 
 
 def as_numbers(subject: str, values: object, keep_integers: bool = False) -> np.ndarray:
     """Finite float64 values, of any shape. `keep_integers` spares a large array of int64 the conversion."""
+    values = entered(subject, values)
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
-    if isinstance(values, list | tuple) and values and labelled_axes(values[0]):
-        _require_same_labels(subject, values)
     try:
         array = np.asarray(values)
     except ValueError:
@@ -38,17 +37,9 @@ def as_numbers(subject: str, values: object, keep_integers: bool = False) -> np.
     return numbers
 
 
-def _require_same_labels(subject: str, rows: Sequence[object]) -> None:
-    first = labelled_axes(rows[0])[-1]
-    if not all(first.equals(axes[-1]) for axes in map(labelled_axes, rows) if axes):
-        raise ValueError(
-            f"the rows of {subject} have different labels, or have them in different orders. "
-            "To match them by label, pass pd.DataFrame(rows)."
-        )
-
-
 def as_labels(subject: str, values: object) -> tuple[np.ndarray, pd.Index]:
     """The labels that occur, and each value's position among them."""
+    values = entered(subject, values)
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist() if np.ma.is_masked(values) else values.data  # A masked entry becomes None.
     try:
@@ -65,6 +56,7 @@ def as_labels(subject: str, values: object) -> tuple[np.ndarray, pd.Index]:
 
 def require_same_rows(columns: Mapping[str, object]) -> None:
     """Rows are paired by position. pandas pairs them by its index, so refuse where the two would differ."""
+    columns = {name: entered(name, x, by_name=True) for name, x in columns.items()}
     indexes = [(name, axes[0]) for name, x in columns.items() if (axes := labelled_axes(x))]
     for (first, one), (second, other) in combinations(indexes, 2):
         if len(one) != len(other) or one.equals(other):
@@ -85,8 +77,6 @@ def require_same_rows(columns: Mapping[str, object]) -> None:
 
 def _reorders(values: object, index: pd.Index) -> bool:
     """Whether a column that does not share an index holds that index's labels, in another order."""
-    if not isinstance(values, list | tuple | np.ndarray | pd.Series | pd.Index | pd.Categorical):
-        return False
     labels = np.asarray(values, dtype=object)
     if labels.shape != index.shape or any(map(index.equals, labelled_axes(values))):
         return False

@@ -1,9 +1,8 @@
 """Names for the axes and elements of an array, attached at the edge of the library."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -47,32 +46,6 @@ def first_few(items: Iterable[str], total: int, most: int, separator: str = ", "
     """At `most` so many of `total` items, and how many more there are. The others are never made."""
     shown = separator.join(islice(items, most))
     return shown if total <= most else f"{shown} and {total - most:,} more"
-
-
-def labelled_axes(values: Any) -> list[Any]:
-    """The labels along each axis of a Series, a DataFrame or a DataArray. Anything else has none."""
-    if hasattr(type(values), "get_index") and hasattr(values, "ndim"):
-        return [values.get_index(dim) for dim in values.dims]
-    return values.axes if isinstance(getattr(values, "axes", None), list) else []
-
-
-def arranged(subject: str, values: Any, coords: Sequence[Sequence[Hashable] | np.ndarray]) -> Any:
-    """Labelled values with their last axes in the order of the last `coords`; anything else as it is.
-
-    pandas' default numbering counts as no labels.
-    """
-    axes = labelled_axes(values)
-    for axis, wanted in zip(reversed(range(len(axes))), reversed(coords), strict=False):
-        given = axes[axis]
-        if type(given).__name__ == "RangeIndex" and given.start == 0:
-            continue
-        found = given.get_indexer_for(list(wanted))
-        if len(found) != len(given) or len(found) != len(wanted) or np.any(found < 0):
-            raise ValueError(
-                f"{subject} has the labels {list(given[:8])}, where {np.asarray(wanted)[:8].tolist()} are expected"
-            )
-        values = values.take(found, axis=axis) if hasattr(values, "take") else values[(slice(None),) * axis + (found,)]
-    return values
 
 
 def _texts(labels: np.ndarray) -> list[str]:

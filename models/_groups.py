@@ -14,9 +14,10 @@ from pytensor.tensor import TensorVariable
 from bayes_lecture import limits
 from bayes_lecture.arguments import Column
 from bayes_lecture.columns import require_same_rows
-from bayes_lecture.data.keywords import one_label
+from bayes_lecture.containers import arranged, by_key, entered
+from bayes_lecture.data.combined_labels import names_of_parts, one_label, order_of_parts
 from bayes_lecture.domains import REAL, Domain
-from bayes_lecture.labels import arranged
+from bayes_lecture.model.graph.description import COLUMNS_OF_GROUPS
 
 from ._inputs import checked, require_one_reading, sorted_labels
 
@@ -26,12 +27,9 @@ type Hyperparameter = ArrayLike | Mapping[Any, ArrayLike]
 
 def is_zero(*hyperparameters: Hyperparameter) -> bool:
     """Whether all are left at 0, which asks for an improper prior."""
-    return not any(np.asarray(x).any() for x in hyperparameters)
-
-
-def _by_label(values: Mapping[Hashable, ArrayLike]) -> pd.Series:
-    """Keys are labels even if they are 0, 1, 2, which pandas would take for its default numbering."""
-    return pd.Series(list(values.values()), pd.Index(list(values), tupleize_cols=False))
+    return not any(
+        isinstance(x, Mapping) or np.asarray(entered("a prior", x, by_name=True)).any() for x in hyperparameters
+    )
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,7 @@ class Groups:
     codes: np.ndarray | None = None
     labels: pd.Index | None = None
     rival_order: pd.Index | None = None
+    parts: Sequence[Hashable] = ()
 
     @classmethod
     def of(cls, by: Column | None, rows: int, **columns: object) -> "Groups":
@@ -48,11 +47,12 @@ class Groups:
         require_same_rows(columns | {"by": by})
         if by is None:
             return cls()
-        codes, labels, rival_order = sorted_labels("by", one_label("by", by))
+        parts = names_of_parts(entered("by", by))
+        codes, labels, rival_order = sorted_labels("by", one_label("by", by, parts))
         if len(codes) != rows:
             raise ValueError(f"by must have one label for each of the {rows:,} rows, but has {len(codes):,}")
         limits.require_within("groups", len(labels), limits.MOST_GROUPS)
-        return cls(codes, labels, rival_order)
+        return cls(codes, labels, rival_order, parts)
 
     def shared(self) -> "Groups":
         """What pooled groups have in common, which is as if there were none."""
@@ -62,7 +62,8 @@ class Groups:
 
     @property
     def coords(self) -> dict[str, list[Hashable]]:
-        return {} if self.labels is None else {"group": self.labels.tolist()}
+        of_parts = {COLUMNS_OF_GROUPS: list(self.parts)} if self.parts else {}
+        return {} if self.labels is None else {"group": self.labels.tolist(), **of_parts}
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -82,20 +83,26 @@ class Groups:
     ) -> np.ndarray:
         """A hyperparameter with the given labels along its axes: one for all groups, or one for each.
 
-        A mapping, Series or DataFrame is matched by label. An array follows the sorted order, if that has no rival.
+        What has labels is matched by label. An array follows the sorted order, if that has no rival.
         """
         coords = axes if self.labels is None else (self.labels, *axes)
-        if isinstance(values, Mapping) and self.labels is not None and all(np.ndim(x) for x in values.values()):
+        if (
+            isinstance(values, Mapping)
+            and self.labels is not None
+            and all(np.ndim(entered(name, x, by_name=True)) for x in values.values())
+        ):
             # One vector or matrix for each group.
-            by_group = arranged(name, _by_label(values), [self.labels])
+            by_group = arranged(name, by_key(values), [self.labels])
             return np.array([Groups().prior(name, x, domain, axes) for x in by_group])
-        values = _by_label(values) if isinstance(values, Mapping) else values
-        numbers = checked(name, arranged(name, values, coords), domain)
+        given = entered(name, values, by_name=True)
+        if isinstance(given, pd.Series | pd.DataFrame) and (levels := names_of_parts(given.index)):
+            given = given.reorder_levels(order_of_parts(name, levels, self.parts))
+        numbers = checked(name, arranged(name, given, coords), domain)
         shape = tuple(map(len, axes))
         each = self.shape + shape
         if numbers.shape not in ((), shape, each):
             raise ValueError(f"{name} has shape {numbers.shape}, but must be one number or have shape {each}")
-        require_one_reading(name, values, numbers, -len(coords), self.rival_order)
+        require_one_reading(name, given, numbers, -len(coords), self.rival_order)
         return numbers if numbers.ndim else np.full(shape, numbers)
 
     @cached_property

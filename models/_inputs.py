@@ -1,11 +1,12 @@
 """Checks users' data before PyMC sees them, since PyMC turns 0.9 into 0 without a word."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
 
 from bayes_lecture.columns import as_labels, as_numbers, in_order, is_categorical
+from bayes_lecture.containers import entered, is_numbering, labelled_axes
 from bayes_lecture.domains import REAL, Domain
 
 _MOST_SHOWN = 4
@@ -36,8 +37,9 @@ def per_row(name: str, values: object, rows: int, domain: Domain) -> np.ndarray:
     return numbers
 
 
-def column_names(data: object, count: int) -> list[Hashable]:
-    return list(getattr(data, "columns", range(count)))
+def column_names(data: object, otherwise: Iterable[Hashable]) -> list[Hashable]:
+    axes = labelled_axes(entered("the data", data))
+    return list(axes[-1] if axes else otherwise)
 
 
 def sorted_labels(name: str, values: object) -> tuple[np.ndarray, pd.Index, pd.Index | None]:
@@ -60,8 +62,8 @@ def require_one_reading(name: str, given: object, numbers: np.ndarray, axis: int
     """Refuse a hyperparameter that has no labels along `axis`, where its entries could follow either of two orders."""
     if rival is None or numbers.ndim < -axis:
         return
-    axes = given.axes if isinstance(given, pd.Series | pd.DataFrame) else None
-    if axes is not None and not isinstance(axes[axis], pd.RangeIndex):
+    axes = labelled_axes(entered(name, given, by_name=True))
+    if len(axes) >= -axis and not is_numbering(axes[axis]):
         return
     entries = np.moveaxis(numbers, axis, 0)
     ordered = in_order(rival)

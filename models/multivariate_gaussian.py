@@ -72,7 +72,7 @@ def model(
     size = y.shape[1]
     limits.require_within("dimensions", size, limits.MOST_DIMENSIONS)
     limits.require_within("groups × dimensions²", groups.count * size**2, limits.MOST_NUMBERS // 10)
-    features = column_names(data, size)
+    features = column_names(data, otherwise=range(size))
     flat = is_zero(kappa0)
     jeffreys = nu0 is None and V0 is None
     if flat and not is_zero(mu0):

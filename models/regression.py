@@ -23,7 +23,7 @@ from bayes_lecture.arguments import Column
 from bayes_lecture.domains import POSITIVE
 
 from ._groups import Groups, Hyperparameter, is_zero
-from ._inputs import checked, column
+from ._inputs import checked, column, column_names
 from ._noise import noise
 
 
@@ -103,7 +103,7 @@ def _features(x: object, inputs: np.ndarray) -> list[Hashable]:
     """The names that the columns came with, or else x, or x0, x1 and so on."""
     if inputs.ndim == 1:
         return [getattr(x, "name", None) or "x"]
-    return list(getattr(x, "columns", [f"x{i}" for i in range(inputs.shape[1])]))
+    return column_names(x, otherwise=(f"x{i}" for i in range(inputs.shape[1])))
 
 
 def example() -> pm.Model:

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from bayes_lecture import limits
 from bayes_lecture.arguments import Column
+from bayes_lecture.containers import entered
 from bayes_lecture.domains import COUNT, POSITIVE
 
 from ._groups import Groups, Hyperparameter
@@ -47,15 +48,15 @@ def model(
     >>> bl.solve(word_counts.model({"ball": 4, "vote": 0}))["theta"]
     Dirichlet(a=[5, 1])
     """
-    if isinstance(counts, Mapping | pd.Series):
-        by_word = checked("y", list(dict(counts).values()))
-        counts = pd.DataFrame(np.atleast_2d(by_word.T), columns=list(counts.keys()))
+    counts = entered("y", counts, by_name=True)
+    if isinstance(counts, pd.Series):
+        counts = counts.to_frame().T.reset_index(drop=True)  # One document.
     y = np.atleast_2d(checked("y", counts, COUNT))
     if y.ndim != 2 or y.shape[1] < 2:
         raise ValueError("y must have a row for each document, and a column for each of 2 or more words")
     groups = Groups.of(by, len(y), counts=counts)
     limits.require_within("groups × words", groups.count * y.shape[1], limits.MOST_NUMBERS)
-    words = column_names(counts, y.shape[1])
+    words = column_names(counts, otherwise=range(y.shape[1]))
     alpha = groups.prior("alpha", alpha, POSITIVE, (words,))
 
     with pm.Model(coords=groups.coords | {"word": words}, model=None) as topic:

@@ -1,6 +1,6 @@
 """The keywords of `update`, `score` and `predictive` as arrays, under the model's own names."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +8,15 @@ import pandas as pd
 
 from bayes_lecture import domains
 from bayes_lecture.columns import as_labels, as_numbers, require_same_rows
+from bayes_lecture.containers import entered, labelled_axes
 from bayes_lecture.model import laws
 from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.model.rows.schema import Axis, axis_of, schema_of
 
 from . import groups, labelling
+from .combined_labels import known_columns, one_label
 from .outcomes import as_outcomes
-from .pairing import require_model_order, require_order, require_order_of_elements, rows_are_elements
+from .pairing import require_model_order, require_order_of_axes, require_order_of_elements, rows_are_elements
 from .reduced import ReducedModel
 
 # Whole numbers for an index could be positions or labels. The keyword says that they are labels if it is the name of
@@ -47,9 +49,11 @@ def read_keywords(reduced: ReducedModel, keywords: Mapping[str, object]) -> Give
             arrays[name] = _numbers(problem, name, keyword, values)
             continue
 
-        require_model_order(problem, name, keyword, values)
         if name == INDEX_OF_LABELS and problem.data[name].ndim == 1:
-            values = one_label(keyword, values)
+            values = one_label(keyword, values, known_columns(problem))
+        values = entered(keyword, values)
+        require_order_of_axes(problem, name, keyword, values)
+        require_model_order(problem, name, keyword, values)
         codes, labels = as_labels(keyword, values)
         are_marked = _are_marked_as_labels(problem, axis, keyword)
         labels = labelling.own_labels(problem, axis, keyword, codes, labels, are_marked)
@@ -63,18 +67,6 @@ def read_keywords(reduced: ReducedModel, keywords: Mapping[str, object]) -> Give
             arrays[name] = labelling.positions(problem, axis, keyword, codes, labels)
         labelled_dims.add(axis.dim)
     return Given(reduced, arrays)
-
-
-def one_label(subject: str, values: object) -> object:
-    """The columns of a dataframe as one label for each row, such as "Lyon, 2", which is how `fit` writes them."""
-    if not hasattr(values, "columns") or not hasattr(values, "__getitem__") or not len(values.columns):
-        return values
-    # Arrow's readers are slow to import.
-    from bayes_lecture.tables import joined
-
-    columns = [as_labels(f"column {name!r} of {subject}", values[name]) for name in _column_names(values)]
-    # As plain labels, since the order of the categories here means nothing.
-    return np.asarray(joined([pd.Categorical.from_codes(codes, labels) for codes, labels in columns]))
 
 
 def resolve(problem: Problem, keyword: str) -> str:
@@ -141,30 +133,23 @@ def _are_marked_as_labels(problem: Problem, axis: Axis, keyword: str) -> bool:
     return labelling.are_numbers(problem.index(axis.dim))
 
 
-def _numbers(problem: Problem, name: str, keyword: str, values: object) -> np.ndarray:
-    if isinstance(values, pd.DataFrame) and rows_are_elements(problem, name):
-        require_order_of_elements(problem, keyword, values.index)
-    if isinstance(values, Mapping | pd.Series):
-        values = _by_column(problem, name, keyword, pd.Index(list(values.keys())), values)
-    elif hasattr(values, "columns"):
-        values = _by_column(problem, name, keyword, pd.Index(_column_names(values)), values)
+def _numbers(problem: Problem, name: str, keyword: str, given: object) -> np.ndarray:
+    labels = column_labels(problem, name)
+    values = entered(keyword, given, by_name=labels is not None or rows_are_elements(problem, name))
+    require_order_of_axes(problem, name, keyword, values)
+    axes = labelled_axes(values)
+    if axes and labels is not None:
+        if len(axes) > 1 and rows_are_elements(problem, name):
+            require_order_of_elements(problem, keyword, axes[0])
+        values = _by_column(problem, name, keyword, labels, values)
     require_model_order(problem, name, keyword, values)
     numbers = as_numbers(keyword, as_outcomes(problem, name, keyword, values))
     return in_type_of_data(problem, name, keyword, numbers) if name in problem.data else numbers
 
 
-def _column_names(frame: object) -> list[Hashable]:
-    # Arrow's columns are the arrays themselves.
-    return list(getattr(frame, "column_names" if hasattr(type(frame), "column_names") else "columns"))
-
-
-def _by_column(problem: Problem, name: str, keyword: str, given: pd.Index, values: object) -> object:
-    """Columns with the `given` labels, or one such row, in the model's order. Counts that are left out are zero."""
-    labels = column_labels(problem, name)
-    if labels is None:
-        if hasattr(values, "columns"):
-            require_order(problem, keyword, given)
-        return values
+def _by_column(problem: Problem, name: str, keyword: str, labels: pd.Index, values: object) -> object:
+    """Labelled columns, or one such row, in the order of the model's `labels`. Counts that are left out are zero."""
+    given = labelled_axes(values)[-1]
     # pandas numbers columns that have no labels.
     if given.equals(pd.RangeIndex(len(labels))) and not given.isin(labels).all():
         return values
@@ -178,10 +163,7 @@ def _by_column(problem: Problem, name: str, keyword: str, given: pd.Index, value
     if odd:
         raise ValueError(f"the columns of {keyword} must be the model's own, and differ at {odd[0]!r}")
 
-    if isinstance(values, Mapping):
-        numbers = as_numbers(keyword, list(values.values())).T
-    else:
-        numbers = as_numbers(keyword, values)
+    numbers = as_numbers(keyword, values)
     arranged = np.zeros((*numbers.shape[:-1], len(labels)))
     arranged[..., found] = numbers
     return arranged

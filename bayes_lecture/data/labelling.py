@@ -55,15 +55,31 @@ def own_labels(
 
 def _as_written(numbers: pd.Index, like: pd.Index) -> pd.Index:
     """Numbers in the spelling of the labels that are there: 1.0 is "1" among text, and True among truth values."""
-    if numbers.dtype == np.float32:
-        # Its shortest digits, since 0.1 in single precision is not 0.1 in double.
-        numbers = pd.Index(numbers.to_numpy().astype(str).astype(float))
+    if numbers.dtype.kind == "f":
+        numbers = _in_precision_of(numbers, like)
     if like.inferred_type == "boolean" and numbers.isin([0, 1]).all():
         return numbers.astype(bool)
     if like.inferred_type != "string":
         return numbers
     text = numbers.astype(str)
     return text if numbers.dtype.kind != "f" else text.where(text.isin(like), text.str.removesuffix(".0"))
+
+
+def _in_precision_of(numbers: pd.Index, like: pd.Index) -> pd.Index:
+    """0.1 in single precision is 0.10000000149 in double. Either stands for whichever is among the labels."""
+    exact = numbers.to_numpy(float)
+    with np.errstate(over="ignore"):
+        single = exact.astype(np.float32)
+    short, long = single.astype(str).astype(float), single.astype(float)
+    # Whole numbers have no other spelling, however large they are.
+    has_twin = ((exact == short) | (exact == long)) & (exact % 1 != 0)
+    known = like.to_numpy(float) if _is_numeric(like) else []
+    choices = [
+        ~has_twin | np.isin(exact, known),
+        np.isin(long, known),
+        np.isin(short, known) | (numbers.dtype.itemsize == 4),
+    ]
+    return pd.Index(np.select(choices, [exact, long, short], exact))
 
 
 def in_own_type(problem: Problem, dim: str, labels: pd.Index) -> pd.Index:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_lecture.columns import as_labels
+from bayes_lecture.containers import entered
 from bayes_lecture.model import laws
 from bayes_lecture.model.problem import Problem, law_of
 
@@ -17,6 +18,7 @@ def read_outcomes(
     subject: str, values: object, success: Hashable = None, failure: Hashable = None
 ) -> tuple[object, dict[str, list[Hashable]]]:
     """Labels as zeros and ones, with the coordinates that say how. Numbers stay as they are, unless told otherwise."""
+    values = entered(subject, values)
     if success is None and failure is None and not _holds_text(values):
         return values, {}
     # Arrow's readers are slow to import.

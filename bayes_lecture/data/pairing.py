@@ -1,11 +1,10 @@
 """New values are paired with each other, and with a model's elements, by position. Their own labels must agree."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from bayes_lecture.labels import first_few, labelled_axes
+from bayes_lecture.containers import entered, labelled_axes
+from bayes_lecture.labels import first_few
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.model.rows.schema import needs_of, schema_of
 
@@ -22,12 +21,8 @@ def rows_are_elements(problem: Problem, name: str) -> bool:
 
 def require_model_order(problem: Problem, name: str, keyword: str, values: object) -> None:
     """Refuse labelled values that would be read by position, against their labels."""
-    if isinstance(values, list | tuple) and values and not isinstance(values[0], int | float):
-        for labels in (labels for row in values for labels in labelled_axes(row)):
-            require_order(problem, f"a row of {keyword}", labels)
     if not (axes := labelled_axes(values)):
         return
-    _require_order_of_axes(problem, name, keyword, values)
     has_rows = len(axes) > _axes_in_one_row(problem, name)
     if has_rows and rows_are_elements(problem, name):
         require_order_of_elements(problem, keyword, axes[0])
@@ -41,15 +36,17 @@ def _axes_in_one_row(problem: Problem, name: str) -> int:
     return max(variable.value.ndim - 1, variable.event_ndim)
 
 
-def _require_order_of_axes(problem: Problem, name: str, keyword: str, values: object) -> None:
-    """A DataArray names its axes, and may hold them in any order."""
-    given = list(getattr(values, "dims", ()) if hasattr(type(values), "dims") else ())
+def require_order_of_axes(problem: Problem, name: str, keyword: str, values: object) -> None:
+    """Axes that have names may come in any order."""
+    given = [labels.name for labels in labelled_axes(values)]
     dims = problem.description.dims
     if declared := dims.get(name):
-        is_permuted = any(dim in declared and dim != own for dim, own in zip(given[::-1], declared[::-1], strict=False))
+        pairs = zip(given[::-1], declared[::-1], strict=False)
+        is_permuted = any(dim is not None and dim in declared and dim != own for dim, own in pairs)
     else:
         # Rows come first, and then the dimensions of the unknowns.
-        is_permuted = len(given) > 1 and any(given[0] in dims.get(unknown, ()) for unknown in problem.shapes)
+        are_named = len(given) > 1 and None not in given
+        is_permuted = are_named and any(given[0] in dims.get(unknown, ()) for unknown in problem.shapes)
     if is_permuted:
         raise ValueError(f"{keyword} has the dimensions {given}, which are not in the model's order. Transpose it.")
 
@@ -59,7 +56,7 @@ def require_one_for_all_rows(problem: Problem, name: str, keyword: str, value: o
     is_of_rows = name not in problem.data or any(
         name in needs.inputs_in_full.per_row | needs.bare for needs in schema_of(problem).needs.values()
     )
-    if is_of_rows and not isinstance(value, Mapping) and np.ndim(value) > _axes_in_one_row(problem, name):  # type: ignore[arg-type]
+    if is_of_rows and np.ndim(entered(keyword, value, by_name=True)) > _axes_in_one_row(problem, name):
         raise ValueError(f"{keyword} has a value for each row. Beside a table, make it one of the table's columns.")
 
 

@@ -1,7 +1,7 @@
 """Tables, files, batches and partitions into statistics, through the same rows and merge as everything else."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress, product
@@ -12,6 +12,7 @@ import pandas as pd
 
 from bayes_lecture.caching import remembered
 from bayes_lecture.conjugate.statistics import Statistic
+from bayes_lecture.containers import entered, labelled_axes
 from bayes_lecture.domains import BadValue
 from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.model.rows.schema import needs_of, schema_of
@@ -27,6 +28,7 @@ from bayes_lecture.tables import (
 )
 
 from . import groups
+from .combined_labels import known_columns, order_of_parts
 from .fingerprint import Fingerprint
 from .keywords import INDEX_OF_LABELS, label_axis, resolve
 from .new_rows import add_rows
@@ -133,7 +135,7 @@ def _end_to_end(pieces: list[TableColumn]) -> np.ndarray | pd.Series:
 
 
 def _renamed_and_shared(problem: Problem, keywords: Keywords) -> tuple[Columns, dict[str, object]]:
-    renamed = {key: x for key, x in keywords.items() if _names_columns(x)}
+    renamed = {key: _in_order_of_groups(problem, key, x) for key, x in keywords.items() if _names_columns(x)}
     shared = {key: x for key, x in keywords.items() if key not in renamed}
     for key, value in shared.items():
         require_one_for_all_rows(problem, resolve(problem, key), key, value)
@@ -165,8 +167,9 @@ def _labels_of_elements(problem: Problem, source: object, table: Table, columns:
     if not any(rows_are_elements(problem, resolve(problem, key)) for key in columns):
         return []
     for part in source.values() if isinstance(source, Mapping) else source if isinstance(source, list) else [source]:
-        if isinstance(part, pd.Series | pd.DataFrame):
-            require_order_of_elements(problem, "the table", part.index)
+        if isinstance(part, Sized):
+            for labels in labelled_axes(entered("the table", part))[:1]:
+                require_order_of_elements(problem, "the table", labels)
     return [name for name in map(table.names.find, problem.coords) if name and name not in names_of(columns)]
 
 
@@ -174,6 +177,17 @@ def _in_model_order(problem: Problem, of_elements: list[str], batch: Batch) -> B
     for name in of_elements:
         require_order_of_elements(problem, f"the table's column {name}", pd.Index(np.asarray(batch.columns[name])))
     return batch
+
+
+def _in_order_of_groups(problem: Problem, key: str, names: str | list[str]) -> str | list[str]:
+    """A list of columns may rename those that the groups are made of. If it has any of their names, it goes by name."""
+    known = known_columns(problem)
+    if isinstance(names, str) or resolve(problem, key) != INDEX_OF_LABELS or not known:
+        return names
+    is_renaming = len(names) == len(known) and all(
+        x == own or x not in known for x, own in zip(names, known, strict=True)
+    )
+    return names if is_renaming else [names[i] for i in order_of_parts(key, names, known)]
 
 
 def _names_columns(value: object) -> TypeGuard[str | list[str]]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bayes_lecture.arguments import Column, RandomSeed
 from bayes_lecture.errors import UndefinedEstimateWarning
-from bayes_lecture.labels import Labels, arranged, labelled_axes
+from bayes_lecture.labels import Labels
 
 from .frames import Credible, tidy
 from .labelled import Labelled
@@ -359,7 +359,7 @@ class Distribution(Labelled):
         >>> print(theta.ppf([0.05, 0.95]).round(2))
         [0.29 0.81]
         """
-        levels = _probabilities("q", q, ends=True)
+        levels = _probabilities("q", self._floats(q, "q"), ends=True)
         return self._answer(lambda: self._elementwise()._ppf_anywhere(levels))
 
     def isf(self, q: ArrayLike) -> Result:
@@ -382,7 +382,7 @@ class Distribution(Labelled):
         >>> print(theta.isf(0.05).round(2))
         0.81
         """
-        levels = _probabilities("q", q, ends=True)
+        levels = _probabilities("q", self._floats(q, "q"), ends=True)
         return self._answer(lambda: self._elementwise()._isf_anywhere(levels))
 
     def interval(self, confidence: ArrayLike) -> tuple[Result, Result]:
@@ -405,7 +405,7 @@ class Distribution(Labelled):
         >>> print(np.round(theta.interval(0.9), 2))
         [0.29 0.81]
         """
-        mass = _probabilities("confidence", confidence)
+        mass = _probabilities("confidence", self._floats(confidence, "confidence"))
         return self._two_answers(lambda: self._elementwise()._interval(mass))
 
     def hdi(self, prob: ArrayLike) -> tuple[Result, Result]:
@@ -433,7 +433,7 @@ class Distribution(Labelled):
         >>> print(np.round(theta.hdi(0.9), 2))
         [0.3  0.82]
         """
-        mass = _probabilities("prob", prob)
+        mass = _probabilities("prob", self._floats(prob, "prob"))
         return self._two_answers(lambda: self._hdi_unless_u_shaped(mass))
 
     def rvs(self, size: int | Shape | None = None, random_state: RandomSeed = None) -> Result:
@@ -580,13 +580,21 @@ class Distribution(Labelled):
         low, high = hook()
         return self._tidy(low, joint=False), self._tidy(high, joint=False)
 
-    def _floats(self, x: ArrayLike) -> Values:
+    def _floats(self, x: ArrayLike, name: str = "x") -> Values:
         """Labelled values are matched to a labelled last axis. Beside an unlabelled one, they are just points."""
-        if self.labels and self.labels.coords and labelled_axes(x):
-            last = self.labels.coords[-1]
-            if not np.array_equal(last, np.arange(len(last))):
-                x = arranged("x", x, self.labels.coords[-max(self.event_ndim, 1) :])
-        return np.asarray(x, float)[()]
+        coords = self.labels.coords if self.labels else ()
+        if coords and not np.array_equal(coords[-1], np.arange(len(coords[-1]))):
+            # Only what came from a model has labels, so the mathematics alone still needs no pandas.
+            from bayes_lecture.containers import arranged
+
+            x = arranged(name, x, coords, points=True)
+        values = np.asarray(x, float)
+        if any(1 != given != own != 1 for given, own in zip(values.shape[::-1], self.shape[::-1], strict=False)):
+            raise ValueError(
+                f"{name} has shape {values.shape}, which does not fit the distribution's shape {self.shape}. "
+                f"To ask every element about each, pass {name}[:{', None' * len(self.shape)}]."
+            )
+        return values[()]
 
     def _tidy(self, result: Values, joint: bool) -> Result:
         if self.improper is not None:

@@ -10,6 +10,7 @@ from scipy import special
 
 from bayes_lecture import domains
 from bayes_lecture.columns import as_numbers
+from bayes_lecture.containers import arranged
 from bayes_lecture.data.atoms import UnknownAtoms, atoms_of
 from bayes_lecture.data.fingerprint import Fingerprint
 from bayes_lecture.model import laws
@@ -143,9 +144,7 @@ def _in_words(fingerprint: Fingerprint) -> str:
 def _prior(names: list[str], given: Mapping[str, float] | Sequence[float] | None) -> np.ndarray:
     if given is None:
         return np.full(len(names), 1 / len(names))
-    if isinstance(given, Mapping | pd.Series):
-        given = [given[name] for name in names] if set(given.keys()) == set(names) else []
-    prior = as_numbers("model_probabilities", given)
+    prior = as_numbers("model_probabilities", arranged("model_probabilities", given, [names]))
     if prior.shape != (len(names),):
         raise ValueError(f"model_probabilities must have one value for each of: {', '.join(map(str, names))}")
     domains.SIMPLEX.require("model_probabilities", prior)

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from bayes_lecture import domains
 from bayes_lecture.columns import as_numbers
 from bayes_lecture.conjugate.statistics import Counts, LinearRows, Statistic
+from bayes_lecture.containers import arranged
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.errors import NoExactSolution
-from bayes_lecture.labels import arranged
 from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.model.potentials import unclear_potentials
 from bayes_lecture.model.problem import Problem

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayes_lecture.columns import require_same_rows
+from bayes_lecture.containers import entered
 from bayes_lecture.tables.source import Source
 
 
@@ -42,7 +43,7 @@ class Columns(Source):
         yield pa.table(arrays)
 
     def _array(self, name: str, *, is_label: bool) -> pa.Array | pa.ChunkedArray:
-        values = self._values[name]
+        values = entered(f"Column {name!r}", self._values[name])
         dimensions = len(getattr(values, "shape", [0]))
         is_sequence = isinstance(values, Sized) and not isinstance(values, str | bytes | Mapping | AbstractSet)
         if not is_sequence or dimensions not in (1, 2):

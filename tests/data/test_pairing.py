@@ -57,8 +57,7 @@ def test_one_vector_of_counts():
         pm.Multinomial("y", 6, pm.Dirichlet("p", np.ones(3), dims="face"), observed=[1, 2, 3], dims="face")
     exact, counts = bl.solve(model), pd.Series({"blue": 5, "green": 2, "red": 1})
     assert list(exact.update(y=counts)["p"].a) == [3, 5, 9]
-    with pytest.raises(ValueError, match="paired by position with face"):
-        exact.update(y=counts.to_xarray())
+    assert list(exact.update(y=counts.to_xarray())["p"].a) == [3, 5, 9]
 
 
 def test_a_regression():
@@ -125,8 +124,12 @@ def test_trials_that_are_indexed_by_group():
 
 
 def test_documents_whose_words_come_in_different_orders():
+    def model(*texts):
+        return word_counts.model([pd.Series(list(text)).value_counts() for text in texts])
+
+    assert list(bl.solve(model("aab", "bba"))["theta"].a) == [4, 4]
     with pytest.raises(ValueError, match="different labels"):
-        word_counts.model([pd.Series(list(text)).value_counts() for text in ("aab", "bba")])
+        model("aab", "bbc")
 
 
 def test_a_masked_label():

@@ -12,6 +12,7 @@ from bayes_lecture.model.graph.digest import digests
 from bayes_lecture.model.graph.read import describe
 
 from .. import groups
+from ..combined_labels import known_columns
 from ..reduced import ReducedModel
 from .empty_model import empty_model, written_call
 from .labels import json_labels
@@ -29,6 +30,8 @@ def difference(state: State, reduced: ReducedModel) -> str:
         return f"its unknowns, which were {', '.join(state.unknowns) or 'none'}"
     if state.statistics.keys() != reduced.statistics.keys():
         return f"its observed variables, which were {', '.join(state.statistics) or 'none'}"
+    if state.recipe and state.recipe.by and known_columns(reduced.problem) not in ([], state.recipe.by):
+        return f"the columns of its groups, which were {', '.join(state.recipe.by)}"
     if state.recipe and state.recipe.is_of_lecture:
         model = empty_model(state.recipe, state.text_labels(state.recipe.lecture.dim))
         stored = digests(describe(model))

@@ -11,6 +11,9 @@ from .expression import Expression
 from .source import Source
 from .states import Span
 
+COLUMNS_OF_GROUPS = "by_column"
+"""The coordinate under which a model remembers the columns that make up each label of its groups."""
+
 
 @dataclass(frozen=True, eq=False)
 class Variable:

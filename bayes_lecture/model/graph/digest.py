@@ -14,7 +14,7 @@ from pytensor.graph.op import HasInnerGraph, Op
 
 from bayes_lecture.caching import remembered
 
-from .description import Description, Variable
+from .description import COLUMNS_OF_GROUPS, Description, Variable
 from .expression import Expression
 from .translate import Translator
 
@@ -32,7 +32,9 @@ def digests(description: Description) -> dict[str, str]:
     for name, expression in description.deterministics.items():
         found[name] = _hash("deterministic", hasher.of_expression(expression))
     for dim, labels in description.coords.items():
-        found[f"the labels of {dim}"] = _hash(*labels)
+        # These only say how new rows are read. The groups that they make are hashed.
+        if dim != COLUMNS_OF_GROUPS:
+            found[f"the labels of {dim}"] = _hash(*labels)
     return found
 
 
