@@ -200,6 +200,10 @@ class Smoothed:
 
 @parametrised
 class ContinuousMixture(Mixture):
+    def _limit(self, edge: Values, log_slope: Callable[[Values], Values]) -> np.ndarray:
+        """No sample of nodes can tell."""
+        return np.full(np.broadcast_shapes(np.shape(edge), self.shape), np.nan)
+
     def logpdf(self, x: ArrayLike) -> np.ndarray:
         x = np.asarray(x, float)
         below, (lower, upper) = self.cdf(x), self.support()

@@ -200,7 +200,12 @@ class Distribution(Labelled):
         >>> print(theta.log_density(0.5).round(3))
         0.783
         """
-        return self._answer(self._log_density_anywhere, self._floats(x), joint=True)
+        points = self._floats(x)
+        log_density = self._answer(self._log_density_anywhere, points, joint=True)
+        if self.error and self.improper is None and np.isnan(log_density).any() and not np.isnan(points).any():
+            message = "A density is NaN: at this end of the support, the integral does not show its limit."
+            warnings.warn(message, UndefinedEstimateWarning, stacklevel=3)
+        return log_density
 
     def logpdf(self, x: ArrayLike) -> Result:
         """The log density of a continuous distribution.

@@ -96,9 +96,11 @@ class Continuous(Univariate):
         """log E exp(factor × function(X))."""
         return None
 
-    def _approach(self, edge: Values) -> tuple[list[Values], float]:
-        """Two points on the way to 0 or ±inf where the log density can be trusted, and how far."""
-        return [np.where(edge == 0, 1 / far, np.sign(edge) * far) for far in (1e50, 1e100)], 1e-9
+    def _limit(self, edge: Values, log_slope: Callable[[Values], Values]) -> Values:
+        """Of log pdf(x) − log_slope(x) at x = 0 or ±inf, or NaN. A closed form is a power there, so two points tell."""
+        points = (np.where(edge == 0, 1 / far, np.sign(edge) * far) for far in (1e50, 1e100))
+        near, nearer = (self._log_density_anywhere(x) - log_slope(x) for x in points)
+        return np.where(np.abs(nearer - near) < 1e-9, near, np.where(nearer > near, np.inf, -np.inf))
 
     def _tilted_mode(self, k: Values) -> Values | None:
         """Where x^k·pdf(x) is greatest; NaN unless that is one point."""

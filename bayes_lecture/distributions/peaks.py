@@ -31,8 +31,9 @@ def is_u_shaped(distribution: Univariate) -> Values:
 def find_mode(distribution: Univariate) -> Values:
     """The top of the density; NaN if it is flat there, or has several peaks."""
     shape, (flat,) = flatten(distribution)
-    x = flat._ppf_anywhere(_PROBABILITIES)
-    heights = flat._log_density_anywhere(x)
+    # Beside a spike, numerical quantiles may be out of order, or just outside the support.
+    x = np.sort(np.clip(flat._ppf_anywhere(_PROBABILITIES), *flat._support()), axis=0)
+    heights = _with_known_ends(flat, x, flat._log_density_anywhere(x))
     top, index = heights.argmax(0), np.arange(x.shape[1])
     highest = heights[top, index]
     steps = np.diff(heights, axis=0)
@@ -52,7 +53,16 @@ def find_mode(distribution: Univariate) -> Values:
         # As offsets, so that the solver's relative tolerance does not depend on the location.
         bracket = [x[top[inner] + side, inner] - mode[inner] for side in (-1, 0, 1)]
         mode[inner] += solvers.find_minimum(depth, bracket, args=(inner,)).x
-    return np.where(several | level.any(0), np.nan, mode).reshape(shape)
+    return np.where(several | level.any(0) | np.isnan(highest), np.nan, mode).reshape(shape)
+
+
+def _with_known_ends(flat: Univariate, x: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """An end whose density is not known counts for nothing, if the density is still falling very close to it."""
+    for end, inner in ((0, 1), (-1, -2)):
+        if (is_unknown := np.isnan(heights[end])).any():
+            close = flat._log_density_anywhere(x[end] + (x[inner] - x[end]) * np.array([[1e-30], [1e-15]]))
+            heights[end, is_unknown & (close[0] <= close[1]) & (close[1] < heights[inner])] = -np.inf
+    return heights
 
 
 def shortest_interval(distribution: Univariate, prob: Values, unimodal: bool) -> Bounds:
@@ -67,6 +77,8 @@ def shortest_interval(distribution: Univariate, prob: Values, unimodal: bool) ->
     def imbalance(share_below: Values, i: np.ndarray) -> Values:
         i = i.astype(int)
         lower, upper = map(flat._at(i)._log_density_anywhere, ends(share_below, i))
+        # An edge whose density is not known is approached from within.
+        lower, upper = (np.where(np.isnan(x), -np.inf, x) for x in (lower, upper))
         # Bounded, because the log density at an edge is often infinite.
         return np.where(lower == upper, 0.0, np.tanh((lower - upper) / 4))
 

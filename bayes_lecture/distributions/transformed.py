@@ -1,5 +1,7 @@
 """Monotone functions of a continuous variable. Build them with the functions in `transforms`."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bayes_lecture.errors import NoExactSolution
@@ -38,19 +40,18 @@ class Transformed(Continuous):
     def _log_density(self, y: Values) -> Values:
         # Clipped, because rounding can carry the edge of Y's support just outside X's.
         x = np.clip(self._inverse(y), *self.base._support())
-        log_density = self._log_density_from(x)
+        log_density = self.base._log_density_anywhere(x) - self._log_slope(x)
+        # There the density may be 0 / 0.
         at_edge = ~(log_density < np.inf) & ((x == 0) | np.isinf(x))
-        return np.where(at_edge, self._limit_at(x), log_density) if at_edge.any() else log_density
+        if not at_edge.any():
+            return log_density
+        return np.where(at_edge, self.base._limit(np.where(at_edge, x, np.nan), self._log_slope), log_density)
 
-    def _log_density_from(self, x: Values) -> Values:
-        return self.base._log_density_anywhere(x) - self._log_slope(x)
-
-    def _limit_at(self, edge: Values) -> Values:
-        """At x = 0 or ±inf the density may be 0 / 0. It is a power of x there, so two points tell."""
-        points, tolerance = self.base._approach(edge)
-        near, nearer = map(self._log_density_from, points)
-        has_settled = np.abs(nearer - near) < tolerance
-        return np.where(has_settled, near, np.where(nearer > near, np.inf, -np.inf))
+    def _limit(self, edge: Values, log_slope: Callable[[Values], Values]) -> Values:
+        own = self._inverse(edge)
+        if np.any(np.isfinite(own) & (own != 0)):
+            return super()._limit(edge, log_slope)
+        return self.base._limit(own, lambda x: self._log_slope(x) + log_slope(self._forward(x)))
 
     def _cdf(self, y: Values) -> Values:
         return self._by_direction("_cdf_anywhere", "_sf_anywhere", self._inverse(y))

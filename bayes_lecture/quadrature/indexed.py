@@ -1,6 +1,7 @@
 """Distributions whose elements all come from one numerical source."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import UndefinedEstimateWarning
 from bayes_lecture.text.wording import supported
 
+from . import edges
 from .grid import ERROR
 
 
@@ -43,9 +45,20 @@ class Indexed:
     def _sf(self, x: Values) -> np.ndarray:
         return self._apply("sf", x)
 
-    def _approach(self, edge: Values) -> tuple[list[Values], float]:
-        """An integral knows the density only where there is some mass."""
-        return [self._apply("ppf", np.where(edge <= 0, tail, 1 - tail)) for tail in (1e-4, 1e-6)], 0.02
+    def _limit(self, edge: Values, log_slope: Callable[[Values], Values]) -> np.ndarray:
+        edge, median = np.broadcast_arrays(edge, self._apply("ppf", 0.5))
+        points = edges.ladder(edge, median)
+        # Where no limit is asked for, any point will do.
+        is_asked = ~np.isnan(points)
+        points = np.where(is_asked, points, median)
+        found = edges.limit(np.where(is_asked, self._apply("log_density", points), np.nan), log_slope(points))
+        # One node is enough to make a density unbounded.
+        return found if self._is_resolved_at(points[-1]) else np.where(found == np.inf, found, np.nan)
+
+    def _is_resolved_at(self, x: np.ndarray) -> bool:
+        """Whether these densities owe nothing to nodes that the integral has left out."""
+        x, element = np.broadcast_arrays(x, np.asarray(self.element, int))
+        return not self._source.is_far_out(x.ravel(), element.ravel())
 
     def _mean(self) -> np.ndarray:
         return _explained(self._pick(self._source.moments[0]))

@@ -119,6 +119,20 @@ class Marginal(Indexed, Continuous):
     def _ppf(self, q: Values) -> np.ndarray:
         return self._apply("ppf", q)
 
+    def _log_density(self, x: Values) -> np.ndarray:
+        log_density, (lower, upper) = super()._log_density(x), self._support()
+        at_edge = np.isfinite(x) & ((x == lower) | (x == upper))
+        if not at_edge.any():
+            return log_density
+        for edge in (lower, upper):
+            if (is_here := at_edge & (x == edge)).any():
+                log_density = np.where(is_here, self._limit(edge, lambda _: 0.0), log_density)
+        return log_density
+
+    def _is_resolved_at(self, x: np.ndarray) -> bool:
+        """The density is evaluated afresh."""
+        return True
+
     def _mode(self) -> np.ndarray:
         return self._pick(np.column_stack([axis.modes for axis in self._source.axes]).ravel())
 
