@@ -6,7 +6,6 @@ none stays as it is, and goes by position. Anything else is refused. Later steps
 
 from collections import deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -52,7 +51,7 @@ def entered(subject: str, values: Any, by_name: bool = False) -> Any:
     is_array = hasattr(values, "__array__") or hasattr(values, "__buffer__")
     if not is_array or (hasattr(values, "__array__") and any(hasattr(values, x) for x in _SIGNS_OF_NAMES)):
         raise ValueError(
-            f"{subject} is a {type(values).__name__}, whose order or labels cannot be read. "
+            f"{subject} must not be a {type(values).__name__}, whose order or labels cannot be read. "
             "Pass a pandas object to go by label, or a list or NumPy array to go by position."
         )
     return values
@@ -109,10 +108,9 @@ def _from_xarray(values: Any) -> pd.Series | pd.DataFrame:
     return values.to_pandas()
 
 
-@cache
 def _is_single(kind: type) -> bool:
     """Whether this is a type of one number or one label."""
-    is_container = any(hasattr(kind, x) for x in ("__len__", "__iter__", "__getitem__", "__array__"))
+    is_container = any(vars(x).keys() & {"__len__", "__iter__", "__getitem__", "__array__"} for x in kind.__mro__)
     return not is_container or (issubclass(kind, str | bytes | np.generic) and kind not in (np.void, np.record))
 
 
@@ -131,7 +129,7 @@ def _from_fields(subject: str, fields: Mapping[Hashable, Any], by_name: bool) ->
     columns = {name: entered(f"{name!r} of {subject}", x, by_name) for name, x in fields.items()}
     if not any(np.ndim(x) for x in columns.values()):
         if not by_name:
-            raise ValueError(f"{subject} has the names {list(fields)[:8]}, and nothing that they can be matched with")
+            raise ValueError(f"{subject} must not have the names {list(fields)[:8]}, which match nothing here")
         return by_key({name: x[()] if isinstance(x, np.ndarray) else x for name, x in columns.items()})
     has_rows = all(np.ndim(x) == 1 for x in columns.values())
     if not has_rows or len(set(map(len, columns.values()))) > 1:
@@ -155,7 +153,8 @@ def _from_rows(subject: str, given: Sequence[Any]) -> Any:
     """Rows that have labels are matched with each other by those."""
     if _are_plain(given):
         return given
-    rows = [entered(f"a row of {subject}", row, by_name=True) for row in given]
+    # A frozenset can be a label.
+    rows = [x if isinstance(x, frozenset) else entered(f"a row of {subject}", x, by_name=True) for x in given]
     if not any(map(labelled_axes, rows)):
         return given
     if not all(isinstance(row, pd.Series) for row in rows):

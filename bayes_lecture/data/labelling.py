@@ -72,7 +72,7 @@ def _in_precision_of(numbers: pd.Index, like: pd.Index) -> pd.Index:
         single = exact.astype(np.float32)
     short, long = single.astype(str).astype(float), single.astype(float)
     # Whole numbers have no other spelling, however large they are.
-    has_twin = ((exact == short) | (exact == long)) & (exact % 1 != 0)
+    has_twin = ((exact == short) | (exact == long)) & (exact != np.round(exact))
     known = like.to_numpy(float) if _is_numeric(like) else []
     choices = [
         ~has_twin | np.isin(exact, known),

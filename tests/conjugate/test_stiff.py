@@ -4,6 +4,7 @@ import mpmath
 import numpy as np
 import pymc as pm
 import pytest
+from scipy import stats
 
 import bayes_lecture as bl
 
@@ -161,6 +162,24 @@ def test_heavy_rows_that_repeat_each_other_are_right_or_refused(in_a_chain, tau)
         assert tau < 1e-6 and "rounding would decide" in str(refusal)  # noqa: PT017, PT018
     else:
         assert_right(m, exact)
+
+
+@pytest.mark.parametrize("tau", [1e-9, 1e-30])
+def test_a_tiny_covariance(tau):
+    with pm.Model() as model:
+        theta = pm.MvNormal("theta", pm.Normal("mu", 1e6, 5) * np.ones(8), tau**2 * (np.eye(8) + 0.5))
+        pm.Normal("y", theta, SE, observed=Y + 1e6)
+    pooled = stats.multivariate_normal.logpdf(Y, cov=np.diag(SE**2) + 25)
+    assert bl.solve(model).log_evidence == pytest.approx(pooled, abs=1e-6)
+
+
+@pytest.mark.parametrize("tau", [1e-9, 1e-30])
+def test_a_spike_and_a_slab(tau):
+    with pm.Model() as model:
+        theta = pm.NormalMixture("theta", [0.5, 0.5], [1e6 + 0.1, 1e6], [tau, 5.0], shape=8)
+        pm.Normal("y", theta, SE, observed=Y + 1e6)
+    densities = stats.norm.pdf(Y, 0.1, SE) + stats.norm.pdf(Y, 0, np.hypot(5, SE))
+    assert bl.solve(model).log_evidence == pytest.approx(np.log(densities / 2).sum(), abs=1e-6)
 
 
 def schools(tau, centred, size, repeats=1):

@@ -89,6 +89,7 @@ OF_A_VECTOR = {
     "score": lambda x: solved("regression").score(x=x, y=3),
     "beside a table": lambda x: solved("own").score({"y": [1, 2]}, x=x),
     "logp": lambda x: solved("coins").logp({"theta": x}),
+    "log_likelihood": lambda x: solved("coins").log_likelihood({"theta": x}),
     "compare": compared,
     "alpha by category": lambda x: means(dice.model(NAMES, alpha=x)),
     "alpha by word": lambda x: means(word_counts.model(X, alpha=x)),
@@ -103,6 +104,7 @@ OF_A_TABLE = {
     "update": lambda x: means(solved("own").update(x=x, y=Y)),
     "update of counts": lambda x: means(solved("words").update(y=x)),
     "score": lambda x: solved("vectors").score(y=x),
+    "pointwise": lambda x: solved("regression").score(x=x, y=Y, pointwise=True),
     "density": lambda x: solved("vectors")["mu"].logpdf(x),
 }
 
@@ -251,7 +253,7 @@ def test_what_has_no_labels_goes_by_position(plain):
 
 def test_a_record_is_no_column():
     for call in (dice.model, poisson.model, lambda x: solved("coins").update(y=x, by="a", trials=9)):
-        with pytest.raises(ValueError, match="nothing that they can be matched with"):
+        with pytest.raises(ValueError, match="match nothing here"):
             call({"a": 3, "b": 5})
 
 

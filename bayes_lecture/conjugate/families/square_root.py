@@ -1,7 +1,7 @@
 """Gaussian rows solved by least squares, in square-root information form."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -59,7 +59,8 @@ class GaussianSystem:
             self.deficient = self._lacking_rank(equations, self.factor)
             if self.deficient.any():
                 # Beside a heavy row, all that the light ones say looks like rounding. But rank is no matter of weight.
-                level = [replace(x, weight=1 / own) for x, own in zip(equations, self._cell_weights(), strict=True)]
+                pairs = zip(equations, self._cell_weights(), strict=True)
+                level = [replace(x, weight=1 / np.where(own > 0, own, 1)) for x, own in pairs]
                 self.deficient &= self._lacking_rank(level, self.sparsity.structure.factorise(level, ())[0])
                 self.factor, response = self._factorised(equations, self.deficient)
         self.mean = self.factor.solve(response)
@@ -78,8 +79,9 @@ class GaussianSystem:
         return deficient
 
     def _cell_weights(self) -> list[np.ndarray]:
-        """For each filled row, the root of its cell's weight."""
-        return [x.moments.factor[own.cell, 0, 0] for x, own in zip(self.rows, self.sparsity.filled, strict=True)]
+        """For each filled row, the length of the longest column of slopes in its cell."""
+        lengths = (x.moments.magnitudes[..., :-1].max(axis=-1, initial=0) for x in self.rows)
+        return [x[..., own.cell] for x, own in zip(lengths, self.sparsity.filled, strict=True)]
 
     def _has_stiff_rows(self, equations: list[Equations]) -> bool:
         weights = [x.weight * own for x, own in zip(equations, self._cell_weights(), strict=True)]
@@ -181,7 +183,8 @@ class GaussianSystem:
             squares = squares + ((x.weight * (np.einsum("...s->...", terms) - x.response)) ** 2).sum(axis=-1)
         # Beside huge residuals that are real, rounding does no harm.
         matters = rounding > _AGREED * np.maximum(self._unit[chosen] ** 2, _AGREED**2 * squares)
-        weights = [x.weight * own for x, own in zip(equations, self._cell_weights(), strict=True)]
+        of_cells = (x[chosen] if x.ndim > 1 else x for x in self._cell_weights())
+        weights = [x.weight * own for x, own in zip(equations, of_cells, strict=True)]
         return matters & are_stiff(np.hstack(weights).T)
 
     def _at_nodes(self, chosen: np.ndarray) -> list[Equations]:
@@ -213,24 +216,34 @@ class GaussianSystem:
         return self._squares(self.rows)
 
     def _squares(self, rows: Iterable[LinearRows]) -> np.ndarray:
-        return np.asarray(sum(self.by_scale(x.squares(self.theta), self.sparsity.scale_elements(x)) for x in rows))
+        return np.asarray(
+            sum(self.by_scale(x.squares(self.theta), self.sparsity.scale_elements(x)) for x in rows), float
+        )
+
+    def _over_cells(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """By element of the scale, the sum of a function of how large the terms of each cell's residuals are."""
+        total = np.zeros(())
+        for rows in self.rows:
+            term_sizes = np.vecdot(rows.moments.magnitudes, np.abs(rows.coefficients(self.theta)))
+            total = total + self.by_scale(function(term_sizes), self.sparsity.scale_elements(rows))
+        return total
 
     def row_counts(self) -> np.ndarray:
         return np.asarray(sum(self.by_scale(x.moments.count, self.sparsity.scale_elements(x)) for x in self.rows))
 
     def residual_squares(self) -> np.ndarray:
         """The residual sum of squares for each element of the scale; NaN if a component of it lacks rank."""
-        squares, rounding = self._plain_squares, np.zeros(())
-        for rows in self.rows:
-            term_sizes = np.vecdot(rows.moments.magnitudes, np.abs(rows.coefficients(self.theta)))
-            rounding = rounding + self.by_scale(term_sizes**2, self.sparsity.scale_elements(rows))
+        squares, rounding = self._plain_squares, self._over_cells(np.square)
+        if self.is_rough.any():
+            least = self.by_scale(self.least_squares, self.sparsity.scale_of)
+            least = least + self._squares(map(self.fitted, self.rows))
+            # Only the light rows' rounding is left, and a harmonic mean picks those out.
+            with np.errstate(all="ignore"):
+                of_light = self._over_cells(np.sign) ** 2 / self._over_cells(lambda x: np.where(x > 0, x**-2, 0))
+            squares = np.where(self.is_rough.T, least.T, squares.T).T
+            rounding = np.where(self.is_rough.T, of_light.T, rounding.T).T
         # An exact fit leaves only rounding error, which must not pass for a tiny variance.
         squares = np.where(squares <= (4 * _EPS) ** 2 * rounding, 0.0, squares)
-        if self.is_rough.any():
-            least = self._squares(map(self.fitted, self.rows)) + self.by_scale(
-                self.least_squares, self.sparsity.scale_of
-            )
-            squares = np.where(self.is_rough.T, least.T, squares.T).T
         return np.where(self.by_scale(self.deficient, self.sparsity.scale_of) > 0, np.nan, squares)
 
 

@@ -160,11 +160,13 @@ class ComponentSum(Sum):
         """Each element's log evidence up to a constant: prior × likelihood / posterior, at any point."""
         layout, blocks, prior = self.problem.layout, self.blocks[choice], plain_prior(self.given[choice].problem, name)
         assert prior is not None
-        point = blocks.interior()
-        found = np.ravel(prior.log_density(point[name]) - blocks.marginal(name).log_density(point[name]))
-        for statistic in blocks.statistics:
-            terms = statistic.log_terms(point, layout)
-            found += np.bincount(terms.columns - layout.starts[name], terms.values, len(found))
+        block = blocks.block_of[name]
+        found = np.zeros(layout.spaces[name].size)
+        for values, columns in block.log_normaliser_terms():
+            found += np.bincount(np.ravel(columns) - layout.starts[name], np.ravel(values), len(found))
+        if block.inputs.priors[name].rows:
+            # The terms of a Normal prior leave out its constant, which differs between components.
+            found += np.ravel(prior.log_density(prior.mean()))
         return found
 
     @cached_property
