@@ -154,7 +154,9 @@ def _from_rows(subject: str, given: Sequence[Any]) -> Any:
     if _are_plain(given):
         return given
     # A frozenset can be a label.
-    rows = [x if isinstance(x, frozenset) else entered(f"a row of {subject}", x, by_name=True) for x in given]
+    rows: list[Any] = [
+        x if isinstance(x, frozenset) else entered(f"a row of {subject}", x, by_name=True) for x in given
+    ]
     if not any(map(labelled_axes, rows)):
         return given
     if not all(isinstance(row, pd.Series) for row in rows):

@@ -21,7 +21,7 @@ def rows_are_elements(problem: Problem, name: str) -> bool:
 
 def require_model_order(problem: Problem, name: str, keyword: str, values: object) -> None:
     """Refuse labelled values that would be read by position, against their labels."""
-    if not (axes := labelled_axes(values)):
+    if not (axes := labelled_axes(entered(keyword, values, by_name=True))):
         return
     has_rows = len(axes) > _axes_in_one_row(problem, name)
     if has_rows and rows_are_elements(problem, name):

@@ -61,7 +61,8 @@ def _with_known_ends(flat: Univariate, x: np.ndarray, heights: np.ndarray) -> np
     for end, inner in ((0, 1), (-1, -2)):
         if (is_unknown := np.isnan(heights[end])).any():
             close = flat._log_density_anywhere(x[end] + (x[inner] - x[end]) * np.array([[1e-30], [1e-15]]))
-            heights[end, is_unknown & (close[0] <= close[1]) & (close[1] < heights[inner])] = -np.inf
+            closer, close = np.asarray(close)
+            heights[end, is_unknown & (closer <= close) & (close < heights[inner])] = -np.inf
     return heights
 
 
