@@ -229,3 +229,20 @@ def test_an_unknown_noise_level(ratio, unit):
     centred, pooled = solved(True), solved(False)
     assert centred["variance"].mean() == pytest.approx(pooled["variance"].mean(), rel=1e-8, abs=0)
     assert centred.log_evidence == pytest.approx(pooled.log_evidence, abs=1e-7)
+
+
+@pytest.mark.parametrize("sd", [1.0, 1e-5])
+def test_collinear_columns_are_not_taken_for_stiff_rows(sd):
+    rng = np.random.default_rng(0)
+    x, y = np.eye(7)[rng.integers(7, size=200)], rng.normal(size=200)
+
+    def model(rows, sds):
+        with pm.Model() as model:
+            mean = pm.Normal("a") + pm.Data("x", x[:rows]) @ pm.Normal("b", shape=7)
+            pm.Normal("y", mean, pm.Data("sd", sds), observed=y[:rows])
+        return model
+
+    updated = bl.solve(model(199, np.ones(199))).update(x=x[199:], y=y[199:], sd=[sd])
+    whole = bl.solve(model(200, np.append(np.ones(199), sd)))
+    np.testing.assert_allclose(updated["b"].mean(), whole["b"].mean(), atol=1e-8)
+    assert updated.log_evidence == pytest.approx(whole.log_evidence, abs=1e-7)

@@ -57,8 +57,7 @@ class Moments:
             return joined.pooled(np.zeros(len(joined.count), int), 1)
 
         example = np.zeros(count, int)
-        is_stiff = bool(are_stiff(weight))
-        if is_stiff:
+        if are_stiff(weight):
             # About a light row, a heavy one would swamp every column.
             order = np.argsort(weight)
             example[np.zeros(rows, int) if cells is None else cells[order]] = order
@@ -71,7 +70,7 @@ class Moments:
             np.subtract(columns[j], origin[0, j] if cells is None else origin[:, j][cells], out=out)
         if weight.size > 1:
             shifted *= weight
-        factor = _embedded(_factors(shifted, cells, count, is_stiff), [0, *(j + 1 for j in varying)], len(columns) + 1)
+        factor = _embedded(_factors(shifted, cells, count, weight), [0, *(j + 1 for j in varying)], len(columns) + 1)
         totals = np.full(1, rows) if cells is None else np.bincount(cells, minlength=count)
         moments = cls(totals.astype(float), origin, factor if weight.size > 1 else factor * weight[0])
         # Householder's method leaves a row of data at the pivot of a constant column. Pooling clears it away.
@@ -82,8 +81,8 @@ class Moments:
         """The moments when each cell joins the new cell that `cells` names."""
         width = self.factor.shape[-1]
         origin = np.zeros((count, width - 1))
-        is_stiff = bool(are_stiff(self.factor[:, 0, 0]))
-        order = np.argsort(self.factor[:, 0, 0]) if is_stiff else slice(None)
+        of_a_row = self.factor[:, 0, 0] / np.sqrt(np.maximum(self.count, 1))
+        order = np.argsort(of_a_row) if are_stiff(of_a_row) else slice(None)
         origin[cells[order]] = self.origin[order]
         shifts = self.origin - origin[cells]
         # A column that is constant within every cell, such as an intercept, needs no work.
@@ -92,7 +91,7 @@ class Moments:
         columns[1:, :, 0] += columns[0, :, 0] * shifts.T[np.array(used[1:], int) - 1]
         columns = columns.reshape(len(used), -1)
         filled = np.flatnonzero(columns.any(axis=0))
-        pooled = _factors(columns.take(filled, axis=1), cells[filled // width], count, is_stiff)
+        pooled = _factors(columns.take(filled, axis=1), cells[filled // width], count, of_a_row)
         return Moments(np.bincount(cells, self.count, count), origin, _embedded(pooled, used, width))
 
     def reshaped(self, cells: tuple[int, ...]) -> "Moments":
@@ -155,13 +154,14 @@ class Moments:
         return combined[..., 0] if coefficients.ndim == 2 else np.moveaxis(combined, -1, -3)
 
 
-def _factors(columns: np.ndarray, cells: np.ndarray | None, count: int, is_stiff: bool) -> np.ndarray:
-    if not is_stiff:
+def _factors(columns: np.ndarray, cells: np.ndarray | None, count: int, weights: np.ndarray) -> np.ndarray:
+    if not are_stiff(weights):
         return triangularise(columns, cells, count)
     factors = pivoted(columns, cells, count, len(columns))
     pivots = np.diagonal(factors, axis1=-2, axis2=-1)
-    # These would later be taken for rounding error.
-    if np.any((pivots > 0) & (pivots < _ROUNDING * np.linalg.norm(factors, axis=-2))):
+    # Such a pivot will be taken for rounding error. Where the weights are this far apart, it may not be.
+    is_tiny = (pivots > 0) & (pivots < _ROUNDING * np.linalg.norm(factors, axis=-2))
+    if is_tiny.any() and are_stiff(weights ** (1 / 3)):
         raise NoExactSolution("Some rows have sds so far below the others' that rounding would decide the answer.")
     return factors
 
