@@ -122,13 +122,19 @@ class Pointwise:
             return np.broadcast_to(found, (1, *shape[1:])).reshape(1, -1)
         return np.broadcast_to(found, shape).reshape(count, -1)
 
-    def reduced(self, is_kept: np.ndarray) -> ReducedModel:
-        """The statistics of the flagged terms, as if the others were missing."""
+    def only(self, is_kept: np.ndarray) -> "Pointwise":
+        """With all but the flagged terms missing."""
         values = self.rows.values
         is_kept = is_kept.reshape(self.shape + (1,) * (values.ndim - len(self.shape)))
         # A total cannot follow from missing counts, but no counts in no trials say as little.
         rows = replace(self.rows, values=np.where(is_kept, values, 0 if self.rows.implied else np.nan))
-        statistics = observe(self.problem, self.variable, rows) if is_kept.any() else ()
+        return replace(self, rows=rows)
+
+    def reduced(self) -> ReducedModel:
+        # A series that is missing would be kept as a row, and leave no closed form.
+        statistics = (
+            () if self.variable.pieces and self.is_missing.all() else observe(self.problem, self.variable, self.rows)
+        )
         return ReducedModel(self.problem, {self.variable.name: tuple(statistics)})
 
 

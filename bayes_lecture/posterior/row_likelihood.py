@@ -5,7 +5,7 @@ they allow. So one mechanism serves both `score` and `loo`.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -154,7 +154,7 @@ class _AtNodes:
         found = np.zeros((_length(self.nodes), len(terms)))
         present = np.flatnonzero(~self.pointwise.is_missing.ravel()[terms])
         y, own = self.pointwise.picked(parameters, terms[present])
-        for is_alike, name in _by_lone_unknown(own, len(y)):
+        for is_alike, name in _by_lone_unknown(own, len(y), self.blocks.block_of.keys()):
             some = present[is_alike]
             if not is_alike.all():
                 y, own = self.pointwise.picked(parameters, terms[some])
@@ -175,11 +175,12 @@ class _AtNodes:
         return np.where(share > self.rows.least_share, -log_density, np.nan)
 
 
-def _by_lone_unknown(parameters: Parameters, count: int) -> Iterator[tuple[np.ndarray, str | None]]:
+def _by_lone_unknown(parameters: Parameters, count: int, inner: Set[str]) -> Iterator[tuple[np.ndarray, str | None]]:
     """Sets of rows, where a switch gives some another unknown, or "" for none. With None, a pair takes them all."""
     links = [x for x in parameters.forms.values() if forms.is_link(x)]
-    named: dict[str | None, np.ndarray] = {None if links else "": np.array(True)}
-    if len(links) == 1 and len((link := links[0]).shape) == 1 and "sigma" not in parameters.forms:
+    has_inner = any(link.unknowns & inner for link in links)
+    named: dict[str | None, np.ndarray] = {None if has_inner else "": np.array(True)}
+    if has_inner and len(links) == 1 and len((link := links[0]).shape) == 1 and "sigma" not in parameters.forms:
         is_known = forms.known_where(link)[0]
         named = {"": is_known, None: ~is_known}
         if isinstance(link, Monomial):

@@ -4,12 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayes_lecture.conjugate.left_out import LEFT_OUT
+from bayes_lecture.model import laws
+from bayes_lecture.model.graph.expression import MONOTONE, Expression
+from bayes_lecture.model.problem import law_of
+
 from .row_likelihood import RowLikelihood
 from .rule import Rule
 from .sums.base import log_means
 
 # A node far out may keep few digits of a row's density. Its weight is small, and the integral's error shows the noise.
 _LEAST_SHARE = 1e-14
+# A row with less of the curvature than this leaves a trace of any other peak, which the search has then found.
+_MOST_LEVERAGE = 0.08
+_DIRECTIONS, _MOST_AXES = 32, 20
+# Laws with an edge that moves.
+_SIZES = ("power", "square", "abs", "sign")
+_CLIFFS = (laws.UNIFORM, laws.PARETO)
 
 
 def at_nodes(rule: Rule, rows: RowLikelihood, x: np.ndarray) -> np.ndarray:
@@ -23,9 +34,59 @@ def at_nodes(rule: Rule, rows: RowLikelihood, x: np.ndarray) -> np.ndarray:
     return found
 
 
+def is_plain(rule: Rule, rows: RowLikelihood) -> bool:
+    """Whether each row is smooth in the outer unknowns and has one peak, as an exponential family of monotone links."""
+    submodel = rule.nodes.conditional.submodel
+    variables = [*submodel.observed.values(), *(x.variable for x in rows.variables)]
+    are_families = all(law_of(x) in LEFT_OUT and law_of(x) not in _CLIFFS for x in variables)
+    are_single = not any(x.discrete or x.mixture for x in submodel.unknowns.values())
+    return are_families and are_single and not submodel.potentials and not _may_turn(rule)
+
+
+def _may_turn(rule: Rule) -> bool:
+    """Whether some link may have the same value at two distant places, as a square or a product of two signs does."""
+    nodes = rule.nodes
+    spaces, outer = nodes.problem.layout.spaces, frozenset(nodes.names)
+
+    def has_sign(x: Expression) -> bool:
+        return any(spaces[name].lower < 0 for name in x.unknowns & outer)
+
+    def turns(step: Expression) -> bool:
+        if step.name == "multiply":
+            return sum(map(has_sign, step.inputs)) > 1
+        return step.name not in MONOTONE and not is_of_positives(step)
+
+    def is_of_positives(step: Expression) -> bool:
+        """A power or a size of a positive unknown itself."""
+        below = (x for x in step.inputs[0].walk() if x.kind == "elementwise" and x.unknowns)
+        keeps_sign = all(x.name in (*_SIZES, "multiply", "sqrt") for x in below)
+        return step.name in _SIZES and keeps_sign and not has_sign(step)
+
+    submodel = nodes.conditional.submodel
+    roots = (root for x in (submodel.observed | submodel.unknowns).values() for root in x.inputs)
+    return any(turns(x) for root in roots for x in root.walk() if x.kind == "elementwise" and x.unknowns & outer)
+
+
 def is_beyond_nodes(rule: Rule, rows: RowLikelihood, zeros: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-    """The rows that cannot be taken out even at the heaviest node, or that alone rule out one of the nodes `zeros`."""
-    found = np.isnan(log_means(rows, rule.blocks_at(rule.heaviest))[0]) & (rows.power < 0)
+    """The rows without which there may be mass where the rule has not looked. `zeros` are its nodes that have none."""
+    if rows.power > 0:
+        return np.zeros(len(rows), bool)
+    # Too few digits at the heaviest node may also mean that the posterior without the row is improper.
+    found = np.isnan(log_means(rows, rule.blocks_at(rule.heaviest))[0])
     for some in rows.in_pieces(zeros):
         found |= rows.vetoes(rule.nodes.point(some), groups).any(axis=0)
+    if _may_turn(rule):
+        found |= _leverages(rule, rows, np.zeros(len(rows), int) if groups is None else groups) > _MOST_LEVERAGE
     return found
+
+
+def _leverages(rule: Rule, rows: RowLikelihood, groups: np.ndarray) -> np.ndarray:
+    """Roughly each row's share of the likelihood's curvature, added up over the axes."""
+    top = rule.heaviest
+    steps = (rule.draw(_DIRECTIONS, np.random.default_rng(0)) - top) / 4
+    here, (ahead, behind) = (
+        at_nodes(rule, rows, top[None]),
+        np.split(at_nodes(rule, rows, top + np.vstack([steps, -steps])), 2),
+    )
+    bends = np.nan_to_num(np.abs(ahead + behind - 2 * here), posinf=0).sum(axis=0)
+    return min(len(top) // rule.nodes.groups, _MOST_AXES) * bends / np.bincount(groups, bends)[groups]

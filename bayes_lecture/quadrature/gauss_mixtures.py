@@ -84,7 +84,7 @@ class GaussMixture:
     def _has_tame_tails(self, rule: _OverRule) -> bool:
         """Whether the squares grow far more slowly than the density falls, and still do at the grid's edges."""
         grid, (mean, variance) = self._grid, rule.moments
-        ways_out = list(_lookouts(grid))
+        ways_out = list(lookouts(grid))
         if min(map(len, ways_out)) < 2:
             return False
         nodes, last = np.concatenate(ways_out), np.cumsum([len(way) for way in ways_out]) - 1
@@ -148,7 +148,7 @@ class GaussMixture:
         return self._for_probabilities[1].draw(elements, rng)
 
 
-def _lookouts(grid: Grid) -> Iterator[np.ndarray]:
+def lookouts(grid: Grid) -> Iterator[np.ndarray]:
     """For each way out of the bulk: nodes along the crest, at each of which the log density has fallen twice as far."""
     t, logs = grid.t.reshape(-1, grid.ndim), grid.logs.ravel()
     alive = np.flatnonzero(grid.is_alive & (logs < logs.max() - 1))

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
+from scipy import special
 
 from . import by_group
 from .coordinates import values
+from .gauss import gauss_rule
+from .gauss_mixtures import lookouts
 from .grid import ERROR, Grid, Unresolved
 from .integral import Integral
 from .layers import Elements, Layers, in_layers
@@ -18,21 +21,29 @@ type LogsAt = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _NUMBERS_AT_ONCE = 2**23
 # With an error beyond this, the mass has moved so far that only a new search can be trusted to find it.
 _NEARLY_RIGHT = 0.02
+_ORDERS = (9, 14, 21, 32)
+_FAR = 20.0
 _LARGEST_LOG = 600.0
 # The grid need not resolve a peak whose share of the mass is below this, in logs.
 _HIDDEN = -13.0
 
 
 @np.errstate(all="ignore")
-def log_means(integral: Integral, logs_at: LogsAt, groups: np.ndarray) -> np.ndarray:
-    """The log of each function's mean over its group, or NaN where that is not known to within `ERROR`."""
-    means = _Means(integral, logs_at, groups)
-    found, errors = means.on(integral.grid, np.arange(len(groups)))
-    if len(again := np.flatnonzero((errors > ERROR) & (errors < _NEARLY_RIGHT))):
+def log_means(integral: Integral, logs_at: LogsAt, groups: np.ndarray, are_plain: bool) -> np.ndarray:
+    """The log of each function's mean over its group, or NaN where that is not known to within `ERROR`.
+
+    If the functions `are_plain`, they are smooth, and bring no peak of their own.
+    """
+    means, grid = _Means(integral, logs_at, groups), integral.grid
+    found = means.by_gauss() if are_plain and grid.ndim == 2 else np.full(len(groups), np.nan)
+    errors = np.zeros(len(groups))
+    if len(rest := np.flatnonzero(np.isnan(found))):
+        found[rest], errors[rest] = means.on(grid, rest)
+    if len(again := np.flatnonzero((errors > ERROR) & (errors < (np.inf if are_plain else _NEARLY_RIGHT)))):
         with suppress(Unresolved):
             # What serves the worst functions mostly serves the others too.
-            worst = again[np.argsort(-errors[again])[: _NUMBERS_AT_ONCE // integral.grid.logs.size + 1]]
-            finer = refined(integral.grid, lambda grid: means.tilted(grid, np.sort(worst))[1], _no_more_errors)
+            worst = again[np.argsort(-errors[again])[: grid.count * _NUMBERS_AT_ONCE // grid.logs.size + 1]]
+            finer = refined(grid, lambda grid: means.tilted(grid, np.sort(worst))[1], _no_more_errors)
             found[again], errors[again] = means.on(finer, again)
     return np.where((errors <= ERROR) & ~means.may_raise_a_peak(found), found, np.nan)
 
@@ -54,6 +65,28 @@ def _no_more_errors(grid: Grid) -> np.ndarray:
 class _Means:
     def __init__(self, integral: Integral, logs_at: LogsAt, groups: np.ndarray) -> None:
         self.integral, self.logs_at, self.groups = integral, logs_at, groups
+
+    def by_gauss(self) -> np.ndarray:
+        """Where two of Gauss's rules agree, and the function grows far more slowly than the density falls."""
+        grid, found = self.integral.grid, np.full(len(self.groups), np.nan)
+        waiting, before = np.arange(len(found)), found.copy()
+        ways_out = list(lookouts(grid))
+        for order in _ORDERS if min(map(len, ways_out)) > 1 else ():
+            x, weights = gauss_rule(grid, order)
+            now = special.logsumexp(self.logs_at(x, waiting) + np.log(weights)[:, None], axis=0)
+            agree = np.abs(now - before) < ERROR / 5
+            found[waiting[agree]], waiting, before = now[agree], waiting[~agree], now[~agree]
+            if not len(waiting):
+                break
+        for nodes in ways_out:
+            growth = self.logs_at(grid.x[nodes], np.arange(len(found))) - found
+            fall = (grid.logs.max() - grid.logs.ravel()[nodes])[:, None]
+            if self.integral.integrand.proper:
+                # Where a scale has all but vanished, no digits are left of a function.
+                growth[np.isnan(growth) & (fall > _FAR)] = 0
+            is_slow = np.all(np.diff(growth[-2:], axis=0) <= np.diff(fall[-2:], axis=0) / 2, axis=0)
+            found[~(is_slow & np.all(growth < 3 + fall / 3, axis=0))] = np.nan
+        return found
 
     def tilted(self, grid: Grid, some: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, Elements]:
         """The log means, each function over its mean as (node, slot), and the mass that this cannot account for."""

@@ -1,10 +1,12 @@
 """Each row's density given the other rows, or given all the rows that a posterior has seen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 
 import numpy as np
+import pandas as pd
 
 from bayes_lecture.data.pointwise import Pointwise
 from bayes_lecture.data.reduced import ReducedModel
@@ -27,7 +29,7 @@ def given_all(posterior: Posterior, variables: Sequence[Pointwise], count: int, 
     """log p(row | the posterior's data), for `count` rows that each have terms of all these variables."""
 
     def solved_again(row: int) -> float:
-        new = reduce(ReducedModel.merge, (x.reduced(_terms_of(x, row, count)) for x in variables))
+        new = reduce(ReducedModel.merge, (x.only(_terms_of(x, row, count)).reduced() for x in variables))
         return log_score(posterior, Posterior(posterior.reduced.merge(new)), new)
 
     return _completed(posterior, _log_means(posterior, variables, count, 1, are_own), solved_again)
@@ -35,34 +37,57 @@ def given_all(posterior: Posterior, variables: Sequence[Pointwise], count: int, 
 
 def given_the_others(posterior: Posterior, own: Pointwise) -> np.ndarray:
     """log p(term | all other data), for each term of the model's own rows of one variable."""
-    reduced, labels = posterior.reduced, posterior.problem.labels(own.variable.name, own.shape)
 
     def solved_again(row: int) -> float:
         is_own = _terms_of(own, row, own.size)
-        others, new = own.reduced(~is_own), own.reduced(is_own)
-        _require_separable(posterior, own, others, new)
         try:
-            without = Posterior(replace(reduced, statistics={**reduced.statistics, **others.statistics}))
-            without.require_proper()
+            without = _without(posterior, own, is_own)
         except (ImproperPosterior, NoExactSolution) as refusal:
-            raise type(refusal)(f"{labels.element(row)} cannot be left out. Without it: {refusal}") from None
-        return log_score(without, posterior, new)
+            element = posterior.problem.labels(own.variable.name, own.shape).element(row)
+            raise type(refusal)(f"{element} cannot be left out. Without it: {refusal}") from None
+        return log_score(without, posterior, own.only(is_own).reduced())
 
-    return _completed(posterior, -_log_means(posterior, [own], own.size, -1, are_own=True), solved_again)
+    found = -_log_means(posterior, [own], own.size, -1, are_own=True)
+    # If this fails, solving for each row will say which one is the cause.
+    with suppress(NotConjugate, ImproperPosterior, NoExactSolution):
+        for is_out in _one_of_each_group(posterior, own, np.flatnonzero(np.isnan(found))):
+            scores = _log_means(_without(posterior, own, is_out), [own.only(is_out)], own.size, 1, are_own=False)
+            found[is_out] = scores[is_out]
+    return _completed(posterior, found, solved_again)
+
+
+def _one_of_each_group(posterior: Posterior, own: Pointwise, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Where groups are integrated apart, a row of each can be left out at once."""
+    nodes = posterior.part_with(own.variable.parents).nodes
+    if nodes.groups == 1 or not len(rows):
+        return
+    groups = own.groups(nodes.groups_of, own.size).ravel()
+    groups = np.broadcast_to(groups, own.size)[rows]
+    ranks = pd.Series(groups).groupby(groups).cumcount().to_numpy()
+    for rank in range(ranks.max() + 1 if groups.min() >= 0 else 0):
+        yield np.isin(np.arange(own.size), rows[ranks == rank])
+
+
+def _without(posterior: Posterior, own: Pointwise, is_out: np.ndarray) -> Posterior:
+    reduced, others = posterior.reduced, own.only(~is_out).reduced()
+    _require_separable(posterior, own, others, is_out)
+    without = Posterior(replace(reduced, statistics={**reduced.statistics, **others.statistics}))
+    without.require_proper()
+    return without
 
 
 def _terms_of(pointwise: Pointwise, row: int, count: int) -> np.ndarray:
     return np.arange(pointwise.size) // (pointwise.size // count) == row
 
 
-def _require_separable(posterior: Posterior, own: Pointwise, *pieces: ReducedModel) -> None:
+def _require_separable(posterior: Posterior, own: Pointwise, others: ReducedModel, is_out: np.ndarray) -> None:
     """A density that a user has written may read one row's value in another row's term."""
     if law_of(own.variable):
         return
     point = posterior.typical_point()
-    in_pieces = sum(statistic.log_likelihood(point) for piece in pieces for statistic in piece)
+    in_pieces = sum(statistic.log_likelihood(point) for statistic in (*others, *own.only(is_out).reduced()))
     if not np.isclose(in_pieces, own.log_densities(point, frozenset()).sum(), rtol=1e-9, atol=1e-9):
-        raise NoExactSolution(f"No row of {own.variable.name} can be left out, as its density ties the rows together.")
+        raise NoExactSolution(f"The density of {own.variable.name} reads one row's value in another's term.")
 
 
 def _log_means(

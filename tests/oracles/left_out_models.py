@@ -215,12 +215,40 @@ def edge(rng, count=5):
 @family("quadrature")
 def mirrored(rng, count=6):
     """Only the last row tells a peak from its mirror image."""
-    is_plain, sigma = np.arange(count) == count - 1, np.append(np.full(count - 1, 0.1), pick(rng, 0.3, 2.0))
+    is_plain, sigma = (
+        np.arange(count) == count - 1,
+        np.append(np.full(count - 1, 0.1), pick(rng, 0.003, 0.008, 0.3, 2.0)),
+    )
     y = rng.normal(np.where(is_plain, 5, 25), sigma)
 
     def body(keep):
         root = pm.Normal("root", 0, 10)
         pm.Normal("y", pt.switch(is_plain[keep], root, root**2), sigma[keep], observed=y[keep])
+
+    return count, body
+
+
+@family("quadrature")
+def position(rng, count=3):
+    """Any two distances leave two places."""
+    beacons = rng.normal(0, 5, (count, 2))
+    y = rng.normal(np.hypot(*beacons.T), 0.1)
+
+    def body(keep):
+        distance = ((pm.Normal("place", 0, 10, shape=2) - beacons[keep]) ** 2).sum(axis=1) ** 0.5
+        pm.Normal("y", distance, 0.1, observed=y[keep])
+
+    return count, body
+
+
+@family("quadrature")
+def two_scales(rng, count=150):
+    group = np.append(rng.integers(0, 14, count - 1), 14)
+    y = with_outlier(rng, rng.normal(rng.normal(size=15)[group]))
+
+    def body(keep):
+        level = pm.Normal("level", pm.Normal("mu", 0, 5), pm.HalfNormal("tau", 2), shape=15)
+        pm.Normal("y", level[group[keep]], pm.HalfNormal("sigma", 2), observed=y[keep])
 
     return count, body
 

@@ -32,6 +32,12 @@ type NamedArrays = Mapping[str, np.ndarray]
 MIXED = -1
 """Marks an output axis along which an operation combines different positions of an input."""
 
+MONOTONE = (
+    *("add", "subtract", "negative", "multiply", "divide", "true_divide", "reciprocal", "identity"),
+    *("exp", "expm1", "log", "log1p", "sqrt", "expit", "softplus", "tanh", "erf", "erfc"),
+)
+"""Elementwise steps that only rise or only fall in each input, on either side of any pole."""
+
 
 def _itself(value: Any) -> Any:
     return value

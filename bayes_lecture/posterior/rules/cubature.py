@@ -13,7 +13,7 @@ from bayes_lecture.cubature.projections import Projections
 from bayes_lecture.cubature.sample import REPLICATES
 from bayes_lecture.cubature.target import Untrusted
 from bayes_lecture.distributions import Distribution
-from bayes_lecture.model.graph.expression import Expression
+from bayes_lecture.model.graph.expression import MONOTONE, Expression
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.chart import Chart
 from bayes_lecture.posterior.charted_density import ChartedDensity, require_density
@@ -37,10 +37,6 @@ MOST_SCALARS = 20
 _MOST_JUMPS = 2
 _STARTS = 12
 _ONE_COMPONENT = ("CensoredRV", "TruncatedRV", "AutoRegressiveRV", "RandomWalkRV")
-_MONOTONE = (
-    *("add", "subtract", "negative", "multiply", "divide", "true_divide", "reciprocal", "identity"),
-    *("exp", "expm1", "log", "log1p", "sqrt", "expit", "softplus", "tanh", "erf", "erfc"),
-)
 
 
 class Cubature(Rule):
@@ -254,7 +250,7 @@ def _may_hide_a_top(submodel: Submodel, is_likelihood: bool) -> bool:
         if variable.parameters is None and variable.op not in _ONE_COMPONENT:
             return True
         steps = (node for root in variable.inputs for node in root.walk() if node.kind == "elementwise" or node.body)
-        if is_likelihood and any(node.unknowns and node.name not in _MONOTONE for node in steps):
+        if is_likelihood and any(node.unknowns and node.name not in MONOTONE for node in steps):
             return True
     return False
 
