@@ -130,6 +130,10 @@ class Pointwise:
         rows = replace(self.rows, values=np.where(is_kept, values, 0 if self.rows.implied else np.nan))
         return replace(self, rows=rows)
 
+    def left_out_of(self, reduced: ReducedModel, is_out: np.ndarray) -> ReducedModel:
+        """The same data, less the flagged terms of these rows, which are the model's own."""
+        return replace(reduced, statistics={**reduced.statistics, **self.only(~is_out).reduced().statistics})
+
     def reduced(self) -> ReducedModel:
         # A series that is missing would be kept as a row, and leave no closed form.
         statistics = (

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -69,9 +68,8 @@ def _one_of_each_group(posterior: Posterior, own: Pointwise, rows: np.ndarray) -
 
 
 def _without(posterior: Posterior, own: Pointwise, is_out: np.ndarray) -> Posterior:
-    reduced, others = posterior.reduced, own.only(~is_out).reduced()
-    _require_separable(posterior, own, others, is_out)
-    without = Posterior(replace(reduced, statistics={**reduced.statistics, **others.statistics}))
+    _require_separable(posterior, own, is_out)
+    without = Posterior(own.left_out_of(posterior.reduced, is_out))
     without.require_proper()
     return without
 
@@ -80,12 +78,14 @@ def _terms_of(pointwise: Pointwise, row: int, count: int) -> np.ndarray:
     return np.arange(pointwise.size) // (pointwise.size // count) == row
 
 
-def _require_separable(posterior: Posterior, own: Pointwise, others: ReducedModel, is_out: np.ndarray) -> None:
+def _require_separable(posterior: Posterior, own: Pointwise, is_out: np.ndarray) -> None:
     """A density that a user has written may read one row's value in another row's term."""
     if law_of(own.variable):
         return
     point = posterior.typical_point()
-    in_pieces = sum(statistic.log_likelihood(point) for statistic in (*others, *own.only(is_out).reduced()))
+    in_pieces = sum(
+        statistic.log_likelihood(point) for some in (is_out, ~is_out) for statistic in own.only(some).reduced()
+    )
     if not np.isclose(in_pieces, own.log_densities(point, frozenset()).sum(), rtol=1e-9, atol=1e-9):
         raise NoExactSolution(f"The density of {own.variable.name} reads one row's value in another's term.")
 

@@ -13,7 +13,7 @@ from .pointwise import given_all
 
 
 def of_keywords(posterior: Posterior, keywords: Mapping[str, object]) -> np.ndarray:
-    """A row is all that the variables have at one position of their first axis. A missing one is NaN."""
+    """A row is all that the variables have at one position of their first axis."""
     earlier, batch = read_rows(posterior.reduced, keywords)
     problem = earlier.problem
     # Reducing the rows is what validates them.
@@ -25,9 +25,7 @@ def of_keywords(posterior: Posterior, keywords: Mapping[str, object]) -> np.ndar
         raise ValueError(f"pointwise scores need as many rows of each variable, but {lengths}. Score them apart.")
     if not (count := max(counts.values())):
         return np.zeros(0)
-    scores = given_all(posterior if earlier is posterior.reduced else Posterior(earlier), variables, count)
-    is_missing = np.all([x.is_missing.reshape(count, -1).all(axis=1) for x in variables], axis=0)
-    return np.where(is_missing, np.nan, scores)
+    return given_all(posterior if earlier is posterior.reduced else Posterior(earlier), variables, count)
 
 
 def of_table(posterior: Posterior, table: object, keywords: Mapping[str, object]) -> np.ndarray:

@@ -427,7 +427,7 @@ class Solution:
         Returns
         -------
         float or ndarray
-            log p(new rows | rows so far), or that of each row in order, with NaN for one that is missing.
+            log p(new rows | rows so far), or that of each row in order, with NaN for one that a table lacks.
 
         Raises
         ------

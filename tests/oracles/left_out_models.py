@@ -163,6 +163,18 @@ def occupancy(rng, count=8):
 
 
 @family("quadrature")
+def abundance(rng, count=7):
+    site, y = groups_of(rng, count), rng.poisson(3, count)
+    rate = pick(rng, lambda: 6.0, lambda: pm.Gamma("rate", 6, 1))
+
+    def body(keep):
+        n = pm.Poisson("n", rate(), shape=3)
+        pm.Binomial("y", n[site[keep]], pm.Beta("p", 4, 4), observed=y[keep])
+
+    return count, body
+
+
+@family("quadrature")
 def hierarchy(rng, count=6):
     y, error = with_outlier(rng, rng.normal(0, 3, count)), rng.uniform(1, 3, count)
 

@@ -24,8 +24,10 @@ from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import law_of
+from bayes_lecture.posterior.row_likelihood import RowLikelihood
 from bayes_lecture.posterior.rule import Quantity
 from bayes_lecture.posterior.submodel import Submodel
+from bayes_lecture.quadrature import by_group
 from bayes_lecture.text.steps import GroupOf, Step
 
 from . import tables
@@ -211,6 +213,31 @@ class AbundanceSum(Sum):
             total[1 : step + 1] += moved
             total[0] += np.sum(weights, axis=-1, where=seen == count)
         return self._mixture(np.moveaxis(total, 0, -1), again, self.unseen[:, sites] * chance)
+
+    def log_means(self, rows: RowLikelihood) -> np.ndarray:
+        """Sites are independent, so each gains or loses one visit at a time, and its total changes by that row's."""
+        conditional, submodel, (visits, *others) = self.conditional, self.conditional.submodel, rows.variables
+        if not any(self.name in x.variable.parents for x in rows.variables):
+            return rows.power * rows.at(self.nodes)[:, rows.chosen]
+        if others or visits.size != rows.count:
+            raise NotConjugate("a row of several visits")
+        sites = self.problem.evaluate(visits.variable.inputs[0], {**visits.rows.inputs, **conditional.numbered})
+        sites = np.broadcast_to(sites, visits.shape).ravel().astype(int)[rows.chosen]
+        ranks, found = by_group.ranks(sites), np.empty((self.count, len(rows)))
+        for is_next in ranks == np.unique(ranks)[:, None]:
+            is_moved, reduced = np.isin(np.arange(rows.count), rows.chosen[is_next]), submodel.reduced
+            moved = (
+                reduced.merge(visits.only(is_moved).reduced())
+                if rows.power > 0
+                else visits.left_out_of(reduced, is_moved)
+            )
+            other = AbundanceConditional(Submodel(moved, submodel.names), conditional.outer, self.name)
+            totals = AbundanceSum(other, self.inputs.fixed, self.batch)._normalised[0]
+            found[:, is_next] = (totals - self._normalised[0])[:, sites[is_next]]
+        return found
+
+    def log_densities(self, points: NamedArrays) -> np.ndarray:
+        return self.log_density(points)
 
     def log_density(self, point: Point) -> np.ndarray:
         terms = np.asarray(self.marginal(self.name).log_density(point[self.name]))
