@@ -64,7 +64,9 @@ def _may_turn(rule: Rule) -> bool:
 
     submodel = nodes.conditional.submodel
     roots = (root for x in (submodel.observed | submodel.unknowns).values() for root in x.inputs)
-    return any(turns(x) for root in roots for x in root.walk() if x.kind == "elementwise" and x.unknowns & outer)
+    return any(
+        turns(x) for root in roots for x in root.walk() if (x.kind == "elementwise" or x.body) and x.unknowns & outer
+    )
 
 
 def is_beyond_nodes(rule: Rule, rows: RowLikelihood, zeros: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:

@@ -29,7 +29,7 @@ _HIDDEN = -13.0
 
 
 @np.errstate(all="ignore")
-def log_means(integral: Integral, logs_at: LogsAt, groups: np.ndarray, are_plain: bool) -> np.ndarray:
+def log_means(integral: Integral, logs_at: LogsAt, groups: np.ndarray, are_plain: bool = False) -> np.ndarray:
     """The log of each function's mean over its group, or NaN where that is not known to within `ERROR`.
 
     If the functions `are_plain`, they are smooth, and bring no peak of their own.

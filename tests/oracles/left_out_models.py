@@ -225,6 +225,16 @@ def edge(rng, count=5):
 
 
 @family("quadrature")
+def simplex(rng, count=6):
+    y = rng.normal(rng.integers(0, 3, count) * 2)
+
+    def body(keep):
+        pm.NormalMixture("y", pm.Dirichlet("w", np.full(3, 2.0)), np.array([0.0, 2, 4]), 1, observed=y[keep])
+
+    return count, body
+
+
+@family("quadrature")
 def mirrored(rng, count=6):
     """Only the last row tells a peak from its mirror image."""
     is_plain, sigma = (

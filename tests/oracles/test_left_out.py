@@ -7,7 +7,7 @@ from oracles import left_out
 from oracles.left_out_models import FAMILIES
 
 # The audit has these.
-SLOW = ("decay", "effects")
+SLOW = ("decay", "effects", "position", "simplex")
 
 
 @pytest.mark.parametrize("name", [name for name in FAMILIES if name not in SLOW])
