@@ -12,6 +12,7 @@ from bayes_lecture.caching import remembered
 from bayes_lecture.conjugate.families import inverse_key
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
 from bayes_lecture.model.graph.expression import Evaluator
+from bayes_lecture.model.graph.owners import NOBODY, owners
 from bayes_lecture.model.potentials import unclear_potentials
 from bayes_lecture.model.problem import Problem
 
@@ -124,7 +125,11 @@ class Estimates(ByName[Any]):
         for node in expression.walk():
             if node.kind == "inverse" and inverse_key(node.inputs[0].name) in point:
                 evaluate.results[node] = point[inverse_key(node.inputs[0].name)]
-        return np.array(evaluate(expression))[()]
+        value = np.array(evaluate(expression))
+        lacking = {x: np.where(np.isnan(point[x]), 0, NOBODY) for x in expression.unknowns if np.isnan(point[x]).any()}
+        if lacking and any(np.asarray(evaluate(x)).dtype.kind != "f" for x in expression.walk() if x.unknowns):
+            value = np.where(owners(expression, self._problem.values, lacking) == NOBODY, value, np.nan)
+        return value[()]
 
     def _explained(self, name: str) -> Any:
         value = self.silently(name)

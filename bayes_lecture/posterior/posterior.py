@@ -22,6 +22,7 @@ from bayes_lecture.model.potentials import unclear_priors
 from . import derived, optima
 from .estimates import WHY_NO_MAP, WHY_NO_MLE, Estimates
 from .functions.function import Functions
+from .functions.integrated import ERROR
 from .functions.scalars import Scalars
 from .functions.terms import Terms
 from .part import Part
@@ -30,6 +31,8 @@ from .priors import plain_prior
 from .rule import Rule
 from .rules import RULES
 from .submodel import Submodel
+
+_POLES = ("true_divide", "reciprocal", "power")
 
 
 class Posterior:
@@ -152,6 +155,10 @@ class Posterior:
         parts = {self.part_of[name] for name in expression.unknowns}
         # Two integrals are not done again as one, which is slow and may be less exact.
         if sum(not part.rule.is_closed_form for part in parts) > 1:
+            return None
+        # Nodes that reach only as far as the mass cannot tell whether a pole beyond it leaves a mean.
+        divisors = (x.inputs[-1 if x.name == "true_divide" else 0] for x in expression.walk() if x.is_step(*_POLES))
+        if any(self.part_of[name].rule.error > ERROR for x in divisors for name in x.unknowns):
             return None
         try:
             return derived.marginal_of(expression, self.problem, self.part_with)

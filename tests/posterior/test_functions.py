@@ -168,6 +168,15 @@ def test_a_ratio_of_integrated_unknowns_has_no_mean():
     assert exact[b[0] > 1].p == pytest.approx(special.expit(-1), abs=0.005)
 
 
+def test_a_pole_where_cubature_sees_no_mass_leaves_no_mean():
+    with pm.Model():
+        s = pm.HalfNormal("s", 100, shape=3)
+        pm.Normal("y", s + s.sum(), 1, observed=[240.0] * 3)
+        exact = bl.solve()
+    assert np.isnan([exact[1 / s[0]].mean(), exact[s[1] / s[0]].mean()]).all()
+    assert exact[s[1] / s[0]].median() == pytest.approx(1, abs=1e-3)
+
+
 def test_labels_are_inherited():
     lift = EXACT[p / p[0] - 1]
     assert lift.sel(arm="A").mean() == 0
@@ -183,6 +192,7 @@ def test_after_update_load_and_pickling(tmp_path):
     theta = model["theta"]
     for same in (exact, bl.load(tmp_path / "arms.json", model), pickle.loads(pickle.dumps(exact))):
         assert same[theta[0] - theta[1]].mean() == pytest.approx(3 / 4 - 1 / 3, abs=1e-7)
+    assert exact[theta.mean()].mean() == pytest.approx(exact["theta"].mean().mean(), abs=1e-3)
 
     moved = exact.update(y=[1], by=["A"])
     assert moved[theta / (1 + theta)].sel(group="A").median() == pytest.approx(1 / (1 + 2**0.5))

@@ -81,6 +81,7 @@ def test_a_summary_names_every_deterministic(exact):
     table = exact.summary()
     assert list(table.index) == ["p[7]", "p[9]", "gain", "wins", "by_row"]
     assert table.loc["wins", "mean"] == pytest.approx(9 / 38, abs=1e-6)
+    assert np.isnan(table.loc["wins", "mle"])
     assert "10,000 elements" in table.loc["by_row", "note"]
 
 

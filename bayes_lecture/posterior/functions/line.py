@@ -46,13 +46,14 @@ class Line(ABC):
         shares = np.linspace(0, 1, 17)
         low, high = self._intervals(shares, prob)
         best = int(np.argmin(high - low))
-        if not len(self.atoms[0]):
-            for _ in range(3):
-                shares = np.linspace(shares[max(best - 1, 0)], shares[min(best + 1, len(shares) - 1)], 13)
-                low, high = self._intervals(shares, prob)
+        for _ in range(3):
+            shares = np.linspace(shares[max(best - 1, 0)], shares[min(best + 1, len(shares) - 1)], 13)
+            low, high = self._intervals(shares, prob)
+            if len(self.atoms[0]):
+                best = int(np.argmin(high - low))
+            else:
                 # The width shrinks for as long as the density is higher at the upper end.
-                shrinks = np.cumsum(1 / self.density(high) - 1 / np.maximum(self.density(low), 1e-300) < 0)
-                best = min(int(shrinks[-1]), len(shares) - 1)
+                best = min(int(np.sum(self.density(high) > self.density(low))), len(shares) - 1)
         return low[best], high[best]
 
     def _intervals(self, shares_below: np.ndarray, prob: float) -> list[np.ndarray]:

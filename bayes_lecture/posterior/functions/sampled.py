@@ -25,6 +25,7 @@ ERROR = 0.005
 _BATCH = 2**11
 _MOST_ROUNDS = 32
 _MOST_KEPT = 2**24
+_MOST_UNKNOWNS = 5000
 # The quantiles that are kept of each element.
 _LEVELS = np.union1d(np.linspace(0, 1, 4001), special.ndtr(np.linspace(-5, 5, 401)))
 # A node may be repeated a few times, so a value is an atom only if it occurs more often than this.
@@ -44,6 +45,15 @@ class Sampler:
     def lines(self, terms: Sequence[Term], tails: Sequence[Tails]) -> list[Line]:
         """Doubles the draws until each term is within the error. Those of one call share the work."""
         parts = sorted({self.scalars.part_of[name] for name in names_in(terms)}, key=lambda part: min(part.names))
+        size = sum(self.problem.layout.spaces[name].size for part in parts for name in part.names)
+        if size > _MOST_UNKNOWNS:
+            raise NoExactSolution(
+                f"This quantity needs many draws of {size:,} numbers, and the limit is {_MOST_UNKNOWNS:,}. "
+                "exact.draw() gives fewer."
+            )
+        # A rough rule's own nodes are all used, since they have been paid for.
+        own_counts = [len(part.rule.weighted_nodes()[0]) for part in parts if part.rule.error > ERROR / 100]
+        fewest = min(max(own_counts, default=0), _MOST_ROUNDS * REPLICATES * _BATCH)
         values: dict[int, list[np.ndarray]] = {i: [] for i in range(len(terms))}
         log_weights: list[np.ndarray] = []
         found: dict[int, Line] = {}
@@ -51,7 +61,7 @@ class Sampler:
             for point, log_weight in self._round(parts, rounds - 1):
                 self._evaluate(point, log_weight, terms, values)
                 log_weights.append(log_weight)
-            if rounds.bit_count() > 1:
+            if rounds.bit_count() > 1 or len(log_weights) * _BATCH < fewest:
                 continue
             for i in list(values):
                 sample = Sample(_interleaved(values[i])[:, None], _interleaved(log_weights))
@@ -129,7 +139,9 @@ def _if_accurate(sample: Sample, term: Term, tails: Tails, room: float) -> Line 
     has_sd = tails.has_moment(2) and sd_error < 0.1
     unit = np.sqrt(variance) if has_sd else sample.mean(np.abs(sample.u - centre - shift))[0][0]
     shortfalls = {1: mean_error / (unit or 1) / ERROR, 2: sd_error / SD_ALLOWANCE / ERROR}
-    if room > 1 and any(1 < x < 2 * room**0.5 and tails.has_moment(k) for k, x in shortfalls.items()):
+    # The moments of an event follow from its probability.
+    may_improve = (1 < x < 2 * room**0.5 and tails.has_moment(k) for k, x in shortfalls.items())
+    if room > 1 and term.dtype.kind != "b" and any(may_improve):
         return None
     moments = {k: x if shortfalls[k] <= 1 else np.nan for k, x in {1: centre + shift, 2: variance}.items()}
     return Sampled(sample, moments, Interval(tails.low.at, tails.high.at), term.is_discrete)

@@ -9,7 +9,15 @@ import numpy as np
 
 from bayes_lecture.caching import remembered
 from bayes_lecture.conjugate.blocks import Blocks
-from bayes_lecture.distributions import Beta, Continuous, Distribution, Normal, StudentT
+from bayes_lecture.distributions import (
+    Beta,
+    Continuous,
+    Distribution,
+    InverseWishartElement,
+    Normal,
+    StudentT,
+    WishartElement,
+)
 from bayes_lecture.distributions.elements import quietly
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.links.forms import NotConjugate
@@ -91,7 +99,23 @@ class Scalars:
         # Each order costs an integral, so orders that are alike share one.
         if growth == "exponential" and part.outer:
             k = 2.0 ** math.ceil(math.log2(k))
+        if growth != "exponential" and name in part.outer and self._holds_up(scalar, growth, side, k):
+            return False
         return bool(self._have_means(name, growth, side, k).flat[position])
+
+    def _holds_up(self, scalar: Scalar, growth: Growth, side: int, k: float) -> bool:
+        """Whether a moment's integrand has stopped falling far along an axis, where a rule may see no mass at all."""
+        (name, position), end = scalar, self.ends(scalar)[side > 0]
+        rule = self.part_of[name].rule
+        axis, x = rule.nodes.axis_names.index(name) + position, np.tile(rule.heaviest, (2, 1))
+        if growth == "pole":
+            distances = abs(x[0, axis] - end) * np.array([1e-7, 1e-10])
+            x[:, axis], order = end - side * distances, 1 - k
+        else:
+            distances = (abs(x[0, axis]) + 1) * np.array([1e6, 1e9])
+            x[:, axis], order = side * distances, 1 + k
+        near, far = rule.log_weight(x) + order * np.log(distances)
+        return bool(far > near - 0.01)
 
     @remembered
     def _have_means(self, name: str, growth: Growth, side: int, k: float) -> np.ndarray:
@@ -124,6 +148,9 @@ def _log_size(x: Distribution, growth: Growth, side: int, k: float) -> np.ndarra
         return np.where(getattr(x, "nu", np.inf) > k, k * np.log(np.abs(x.mu) + x.sigma), np.inf)
     if isinstance(x, Beta) and side > 0:
         return _log_size(Beta(x.beta, x.alpha), growth, -1, k)
+    if isinstance(x, WishartElement | InverseWishartElement) and growth != "exponential":
+        # An element is no larger than the diagonal allows, and only the diagonal has an end.
+        return _log_size(x._mixing(), growth, side, k)
 
     found = None
     if growth == "exponential":

@@ -16,6 +16,8 @@ from .terms import COMPARISONS, ROUNDINGS, Scalar, Term
 
 # A logarithm has every moment if its argument has any, such as the one of this order.
 _SOME_ORDER = 0.05
+# The orders at which Hölder's inequality is tried on a product. Their reciprocals add up to 1.
+_SPLITS = [(2, 2), (1.125, 9), (9, 1.125)]
 
 
 def _never(order: float) -> bool:
@@ -70,7 +72,7 @@ def tails_of(term: Term, of_scalar: Callable[[Scalar], Tails]) -> Tails:
 
 
 def _remembering(end: End, infinity: float) -> End:
-    return End(infinity) if math.isnan(end.at) else End(float(end.at), cache(end.power), cache(end.exponential))
+    return End(infinity) if math.isnan(end.at) else End(float(end.at) + 0.0, cache(end.power), cache(end.exponential))
 
 
 def _of_operation(term: Term, found: dict[Term, Tails]) -> Tails:
@@ -87,6 +89,10 @@ def _of_operation(term: Term, found: dict[Term, Tails]) -> Tails:
         return _rounded(inputs[0])
     if term.whole is not None and (term.whole.kind == "gather" or term.name.startswith("Sort")):
         return _either(inputs[0])
+    if term.name == "a matrix determinant" and term.whole is not None and not term.whole.ndim:
+        # It is a sum of products, each with one element from every row.
+        size = _raised(_absolute(inputs[0]), math.isqrt(len(term.inputs[0].inputs)))
+        return Tails(End(-math.inf, size.has_moment), End(math.inf, size.has_moment))
     if term.name.lower().startswith("argmax"):
         return _within(0, len(term.inputs[0].inputs))
     return _RULES[term.name](*inputs) if term.name in _RULES else Tails()
@@ -180,8 +186,8 @@ def _high_end_of_product(x: Tails, y: Tails) -> End:
     highest, times = [(a, b) for value, a, b in corners if value == at], _holder([x, y])
 
     def power(a: End, b: End, k: float) -> bool:
-        both = math.isinf(a.at) and math.isinf(b.at)
-        return a.has_moment(k * times if both else k) and b.has_moment(k * times if both else k)
+        splits = _SPLITS if times > 1 and math.isinf(a.at) and math.isinf(b.at) else [(1, 1)]
+        return any(a.has_moment(k * first) and b.has_moment(k * second) for first, second in splits)
 
     def exponential(a: End, b: End, t: float) -> bool:
         near, far = sorted((a, b), key=lambda end: abs(end.at))
@@ -282,6 +288,7 @@ _RULES: dict[str, Callable[..., Tails]] = {
     "expit": _sigmoid,
     "softplus": _softplus,
     "tanh": lambda x: _plus(-1, _times(2, _sigmoid(_times(2, x)))),
+    "mod": lambda x, y: _within(min(y.low.at, 0), max(y.high.at, 0)),
     "erfc": lambda x: _within(0, 2),
     **dict.fromkeys(["sin", "cos", "erf", "sign"], lambda x: _within(-1, 1)),
     **dict.fromkeys(["arctan", "arcsin", "arccos", "arctan2"], lambda *_: _within(-math.pi, math.pi)),

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayes_lecture.caching import remembered
+from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.graph.expression import MIXED, Evaluator, Expression
 from bayes_lecture.model.problem import Problem
 
@@ -17,6 +18,7 @@ type Scalar = tuple[str, int]
 
 COMPARISONS = ("greater", "greater_equal", "less", "less_equal", "equal", "not_equal")
 ROUNDINGS = ("floor", "ceil", "trunc", "around", "rint", "round", "roundhalfawayfromzero")
+_MOST_ELEMENTS = 100_000
 # Each reduction, and the operation that it repeats.
 _REDUCTIONS: dict[str, np.ufunc] = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
 
@@ -119,7 +121,15 @@ class Terms:
         return np.shape(self.evaluate(node))
 
     def every(self, node: Expression) -> list[Term]:
-        return [self.of(node, position) for position in range(math.prod(self.shape(node)))]
+        return [self.of(node, int(position)) for position in self._few(np.arange(math.prod(self.shape(node))))]
+
+    def _few(self, positions: np.ndarray) -> np.ndarray:
+        if positions.size > _MOST_ELEMENTS:
+            raise NoExactSolution(
+                f"This quantity involves {positions.size:,} elements, and the limit is {_MOST_ELEMENTS:,}. "
+                "Ask for some of them, or use exact.draw()."
+            )
+        return positions.ravel()
 
     @remembered
     def of(self, node: Expression, position: int) -> Term:
@@ -167,7 +177,7 @@ class Terms:
         for axis, at in zip(node.follows[side], index, strict=True):
             if axis is not None and axis != MIXED:
                 where[axis] = min(int(at), shape[axis] - 1)
-        return [self.of(operand, int(x)) for x in np.ravel(self._positions(operand, shape)[tuple(where)])]
+        return [self.of(operand, int(x)) for x in self._few(np.asarray(self._positions(operand, shape)[tuple(where)]))]
 
     def _moved(self, node: Expression, position: int) -> Term:
         starts, origins = self._origins(node)
