@@ -232,8 +232,8 @@ class AbundanceSum(Sum):
                 else visits.left_out_of(reduced, is_moved)
             )
             other = AbundanceConditional(Submodel(moved, submodel.names), conditional.outer, self.name)
-            totals = AbundanceSum(other, self.inputs.fixed, self.batch)._normalised[0]
-            found[:, is_next] = (totals - self._normalised[0])[:, sites[is_next]]
+            totals = normalised(AbundanceSum(other, self.inputs.fixed, self.batch).log_weights)[0]
+            found[:, is_next] = (totals - normalised(self.log_weights)[0])[:, sites[is_next]]
         return found
 
     def log_densities(self, points: NamedArrays) -> np.ndarray:
