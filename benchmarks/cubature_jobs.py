@@ -101,16 +101,21 @@ def summaries(job, model, target):
     return against(job, in_sds[0], {"`pm.sample`": in_sds[1]}, target, rtol=0, atol=0.25)
 
 
-def cubature():
+def with_their_mean(models, worst, on_average):
+    """A row for each model, and then one for the geometric mean. The last two arguments are the targets."""
     rows = []
-    for name, make in MODELS.items():
-        rows.append(summaries(f"Cubature; {name}", make(), 1))
+    for name, make in models.items():
+        rows.append(summaries(name, make(), worst))
         yield rows[-1]
     ours, peer = (statistics.geometric_mean(getattr(x, side).seconds for x in rows) for side in ("ours", "peer"))
-    yield Row("Cubature; geometric mean", Measured(ours, np.nan), "`pm.sample`", Measured(peer, np.nan), 2)
+    yield Row("Geometric mean", Measured(ours, np.nan), "`pm.sample`", Measured(peer, np.nan), on_average)
 
 
-def _afterwards(name, model):
+def cubature():
+    yield from with_their_mean(MODELS, worst=1, on_average=2)
+
+
+def afterwards(name, model):
     def solved():
         exact = bl.solve(model)
         exact.summary()
@@ -118,7 +123,8 @@ def _afterwards(name, model):
 
     first = once(solved)
     exact, allowed = first.answer, Measured(max(first.seconds, QUICK), np.nan)
-    calls = {"`draw`": exact.draw, "`plot`": exact.plot, "Printing": lambda: (repr(exact), exact._repr_html_())}
+    calls = {"`loo`": lambda: exact.loo(), "`predictive`": lambda: exact.predictive("y").interval(0.9)}
+    calls |= {"`draw`": exact.draw, "`plot`": exact.plot, "Printing": lambda: (repr(exact), exact._repr_html_())}
     for call_name, call in calls.items():
         yield Row(f"{call_name}; {name}", once(call), f"`solve` and `summary`, or {QUICK} s", allowed, 1)
     plt.close("all")
@@ -137,7 +143,7 @@ def _afterwards(name, model):
 
 def after_cubature():
     for name in ("Robust line, 40 rows", "Logistic, 3,000 rows × 4", "Varying slopes, 85 groups"):
-        yield from _afterwards(name, MODELS[name]())
+        yield from afterwards(name, MODELS[name]())
 
 
 JOBS = (cubature, after_cubature)

@@ -39,7 +39,7 @@ def update_one_row():
     exact, prior = bl.solve(coin.model([1, 0, 1])), distributions.Beta(3, 2)
     ours = timed(lambda: mean_and_interval(exact.update(y=1)["theta"]))
     peer = timed(lambda: mean_and_interval(models.bernoulli_beta(x=1, prior=prior).dist))
-    yield against("`update` with one row, mean and interval", ours, {"conjugate-models": peer}, 2)
+    yield against("`update` with one row, mean and interval", ours, {"conjugate-models": peer}, 3)
 
 
 def gaussian_rows():
@@ -111,47 +111,6 @@ def _fit_row(job, groups, runs, rows=10_000_000):
     return against(job, ours, {"pandas + conjugate-models": replace(peer, answer=json.loads(peer.answer))}, 2)
 
 
-def quadrature():
-    with pm.Model() as schools:
-        theta = pm.Normal("mu", 0, 5) + pm.HalfCauchy("tau", 5) * pm.Normal("z", shape=8)
-        pm.Normal("y", theta, [15, 10, 16, 11, 9, 11, 10, 18], observed=[28, 8, -3, 7, -1, 1, 18, 12])
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(100_000, 10))
-    with pm.Model() as noisy:
-        y = x @ rng.normal(size=10) + rng.normal(size=len(x))
-        pm.Normal("y", x @ pm.Normal("b", 0, 5, shape=10), pm.HalfNormal("sigma", 2), observed=y)
-    with pm.Model() as counties:
-        county, floor = rng.integers(0, 85, 919), rng.integers(0, 2, 919)
-        y = rng.normal(1.5, 0.3, 85)[county] - 0.7 * floor + rng.normal(0, 0.75, 919)
-        a = pm.Normal("a", pm.Normal("mu", 0, 5), pm.HalfNormal("tau"), shape=85)
-        pm.Normal("y", a[county] + pm.Normal("b", 0, 5) * floor, pm.HalfNormal("sigma"), observed=y)
-    for job, model, name, target, tolerance in [
-        ("Quadrature; eight schools, all means", schools, "mu", 5, 0.3),
-        ("Quadrature; regression, 100,000 × 10, HalfNormal noise", noisy, "b", 50, 1e-3),
-        ("Quadrature over two scalars; 85 groups, all means", counties, "mu", 2, 0.01),
-    ]:
-
-        def ours(model=model, name=name):
-            exact = bl.solve(model)
-            return {unknown: exact[unknown].mean() for unknown in exact}[name]
-
-        peer = timed(lambda model=model, name=name: sampled(model, name).mean(axis=(0, 1)), memory=False)
-        yield against(job, timed(ours, memory=False), {"`pm.sample`": peer}, target, atol=tolerance)
-
-
-def switchpoint():
-    years = np.arange(1851, 1962)
-    counts = np.random.default_rng(0).poisson(np.where(years <= 1890, 3, 1))
-    with pm.Model() as model:
-        is_early = pm.DiscreteUniform("switchpoint", years.min(), years.max()) >= years
-        pm.Poisson(
-            "y", pm.math.switch(is_early, pm.Exponential("early", 1), pm.Exponential("late", 1)), observed=counts
-        )
-    ours = timed(lambda: bl.solve(model).summary().loc["early", "mean"], memory=False)
-    peer = timed(lambda: sampled(model, "early").mean(), memory=False)
-    yield against("`solve` and `summary`; a switchpoint in 111 years", ours, {"`pm.sample`": peer}, 20, atol=0.03)
-
-
 JOBS = (
     solve_small,
     update_one_row,
@@ -160,6 +119,4 @@ JOBS = (
     regression,
     fit_file,
     fit_many_groups,
-    quadrature,
-    switchpoint,
 )

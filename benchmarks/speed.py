@@ -13,6 +13,7 @@ import contrast_jobs
 import cubature_jobs
 import exact_jobs
 import leave_one_out_jobs
+import quadrature_jobs
 import sampling_jobs
 import structured_jobs
 from measure import HEADER
@@ -20,7 +21,15 @@ from measure import HEADER
 import bayes_lecture as bl
 
 if __name__ == "__main__":
-    modules = (exact_jobs, contrast_jobs, cubature_jobs, structured_jobs, leave_one_out_jobs, sampling_jobs)
+    modules = (
+        exact_jobs,
+        contrast_jobs,
+        quadrature_jobs,
+        cubature_jobs,
+        structured_jobs,
+        leave_one_out_jobs,
+        sampling_jobs,
+    )
     jobs = {job.__name__: job for module in modules for job in module.JOBS}
     if unknown := set(sys.argv[1:]) - jobs.keys():
         sys.exit(f"There is no job {min(unknown)}. The jobs are: {', '.join(jobs)}")
