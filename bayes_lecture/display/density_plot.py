@@ -33,28 +33,31 @@ def draw_density(ax: Axes, subject: Subject, element: Element) -> None:
 def _draw_alone(ax: Axes, subject: Subject, element: Element) -> None:
     earlier = curves_on(ax)
     name = subject.label or subject.what + (f" {earlier + 1}" if earlier else "")
-    view = _view(element.proper, None, np.nan)
+    view = _with_range_of(ax, _view(element.proper, None, np.nan))
     curve = Curve.of(element.proper, view)
-    shared_view, top = _with_earlier_curves(ax, view, curve.peak)
+    top = _with_earlier_curves(ax, curve.peak)
     # Orange is the likelihood's, which an earlier call may have drawn.
     colours = [colour for colour in PALETTE if colour != ORANGE]
     colour, style = colours[earlier % len(colours)], LINE_STYLES[earlier % len(LINE_STYLES)]
     ax.plot(curve.x, curve.y, style, color=colour, linewidth=2, label=label(name), gid=f"{_CURVE} {earlier}")
     _shade_interval(ax, element, curve, view, colour)
-    frame_density(ax, element.name, shared_view, top, curve.remarks)
+    frame_density(ax, element.name, view, top, curve.remarks)
 
 
-def _with_earlier_curves(ax: Axes, view: Window, top: float) -> tuple[Window, float]:
-    if not curves_on(ax):
-        return view, top
-    return Window.around([view, Window(*ax.get_xlim())]), max(top, ax.get_ylim()[1] / _room_for_legend(ax))
+def _with_range_of(ax: Axes, view: Window) -> Window:
+    """Widened to any range that the user or an earlier call has set, so that a curve does not end in mid-air."""
+    return view if ax.get_autoscalex_on() else Window.around([view, Window(*ax.get_xlim())])
+
+
+def _with_earlier_curves(ax: Axes, top: float) -> float:
+    return max(top, ax.get_ylim()[1] / _room_for_legend(ax)) if curves_on(ax) else top
 
 
 def _draw_with_its_parts(ax: Axes, subject: Subject, element: Element) -> None:
     posterior = element.proper
     prior = None if subject.prior is None else Element.of(subject.prior, element.position).distribution
     estimates = {title: values[element.position] for title, values in subject.estimates.items()}
-    view = _view(posterior, prior, estimates["MLE"])
+    view = _with_range_of(ax, _view(posterior, prior, estimates["MLE"]))
     curve = Curve.of(posterior, view)
     top, remarks = curve.peak, curve.remarks
 
@@ -88,16 +91,18 @@ def _shade_interval(ax: Axes, element: Element, curve: Curve, view: Window, colo
     inside = curve.x[(low < curve.x) & (curve.x < high)]
     ends = np.clip([low, high], view.low, view.high)
     x = np.union1d(inside, ends)
-    ax.fill_between(x, np.interp(x, curve.x, curve.y), color=colour, alpha=0.15, linewidth=0, label=name)
+    # One entry in the legend serves all the curves on an axis.
+    entry = None if name in ax.get_legend_handles_labels()[1] else name
+    ax.fill_between(x, np.interp(x, curve.x, curve.y), color=colour, alpha=0.15, linewidth=0, label=entry)
 
 
 def draw_densities(
     ax: Axes, name: str, distributions: dict[str, Distribution], colours: Sequence[ColorType] = PALETTE
 ) -> None:
     """Several densities on one axis, by their labels."""
-    view = _shared_view(list(distributions.values()))
+    view = _with_range_of(ax, _shared_view(list(distributions.values())))
     curves = [Curve.of(x, view) for x in distributions.values()]
-    view, top = _with_earlier_curves(ax, view, max(curve.peak for curve in curves))
+    top = _with_earlier_curves(ax, max(curve.peak for curve in curves))
     for count, (text, curve) in enumerate(zip(distributions, curves, strict=True), curves_on(ax)):
         colour, style = colours[count % len(colours)], LINE_STYLES[count % len(LINE_STYLES)]
         ax.plot(curve.x, curve.y, style, color=colour, linewidth=2, label=label(text), gid=f"{_CURVE} {count}")

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from bayes_lecture.conjugate.families import Block, Prior
+from bayes_lecture.distributions import Distribution, Finite
 from bayes_lecture.distributions.elements import first_elements, quietly, size_of
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.labels import Labels
@@ -110,13 +111,18 @@ def _estimates(posterior: Posterior, names: list[str]) -> Iterator[Step]:
             if element.distribution is None:
                 sentences.append(f"{named(element.name)} is still improper.")
                 continue
-            values = {"MLE": mle[element.position], "MAP": mode[element.position], "mean": element.distribution.mean()}
-            sd = element.distribution.std()
-            said = (
-                f"no {title}" if np.isnan(x) else f"{title} {number(x, sd, marginal.error * sd)}"
-                for title, x in values.items()
-            )
+            peaks = {"MLE": mle[element.position], "MAP": mode[element.position]}
+            said = _each_estimate(peaks, element.distribution, marginal.error)
             sentences.append(f"{named(element.name)}: {', '.join(said)}.")
         if size_of(marginal) > _MOST_ELEMENTS:
             sentences.append(f"The summary has all {size_of(marginal):,} elements of {named(name)}.")
     yield Step("Estimates", " ".join(sentences))
+
+
+def _each_estimate(peaks: dict[str, float], distribution: Distribution, error: float) -> list[str]:
+    """Categories go by their names, and have no mean."""
+    if isinstance(distribution, Finite) and (names := distribution.categories) is not None:
+        return [f"no {title}" if np.isnan(x) else f"{title} {named(str(names[int(x)]))}" for title, x in peaks.items()]
+    sd = distribution.std()
+    values = peaks | {"mean": distribution.mean()}
+    return [f"no {title}" if np.isnan(x) else f"{title} {number(x, sd, error * sd)}" for title, x in values.items()]

@@ -1,5 +1,7 @@
 """A solution in a terminal and in a notebook."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from bayes_lecture.distributions import Finite
@@ -7,11 +9,11 @@ from bayes_lecture.distributions.elements import first_elements
 from bayes_lecture.distributions.printing import MOST_ROWS, notes, table
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.posterior.posterior import Posterior
+from bayes_lecture.posterior.rule import Rule
 from bayes_lecture.text.page import Page
 from bayes_lecture.text.wording import counted, number, rounded_up
 
 _MOST_UNKNOWNS = 12
-_MOST_WAYS = 3
 _MOST_VALUES = 4
 # With outer unknowns, one marginal costs a pass over every element at every node.
 _MOST_MIXED, _MOST_NODES = 500, 2000
@@ -28,10 +30,21 @@ def as_html(posterior: Posterior) -> str:
 def _heading(posterior: Posterior) -> str:
     if not posterior.names:
         return "A model with no unknowns"
-    ways = list(dict.fromkeys(part.rule.description() for part in posterior.parts))
-    shown = ways if len(ways) <= _MOST_WAYS else [*ways[:_MOST_WAYS], "so on"]
     error = f", with an error below {rounded_up(posterior.error)}" if posterior.error else ""
-    return f"Exact posterior, {' and '.join(shown)}{error}"
+    return f"Exact posterior, {_how_solved([part.rule for part in posterior.parts])}{error}"
+
+
+def _how_solved(rules: list[Rule]) -> str:
+    """Such as "in 3 independent parts (2 in closed form, 1 by quadrature over tau)"."""
+    if len({rule.description() for rule in rules}) == 1:
+        return rules[0].description()
+    by_way = defaultdict(list)
+    for rule in rules:
+        by_way["in closed form" if rule.is_closed_form else f"by {rule.method}"].append(rule)
+    if len(by_way) == 1:
+        return f"in {len(rules):,} independent parts, each {next(iter(by_way))}"
+    ways = [f"{len(own):,} {way if len(own) > 1 else own[0].description()}" for way, own in by_way.items()]
+    return f"in {len(rules):,} independent parts ({', '.join(ways)})"
 
 
 def evidence_of(posterior: Posterior) -> str:

@@ -184,3 +184,18 @@ def test_two_solutions_share_an_axis():
 
 def test_updates_do_not_forget_the_rows_before_them():
     assert entries(solved("coin").plot_updates(y=[1]).axes[0]) == ["at the start", "after 1 more row"]
+
+
+def test_curves_on_one_axis_share_an_entry_for_their_intervals():
+    _, ax = plt.subplots()
+    for heads in (2, 8):
+        bl.solve(coin.model([heads], trials=10)).plot(ax=ax, label=f"{heads} heads")
+    assert entries(ax) == ["2 heads", "89% interval", "8 heads"]
+
+
+def test_curves_span_a_range_that_was_set_beforehand():
+    _, ax = plt.subplots()
+    ax.set_xlim(0, 1)
+    bl.solve(coin.model([5000], trials=10_000)).plot(ax=ax)
+    prior = ax.lines[0].get_xdata()
+    assert (prior.min(), prior.max()) == ax.get_xlim() == (0, 1)

@@ -3,6 +3,7 @@ import time
 
 import arviz as az
 import numpy as np
+import pymc as pm
 import pytest
 from display_cases import MODELS, solved
 
@@ -64,6 +65,31 @@ def test_quadrature_is_named_with_its_error():
     exact = solved("quadrature")
     for text in (repr(exact), exact._repr_html_()):
         assert "by quadrature over sigma, with an error below 1e-06" in text
+
+
+@pytest.mark.parametrize(
+    ("rates", "coins", "how"),
+    [
+        (0, 2, "in closed form"),
+        (4, 0, "in 4 independent parts, each by quadrature, with"),
+        (1, 1, "in 2 independent parts (1 by quadrature over rate0, 1 in closed form), with"),
+        (2, 1, "in 3 independent parts (2 by quadrature, 1 in closed form), with"),
+    ],
+)
+def test_the_heading_counts_the_parts(rates, coins, how):
+    with pm.Model():
+        for i in range(rates):
+            pm.Poisson(f"count{i}", pm.LogNormal(f"rate{i}"), observed=2)
+        for i in range(coins):
+            pm.Bernoulli(f"flip{i}", pm.Beta(f"theta{i}", 1, 1), observed=1)
+        assert repr(bl.solve()).startswith(f"Exact posterior, {how}")
+
+
+def test_the_estimates_of_a_category_are_names():
+    with pm.Model(coords={"coin": ["bent", "fair"]}):
+        kind = pm.Categorical("kind", pm.Data("share", [0.1, 0.9], dims="coin"))
+        pm.Bernoulli("y", pm.Data("chance", [0.25, 0.5])[kind], observed=[0, 0])
+        assert "kind: MLE bent, MAP fair." in str(bl.solve().explain())
 
 
 def test_labels_are_neither_markup_nor_mathematics():
