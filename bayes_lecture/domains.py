@@ -1,17 +1,18 @@
 """The values that data and hyperparameters may take, and the error when they do not."""
 
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayes_lecture.errors import BadInput
+
 # Up to this many values, the cost of a call outweighs that of the pass.
 _FEW = 10_000
 
 
-class BadValue(ValueError):
+class BadValue(BadInput):
     """A value outside its domain. A caller that knows where the rows came from can reword the `index`."""
 
     def __init__(self, subject: str, requirement: str, value: object, index: tuple[int, ...]) -> None:
@@ -21,14 +22,6 @@ class BadValue(ValueError):
     def __str__(self) -> str:
         where = f" at position {', '.join(map(str, self.index))}" if self.index else ""
         return f"{self.subject} must be {self.requirement}, but is {self.value!r}{where}"
-
-    def _render_traceback_(self) -> list[str]:
-        """What Jupyter shows. The fault is in the data, so the frames inside this library are left out."""
-        lines = []
-        for frame, number in traceback.walk_tb(self.__traceback__):
-            if frame.f_globals.get("__name__", "").partition(".")[0] not in (__package__, "IPython"):
-                lines += traceback.format_list([(frame.f_code.co_filename, number, frame.f_code.co_name, None)])
-        return [*map(str.rstrip, lines), f"ValueError: {self}"]
 
 
 def require(subject: str, requirement: str, values: ArrayLike, valid: np.ndarray) -> None:

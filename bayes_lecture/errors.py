@@ -1,7 +1,29 @@
 """The ways in which the library declines to answer."""
 
+import sys
+import traceback
 
-class NoExactSolution(Exception):
+_HIDDEN_PACKAGES = {__package__, "IPython", *sys.stdlib_module_names}
+
+
+class _Refusal(Exception):
+    """The fault is in the model or the data, so Jupyter shows the caller's own lines, and none of this library's."""
+
+    def _render_traceback_(self) -> list[str]:
+        lines = []
+        for frame, number in traceback.walk_tb(self.__traceback__):
+            if frame.f_globals.get("__name__", "").partition(".")[0] not in _HIDDEN_PACKAGES:
+                lines += traceback.format_list([(frame.f_code.co_filename, number, frame.f_code.co_name, None)])
+        # The manual knows bad input only as a ValueError.
+        kind = ValueError if isinstance(self, BadInput) else type(self)
+        return [*map(str.rstrip, lines), f"{kind.__name__}: {self}"]
+
+
+class BadInput(_Refusal, ValueError):
+    """Data or hyperparameters that cannot be right."""
+
+
+class NoExactSolution(_Refusal):
     """The model is valid, but cannot be solved exactly. The message gives the cause.
 
     Examples
@@ -15,7 +37,7 @@ class NoExactSolution(Exception):
     """
 
 
-class ImproperPosterior(ValueError):
+class ImproperPosterior(_Refusal, ValueError):
     """The posterior does not integrate to one yet, because an improper prior needs more data.
 
     Examples

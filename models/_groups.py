@@ -17,6 +17,7 @@ from bayes_lecture.columns import require_same_rows
 from bayes_lecture.containers import arranged, by_key, entered
 from bayes_lecture.data.combined_labels import names_of_parts, one_label, order_of_parts
 from bayes_lecture.domains import REAL, Domain
+from bayes_lecture.errors import BadInput
 from bayes_lecture.model.graph.description import COLUMNS_OF_GROUPS
 
 from ._inputs import checked, require_one_reading, sorted_labels
@@ -50,14 +51,14 @@ class Groups:
         parts = names_of_parts(entered("by", by))
         codes, labels, rival_order = sorted_labels("by", one_label("by", by, parts))
         if len(codes) != rows:
-            raise ValueError(f"by must have one label for each of the {rows:,} rows, but has {len(codes):,}")
+            raise BadInput(f"by must have one label for each of the {rows:,} rows, but has {len(codes):,}")
         limits.require_within("groups", len(labels), limits.MOST_GROUPS)
         return cls(codes, labels, rival_order, parts)
 
     def shared(self) -> "Groups":
         """What pooled groups have in common, which is as if there were none."""
         if self.labels is None:
-            raise ValueError("pooled=True needs groups to pool. Give each row's group as by=.")
+            raise BadInput("pooled=True needs groups to pool. Give each row's group as by=.")
         return Groups()
 
     @property
@@ -101,7 +102,7 @@ class Groups:
         shape = tuple(map(len, axes))
         each = self.shape + shape
         if numbers.shape not in ((), shape, each):
-            raise ValueError(f"{name} has shape {numbers.shape}, but must be one number or have shape {each}")
+            raise BadInput(f"{name} has shape {numbers.shape}, but must be one number or have shape {each}")
         require_one_reading(name, given, numbers, -len(coords), self.rival_order)
         return numbers if numbers.ndim else np.full(shape, numbers)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from bayes_lecture.columns import as_labels, as_numbers, in_order, is_categorical
 from bayes_lecture.containers import entered, is_numbering, labelled_axes
 from bayes_lecture.domains import REAL, Domain
+from bayes_lecture.errors import BadInput
 
 _MOST_SHOWN = 4
 
@@ -23,7 +24,7 @@ def column(data: object, domain: Domain = REAL) -> np.ndarray:
     """One number for each row."""
     y = np.atleast_1d(checked("y", data, domain, keep_integers=True))
     if y.shape[1:] not in ((), (1,)):
-        raise ValueError(f"y must be one column of values, but has shape {y.shape}")
+        raise BadInput(f"y must be one column of values, but has shape {y.shape}")
     return y.reshape(-1)
 
 
@@ -31,7 +32,7 @@ def per_row(name: str, values: object, rows: int, domain: Domain) -> np.ndarray:
     """One number for all rows, or one for each."""
     numbers = checked(name, values, domain)
     if numbers.shape not in ((), (rows,)):
-        raise ValueError(
+        raise BadInput(
             f"{name} must be one number, or one for each of the {rows:,} rows, but has shape {numbers.shape}"
         )
     return numbers
@@ -49,7 +50,7 @@ def sorted_labels(name: str, values: object) -> tuple[np.ndarray, pd.Index, pd.I
     """
     codes, labels = as_labels(name, values)
     if codes.ndim != 1:
-        raise ValueError(f"{name} must be one column of labels, but has shape {codes.shape}")
+        raise BadInput(f"{name} must be one column of labels, but has shape {codes.shape}")
     if labels.is_monotonic_increasing:
         return codes, labels, None
     ordered = in_order(labels)
@@ -78,7 +79,7 @@ def require_one_reading(name: str, given: object, numbers: np.ndarray, axis: int
         # With a leading axis of groups, a DataFrame's columns take the labels of the last.
         return text if axis == -numbers.ndim else f"pd.DataFrame({text})"
 
-    raise ValueError(
+    raise BadInput(
         f"{name} has no labels, so it could mean {name}={mapping(rival)}, in the order of the data, "
         f"or {name}={mapping(ordered)}, in sorted order. Write the one that you mean."
     )

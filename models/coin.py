@@ -27,6 +27,7 @@ from pytensor.tensor import TensorVariable
 from bayes_lecture.arguments import Column
 from bayes_lecture.data.outcomes import read_outcomes
 from bayes_lecture.domains import BINARY, COUNT, NON_NEGATIVE, POSITIVE, require
+from bayes_lecture.errors import BadInput
 
 from ._groups import Groups, Hyperparameter
 from ._inputs import column, per_row
@@ -77,7 +78,7 @@ def model(
     Beta(alpha=[23, 31], beta=[19, 11])
     """
     if trials is not None and success is not None:
-        raise ValueError("with trials, the data are numbers of successes, so success has no meaning")
+        raise BadInput("with trials, the data are numbers of successes, so success has no meaning")
     data = list(data) if isinstance(data, str) else data
     numbers, outcomes = read_outcomes("y", data, success, failure) if trials is None else (data, {})
     y = column(numbers, BINARY if trials is None else COUNT)

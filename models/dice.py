@@ -19,6 +19,7 @@ import pymc as pm
 from bayes_lecture import limits
 from bayes_lecture.arguments import Column
 from bayes_lecture.domains import POSITIVE, require
+from bayes_lecture.errors import BadInput
 
 from ._groups import Groups, Hyperparameter
 from ._inputs import require_one_reading, sorted_labels
@@ -57,17 +58,17 @@ def model(
         categories = getattr(kind, "categories", None)
     if categories is not None:
         if not isinstance(categories, Iterable):
-            raise ValueError(f"categories must list the faces, as range(1, 7) does, but is {categories!r}")
+            raise BadInput(f"categories must list the faces, as range(1, 7) does, but is {categories!r}")
         seen = labels
         labels = pd.Index(list(categories), tupleize_cols=False)
         if not labels.is_unique:
-            raise ValueError(f"categories must be distinct, but {labels[labels.duplicated()][0]!r} is repeated")
+            raise BadInput(f"categories must be distinct, but {labels[labels.duplicated()][0]!r} is repeated")
         positions = labels.get_indexer(seen)
         if np.any(positions < 0):
             require("y", "one of the categories", seen.to_numpy()[y], positions[y] >= 0)
         y = positions[y]
     if len(labels) < 2:
-        raise ValueError(f"a die needs at least 2 categories, but has {labels.tolist()}. Name them with categories=.")
+        raise BadInput(f"a die needs at least 2 categories, but has {labels.tolist()}. Name them with categories=.")
     groups = Groups.of(by, len(y), data=data)
     limits.require_within("categories", len(labels), limits.MOST_CATEGORIES)
     limits.require_within("groups × categories", groups.count * len(labels), limits.MOST_NUMBERS)

@@ -25,6 +25,7 @@ from numpy.typing import ArrayLike
 
 from bayes_lecture.arguments import Column
 from bayes_lecture.domains import POSITIVE
+from bayes_lecture.errors import BadInput
 
 from ._groups import Groups, Hyperparameter, is_zero
 from ._inputs import column
@@ -76,7 +77,7 @@ def model(
     of_prior = groups.shared() if pooled else groups
     flat = is_zero(kappa0)
     if flat and not is_zero(mu0):
-        raise ValueError("mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth.")
+        raise BadInput("mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth.")
     if not flat:
         mu0 = of_prior.prior("mu0", mu0)
         rows_worth = of_prior.prior("kappa0", kappa0, POSITIVE)

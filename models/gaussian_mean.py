@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 from bayes_lecture.arguments import Column
 from bayes_lecture.containers import entered
 from bayes_lecture.domains import POSITIVE
+from bayes_lecture.errors import BadInput
 
 from ._groups import Groups, Hyperparameter
 from ._inputs import column, per_row
@@ -63,7 +64,7 @@ def model(
     sigma = per_row("sigma", sigma, len(y), POSITIVE)
     mu0 = groups.prior("mu0", mu0)
     if sigma0 is None and np.any(mu0):
-        raise ValueError("mu0 has no effect while the prior is flat. Give sigma0, the prior's standard deviation.")
+        raise BadInput("mu0 has no effect while the prior is flat. Give sigma0, the prior's standard deviation.")
     flat = sigma0 is None or np.all(np.asarray(entered("sigma0", sigma0, by_name=True)) == math.inf)
     if sigma0 is not None and not flat:
         sigma0 = groups.prior("sigma0", sigma0, POSITIVE)

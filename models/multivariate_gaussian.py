@@ -22,6 +22,7 @@ from pymc.distributions.transforms import CholeskyCovTransform
 from bayes_lecture import limits
 from bayes_lecture.arguments import Column
 from bayes_lecture.domains import POSITIVE, POSITIVE_DEFINITE, require
+from bayes_lecture.errors import BadInput
 
 from ._groups import Groups, Hyperparameter, is_zero
 from ._inputs import checked, column_names
@@ -67,7 +68,7 @@ def model(
     """
     y = checked("y", data)
     if y.ndim != 2 or not y.shape[1]:
-        raise ValueError(f"y must have a row for each observation and a column for each dimension, not shape {y.shape}")
+        raise BadInput(f"y must have a row for each observation and a column for each dimension, not shape {y.shape}")
     groups = Groups.of(by, len(y), data=data)
     size = y.shape[1]
     limits.require_within("dimensions", size, limits.MOST_DIMENSIONS)
@@ -76,7 +77,7 @@ def model(
     flat = is_zero(kappa0)
     jeffreys = nu0 is None and V0 is None
     if flat and not is_zero(mu0):
-        raise ValueError("mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth.")
+        raise BadInput("mu0 has no effect while kappa0 is 0. Give kappa0, the number of rows that mu0 is worth.")
     if not flat:
         mu0 = groups.prior("mu0", mu0, axes=(features,))
         rows_worth = groups.prior("kappa0", kappa0, POSITIVE)[..., None, None]
@@ -103,13 +104,13 @@ def _checked_wishart(
     nu0: Hyperparameter | None, V0: Hyperparameter | None, groups: Groups, features: list[Hashable]
 ) -> tuple[np.ndarray, np.ndarray]:
     if nu0 is None or V0 is None:
-        raise ValueError("give both nu0 and V0, or neither")
+        raise BadInput("give both nu0 and V0, or neither")
     size = len(features)
     nu0 = groups.prior("nu0", nu0)
     require("nu0", f"more than {size - 1}, one less than the dimension", nu0, np.asarray(nu0 > size - 1))
     if isinstance(V0, Mapping):
         if not all(np.ndim(x) == 2 for x in V0.values()):
-            raise ValueError("V0 must map each group to a matrix")
+            raise BadInput("V0 must map each group to a matrix")
     elif not np.ndim(V0):
         V0 = checked("V0", V0) * np.eye(size)
     V0 = groups.prior("V0", V0, axes=(features, features))

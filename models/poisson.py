@@ -23,6 +23,7 @@ from pytensor.tensor import TensorVariable
 
 from bayes_lecture.arguments import Column
 from bayes_lecture.domains import COUNT, NON_NEGATIVE, POSITIVE
+from bayes_lecture.errors import BadInput
 
 from ._groups import Groups, Hyperparameter, is_zero
 from ._inputs import column, per_row
@@ -71,7 +72,7 @@ def model(
     shape = of_prior.prior("alpha", alpha, NON_NEGATIVE if improper else POSITIVE)
     worth = of_prior.prior("beta", beta, NON_NEGATIVE if improper else POSITIVE)
     if pooled and improper and shape != 1:
-        raise ValueError("pooled groups need a proper prior on their overall rate. Give beta too, or leave out alpha.")
+        raise BadInput("pooled groups need a proper prior on their overall rate. Give beta too, or leave out alpha.")
     if exposure is not None:
         exposure = per_row("exposure", exposure, len(y), NON_NEGATIVE)
 

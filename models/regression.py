@@ -21,6 +21,7 @@ from numpy.typing import ArrayLike
 
 from bayes_lecture.arguments import Column
 from bayes_lecture.domains import POSITIVE
+from bayes_lecture.errors import BadInput
 
 from ._groups import Groups, Hyperparameter, is_zero
 from ._inputs import checked, column, column_names
@@ -71,15 +72,15 @@ def model(
     """
     values, inputs = column(y), checked("x", x)
     if inputs.ndim not in (1, 2) or len(inputs) != len(values) or inputs.shape[1:] == (0,):
-        raise ValueError(f"x must have numbers for each of the {len(values):,} rows of y, but has shape {inputs.shape}")
+        raise BadInput(f"x must have numbers for each of the {len(values):,} rows of y, but has shape {inputs.shape}")
     features = _features(x, inputs)
     terms = pd.Index(["intercept", *features], tupleize_cols=False)
     if not terms.is_unique:
-        raise ValueError(f"x repeats the term {terms[terms.duplicated()][0]!r}. The model adds the intercept itself.")
+        raise BadInput(f"x repeats the term {terms[terms.duplicated()][0]!r}. The model adds the intercept itself.")
     groups = Groups.of(by, len(values), x=x, y=y)
     flat = is_zero(kappa0)
     if flat and not is_zero(mu0):
-        raise ValueError("mu0 has no effect while kappa0 is 0. Give kappa0, the prior's precision.")
+        raise BadInput("mu0 has no effect while kappa0 is 0. Give kappa0, the prior's precision.")
 
     coords = groups.coords | {"term": terms.tolist(), "feature": features}
     with pm.Model(coords=coords, model=None) as regression:

@@ -18,6 +18,7 @@ from bayes_lecture import limits
 from bayes_lecture.arguments import Column
 from bayes_lecture.containers import entered
 from bayes_lecture.domains import COUNT, POSITIVE
+from bayes_lecture.errors import BadInput
 
 from ._groups import Groups, Hyperparameter
 from ._inputs import checked, column_names
@@ -53,7 +54,7 @@ def model(
         counts = counts.to_frame().T.reset_index(drop=True)  # One document.
     y = np.atleast_2d(checked("y", counts, COUNT))
     if y.ndim != 2 or y.shape[1] < 2:
-        raise ValueError("y must have a row for each document, and a column for each of 2 or more words")
+        raise BadInput("y must have a row for each document, and a column for each of 2 or more words")
     groups = Groups.of(by, len(y), counts=counts)
     limits.require_within("groups × words", groups.count * y.shape[1], limits.MOST_NUMBERS)
     words = column_names(counts, otherwise=range(y.shape[1]))

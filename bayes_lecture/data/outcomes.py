@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayes_lecture.columns import as_labels
 from bayes_lecture.containers import entered
+from bayes_lecture.errors import BadInput
 from bayes_lecture.model import laws
 from bayes_lecture.model.problem import Problem, law_of
 
@@ -31,7 +32,7 @@ def read_outcomes(
         [converted] = reader.convert([rows])
     except ValueError as error:
         message = str(error).replace("--success", "the model's success=").replace("--trials", "trials=")
-        raise ValueError(message) from None
+        raise BadInput(message) from None
     learned = {SUCCESS: reader.success, FAILURE: reader.failure}
     numbers = np.reshape(converted.columns[subject], codes.shape)
     return numbers, {dim: [label] for dim, label in learned.items() if label is not None}
