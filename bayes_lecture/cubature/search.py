@@ -1,6 +1,7 @@
 """Finds the peaks of a density, from many starts: the prior's, the likelihood's, and mixtures of the two."""
 
 import numpy as np
+import scipy  # Its packages are slow to import, and load on first use.
 
 from bayes_lecture.quadrature.climbing import Climbers, at_points, axis_widths, climb, send_scouts
 
@@ -147,11 +148,12 @@ class Search:
 
     def _tops_on(self, line: np.ndarray) -> np.ndarray:
         """The local maxima, but for the one that is a known peak."""
-        heights = np.pad(at_points(self.target.height, line), 1, constant_values=np.inf)
-        tops = np.flatnonzero((heights[1:-1] > heights[:-2] + 1e-6) & (heights[1:-1] >= heights[2:]))
+        heights = np.nan_to_num(at_points(self.target.height, line), neginf=-1e300)
+        # Landmarks crowd round a spike, so its top may be no higher than its neighbours.
+        tops, _ = scipy.signal.find_peaks(heights, prominence=1e-6)
         is_known = np.isclose(line[tops], self._scanned[-1], rtol=1e-9, atol=1e-12).all(axis=1)
         tops = tops[~is_known]
-        return line[tops[np.argsort(-heights[1:-1][tops])[:_TOPS_PER_LINE]]]
+        return line[tops[np.argsort(-heights[tops])[:_TOPS_PER_LINE]]]
 
     def add(self, starts: np.ndarray, frames: np.ndarray | None = None, counts: int = 1) -> None:
         """Climbs from these starts, and notes where they end."""

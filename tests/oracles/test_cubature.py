@@ -7,7 +7,7 @@ from oracles import assert_sound, cubature
 
 
 def test_generated_models_are_within_their_error():
-    assert_sound(cubature, [30, 31, 32, 23, 34, 35, 46, 47, 49])  # a small case of each kind
+    assert_sound(cubature, [30, 31, 32, 23, 34, 35, 66, 47, 49])  # a small case of each kind
 
 
 def test_a_slightly_wrong_answer_is_caught():

@@ -241,3 +241,14 @@ def test_an_mle_that_may_lie_far_from_the_posterior():
     assert exact.map["place"] == pytest.approx(30, abs=0.01)
     with pytest.warns(bl.UndefinedEstimateWarning):
         assert np.isnan(exact.mle["place"])
+
+
+@pytest.mark.parametrize("width", [1e-3, 1e-5])
+def test_a_spike_is_found_though_landmarks_crowd_round_its_top(width):
+    with pm.Model() as model:
+        x = pm.NormalMixture("x", [0.3, 0.7], mu=[0.731, 0], sigma=[width, 3])
+        pm.Laplace("tie", 0 * (x + pm.Normal("others", shape=2).sum()), 0.5, observed=0)
+        pm.Normal("y", x, 1, observed=2.3)
+    exact = bl.solve(model)
+    evidence = 0.3 * stats.norm(0.731).pdf(2.3) + 0.7 * stats.norm(0, 10**0.5).pdf(2.3)
+    assert exact.log_evidence == pytest.approx(np.log(evidence), abs=exact.error)
