@@ -14,7 +14,7 @@ import bayes_lecture as bl
 from bayes_lecture.models import coin, regression, word_counts
 from bayes_lecture.solution import arviz_groups, pointwise
 
-RNG = np.random.default_rng(0)
+
 X, Y = RNG.normal(size=(2, 12))
 
 
@@ -118,9 +118,7 @@ def test_a_far_row_is_scored_as_it_is_alone():
     np.testing.assert_allclose(exact.score(y=y, pointwise=True), [exact.score(y=x) for x in y], atol=2e-6)
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in FAMILIES if name not in ("decay", "effects", "position", "two_scales")]
-)
+@pytest.mark.parametrize("name", [name for name in FAMILIES if name not in SLOW])
 def test_grids_and_groups_equal_pymcs_density(name):
     count, body = FAMILIES[name][0](np.random.default_rng(1))
     exact = bl.solve(model := build(lambda: body(np.arange(count))))
