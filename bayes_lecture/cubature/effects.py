@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,7 @@ _LONGEST_STEP = 3.0
 # The grid is even within about this many widths of the top, and stretches beyond.
 _EVEN = 3.5
 _UNDERFLOW = -700.0
+_SETTLED = 2e-4
 _FINER = 3
 _RAREST = 1e-9
 
@@ -43,10 +45,14 @@ class GroupLikelihood(ABC):
 
 @dataclass(frozen=True)
 class EffectGrid:
-    """The trapezoid rule on `count` points from −`reach` to `reach`, stretched by a sinh."""
+    """The trapezoid rule on `count` points from −`reach` to `reach`, stretched by a sinh.
+
+    A total may halve its step a few times, at the nodes that need it.
+    """
 
     reach: float
     count: int
+    halvings: int = 0
 
     @cached_property
     def t(self) -> np.ndarray:
@@ -70,7 +76,7 @@ class EffectGrid:
         return 0.5 + special.sici(np.pi * (self.fine_t - self.t[:, None]) / self.step)[0] / np.pi
 
     def doubled(self) -> "EffectGrid":
-        return EffectGrid(self.reach + 1.5, 2 * self.count)
+        return EffectGrid(self.reach + 1.5, 2 * self.count, self.halvings)
 
 
 def _score(probability: np.ndarray) -> np.ndarray:
@@ -138,17 +144,39 @@ class Effects:
     def _values(self, t: np.ndarray) -> np.ndarray:
         return self.top + self.width * (_EVEN * np.sinh(t / _EVEN))
 
-    def _masses(self, grid: EffectGrid) -> Iterator[np.ndarray]:
+    def _masses(self, points: np.ndarray, step: float) -> Iterator[np.ndarray]:
         """At each point, prior × likelihood over the likelihood at the top, but for a factor width × exp(−top²/2)."""
-        lengths = grid.step * np.cosh(grid.t / _EVEN) / np.sqrt(2 * np.pi)
-        for t, length in zip(grid.t, lengths, strict=True):
+        lengths = step * np.cosh(points / _EVEN) / np.sqrt(2 * np.pi)
+        for t, length in zip(points, lengths, strict=True):
             # An overflow leaves NaN, where the density is 0.
             yield length * np.exp(np.fmax(self._log_density(self._values(t)) - self._at_top, _UNDERFLOW))
 
     @np.errstate(all="ignore")
     def log_integrals(self, grid: EffectGrid) -> np.ndarray:
         """log ∫ prior × likelihood, less the log likelihood at the top."""
-        return np.log(self.width * sum(self._masses(grid))) - self.top**2 / 2
+        return np.log(self.width * self._totals(grid)) - self.top**2 / 2
+
+    def _totals(self, grid: EffectGrid) -> np.ndarray:
+        """Of the masses. The step is halved at the nodes where every other point alone gives a different one."""
+        halves = np.zeros((2, *self.top.shape))
+        for position, mass in enumerate(self._masses(grid.t, grid.step)):
+            halves[position % 2] += mass
+        total, change, t, step = halves.sum(axis=0), halves[0] - halves[1], grid.t, grid.step
+        for _ in range(grid.halvings):
+            nodes = np.flatnonzero((np.abs(change) > _SETTLED * total).any(axis=1))
+            if not len(nodes):
+                break
+            between, step = (t[1:] + t[:-1]) / 2, step / 2
+            change[:], t = 0, np.union1d(t, between)
+            change[nodes] = sum(self._at(nodes)._masses(between, step)) - total[nodes] / 2
+            total += change
+        return total
+
+    def _at(self, nodes: np.ndarray) -> "Effects":
+        some = copy(self)
+        some._log_likelihood = self._log_likelihood.at(nodes)
+        some.top, some.width, some._at_top = self.top[nodes], self.width[nodes], self._at_top[nodes]
+        return some
 
     @np.errstate(all="ignore")
     def log_totals(
@@ -169,7 +197,7 @@ class Effects:
     @np.errstate(all="ignore")
     def _shares_below(self, grid: EffectGrid) -> Callable[[np.ndarray], np.ndarray]:
         """From positions in `grid.fine_t`, as (..., node, group), to the cdfs there."""
-        masses = np.stack([x.ravel() for x in self._masses(grid)], axis=1)
+        masses = np.stack([x.ravel() for x in self._masses(grid.t, grid.step)], axis=1)
         below = (masses / masses.sum(axis=1, keepdims=True)) @ grid.shares_below
         below[:, 0], below[:, -1] = 0, 1
         starts = below.shape[1] * np.arange(len(below)).reshape(self.top.shape)
@@ -179,13 +207,13 @@ class Effects:
     def quantiles(self, grid: EffectGrid, levels: np.ndarray) -> np.ndarray:
         """At `levels` of the shape (any, node, group)."""
         below, levels = self._shares_below(grid), np.clip(levels, _RAREST, 1 - _RAREST)
-        low, high = np.zeros(levels.shape, int), np.full(levels.shape, len(grid.fine_t) - 1)
-        for _ in range(len(grid.fine_t).bit_length()):
-            middle = (low + high) // 2
-            is_below = below(middle) < levels
-            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
-        before, after = _score(below(low)), _score(below(high))
-        share = np.nan_to_num((_score(levels) - before) / (after - before))
+        # Bisection, with one length of bracket for all.
+        low, length = np.zeros(levels.shape, int), len(grid.fine_t) - 1
+        while half := length // 2:
+            low += half * (below(low + half) < levels)
+            length -= half
+        before, after = _score(below(low)), _score(below(low + 1))
+        share = np.fmin(np.fmax((_score(levels) - before) / (after - before), 0), 1)
         return self._values(grid.fine_t[low] + share * grid.fine_step)
 
     @np.errstate(all="ignore")

@@ -57,7 +57,7 @@ def is_cheap(posterior: Posterior, name: str) -> bool:
     """Whether a marginal is quick enough to compute for a display that did not name it."""
     part = posterior.part_of[name]
     if name in posterior.named_blocks or name in part.outer:
-        return True
+        return not part.rule.is_costly(name)
     size = sum(posterior.problem.layout.spaces[each].size for each in part.names)
     _, weights = part.rule.weighted_nodes()
     return size <= _MOST_MIXED and len(weights) <= _MOST_NODES

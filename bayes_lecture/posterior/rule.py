@@ -134,6 +134,10 @@ class Rule(ABC):
         """How the outer unknowns were dealt with, for `explain`."""
         yield from ()
 
+    def is_costly(self, name: str) -> bool:
+        """Whether each element of an unknown's marginal takes a noticeable time."""
+        return False
+
     def weighted_draws(self, batch: int, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Nodes x and their log weights, for an average over the batches 0, 1, ... that each have `count` of them."""
         return self.draw(count, rng), np.zeros(count)

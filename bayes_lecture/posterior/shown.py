@@ -11,7 +11,12 @@ _MOST_COMPUTED = 30
 def shown_by_default(posterior: Posterior) -> tuple[list[str], dict[str, str]]:
     """The unknowns and the Deterministics that are quick, and why each of the others is left out."""
     problem = posterior.problem
-    names, left_out = list(problem.shapes), {}
+    names, left_out = [], {}
+    for name, space in problem.layout.spaces.items():
+        if space.size > _MOST_COMPUTED and any(part.rule.is_costly(name) for part in posterior.parts):
+            left_out[name] = _too_many(space.size)
+        else:
+            names.append(name)
     for name, expression in problem.description.deterministics.items():
         size = problem.evaluate(expression).size
         try:
@@ -19,7 +24,11 @@ def shown_by_default(posterior: Posterior) -> tuple[list[str], dict[str, str]]:
                 posterior.marginal(name)
                 names.append(name)
             else:
-                left_out[name] = f"it has {size:,} elements, which summary gives if it is named"
+                left_out[name] = _too_many(size)
         except (NoExactSolution, ImproperPosterior) as reason:
             left_out[name] = str(reason)
     return names, left_out
+
+
+def _too_many(size: int) -> str:
+    return f"it has {size:,} elements, which summary gives if it is named"

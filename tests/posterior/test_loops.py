@@ -113,3 +113,11 @@ def test_an_array_inside_a_loop_that_changes_is_noticed():
     weights += 1
     with pytest.raises(ValueError, match="changed after solve"):
         exact.logp({"c": 0.1})
+
+
+def test_a_loop_inside_a_custom_density_is_searched_too():
+    def logp(value, c):
+        return -((value - recursion(lambda y, last, c: pt.where(y > c, last, y), c.sum(), rows=value)) ** 2)
+
+    with pytest.raises(bl.NoExactSolution, match="may jump"):
+        bl.solve(build(lambda: pm.CustomDist("y", pm.Normal("c"), logp=logp, observed=Y)))

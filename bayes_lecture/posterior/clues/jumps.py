@@ -13,6 +13,7 @@ from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArr
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Monomial, NotConjugate
 from bayes_lecture.model.links.interpret import Interpreter
+from bayes_lecture.model.links.layout import Layout
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.posterior.switches import COMPARISONS, INEQUALITIES, is_one_of
@@ -51,6 +52,9 @@ def _by_axis(problem: Problem, names: Sequence[str], crossings: list[Crossings])
 
 
 def _of_variable(problem: Problem, variable: Variable, values: NamedArrays) -> Crossings:
+    if variable.parents and variable.distribution.startswith("CustomDist"):
+        for node in problem.log_density(variable.name).walk():
+            _require_no_jump_inside(node, problem.layout)
     if variable.parameters is not None or variable.pieces or not variable.parents:
         return _crossings(problem, variable.inputs, values, strict=True)
     # PyMC's own densities also switch between formulas where nothing jumps.
@@ -64,7 +68,7 @@ def _crossings(problem: Problem, roots: Iterable[Expression], values: NamedArray
         if (node := pending.pop()) in visited or all(problem.layout.spaces[x].discrete for x in node.unknowns):
             continue
         visited.add(node)
-        _require_no_jump_inside(node, interpret)
+        _require_no_jump_inside(node, problem.layout)
         if _is_seamless(node, interpret):
             pending += node.inputs[1:]
             continue
@@ -81,11 +85,11 @@ def _crossings(problem: Problem, roots: Iterable[Expression], values: NamedArray
         pending += node.inputs[:1] if node.name == "a parameter check" else node.operands
 
 
-def _require_no_jump_inside(loop: Expression, interpret: Interpreter) -> None:
+def _require_no_jump_inside(loop: Expression, layout: Layout) -> None:
     """Each step of a loop could jump at another place, and none of those can be read."""
     pending, visited = list(loop.body), set()
     while pending:
-        if (node := pending.pop()) in visited or all(interpret.layout.spaces[x].discrete for x in node.unknowns):
+        if (node := pending.pop()) in visited or all(layout.spaces[x].discrete for x in node.unknowns):
             continue
         visited.add(node)
         if is_one_of(node, (*INEQUALITIES, "sign", *_ROUNDINGS, "floor_divide")):

@@ -27,7 +27,8 @@ from bayes_lecture.text.steps import Step
 
 from .cubature import MOST_SCALARS, Cubature, in_some_chart
 
-_GRIDS = (EffectGrid(6, 15), EffectGrid(6.5, 21), EffectGrid(7.5, 30), EffectGrid(9, 60))
+# The last is for a vast spread, under which the likelihood of a group with no failures is a wall.
+_GRIDS = (EffectGrid(6, 15), EffectGrid(6.5, 21), EffectGrid(7.5, 30), EffectGrid(9, 60, halvings=5))
 # The share of the tolerance that the groups' own integrals may use.
 _SHARE = 0.1
 _TRIALS = 96
@@ -99,6 +100,9 @@ class CubatureWithEffects(Cubature):
             raise NotConjugate("")
         given = f"with one integral for each element of {effects.name}, "
         return in_some_chart(effects.nodes, effects.nodes.names[:-1], lambda chart: cls(effects, chart), given)
+
+    def is_costly(self, name: str) -> bool:
+        return name == self.effects.name
 
     def nodes_at(self, points: np.ndarray) -> np.ndarray:
         u, effects = np.hsplit(points, [self.chart.ndim])
