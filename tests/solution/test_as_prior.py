@@ -20,6 +20,7 @@ Y = [1.1, 2.9, 5.2, 6.8, 9.1, 10.7]
         lambda: regression.model(X, Y, kappa0=1, alpha0=2, beta0=1, by=list("BBBAAA")),
         lambda: gaussian.model(Y, by=list("BBBAAA")),
         multivariate_gaussian.example,
+        lambda: multivariate_gaussian.model(X.assign(y=Y), kappa0=1, nu0=2.5, V0=1, by=list("AABBBC")),
     ],
 )
 def test_pymcs_density_of_the_prior_is_the_posterior(model):
