@@ -14,7 +14,9 @@ import bayes_lecture as bl
 from bayes_lecture.models import coin, regression, word_counts
 from bayes_lecture.solution import arviz_groups, pointwise
 
-
+# These take seconds to solve.
+SLOW = ("decay", "effects", "position", "simplex", "two_scales")
+RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(2, 12))
 
 
