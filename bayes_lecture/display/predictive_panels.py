@@ -66,13 +66,19 @@ def _name(reduced: ReducedModel, name: str | None) -> str:
 
 
 def _reword_legend(ax: Axes, reduced: ReducedModel) -> None:
+    """The artists are renamed too, so the words stay if the user draws the legend again."""
+    for artist, text in zip(*ax.get_legend_handles_labels(), strict=True):
+        artist.set_label(_reworded(text, reduced))
     key = ax.get_legend()
-    for text in key.get_texts() if key else []:
-        # Rows that were added later have shaped the predictive, but were not kept.
-        if reduced.later and text.get_text() == DATA:
-            text.set_text("data, before any update")
-        if text.get_text().startswith(PREDICTIVE) and not has_rows(reduced):
-            text.set_text(f"prior {text.get_text()}")
+    for entry in key.get_texts() if key else []:
+        entry.set_text(_reworded(entry.get_text(), reduced))
+
+
+def _reworded(text: str, reduced: ReducedModel) -> str:
+    # Rows that were added later have shaped the predictive, but were not kept.
+    if reduced.later and text == DATA:
+        return "data, before any update"
+    return f"prior {text}" if text.startswith(PREDICTIVE) and not has_rows(reduced) else text
 
 
 @dataclass(frozen=True)

@@ -167,6 +167,7 @@ def test_without_data_the_prior_is_called_the_prior():
     prior = bl.solve(coin.model([], 2, 2))
     assert entries(prior.plot().axes[0]) == ["prior", "89% interval"]
     assert entries(prior.plot_predictive().axes[0]) == ["prior predictive"]
+    assert plt.gca().get_legend_handles_labels()[1] == ["prior predictive"]
     assert "posterior" in entries(prior.update(y=[1]).plot().axes[0])
 
 
