@@ -34,7 +34,7 @@ def write_example_files():
 
 def run_command(line, capsys):
     command, _, target = line.partition(" > ")
-    assert main(shlex.split(command)[1:]) == 0
+    assert main(shlex.split(command, comments=True)[1:]) == 0
     printed = capsys.readouterr().out
     if target:
         Path(target).write_text(printed, encoding="utf-8")
