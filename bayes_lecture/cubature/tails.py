@@ -71,11 +71,24 @@ def follow(target: Target, peaks: Climbers) -> Tails:
         crest.frame = np.concatenate([crest.frame, along[..., None] / np.sqrt(2 * np.pi)], axis=2)
         has_ended = ~(crest.log_mass > peaks.log_mass[0] - _ENDED)
         is_final = np.array([len(distances[each]) == stage + 2 for each in going])
+        if stage and is_final.any():
+            back = crest.u - step * sides[going, None] * np.eye(target.ndim)[axes[going]]
+            _move_to_same_ridge(target, points, previous[going][is_final], back[is_final], crest.frame[is_final])
         before.append(previous[going])
         is_last.append(is_final & ~has_ended)
         previous[going] = len(points) + np.arange(len(going))
         points, going, stage = points.joined(crest), going[~has_ended & ~is_final], stage + 1
     return Tails(points, np.concatenate(before), np.concatenate(is_last))
+
+
+def _move_to_same_ridge(
+    target: Target, points: Climbers, previous: np.ndarray, back: np.ndarray, frames: np.ndarray
+) -> None:
+    """A last step that finds a higher ridge is no rise. The place a step `back` on it replaces the `previous` one."""
+    heights = at_points(target.height, back)
+    is_higher = heights > points.height[previous] + 1
+    moved = previous[is_higher]
+    points.u[moved], points.height[moved], points.frame[moved] = back[is_higher], heights[is_higher], frames[is_higher]
 
 
 def _distances(sd: float, is_logarithmic: bool) -> np.ndarray:

@@ -121,3 +121,21 @@ def test_a_loop_inside_a_custom_density_is_searched_too():
 
     with pytest.raises(bl.NoExactSolution, match="may jump"):
         bl.solve(build(lambda: pm.CustomDist("y", pm.Normal("c"), logp=logp, observed=Y)))
+
+
+def test_a_tail_that_changes_ridges_is_not_improper():
+    """Where a move is all but ruled out, one state explains every row better than two do."""
+    y = np.random.default_rng(0).normal(np.repeat([0, 3], [15, 10]))
+
+    def step(y, before, mu, moves):
+        return pt.logsumexp(before[:, None] + pt.log(moves), axis=0) + pm.logp(pm.Normal.dist(mu, 1), y)
+
+    def logp(y, mu, moves):
+        start, given = pt.log(pt.ones(2) / 2), [mu.ravel(), moves.reshape((2, 2))]
+        return pt.logsumexp(pytensor.scan(step, y, start, given, return_updates=False)[-1])
+
+    with pm.Model() as model:
+        mu, moves = pm.Normal("mu", [0, 3], 1), pm.Dirichlet("moves", np.ones((2, 2)))
+        pm.CustomDist("y", mu, moves, logp=logp, signature="(k),(k,k)->()", observed=y)
+    # The states are all but known, so the first mean is nearly that of its own rows and its prior.
+    assert bl.solve(model, tolerance=0.02)["mu"].mean()[0] == pytest.approx(y[:15].sum() / 16, abs=0.05)
