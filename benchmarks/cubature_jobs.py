@@ -22,7 +22,7 @@ def robust_line(rows):
     rng = np.random.default_rng(0)
     x = rng.normal(size=rows)
     with pm.Model() as model:
-        mean = pm.Normal("intercept", 0, 5) + pm.Normal("slope", 0, 5) * x
+        mean = pm.Normal("intercept", 0, 5) + pm.Normal("slope", 0, 5) * pm.Data("x", x)
         pm.StudentT("y", 3, mu=mean, sigma=pm.HalfCauchy("sigma", 5), observed=1 + 2 * x + rng.standard_t(3, rows))
     return model
 
@@ -50,7 +50,8 @@ def logistic(rows, slopes):
     x = rng.normal(size=(rows, slopes))
     y = rng.binomial(1, special.expit(0.3 + x @ rng.normal(0, 0.5, slopes)))
     with pm.Model() as model:
-        pm.Bernoulli("y", logit_p=pm.Normal("a", 0, 2) + x @ pm.Normal("b", 0, 2, shape=slopes), observed=y)
+        a, b = pm.Normal("a", 0, 2), pm.Normal("b", 0, 2, shape=slopes)
+        pm.Bernoulli("y", logit_p=a + pm.Data("x", x) @ b, observed=y)
     return model
 
 
@@ -60,6 +61,7 @@ def varying_slopes(rows, groups):
     y = rng.normal(rng.normal(1.5, 0.4, groups)[group] + rng.normal(-0.6, 0.3, groups)[group] * x, 0.7)
     with pm.Model() as model:
         a, b = (pm.Normal(x, pm.Normal(f"mu_{x}", 0, 10), pm.Exponential(f"sd_{x}", 1), shape=groups) for x in "ab")
+        group, x = pm.Data("group", group), pm.Data("x", x)
         pm.Normal("y", a[group] + b[group] * x, pm.Exponential("sigma", 1), observed=y)
     return model
 
