@@ -20,7 +20,7 @@ from .pairing import require_model_order, require_order_of_axes, require_order_o
 from .reduced import ReducedModel
 
 # Whole numbers for an index could be positions or labels. The keyword says that they are labels if it is the name of
-# the index's dimension. By convention, so do these two names, in any model (see docs/files.md).
+# the index's dimension. By convention, so do these two names, in any model (see docs/new-rows.md).
 INDEX_OF_LABELS = "by"
 DIMENSION_OF_LABELS = "category"
 
