@@ -1,4 +1,4 @@
-"""Enumeration, and one or two scalars: `solve` and `summary` beside a warm `pm.sample` and `az.summary`, in CPU time."""
+"""Enumeration, and one or two scalars: `solve` and `summary` beside `pm.sample` and `az.summary`, in CPU time."""
 
 from functools import partial
 
