@@ -21,7 +21,7 @@ from .priors import gaussian_rows, gaussian_rows_at, jeffreys_factors, read_prio
 from .submodel import Submodel
 
 # The size of the largest array that one batch of nodes makes.
-_NUMBERS_AT_ONCE = 2**20
+_NUMBERS_AT_ONCE, _MOST_NUMBERS_AT_ONCE = 2**20, 2**25
 
 type Reading = dict[str, tuple[Statistic, ...]]
 """The statistics of some observed variables, and the rows of some Gaussian priors, by name."""
@@ -49,6 +49,9 @@ class Conditional:
 
     Raises `NotConjugate` if the inner unknowns have no closed form.
     """
+
+    numbers_per_node = _NUMBERS_AT_ONCE
+    """Roughly how many are computed at one node, once `slices` has measured one."""
 
     def __init__(
         self, submodel: Submodel, outer: frozenset[str] = frozenset(), numeric: frozenset[str] = frozenset()
@@ -159,13 +162,11 @@ class Conditional:
                     raise
                 # One node is measured before a batch of them is sized.
                 if self._nodes_at_once == 1:
-                    self._nodes_at_once = max(_NUMBERS_AT_ONCE // self._numbers_per_node(solved.blocks), 1)
+                    self.numbers_per_node = self._numbers_per_node(solved.blocks)
+                    least = max((block.least_nodes for block in solved.blocks), default=1)
+                    allowed = min(least, _MOST_NUMBERS_AT_ONCE // self.numbers_per_node)
+                    self._nodes_at_once = max(_NUMBERS_AT_ONCE // self.numbers_per_node, allowed, 1)
                 yield replace(solved, nodes=chosen)
-
-    @property
-    def numbers_per_node(self) -> int:
-        """Roughly how many are computed at one node, once `slices` has measured one."""
-        return _NUMBERS_AT_ONCE // self._nodes_at_once
 
     def _sharing_numbers(self, nodes: NamedArrays) -> list[np.ndarray]:
         """The positions of the nodes, in sets that have the same values of the numeric unknowns."""

@@ -142,7 +142,7 @@ def test_limits_are_refused(refusal, save, monkeypatch, limit, model):
         ("coin", "y\n1\n", ["--prior", "a=2"], "alpha, beta"),
         ("coin", "y\n1\n", ["--prior", "alpha"], "NAME=VALUE"),
         ("coin", "y\n1\n", ["--prior", "alpha=x"], "must be a number"),
-        ("coin", "y\n1\n", ["--prior", "alpha=-1"], "positive"),
+        ("coin", "y\n1\n", ["--prior", "alpha=-1"], "not negative"),
         ("coin", "y\n", [], "no rows"),
         ("coin", "y\nNA\n", [], "missing"),
         ("coin", "k,n\n1,2\n,2\n5,3\n", ["--trials", "n"], "Column 'k', row 3: 5"),

@@ -1,5 +1,6 @@
 """Least squares by a triangular factor, at the cost that its structure allows: dense, grouped, crossed or banded."""
 
+from .banded import BandedStructure
 from .base import Combinations, Equations, Factor, Slot, Structure, condensed, looked_up
 from .choice import cheapest_structure, connected_sets
 from .crossed import CrossedStructure
@@ -7,6 +8,7 @@ from .dense import Dense
 from .rank import has_tiny_pivot, is_dependent
 
 __all__ = [
+    "BandedStructure",
     "Combinations",
     "CrossedStructure",
     "Dense",

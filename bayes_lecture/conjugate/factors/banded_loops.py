@@ -20,31 +20,43 @@ def _rotation(keep: float, clear: float) -> tuple[float, float]:
     return keep / length, clear / length
 
 
-@compiled(numba.njit, "void(f8[:, :, ::1], i8[::1], i8[::1], i8, f8[:, :, ::1])")
-def rotate_in(columns: np.ndarray, first: np.ndarray, order: np.ndarray, width: int, top: np.ndarray) -> None:
+@compiled(numba.njit, "f8[::1](f8[:, :, ::1], i8[::1], i8[::1], i8, f8[:, :, ::1])")
+def rotate_in(columns: np.ndarray, first: np.ndarray, order: np.ndarray, width: int, top: np.ndarray) -> np.ndarray:
     """Rotate each row into `top`, which is the band and what stands beside it. What is left goes back to `columns`.
 
-    Rows come in the `order` of their `first` coordinates, so no rotation reaches past a row's own window.
+    Rows come in the `order` of their `first` coordinates, so no rotation reaches past a row's own window. Both arrays
+    have the nodes last. The result is each node's sum of squares of the terms from which the residuals were left.
     """
-    nodes, length, across = top.shape
-    row = np.empty(across)
-    for node in range(nodes):
-        for index in order:
+    length, across, nodes = top.shape
+    row, cos, sin, terms = np.empty((across, nodes)), np.empty(nodes), np.empty(nodes), np.zeros(nodes)
+    for index in order:
+        for k in range(across):
+            for node in range(nodes):
+                row[k, node] = columns[k, index, node]
+        for i in range(first[index], min(first[index] + width, length)):
+            # This loop has no branch, so the processor does several nodes at once. The next mends what it got wrong.
+            unusual = 0
+            for node in range(nodes):
+                size = math.sqrt(top[i, 0, node] ** 2 + row[0, node] ** 2)
+                unusual += (size <= _TINY) | (size >= _HUGE)
+                cos[node], sin[node] = top[i, 0, node] / size, row[0, node] / size
+            for node in range(nodes if unusual else 0):
+                cos[node], sin[node] = _rotation(top[i, 0, node], row[0, node]) if row[0, node] != 0 else (1.0, 0.0)
+            for node in range(nodes):
+                terms[node] += (sin[node] * top[i, across - 1, node]) ** 2
             for k in range(across):
-                row[k] = columns[k, index, node]
-            for i in range(first[index], min(first[index] + width, length)):
-                if row[0] != 0:
-                    cos, sin = _rotation(top[node, i, 0], row[0])
-                    for k in range(across):
-                        upper, lower = top[node, i, k], row[k]
-                        top[node, i, k] = cos * upper + sin * lower
-                        row[k] = cos * lower - sin * upper
                 # The window moves on by one.
-                for k in range(1, width):
-                    row[k - 1] = row[k]
-                row[width - 1] = 0.0
-            for k in range(width, across):
-                columns[k, index, node] = row[k]
+                target = k - 1 if 0 < k < width else k
+                for node in range(nodes):
+                    upper, lower = top[i, k, node], row[k, node]
+                    top[i, k, node] = cos[node] * upper + sin[node] * lower
+                    row[target, node] = cos[node] * lower - sin[node] * upper
+            for node in range(nodes):
+                row[width - 1, node] = 0.0
+        for k in range(width, across):
+            for node in range(nodes):
+                columns[k, index, node] = row[k, node]
+    return terms
 
 
 @compiled(numba.njit, "void(f8[:, :, ::1], f8[:, ::1])")

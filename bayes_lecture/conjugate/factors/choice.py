@@ -14,7 +14,8 @@ from .grouped import GroupedStructure
 
 # Up to these widths, it does not pay to look for groups, and for a chain.
 _SMALL = 12
-_SHORT = 32
+_SHORT = 16
+_FEW_SHARED = 32
 # Each must narrow the rows to this share, to make up for its slower steps.
 _GAIN_OF_GROUPS = 0.6
 _GAIN_OF_A_CHAIN = 0.25
@@ -35,7 +36,11 @@ def cheapest_structure(ties: Sequence[np.ndarray], component: np.ndarray, variab
             if max(is_shared.sum(), _most_in_a_row(ties)) < wanted:
                 banded = BandedStructure(ties, is_shared)
                 best = banded if banded.across < min(wanted, best.across) else best
-    if isinstance(best, GroupedStructure) and best.width == 1 and best.across > max(_SHORT, 4 * _most_in_a_row(ties)):
+    if (
+        isinstance(best, GroupedStructure)
+        and best.width == 1
+        and best.across > max(_FEW_SHARED, 4 * _most_in_a_row(ties))
+    ):
         return CrossedStructure(best.leaf)
     return best
 

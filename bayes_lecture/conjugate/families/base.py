@@ -189,6 +189,11 @@ class Block(ABC):
         return "more data"
 
     @property
+    def least_nodes(self) -> int:
+        """How many nodes a batch should have, if memory allows."""
+        return 1
+
+    @property
     def numbers_per_node(self) -> int:
         """Roughly how much memory one node of a batch takes."""
         return sum(prior.space.size for prior in self.inputs.priors.values())

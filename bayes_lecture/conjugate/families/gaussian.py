@@ -101,6 +101,11 @@ class GaussianBlock(Block):
         return " ".join([f"at least {counted(max(rows, 1), 'row')}", " and ".join(conditions)]).strip()
 
     @property
+    def least_nodes(self) -> int:
+        # The loop along a chain works on several nodes at once.
+        return 16 if self.system.is_chain_at_nodes else 1
+
+    @property
     def numbers_per_node(self) -> int:
         in_rows = sum(x.keys.size * (1 + np.ndim(x.constant) * x.keys.shape[1]) for x in self.system.rows)
         return self.sparsity.numbers_at_a_node + in_rows
@@ -200,6 +205,12 @@ class GaussianBlock(Block):
 
     def interior(self) -> dict[str, np.ndarray]:
         return self._means | (self.scale.interior() if self.scale else {})
+
+    @cached_property
+    def log_normaliser(self) -> np.ndarray:
+        """A long chain at thousands of nodes cannot afford the point at which Bayes' rule would be evaluated."""
+        of_chain = self.system.log_integral_of_chain()
+        return super().log_normaliser if of_chain is None else of_chain
 
     def _at_interior(self) -> tuple[BlockInputs, list[Terms]]:
         system, inputs = self.system, self.inputs

@@ -8,7 +8,15 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from bayes_lecture.conjugate.factors import Combinations, Equations, Factor, Slot, has_tiny_pivot, is_dependent
+from bayes_lecture.conjugate.factors import (
+    BandedStructure,
+    Combinations,
+    Equations,
+    Factor,
+    Slot,
+    has_tiny_pivot,
+    is_dependent,
+)
 from bayes_lecture.conjugate.statistics import LinearRows
 from bayes_lecture.conjugate.statistics.pivoting import are_stiff
 from bayes_lecture.errors import NoExactSolution
@@ -54,7 +62,7 @@ class GaussianSystem:
         if self.unused.any():
             equations.append(replace(Equations.pinning(np.arange(self.coordinates.size)), weight=1.0 * self.unused))
         self.deficient = np.zeros(len(self.sparsity.sizes), bool)
-        self.factor, response = self._factorised(equations, self.deficient)
+        self._node_equations = equations
         if may_lack_rank and not inputs.batch:
             self.deficient = self._lacking_rank(equations, self.factor)
             if self.deficient.any():
@@ -62,10 +70,37 @@ class GaussianSystem:
                 pairs = zip(equations, self._cell_weights(), strict=True)
                 level = [replace(x, weight=1 / np.where(own > 0, own, 1)) for x, own in pairs]
                 self.deficient &= self._lacking_rank(level, self.sparsity.structure.factorise(level, ())[0])
-                self.factor, response = self._factorised(equations, self.deficient)
-        self.mean = self.factor.solve(response)
+                del self._triangle
         if not inputs.batch and self._has_stiff_rows(equations):
             self._require_digits(equations)
+
+    @cached_property
+    def _triangle(self) -> tuple[Factor, np.ndarray]:
+        return self._factorised(self._node_equations, self.deficient)
+
+    @property
+    def factor(self) -> Factor:
+        return self._triangle[0]
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self.factor.solve(self._triangle[1])
+
+    @property
+    def is_chain_at_nodes(self) -> bool:
+        return bool(self.inputs.batch) and isinstance(self.sparsity.structure, BandedStructure)
+
+    def log_integral_of_chain(self) -> np.ndarray | None:
+        """log ∫ of all the rows' densities, without finding the mean. None unless that short way is open."""
+        structure, sparsity = self.sparsity.structure, self.sparsity
+        if not self.is_chain_at_nodes or sparsity.scale is not None or not sparsity.fills_every_cell:
+            return None
+        assert isinstance(structure, BandedStructure)
+        theta = self.inputs.layout.flatten(self.inputs.fixed)
+        equations = [self._equations(x, own, theta) for x, own in zip(self.rows, sparsity.filled, strict=True)]
+        if (of_squares := structure.log_integral(equations, self.inputs.batch)) is None:
+            return None
+        return of_squares + np.sum(self.coordinates.log_stretch) + sum(x.log_peak(theta) for x in self.rows)
 
     def _lacking_rank(self, equations: list[Equations], factor: Factor) -> np.ndarray:
         """By component, given the factor of the equations."""
