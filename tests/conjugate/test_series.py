@@ -202,13 +202,13 @@ def test_a_long_chain_under_an_unknown_scale_equals_the_dense_formula(level):
     """Near zero, its evidence comes from one pass along the chain. Far from zero, that would lose digits."""
     rng, time = np.random.default_rng(1), np.arange(60)
     x = rng.normal(size=60)
-    y = np.round(64 * (rng.normal(0, 0.5, 60).cumsum() + x + rng.normal(size=60))) / 64
+    y = np.round(64 * (rng.normal(0, 2, 60).cumsum() + x + rng.normal(size=60))) / 64
 
     def body():
         states = walk(shape=60, sigma=pm.HalfNormal("step"), init_dist=pm.Normal.dist(level, 3))
         pm.Normal("y", states + pm.Normal("b") * x, 1, observed=y + level)
 
-    steps, fixed = np.linspace(0, 3, 301), 9 + np.outer(x, x) + np.eye(60)
+    steps, fixed = np.linspace(0, 6, 301), 9 + np.outer(x, x) + np.eye(60)
     logs = [stats.multivariate_normal.logpdf(y, cov=fixed + s**2 * np.minimum.outer(time, time)) for s in steps]
     density = np.exp(logs) * stats.halfnorm.pdf(steps)
     exact, evidence = bl.solve(build(body)), np.trapezoid(density, steps)

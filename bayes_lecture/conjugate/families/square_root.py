@@ -96,10 +96,9 @@ class GaussianSystem:
         if not self.is_chain_at_nodes or sparsity.scale is not None or not sparsity.fills_every_cell:
             return None
         assert isinstance(structure, BandedStructure)
-        theta = self.inputs.layout.flatten(self.inputs.fixed)
-        equations = [self._equations(x, own, theta) for x, own in zip(self.rows, sparsity.filled, strict=True)]
-        if (of_squares := structure.log_integral(equations, self.inputs.batch)) is None:
+        if (of_squares := structure.log_integral(self._equations_of(sparsity.filled), self.inputs.batch)) is None:
             return None
+        theta = self.inputs.layout.flatten(self.inputs.fixed)
         return of_squares + np.sum(self.coordinates.log_stretch) + sum(x.log_peak(theta) for x in self.rows)
 
     def _lacking_rank(self, equations: list[Equations], factor: Factor) -> np.ndarray:
@@ -140,8 +139,11 @@ class GaussianSystem:
 
     def equations(self) -> list[Equations]:
         """Those of each statistic's filled rows, at the fixed unknowns."""
+        return self._equations_of(self._filled)
+
+    def _equations_of(self, filled: list[Filled]) -> list[Equations]:
         theta = self.inputs.layout.flatten(self.inputs.fixed)
-        return [self._equations(x, filled, theta) for x, filled in zip(self.rows, self._filled, strict=True)]
+        return [self._equations(x, own, theta) for x, own in zip(self.rows, filled, strict=True)]
 
     def _equations(self, rows: LinearRows, filled: Filled, theta: np.ndarray) -> Equations:
         slopes, response, weight = filled.slopes, filled.response, np.ones(1)
@@ -224,10 +226,14 @@ class GaussianSystem:
 
     def _at_nodes(self, chosen: np.ndarray) -> list[Equations]:
         """The equations of all the filled rows, with a leading axis of the chosen nodes even if there is no batch."""
-        theta = self.inputs.layout.flatten(self.inputs.fixed)
-        theta = np.broadcast_to(theta, chosen.shape + theta.shape[-1:])[chosen]
-        equations = (self._equations(x, own, theta) for x, own in zip(self.rows, self.sparsity.filled, strict=True))
-        return [replace(x, weight=x.weight * np.ones((len(theta), 1))) for x in equations]
+
+        def picked(array: np.ndarray, ndim: int) -> np.ndarray:
+            return np.broadcast_to(array, chosen.shape + array.shape[-ndim:])[chosen]
+
+        every = self._equations_of(self.sparsity.filled)
+        return [
+            Equations(x.coordinates, picked(x.slopes, 2), picked(x.response, 1), picked(x.weight, 1)) for x in every
+        ]
 
     @cached_property
     def least_squares(self) -> np.ndarray:
