@@ -62,16 +62,21 @@ class _Memory:
         pieces, rows = np.array([self._place_of.get(key, (0, 0)) for key in keys]).T
         used, pieces = np.unique(pieces, return_inverse=True)
         found = [self._pieces[piece][which] for piece in used]
+        if len(found) == 1 and np.array_equal(rows, np.arange(found[0].shape[0])):
+            return found[0]
         starts = np.cumsum([0, *(own.shape[0] for own in found)])
         return joined(found).map_parameters(lambda array: array[starts[pieces] + rows])
 
     @np.errstate(all="ignore")
     def _solve(self, x: np.ndarray) -> None:
+        found, solved = [], []
         for piece in self._nodes.slices(x):
-            found = self._find(piece.blocks)
-            _require_room(len(x), sum(math.prod(own.shape[1:]) for own in found))
-            self._place_of |= {key: (len(self._pieces), row) for row, key in enumerate(_as_bytes(x[piece.nodes]))}
-            self._pieces.append(found)
+            found.append(self._find(piece.blocks))
+            _require_room(len(x), sum(math.prod(own.shape[1:]) for own in found[0]))
+            solved += _as_bytes(x[piece.nodes])
+        if found:
+            self._place_of |= {key: (len(self._pieces), row) for row, key in enumerate(solved)}
+            self._pieces.append([joined(same) for same in zip(*found, strict=True)])
 
 
 def _require_room(nodes: int, size: int) -> None:

@@ -6,6 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+STRETCH = {1: 1, 2: 6}
+"""How many of a peak's widths make a unit of t, on one axis or two."""
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -72,7 +75,7 @@ class Coordinates:
         # A wide, flat top on a log scale is no guide to how fast the density can fall at its edge.
         widest = np.array([2.0 if interval.bounded else np.inf for interval in intervals])
         # A plane's nodes are dear, and its bulk takes fewer where the map is nearly straight.
-        return cls(intervals, centre, len(intervals) * np.minimum(width, widest), slope)
+        return cls(intervals, centre, STRETCH[len(intervals)] * np.minimum(width, widest), slope)
 
     def of(self, groups: np.ndarray) -> "Coordinates":
         return replace(self, centre=self.centre[groups], width=self.width[groups])

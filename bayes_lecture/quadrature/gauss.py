@@ -10,25 +10,27 @@ from .coordinates import values
 from .grid import Grid
 from .interpolant import cross_sections
 
+# How many times to sharpen t, on one axis or two, so that it bends about a width from the peak.
+_SHARPNESS = {1: 1, 2: 3}
 _BULK = 1.5
 
 
 def gauss_rule(grid: Grid, order: int) -> tuple[np.ndarray, np.ndarray]:
     """Nodes as (node, axis), and their weights. Each node of a first axis has a rule of its own for the second."""
-    t = grid.t.reshape(-1, grid.ndim)
+    t, sharpness = grid.t.reshape(-1, grid.ndim), _SHARPNESS[grid.ndim]
     first, positions = np.unique(t[:, 0], return_inverse=True)
-    nodes, weights = _along_axis(first, np.bincount(positions, grid.weights)[None], order)
+    nodes, weights = _along_axis(first, np.bincount(positions, grid.weights)[None], order, sharpness)
     if grid.ndim == 2:
-        second, given_first = _along_axis(*cross_sections(grid, nodes[0]), order)
+        second, given_first = _along_axis(*cross_sections(grid, nodes[0]), order, sharpness)
         nodes, weights = np.stack(np.broadcast_arrays(nodes.T, second), axis=-1), weights.T * given_first
     u = grid.points(nodes.reshape(-1, grid.ndim), np.array(0))[:, :-1]
     return values(grid.coordinates.intervals, u), weights.ravel()
 
 
-def _along_axis(t: np.ndarray, masses: np.ndarray, order: int) -> tuple[np.ndarray, np.ndarray]:
+def _along_axis(t: np.ndarray, masses: np.ndarray, order: int, sharpness: float) -> tuple[np.ndarray, np.ndarray]:
     """Polynomials in an angle, which squeezes the tails, leave more of the nodes for the bulk."""
-    angles, weights = _for_masses(np.arctan(t / _BULK), masses, order)
-    return _BULK * np.tan(angles), weights
+    angles, weights = _for_masses(np.arctan(np.arcsinh(sharpness * np.sinh(t)) / _BULK), masses, order)
+    return np.arcsinh(np.sinh(_BULK * np.tan(angles)) / sharpness), weights
 
 
 @np.errstate(all="ignore")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from . import by_group
-from .coordinates import Coordinates
+from .coordinates import STRETCH, Coordinates
 from .grid import TOLERANCE, Grid, Logs, Unresolved
 from .lines import Height
 from .peaks import Peaks
@@ -16,7 +16,7 @@ from .peaks import Peaks
 _MOST_NODES, _MOST_IN_ALL = 400_000, 20_000_000
 # How far the first grid reaches from the peak, in factors of e, and where its boxes meet on one axis or two.
 _FIRST_REACH = 20.0
-_FIRST_EDGES = {1: np.array([-2.5, -1, 0, 1, 2.5]), 2: np.array([-2.0, 0, 2])}
+_FIRST_EDGES = {1: np.array([-2.5, -1, 0, 1, 2.5]), 2: np.array([-1.1, 0, 1.1])}
 # Mass this far below the total, in logs, cannot matter.
 _NEGLIGIBLE = 40.0
 _CUTS_AT_ONCE = 32
@@ -32,7 +32,8 @@ def first_grid(height: Height, coordinates: Coordinates, peaks: Peaks) -> Grid:
     count, tops = len(coordinates.centre), coordinates.of(peaks.groups).t(peaks.u)
     meetings, spans = _FIRST_EDGES[len(coordinates.intervals)], []
     for axis, interval in enumerate(coordinates.intervals):
-        far = np.arcsinh(_FIRST_REACH / coordinates.width[:, axis] + 10) if interval.bounded else _FIRST_REACH
+        widths = _FIRST_REACH / coordinates.width[:, axis] + 10 / STRETCH[len(coordinates.intervals)]
+        far = np.arcsinh(widths) if interval.bounded else _FIRST_REACH
         below, above = (
             np.maximum(far, by_group.maxima(x, peaks.groups, count) + 1) for x in (-tops[:, axis], tops[:, axis])
         )
