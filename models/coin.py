@@ -128,3 +128,19 @@ def example() -> pm.Model:
     Beta(alpha=5, beta=4)
     """
     return model([1, 0, 0, 1, 1], alpha=2, beta=2)
+
+
+def pooled_example() -> pm.Model:
+    """Six invented players, and their hits in fifty tries each.
+
+    Returns
+    -------
+    pm.Model
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import coin
+    >>> bl.solve(coin.pooled_example())["theta"].shape
+    (6,)
+    """
+    return model([6, 11, 15, 22, 29, 38], trials=[50] * 6, by=list("ABCDEF"), pooled=True)

@@ -109,3 +109,20 @@ def example() -> pm.Model:
     1.814
     """
     return model([1.64, 1.70, 1.72, 1.74, 1.82, 1.82, 1.82, 1.90, 2.08], mu0=1.9, kappa0=1, alpha0=0.5, beta0=0.005)
+
+
+def pooled_example() -> pm.Model:
+    """Six invented orchards, and the yields of three trees in each.
+
+    Returns
+    -------
+    pm.Model
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import gaussian
+    >>> bl.solve(gaussian.pooled_example())["mu"].shape
+    (6,)
+    """
+    yields = [11, 13, 12, 16, 18, 15, 21, 19, 22, 25, 27, 24, 30, 28, 31, 36, 33, 35]
+    return model(yields, by=sorted("ABCDEF" * 3), pooled=True)

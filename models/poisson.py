@@ -112,3 +112,19 @@ def example() -> pm.Model:
     Gamma(alpha=8, beta=5)
     """
     return model([2, 0, 3, 1], alpha=2, beta=1)
+
+
+def pooled_example() -> pm.Model:
+    """Six invented help desks, and their calls in five days each.
+
+    Returns
+    -------
+    pm.Model
+
+    Examples
+    --------
+    >>> from bayes_lecture.models import poisson
+    >>> bl.solve(poisson.pooled_example())["rate"].shape
+    (6,)
+    """
+    return model([8, 15, 22, 34, 51, 80], exposure=[5] * 6, by=list("ABCDEF"), pooled=True)

@@ -30,6 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="hold MCMC draws against the exact posterior", epilog=_STATUS)
     check.add_argument("models", nargs="*", metavar="MODEL", help=f"{_MODEL} (default: all of these)")
     check.add_argument("--draws", type=Path, metavar="FILE", help="check the draws in this netCDF file")
+    check.add_argument("--pooled", action="store_true", help="check a lecture's example of pooled groups")
     check.add_argument("--json", action="store_true", help=_JSON)
     _add_shared_options(check)
 

@@ -20,11 +20,14 @@ FORMAT, VERSION = "bayes-lecture check", 1
 
 
 def run(arguments: Namespace) -> int:
-    names = list(dict.fromkeys(arguments.models or NAMES))
+    can_pool = [name for name, lecture in LECTURES.items() if lecture.can_pool]
+    names = list(dict.fromkeys(arguments.models or (can_pool if arguments.pooled else NAMES)))
+    if arguments.pooled and not set(names) <= set(can_pool):
+        raise ValueError(f"--pooled is for these models alone: {', '.join(can_pool)}.")
     if arguments.draws and len(names) > 1:
         raise ValueError("--draws holds the draws of one model. Name that MODEL, and no other.")
     # Every model is loaded first, so that a slip in the last is not found after a wait.
-    models = {name: model_in(Path(name)) if is_file(name) else LECTURES[name].module.example() for name in names}
+    models = {name: _model(name, arguments.pooled) for name in names}
 
     reports = {}
     with terminal.progress() as say:
@@ -41,6 +44,13 @@ def run(arguments: Namespace) -> int:
     else:
         print_reports(reports)
     return exit_status.OF_VERDICT[verdict]
+
+
+def _model(name: str, pooled: bool) -> "pm.Model":
+    if is_file(name):
+        return model_in(Path(name))
+    lecture = LECTURES[name].module
+    return lecture.pooled_example() if pooled else lecture.example()
 
 
 def _checked(name: str, model: "pm.Model", arguments: Namespace) -> "bl.Report":

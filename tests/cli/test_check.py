@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from bayes_lecture.models import NAMES
+import bayes_lecture as bl
+from bayes_lecture.models import NAMES, coin
 
 COIN = """
 import pymc as pm
@@ -115,3 +116,11 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "--prior-from" in done.stdout
     assert not imported & {"pymc", "numpy", "pandas"}
+
+
+def test_pooled_examples_are_checked(run, refusal, tmp_path):
+    bl.solve(coin.pooled_example()).draw(random_seed=0).to_netcdf(tmp_path / "draws.nc", engine="h5netcdf")
+    outcome = run("check", "coin", "--pooled", "--draws", tmp_path / "draws.nc")
+    assert outcome.status == 0
+    assert "strength" in outcome.out
+    assert "coin, gaussian, poisson" in refusal("check", "dice", "--pooled")
