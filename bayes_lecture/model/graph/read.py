@@ -19,7 +19,7 @@ from .missing import imputed_variables
 from .pieces import is_compound, pieces_of, zero_sum_ndim
 from .snapshot import Snapshot
 from .source import Source
-from .states import changing_shape, first_state, require_fixed_shapes, span_of
+from .states import changing_shape, first_state, is_discrete, require_fixed_shapes, span_of
 from .transforms import is_flat_probability, support
 from .translate import Translator
 
@@ -132,7 +132,7 @@ def _variable(name: str, rv: TensorVariable, value: Expression, translate: Trans
         parameter_ndims=tuple(op.ndims_params) if plain else (),
         inputs=inputs,
         value=value,
-        discrete=not rv.dtype.startswith("float"),
+        discrete=is_discrete(rv),
         event_ndim=(op.ndim_supp or 0) if known else 0,
         shape=(),
     )

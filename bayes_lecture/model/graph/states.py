@@ -25,6 +25,20 @@ class Span:
     upper: Expression
 
 
+def is_discrete(rv: TensorVariable) -> bool:
+    """PyMC gives a float type to some counts: those that it truncates by an inverse cdf, or censors at a float."""
+    if not rv.dtype.startswith("float"):
+        return True
+    match type(rv.owner.op).__name__:
+        case "TruncatedRV":
+            return str(getattr(rv.owner.op.base_rv_op, "dtype", "")).startswith("int")
+        case "CensoredRV":
+            return is_discrete(rv.owner.inputs[0])
+        case "MixtureRV":
+            return all(map(is_discrete, rv.owner.inputs[2:]))
+    return False
+
+
 def span_of(rv: TensorVariable, translate: Translator) -> Span | None:
     """None for a distribution whose values cannot be listed."""
     ends = _ends(rv) if type(rv.owner.op).__module__.split(".")[0] in ("pymc", "pytensor") else None
@@ -52,6 +66,8 @@ def _ends(rv: TensorVariable) -> tuple[TensorVariable | float, TensorVariable | 
             base = type(op.base_rv_op).__name__
             if base in _UNBOUNDED:
                 return pt.maximum(inputs[-2], _UNBOUNDED[base]), inputs[-1]
+            if base == "DiscreteUniformRV":
+                return pt.maximum(inputs[-2], inputs[-4]), pt.minimum(inputs[-1], inputs[-3])
             if base in ("BinomialRV", "BetaBinomialRV"):
                 return pt.maximum(inputs[-2], 0), pt.minimum(inputs[-1], inputs[2])
         case name if name in _UNBOUNDED:
