@@ -230,7 +230,7 @@ class Marginal(ContinuousMixture):
         elements, by = np.broadcast_arrays(self._elements, by)
         at_median = log_function(np.ravel(np.broadcast_to(self._ppf(0.5), by.shape)), by.ravel())
         mean = self._source.mean_of(lambda x: np.exp(log_function(x[:, elements.ravel()], by.ravel()) - at_median))
-        return (at_median + np.log(mean)).reshape(by.shape)
+        return self._unless_hidden((at_median + np.log(mean)).reshape(by.shape), lambda x: log_function(x, by))
 
     def _log_expectation(self, function: Callable[[np.ndarray], np.ndarray], factor: Values) -> np.ndarray:
         return self._log_mean_of(lambda x, by: by * function(x), factor)

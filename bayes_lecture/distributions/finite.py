@@ -21,6 +21,8 @@ from .univariate import Univariate
 _SAME_VALUE = 1e-15
 # Probabilities this close are equal. They come from logarithms, which have rounded away the later digits.
 _SAME_PROBABILITY = 1e-11
+LEAST_WEIGHT = 1e-300
+"""A weight that is no more than this may have underflowed."""
 
 
 class _Table(Discrete):
@@ -30,6 +32,8 @@ class _Table(Discrete):
     """Names for the values 0, 1, ..."""
     is_cut_short: bool = False
     """Whether the values go on past the table, with a negligible probability between them."""
+    left_out: float = 0.0
+    """A bound on the probability of the states that were left out, as those of an endless sum are."""
 
 
 @parametrised
@@ -89,7 +93,11 @@ class Finite(_Table):
     def logpmf(self, x: ArrayLike) -> Result:
         if self.is_cut_short and np.any(self._floats(x) > self.values[..., -1]):
             raise NoExactSolution("This value lies past the end of the sum. Its probability is below 1e-12.")
-        return self.log_density(x)
+        found = self.log_density(x)
+        is_too_light = found < np.log(max(1e6 * LEAST_WEIGHT, 1e6 * self.left_out, self.error))
+        if np.any(is_too_light & ((found > -np.inf) | (self.left_out > 0))):
+            raise NoExactSolution("This value is too improbable for its logarithm to be known. pmf() still holds.")
+        return found
 
     def mode(self) -> Result:
         return self._named(super().mode())

@@ -18,7 +18,7 @@ from .continuous import Continuous
 from .counts import Bernoulli
 from .discrete import Discrete
 from .expectations import flatten
-from .finite import Finite
+from .finite import LEAST_WEIGHT, Finite
 from .record import Parametrised, Shape, concatenate, parametrised
 from .special import Result, Values
 from .univariate import Univariate
@@ -31,8 +31,6 @@ _MOST_PEAKS = 24
 # Log densities closer than this are level.
 _LEVEL = 1e-10
 TOO_FAR_OUT = "This value lies too far in the mixture's tail for its log density. Try score()."
-LEAST_WEIGHT = 1e-300
-"""A weight that is no more than this may have underflowed."""
 
 
 class Mixed(Univariate):
@@ -45,6 +43,12 @@ class Mixed(Univariate):
 
     left_out = 0.0
     """A bound on the weight of the components that were left out, as those of an endless sum are."""
+
+    def pdf(self, x: ArrayLike) -> Result:
+        return np.exp(super().logpdf(x))
+
+    def pmf(self, x: ArrayLike) -> Result:
+        return np.exp(super().logpmf(x))
 
     def logpdf(self, x: ArrayLike) -> Result:
         return self._unless_far_out(super().logpdf(x))
@@ -60,7 +64,9 @@ class Mixed(Univariate):
             return log_density
         heights = self.components._log_density_anywhere(self.components._ppf_anywhere(np.array(0.5)))
         height = 0.0 if self.discrete else np.nanmax(heights, axis=-1)
-        if np.any(np.isfinite(log_density) & (log_density < np.log(1e6 * lost) + height)):
+        # A component that was left out may have values that no other has.
+        may_have_mass = np.isfinite(log_density) | (self.left_out > 0)
+        if np.any(may_have_mass & (log_density < np.log(1e6 * lost) + height)):
             raise NoExactSolution(TOO_FAR_OUT)
         return log_density
 

@@ -13,6 +13,7 @@ from bayes_lecture.distributions import Distribution
 from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.links.forms import Link, Monomial
 
+from .clues import state_tails
 from .conditional import Slice
 from .rule import Quantity, Rule
 from .sums.base import averaged, log_densities
@@ -70,7 +71,8 @@ class Part:
 
     def mix(self, quantity: Quantity) -> Distribution:
         """The quantity's distribution, averaged over the states of any sum and then over the nodes."""
-        return self.rule.mix(replace(quantity, given=partial(averaged, quantity)))
+        mixture = self.rule.mix(replace(quantity, given=partial(averaged, quantity)))
+        return state_tails.of_quantity(mixture, self.rule, quantity)
 
     def marginal_of(self, link: Link, expression: Expression) -> Distribution:
         """Of a Deterministic's `expression`, which has been read as this `link`."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -14,12 +14,24 @@ from . import edges
 from .grid import ERROR
 
 
+class HiddenTails(Protocol):
+    """What lies beyond an integral's nodes, for each element of a source."""
+
+    @property
+    def lack_moments(self) -> np.ndarray:
+        """As (2, element): whether E |X| diverges, and whether E X² does."""
+
+    def lack_mean(self, log_function: Callable[[np.ndarray], np.ndarray], elements: np.ndarray) -> np.ndarray:
+        """Whether E exp(log_function(X)) diverges, for some elements of an integrated unknown."""
+
+
 class Indexed:
     """The one parameter is a position in `_source`, so that selecting and broadcasting cost nothing."""
 
     element: np.ndarray
     error: float
     _source: Any
+    _hidden: HiddenTails | None = None
 
     @classmethod
     def of(cls, source: Any, element: np.ndarray) -> Self:
@@ -61,10 +73,26 @@ class Indexed:
         return not self._source.is_far_out(x.ravel(), element.ravel())
 
     def _mean(self) -> np.ndarray:
-        return _explained(self._pick(self._source.moments[0]))
+        return _explained(self._moments()[0])
 
     def _var(self) -> np.ndarray:
-        return _explained(self._pick(self._source.moments[1]))
+        return _explained(self._moments()[1])
+
+    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
+        mean, variance = map(self._pick, self._source.moments)
+        if self._hidden is None:
+            return mean, variance
+        lacks_mean, lacks_variance = map(self._pick, self._hidden.lack_moments)
+        infinity = np.select(list(np.isfinite(self._support())), [np.inf, -np.inf], np.nan)
+        mean = np.where(lacks_mean & np.isfinite(mean), infinity, mean)
+        return mean, np.select([np.isnan(mean), lacks_mean | lacks_variance], [np.nan, np.inf], variance)
+
+    def _unless_hidden(self, log_mean: np.ndarray, log_function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """log E exp(log_function(X)) as the nodes have it, unless it diverges beyond them."""
+        if self._hidden is None:
+            return log_mean
+        elements = np.broadcast_to(np.asarray(self.element, int), log_mean.shape)
+        return np.where(self._hidden.lack_mean(log_function, elements), np.inf, log_mean)
 
     def _support(self) -> tuple[np.ndarray, np.ndarray]:
         return self._pick(self._source.support[0]), self._pick(self._source.support[1])

@@ -76,11 +76,10 @@ class _Axes:
 
     name = "Quadrature"
 
-    def __init__(self, axes: list[_Axis], tail_orders: np.ndarray | float = np.inf) -> None:
+    def __init__(self, axes: list[_Axis]) -> None:
         self.axes = axes
         ends = [(x.interval.lower, x.interval.upper) for x in axes]
         self.support = np.tile(np.array(ends).T, axes[0].integral.grid.count)
-        self.tail_orders = np.broadcast_to(tail_orders, self.support.T.shape)
 
     def moments_of(self, function: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         found = []
@@ -92,11 +91,7 @@ class _Axes:
 
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
-        mean, variance = self.moments_of(np.asarray)
-        with np.errstate(invalid="ignore"):
-            mean = mean + np.where(self.tail_orders <= 1, [-np.inf, np.inf], 0).sum(axis=1)
-        variance = np.where(self.tail_orders.min(axis=1) <= 2, np.inf, variance)
-        return mean, np.where(np.isnan(mean), np.nan, variance)
+        return self.moments_of(np.asarray)
 
     def evaluate(self, method: str, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
         groups, axes = np.divmod(elements, len(self.axes))
@@ -152,12 +147,11 @@ class Marginal(Indexed, Continuous):
             chosen = (factors == own) & (axes == axis)
             source = self._source.axes[axis]
             result[chosen] = log_expectation(source.integral, partial(tilt, own, source.number))[groups[chosen]]
-        return result
+        return self._unless_hidden(result, lambda x: factor * function(x))
 
     def _power_moment(self, k: Values) -> tuple[np.ndarray, np.ndarray]:
         scale = self._ppf(np.array(0.5))
-        diverges = k >= self._pick(self._source.tail_orders.min(axis=1))
-        return scale, np.where(diverges, np.inf, self._log_expectation(np.log, k) - k * np.log(scale))
+        return scale, self._log_expectation(np.log, k) - k * np.log(scale)
 
     def _log_mgf(self, t: Values) -> np.ndarray:
         return self._log_expectation(np.asarray, t)
@@ -167,9 +161,9 @@ class Marginal(Indexed, Continuous):
         return self._pick(mean), self._pick(variance)
 
 
-def marginal(integral: Integral, elements: np.ndarray, tail_orders: np.ndarray | float = np.inf) -> Distribution:
-    """`elements` are the unknown's positions in a layer. Moments diverge from the `tail_orders`, (axis, side)."""
-    return Marginal.of(_Axes([_Axis(integral, axis) for axis in range(len(integral.intervals))], tail_orders), elements)
+def marginal(integral: Integral, elements: np.ndarray) -> Distribution:
+    """`elements` are the unknown's positions in a layer."""
+    return Marginal.of(_Axes([_Axis(integral, axis) for axis in range(len(integral.intervals))]), elements)
 
 
 def of_first_axes(integrals: list[Integral], elements: np.ndarray) -> Distribution:

@@ -274,7 +274,8 @@ def test_an_infinite_mean_counts_however_unlikely_its_state():
         pm.Exponential("y", scale=scale, observed=[1, 0.5, 1, 900, 800, 700])
 
     exact = solved(write)
-    assert (exact.method, exact["k"].pmf(6), exact["loud"].mean()) == ("enumeration", 0, np.inf)
+    assert (exact.method, exact["loud"].mean()) == ("enumeration", np.inf)
+    assert 0 < exact["k"].pmf(6) < 1e-299
 
 
 def test_a_log_density_that_rests_on_lost_states_is_refused():

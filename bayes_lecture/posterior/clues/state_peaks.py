@@ -13,7 +13,6 @@ from bayes_lecture.cubature import integral as cubature
 from bayes_lecture.cubature.target import Untrusted
 from bayes_lecture.posterior.chart import Chart
 from bayes_lecture.posterior.nodes import Nodes, log_product
-from bayes_lecture.posterior.sums.base import SummingConditional
 from bayes_lecture.posterior.sums.joint import JointConditional
 from bayes_lecture.quadrature import by_group, climbing
 from bayes_lecture.quadrature.integral import Integral
@@ -28,7 +27,6 @@ _NUMBERS_AT_ONCE = 2**22
 _CUBATURE_NODES = 2**12
 # Further than any step of a climb.
 _STATES_APART = 2.0**20
-_FAR = np.array([1e20, 1e24, 1e28])
 
 
 @np.errstate(all="ignore")
@@ -95,25 +93,3 @@ def require_every_state(nodes: Nodes, chart: Chart, integral: cubature.Integral)
     missed = np.where(shares > special.logsumexp(masses, axis=0) + _ROUGHLY, np.exp(shares), 0.0)
     if missed.sum() > integral.error:
         raise Untrusted("some discrete states have peaks that its nodes do not reach", tops.u[missed.argmax(), :-1])
-
-
-@np.errstate(all="ignore")
-def tail_orders(nodes: Nodes, integral: Integral, through: np.ndarray) -> np.ndarray:
-    """As (axis, side): the least order of a moment that some state's tail makes infinite, or else infinity.
-
-    A state may be so light that its tail overtakes the others only beyond the grid.
-    """
-    orders = np.full((len(integral.intervals), 2), np.inf)
-    if not isinstance(nodes.conditional, SummingConditional):
-        return orders
-    for axis, interval in enumerate(integral.intervals):
-        for side in np.flatnonzero(np.isinf([interval.lower, interval.upper])):
-            x = np.where(np.arange(len(through)) == axis, (2 * side - 1) * _FAR[:, None], through)
-            log_density = log_product(nodes.log_prior(x), nodes.values(x, nodes.log_evidence))
-            if np.isfinite(log_density).all():
-                near, far = (np.diff(log_density) + nodes.conditional.steepest_rise(nodes.point(x))) / np.diff(
-                    np.log(_FAR)
-                )
-                # Only a power law says what comes further out still.
-                orders[axis, side] = np.round(-far - 1, 6) if abs(near - far) < 1e-7 else np.inf
-    return orders

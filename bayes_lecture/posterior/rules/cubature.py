@@ -17,7 +17,7 @@ from bayes_lecture.model.graph.expression import MONOTONE, Expression
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.chart import Chart
 from bayes_lecture.posterior.charted_density import ChartedDensity, require_density
-from bayes_lecture.posterior.clues import jumps, preconditions
+from bayes_lecture.posterior.clues import jumps, preconditions, state_tails
 from bayes_lecture.posterior.clues.obstacle import NotIntegrable
 from bayes_lecture.posterior.clues.state_peaks import require_every_state
 from bayes_lecture.posterior.components import Components
@@ -50,6 +50,7 @@ class Cubature(Rule):
         self.joint: distributions.AnyIntegral = self.integral
         self._refine(tolerance)
         require_every_state(self.nodes, self.chart, self.integral)
+        state_tails.require_proper(self)
 
     def _refine(self, tolerance: float, spent: float = 0.0) -> None:
         """`spent` is the error of the density itself."""
@@ -135,10 +136,11 @@ class Cubature(Rule):
 
     def marginal(self, name: str) -> Distribution:
         if name not in self.nodes.names:
-            return self._mixed(self._components.of_unknown(name))
-        return self._of_values(
+            return state_tails.of_inner(self._mixed(self._components.of_unknown(name)), self, name)
+        found = self._of_values(
             self.nodes.problem.description.unknowns[name].value, *preconditions.bounds_of(self.nodes.problem, name)
         )
+        return state_tails.of_outer(found, self, np.flatnonzero(np.equal(self.nodes.axis_names, name)))
 
     def weighted_draws(self, batch: int, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The integral's own nodes. A batch is a stretch of one replicate."""

@@ -15,10 +15,9 @@ from bayes_lecture.domains import BadValue
 from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL
 from bayes_lecture.model.links.forms import NotConjugate
-from bayes_lecture.posterior.clues import jumps
+from bayes_lecture.posterior.clues import jumps, state_tails
 from bayes_lecture.posterior.clues.obstacle import NotIntegrable
 from bayes_lecture.posterior.clues.preconditions import has_fixed_interval
-from bayes_lecture.posterior.clues.state_peaks import tail_orders
 from bayes_lecture.posterior.components import Components
 from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.grouped_nodes import GroupedNodes
@@ -54,6 +53,7 @@ class Quadrature(Rule):
         self.nodes, self.density = nodes, OuterDensity(nodes)
         self.integral = self.density.integrate()
         self.density.require_proper_blocks(nodes.point(self.heaviest))
+        state_tails.require_proper(self)
         self.log_normaliser, self.evidence_error = self.integral.log_total, self.integral.error
         if nodes.groups > 1:
             self.log_normaliser += self._constant_of_no_group()
@@ -141,9 +141,10 @@ class Quadrature(Rule):
     def marginal(self, name: str) -> Distribution:
         if name in self.nodes.names:
             elements = self.nodes.point(np.arange(len(self.nodes.axis_names)))[name]
-            return marginal(self.integral, elements, tail_orders(self.nodes, self.integral, self.heaviest))
+            return state_tails.of_outer(marginal(self.integral, elements), self, np.arange(len(self.heaviest)))
         groups = np.maximum(self.nodes.groups_of_unknown(name), 0)
-        return mixture(self.integral.grid, self._components.of_unknown(name), groups, self._is_smooth)
+        found = mixture(self.integral.grid, self._components.of_unknown(name), groups, self._is_smooth)
+        return state_tails.of_inner(found, self, name)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.integral.draw(np.tile(np.arange(self.nodes.groups), count), rng).reshape(count, -1)

@@ -71,7 +71,6 @@ class AbundanceConditional(SummingConditional):
         if self.inner.keys() != {name}:
             raise NotConjugate(f"{name} has no upper end, and is summed only with every other unknown integrated")
         self.name, self.shape, self.size = name, self.problem.shapes[name], self.problem.layout.spaces[name].size
-        self.independent_sums = self.size
         self.numbered = {name: np.arange(self.size).reshape(self.shape)}
         self.others = [x for x in submodel.statistics if name not in x.unknowns]
         self.batches, y, sites = [], [np.zeros(0)], [np.zeros(0, int)]

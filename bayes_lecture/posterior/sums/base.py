@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.conjugate.families import Block, BlockInputs
 from bayes_lecture.conjugate.target import Target
 from bayes_lecture.distributions import Distribution, Finite
-from bayes_lecture.distributions.mixture import LEAST_WEIGHT, joined, mixed
+from bayes_lecture.distributions.finite import LEAST_WEIGHT
+from bayes_lecture.distributions.mixture import joined, mixed
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.graph.owners import SEVERAL, owners
@@ -23,6 +25,18 @@ from bayes_lecture.posterior.submodel import Submodel
 
 # Log heights closer than this are level.
 LEVEL = 1e-10
+TAIL_STEPS = 3
+
+
+class ByState(NamedTuple):
+    """`log_weights` are (node, state), and then any axes of the elements.
+
+    The distributions lie end to end in `pieces`. `pairs` has node × the number of states + state for each.
+    """
+
+    log_weights: np.ndarray
+    pairs: np.ndarray
+    pieces: list[Distribution]
 
 
 class Sum(Block):
@@ -54,6 +68,17 @@ class Sum(Block):
     @abstractmethod
     def averaged(self, quantity: Quantity) -> Distribution:
         """The quantity's distribution at each node, mixed over the states."""
+
+    def tail_weights(self) -> np.ndarray:
+        """Log weights as (node, state) of the states whose tails may be the heaviest.
+
+        The nodes are (step, path) laid end to end, with `TAIL_STEPS` steps far along each path.
+        """
+        return self.log_normaliser[:, None]
+
+    def along_tails(self, quantity: Quantity) -> ByState:
+        """The same with the quantity in each state."""
+        return ByState(self.tail_weights(), np.arange(self.count), [self.averaged(quantity)])
 
     def log_densities(self, points: NamedArrays) -> np.ndarray:
         """Of a sum without a batch, at values along a first axis."""
@@ -97,8 +122,6 @@ class SummedBlocks(Blocks):
 class SummingConditional(Conditional):
     """A conditional that sums out its discrete unknowns, with every term that involves them."""
 
-    independent_sums = 1
-
     def __init__(self, submodel: Submodel, outer: frozenset[str], numeric: frozenset[str] = frozenset()) -> None:
         self.submodel, self.outer, self.numeric, self.problem = submodel, outer, numeric, submodel.problem
         self.inner = {name: variable for name, variable in submodel.unknowns.items() if name not in outer}
@@ -124,14 +147,6 @@ class SummingConditional(Conditional):
             found = found if found.size else np.full((count, own.shape[1]), -np.inf)
             found[piece.nodes] = own
         return found
-
-    @np.errstate(all="ignore")
-    def steepest_rise(self, nodes: NamedArrays) -> np.ndarray:
-        """From each node to the next: by how much more than the sum its fastest growing term rises, in logs."""
-        terms = self.log_weights_at(nodes)
-        terms = terms.reshape(len(terms), self.independent_sums, -1)
-        of_terms = np.fmax.reduce(np.diff(terms, axis=0), axis=-1)
-        return np.sum(of_terms - np.diff(normalised(terms)[0], axis=0), axis=1)
 
     @property
     def outer_terms(self) -> list[Expression]:

@@ -178,12 +178,12 @@ class ComponentSum(Sum):
 
     def averaged(self, quantity: Quantity) -> Distribution:
         pieces = [quantity.given(blocks).map_parameters(lambda x: np.asarray(x)[None]) for blocks in self.blocks]
-        weights = self.weights[0]
+        weights = self.counted_weights[0]
         if len(self.weights) > 1:
             [name] = self.names
             own = np.arange(len(self.weights)).reshape(self.problem.shapes[name])
             groups = groups_behind(quantity, self.problem, {name: own})
-            weights = self.weights[np.broadcast_to(groups, pieces[0].shape[1:])]
+            weights = self.counted_weights[np.broadcast_to(groups, pieces[0].shape[1:])]
         return mixture_of(pieces, np.arange(len(pieces)), weights)
 
     def log_means(self, rows: RowLikelihood) -> np.ndarray:

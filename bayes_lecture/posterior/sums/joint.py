@@ -10,7 +10,7 @@ from bayes_lecture.conjugate.blocks import Blocks, Estimate
 from bayes_lecture.conjugate.families.base import Uniforms
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.data.unreduced import KeptRows
-from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions import Distribution, Finite
 from bayes_lecture.distributions.mixture import Mixed
 from bayes_lecture.model import laws
 from bayes_lecture.model.graph.expression import Evaluator, NamedArrays
@@ -26,6 +26,7 @@ from bayes_lecture.text.steps import GroupOf, Step
 from . import tables
 from .base import (
     LEVEL,
+    ByState,
     Sum,
     SummingConditional,
     averaged,
@@ -171,18 +172,14 @@ class JointSum(Sum):
 
     def marginal(self, name: str) -> Distribution:
         if name in self.states.names:
-            return self.states.marginal(name, self.weights).map_parameters(self.by_node)
+            return self.states.marginal(name, self.counted_weights).map_parameters(self.by_node)
         return self.averaged(of_unknown(name, self.problem))
 
     def averaged(self, quantity: Quantity) -> Distribution:
         if self.batch:
             self._require_no_growth(quantity)
         is_possible = np.ravel(self.log_weights > -np.inf)
-        try:
-            pairs, pieces = self._evaluated(quantity, self._possible_slices(is_possible))
-        except NotConjugate:
-            # A link may be conjugate only once the discrete unknowns are numbers.
-            pairs, pieces = self._evaluated(quantity, self._state_by_state(np.flatnonzero(is_possible)))
+        pairs, pieces = self._at_possible_pairs(quantity)
         # An impossible state borrows the distribution of the heaviest one.
         source = np.full(self.weights.shape, -1)
         source.flat[pairs] = np.arange(len(pairs))
@@ -194,8 +191,36 @@ class JointSum(Sum):
             mixture = mixture_of(pieces, source[0, is_possible], self.counted_weights[0, is_possible])
         if self.states.reach and not self.batch:
             self._require_light_tail(mixture, pieces, pairs)
-            return mixture._with(left_out=LEFT_OUT) if isinstance(mixture, Mixed) else mixture
+            return mixture._with(left_out=LEFT_OUT) if isinstance(mixture, Mixed | Finite) else mixture
         return mixture
+
+    def _at_possible_pairs(self, quantity: Quantity) -> tuple[np.ndarray, list[Distribution]]:
+        is_possible = np.ravel(self.log_weights > -np.inf)
+        try:
+            return self._evaluated(quantity, self._possible_slices(is_possible))
+        except NotConjugate:
+            # A link may be conjugate only once the discrete unknowns are numbers.
+            return self._evaluated(quantity, self._state_by_state(np.flatnonzero(is_possible)))
+
+    def tail_weights(self) -> np.ndarray:
+        inner = self._inner_sum()
+        return self.log_weights if inner is None else self._with_priors(inner.tail_weights())
+
+    def along_tails(self, quantity: Quantity) -> ByState:
+        if (inner := self._inner_sum()) is None:
+            return ByState(self.log_weights, *self._at_possible_pairs(quantity))
+        log_weights, pairs, pieces = inner.along_tails(quantity)
+        return ByState(self._with_priors(log_weights), pairs, pieces)
+
+    def _inner_sum(self) -> Sum | None:
+        """The sum over any labels, with a node for each pair."""
+        if not isinstance(self.given, SummingConditional):
+            return None
+        return self.given.sum_at(self._values(np.arange(len(self.log_priors))), self.log_priors.shape)
+
+    def _with_priors(self, log_weights: np.ndarray) -> np.ndarray:
+        """From (pair, inner state, ...) to (node, both states, ...)."""
+        return (self.log_priors + log_weights.T).T.reshape(self.count, -1, *log_weights.shape[2:])
 
     def log_means(self, rows: RowLikelihood) -> np.ndarray:
         try:
@@ -212,7 +237,9 @@ class JointSum(Sum):
             for total, some in ((found, slice(None)), (of_last, self.states.is_last(states))):
                 own, groups = np.unique(nodes[some], return_inverse=True)
                 total[own] = np.logaddexp(total[own], by_group.log_sums(terms[some], groups, len(own)))
-        found[of_last > found + np.log(_NEGLIGIBLE)] = np.nan
+        if self.states.reach:
+            # A row may owe its density to the states past the end, also if it has none before.
+            found[of_last >= found + np.log(_NEGLIGIBLE)] = np.nan
 
         # Under other labels than the typical ones, a row may be the only one to rule out a state.
         alone = np.arange(rows.count) if isinstance(self.given, SummingConditional) else None

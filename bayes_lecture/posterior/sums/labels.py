@@ -28,7 +28,7 @@ from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.text.steps import GroupOf, Step
 
 from . import tables
-from .base import Sum, SummingConditional, choose, groups_behind, is_level, mixture_of, normalised
+from .base import TAIL_STEPS, ByState, Sum, SummingConditional, choose, groups_behind, is_level, mixture_of, normalised
 from .states import span_of
 
 _MOST_STATES = 2000
@@ -53,7 +53,7 @@ class LabelConditional(SummingConditional):
     def __init__(self, submodel: Submodel, outer: frozenset[str], labels: Sequence[str]) -> None:
         super().__init__(submodel, outer)
         problem, self.labels = self.problem, list(labels)
-        self.size = self.independent_sums = math.prod(problem.shapes[labels[0]])
+        self.size = math.prod(problem.shapes[labels[0]])
         self.groups = {name: np.arange(self.size).reshape(problem.shapes[name]) for name in labels}
         self.ranges = [self._range(name) for name in labels]
         if math.prod(map(len, self.ranges)) > _MOST_STATES:
@@ -146,7 +146,7 @@ class LabelSum(Sum):
     @property
     def _by_label(self) -> np.ndarray:
         """The weights with an axis for each label in place of the one for the states."""
-        return self.weights.reshape(self.count, -1, *map(len, self.conditional.ranges))
+        return self.counted_weights.reshape(self.count, -1, *map(len, self.conditional.ranges))
 
     def marginal(self, name: str) -> Distribution:
         position = self.conditional.labels.index(name)
@@ -158,15 +158,37 @@ class LabelSum(Sum):
         return True
 
     def averaged(self, quantity: Quantity) -> Distribution:
+        groups, pieces = self._in_each_state(quantity)
+        source = np.arange(self.count)[:, None] + self.count * np.arange(len(pieces))
+        return mixture_of(pieces, self.by_node(source), self.by_node(self.counted_weights[:, groups]))
+
+    def _in_each_state(self, quantity: Quantity) -> tuple[np.ndarray, list[Distribution]]:
+        """The group of each element, and for each state the quantity at all the nodes."""
         conditional, states = self.conditional, np.arange(len(self.conditional.table))
         groups, pieces = groups_behind(quantity, self.problem, conditional.groups), []
         for state in states.tolist():
             labels = {name: np.broadcast_to(x, (self.count, *x.shape)) for name, x in conditional.all_in(state).items()}
             pieces.append(quantity.given(Blocks(self.problem.layout, {}, (), self.nodes | labels, (self.count,), {})))
         shape = pieces[0].shape[1:]
-        groups = np.broadcast_to(groups.reshape(groups.shape + (1,) * pieces[0].event_ndim), shape)
-        source = np.arange(self.count)[:, None] + self.count * states
-        return mixture_of(pieces, self.by_node(source), self.by_node(self.counted_weights[:, groups]))
+        return np.broadcast_to(groups.reshape(groups.shape + (1,) * pieces[0].event_ndim), shape), pieces
+
+    @cached_property
+    def _slowest(self) -> np.ndarray:
+        """As (node, group): the log weight of the state that falls least in the last step of its path."""
+        by_step = self.log_weights.reshape(TAIL_STEPS, -1, *self.log_weights.shape[1:])
+        states = np.fmax(by_step[-1] - by_step[-2], -np.inf).argmax(axis=-1)
+        return np.take_along_axis(by_step, states[None, ..., None], axis=-1).reshape(self.count, -1)
+
+    def tail_weights(self) -> np.ndarray:
+        shares = self._slowest - normalised(self.log_weights)[0]
+        return (self.log_normaliser + shares.sum(axis=1))[:, None]
+
+    def along_tails(self, quantity: Quantity) -> ByState:
+        """An element's own group takes each state, while all the others stay in their slowest."""
+        groups, pieces = self._in_each_state(quantity)
+        by_group = (self.tail_weights() - self._slowest)[..., None] + self.log_weights
+        pairs = np.arange(self.count * len(pieces)).reshape(self.count, -1).T.ravel()
+        return ByState(np.moveaxis(by_group[:, groups], -1, 1), pairs, pieces)
 
     def log_means(self, rows: RowLikelihood) -> np.ndarray:
         """A row is left out of its group's weights and not divided out, since it may rule out some states."""
