@@ -9,6 +9,7 @@ from bayes_lecture.distributions import Distribution
 from bayes_lecture.labels import Labels
 from bayes_lecture.model.graph.asked import read_expression
 from bayes_lecture.model.graph.expression import MIXED, Expression
+from bayes_lecture.model.graph.read import refuse_changing_shapes
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.posterior import Posterior
 
@@ -22,12 +23,22 @@ def distribution_of(posterior: Posterior, variable: object) -> Distribution:
     if name in problem.shapes and expression.kind == "unknown":
         return posterior.proper_marginal(name)
     _require_same_positions(problem, expression)
+    _require_a_shape(problem, expression)
     marginal = posterior.of_expression(expression, name)
     labels = _labels(problem, name, _dims(problem, expression), marginal.shape)
     marginal = marginal.labelled(labels, marginal.improper, marginal.reason)
     if marginal.improper is not None and marginal.improper.all():
         marginal.require_proper()
     return marginal
+
+
+def _require_a_shape(problem: Problem, expression: Expression) -> None:
+    try:
+        refuse_changing_shapes(problem.description, [expression], problem.values)
+        problem.evaluate(expression)
+    except (ValueError, IndexError) as error:
+        shapes = ", ".join(f"{name} has the shape {problem.shapes[name]}" for name in sorted(expression.unknowns))
+        raise type(error)(f"the expression does not fit this solution, in which {shapes}: {error}") from None
 
 
 def _require_same_positions(problem: Problem, expression: Expression) -> None:
@@ -48,8 +59,8 @@ def _require_same_positions(problem: Problem, expression: Expression) -> None:
 
 
 def _reads_positions(problem: Problem, node: Expression, dim: str) -> bool:
-    """Whether an input runs along the dimension, and the result no longer does."""
-    return dim not in _dims(problem, node) and any(dim in _dims(problem, x) for x in node.operands)
+    """Whether an input runs along the dimension, and the result no longer does, or along fewer axes."""
+    return any(_dims(problem, x).count(dim) > _dims(problem, node).count(dim) for x in node.operands)
 
 
 def _dims(problem: Problem, expression: Expression) -> tuple[str | None, ...]:

@@ -81,7 +81,7 @@ def describe(model: pm.Model | None) -> Description:
         source=Source(model, free, observed, snapshot),
     )
     _refuse_randomness(description)
-    _refuse_changing_shapes(description, values)
+    refuse_changing_shapes(description, _roots(description), values)
     return description
 
 
@@ -187,10 +187,13 @@ def _shape(rv: TensorVariable, variable: Variable, translate: Translator, evalua
         raise ValueError(f"the shapes of {variable.name} and its parameters do not fit: {error}") from None
 
 
-def _refuse_changing_shapes(description: Description, values: NamedArrays) -> None:
+def _roots(description: Description) -> list[Expression]:
     variables = (description.unknowns | description.observed).values()
     roots = [*description.potentials.values(), *description.deterministics.values()]
-    roots += [x for variable in variables for x in (*variable.inputs, variable.value)]
+    return roots + [x for variable in variables for x in (*variable.inputs, variable.value)]
+
+
+def refuse_changing_shapes(description: Description, roots: list[Expression], values: NamedArrays) -> None:
     spans = {name: x.span for name, x in description.unknowns.items() if x.span}
     require_fixed_shapes(spans, roots, values)
 

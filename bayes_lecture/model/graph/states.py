@@ -10,11 +10,14 @@ from pytensor.tensor import TensorVariable
 
 from bayes_lecture.errors import NoExactSolution
 
+from . import operations
 from .expression import Evaluator, Expression, NamedArrays
 from .translate import Translator
 
 # From each of these on, the probabilities of the counts fall at least geometrically.
 _UNBOUNDED = {"PoissonRV": 0, "NegBinomialRV": 0, "GeometricRV": 1}
+# What an operation may raise at trial values of the unknowns.
+_INVALID_TRIAL = (ValueError, IndexError, TypeError, AssertionError)
 
 
 @dataclass(frozen=True)
@@ -81,13 +84,14 @@ def first_state(span: Span | None, evaluate: Evaluator) -> np.ndarray:
 
 
 def require_fixed_shapes(spans: Mapping[str, Span], roots: Iterable[Expression], values: NamedArrays) -> None:
-    """Every shape is read once, so none may change with a discrete unknown, as that of `x[:k]` does."""
+    """Every shape is read once, so none may change with an unknown, as those of `x[:k]` and `x[x > 0]` do."""
     roots = list(roots)
+    _require_no_selection(roots, frozenset(spans), Evaluator(values))
 
     def shapes_at(changed: NamedArrays) -> dict[Expression, tuple[int, ...]]:
         evaluate = Evaluator({**values, **changed})
         for root in roots:
-            with suppress(ValueError, IndexError, TypeError, AssertionError):
+            with suppress(*_INVALID_TRIAL):
                 evaluate(root)
         return {node: np.shape(value) for node, value in evaluate.results.items()}
 
@@ -97,6 +101,36 @@ def require_fixed_shapes(spans: Mapping[str, Span], roots: Iterable[Expression],
             moved = np.minimum(values[name] + step, Evaluator(values)(span.upper)).astype(int)
             if any(at_first.get(node, shape) != shape for node, shape in shapes_at({name: moved}).items()):
                 raise changing_shape(name)
+
+
+def _require_no_selection(roots: list[Expression], summed: frozenset[str], evaluate: Evaluator) -> None:
+    """Refuses what a few trial values cannot show: a mask with any unknown, or a length with one that is not summed."""
+    seen, pending = set(roots), list(roots)
+    while pending:
+        node = pending.pop()
+        pending += [x for x in node.inputs if x not in seen]
+        seen.update(node.inputs)
+        for position, source in enumerate(node.inputs if node.unknowns or node.kind == "broadcast" else ()):
+            if source.unknowns and _selects(node, position, evaluate):
+                raise changing_shape(min(source.unknowns))
+            if source.unknowns - summed and _sets_a_length(node, position):
+                raise changing_shape(min(source.unknowns - summed))
+
+
+def _selects(node: Expression, position: int, evaluate: Evaluator) -> bool:
+    if node.name == "indexing" and node.kind == "gather":
+        with suppress(*_INVALID_TRIAL):
+            return position > 0 and np.asarray(evaluate(node.inputs[position])).dtype == bool
+    return node.kind == "other" and node.name.startswith(("Nonzero", "Unique"))
+
+
+def _sets_a_length(node: Expression, position: int) -> bool:
+    if node.kind == "other":
+        return node.name.startswith("ARange") or (node.name.startswith("Repeat") and position > 0)
+    if node.kind == "broadcast":
+        return position > 0 and node.compute is not operations.broadcast_like
+    # The inputs that are not indices are the ends of slices, or a new shape.
+    return node.kind == "gather" and position > 0 and position not in (node.value or ())
 
 
 def changing_shape(name: str) -> NoExactSolution:
