@@ -14,6 +14,8 @@ from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Form, Link, Monomial, NotConjugate
 from bayes_lecture.model.problem import Problem
 
+_UNDEFINED = "a value that is undefined or infinite in some state"
+
 
 def shared_states(problem: Problem, nodes: NamedArrays) -> frozenset[str]:
     """The discrete unknowns that have one value at all these nodes, and so can be read as numbers."""
@@ -26,6 +28,8 @@ def given_states(problem: Problem, expression: Expression, blocks: Blocks) -> Di
         return _certain(problem.evaluate(expression, blocks.fixed, frozenset(blocks.fixed)))
     known = shared_states(problem, blocks.fixed)
     form = problem.interpreter({name: blocks.fixed[name][0, ...] for name in known}, known)(expression)
+    if forms.is_link(form) and _is_infinite(form):
+        raise NotConjugate(_UNDEFINED)
     if isinstance(form, Monomial) and len(form.unknowns) > 1 and not form.whole_ndim:
         return by_unknown(form, lambda own: blocks.of(own(form)))  # type: ignore[arg-type]
     if forms.is_link(form):
@@ -68,7 +72,13 @@ def by_unknown(switched: Link, distribution_of: Callable[[Callable[[Form], Form]
     return Either(masks[0], *each)._with(discrete=each[0].discrete)  # type: ignore[arg-type]
 
 
+def _is_infinite(link: Link) -> bool:
+    """As x / k is where k = 0."""
+    numbers = [link.coefficient] if isinstance(link, Monomial) else [link.offset, *(x.weights for x in link.terms)]
+    return any(np.isinf(x).any() for x in numbers)
+
+
 def _certain(values: np.ndarray) -> Finite:
     if not np.isfinite(values).all():
-        raise NotConjugate("a value that is undefined or infinite in some state")
+        raise NotConjugate(_UNDEFINED)
     return Finite.certain(np.asarray(values, float))

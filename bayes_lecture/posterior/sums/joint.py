@@ -281,10 +281,12 @@ class JointSum(Sum):
         """The tail has no mass to speak of, but a quantity that grows fast enough could owe its moments to it."""
         is_last, weights = self.states.is_last(pairs), self.weights.ravel()[pairs]
         with np.errstate(all="ignore"):
+            sizes = np.concatenate([np.abs(x.mean()) for x in pieces])
             squares = np.concatenate([(x.mean() - mixture.mean()) ** 2 + x.var() for x in pieces])
-            of_last = np.tensordot(weights[is_last], squares[is_last], axes=1)
-            if np.any(of_last > _NEGLIGIBLE * mixture.var() + 1e-30):
-                raise NotConjugate(f"growth in {' and '.join(self.states.reach)} that is too fast for its sum")
+            # An infinite variance says nothing about the mean, which is therefore tested too.
+            for terms, total in ((squares, mixture.var()), (sizes, np.tensordot(weights, sizes, axes=1))):
+                if np.any(np.tensordot(weights[is_last], terms[is_last], axes=1) > _NEGLIGIBLE * total + 1e-30):
+                    raise NotConjugate(f"growth in {' and '.join(self.states.reach)} that is too fast for its sum")
 
     def log_density(self, point: Point) -> np.ndarray:
         point = {name: np.asarray(point[name]) if self.batch else np.asarray(point[name])[None] for name in self.names}
