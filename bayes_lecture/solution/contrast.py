@@ -1,6 +1,6 @@
 """Each arm against a baseline: the difference, the lift, and the probability of being greater."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 
 import numpy as np
@@ -22,6 +22,8 @@ type Rope = float | tuple[float, float] | None
 
 # A lift has the wrong sign over a negative baseline, so there is none if that is more probable than this.
 _MOST_NEGATIVE = 1e-3
+# A difference of discrete values is on the edge of a region if it is this close, as 0.58 − 0.57 is to 0.01.
+_ON_THE_EDGE = 1e-9
 _ENDS = ("", "_lower", "_upper")
 
 
@@ -114,14 +116,20 @@ def _compared(
     own = distribution(_picked(variable, np.array([base])))
     if own.improper is not None and own.improper.all():
         raise ImproperPosterior(f"The posterior of {name} is improper for the baseline: {own.reason}")
-    difference = distribution(_step("subtract", np.subtract, arms, baseline))
+    difference = distribution(_step("subtract", partial(np.subtract, dtype=float), arms, baseline))
+    if difference.discrete:
+        cuts = cuts * (1 + _ON_THE_EDGE * np.sign(cuts) * np.array([0, -1, 1])[: len(cuts)])
+    below = difference.cdf(along_first_axis(cuts))
+    if np.any(below[0] - difference.cdf(np.nextafter(0, -1)) > difference.error):
+        # The event refuses ties that only rounding has made.
+        below[0] = distribution(_step("greater", np.greater, arms, baseline)).cdf(0)
     differences, error = difference.ppf(along_first_axis(levels)), difference.error
     ratios = np.full(differences.shape, np.nan)
     has_lift = own.cdf(0) <= (0 if own.discrete else _MOST_NEGATIVE)
     if has_lift.any():
-        ratio = distribution(_step("true_divide", np.divide, arms, baseline))
+        ratio = distribution(_step("true_divide", partial(np.divide, dtype=float), arms, baseline))
         ratios, error = np.where(has_lift, ratio.ppf(along_first_axis(levels)), np.nan), max(error, ratio.error)
-    return Comparison(differences, ratios, difference.cdf(along_first_axis(cuts))), error
+    return Comparison(differences, ratios, below), error
 
 
 def _picked(variable: Expression, positions: np.ndarray) -> Expression:
@@ -132,9 +140,9 @@ def _picked(variable: Expression, positions: np.ndarray) -> Expression:
     return Expression("gather", "indexing", variable.ndim, compute, (variable, index), follows, value={1: 0})
 
 
-def _step(name: str, operation: np.ufunc, left: Expression, right: Expression) -> Expression:
+def _step(name: str, operation: Callable[..., np.ndarray], left: Expression, right: Expression) -> Expression:
     follows = (tuple(range(left.ndim)),) * 2
-    return Expression("elementwise", name, left.ndim, partial(operation, dtype=float), (left, right), follows, True)
+    return Expression("elementwise", name, left.ndim, operation, (left, right), follows, True)
 
 
 def _index(labels: Labels) -> pd.Index:

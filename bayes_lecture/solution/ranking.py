@@ -1,12 +1,18 @@
 """Which element of an unknown is the largest or the smallest, and what is lost by picking each."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
 from bayes_lecture import limits
 from bayes_lecture.arguments import RandomSeed
 from bayes_lecture.distributions import Continuous, affine
+from bayes_lecture.distributions.elements import quietly
 from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.posterior.functions.tails import tails_of
+from bayes_lecture.posterior.functions.terms import Term, Terms
+from bayes_lecture.posterior.functions.ties import may_have_atoms, too_close
 from bayes_lecture.posterior.posterior import Posterior
 
 from .draws import names_to_keep
@@ -32,6 +38,8 @@ def rank(posterior: Posterior, name: str, random_seed: RandomSeed, smallest: boo
         table = _table(*rank_independent(affine(elements, -1.0, 0.0) if smallest else elements))
     else:
         table = _rank_draws(_draws_to_rank(posterior, name, random_seed, -1.0 if smallest else 1.0))
+        if not _has_means(posterior, name):
+            table["expected_loss"] = np.nan
     if smallest:
         table = table.rename(columns={"probability_best": "probability_smallest"})
     table.columns.name = f"{'smallest' if smallest else 'largest'} is best"
@@ -42,6 +50,19 @@ def rank(posterior: Posterior, name: str, random_seed: RandomSeed, smallest: boo
 
 def _table(probability: np.ndarray, loss: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"probability_best": probability, "expected_loss": loss})
+
+
+def _has_means(posterior: Posterior, name: str) -> bool:
+    """Draws have an average whether or not there is a mean."""
+    expression = posterior.problem.description.deterministics.get(name)
+    marginal = posterior.marginal(name) if expression is None else posterior.in_named_form(expression)
+    with suppress(NoExactSolution), quietly():
+        if marginal is not None:
+            return bool(np.isfinite(marginal.mean()).all())
+        assert expression is not None
+        terms = Terms(posterior.problem).every(expression)
+        return all(tails_of(term, posterior.functions.scalars.tails).has_moment(1) for term in terms)
+    return False
 
 
 def _draws_needed(posterior: Posterior) -> int:
@@ -76,7 +97,17 @@ def _draws_to_rank(posterior: Posterior, name: str, random_seed: RandomSeed, sig
         at_an_end = np.count_nonzero((x <= space.lower) | (x >= space.upper), axis=1)
         if np.count_nonzero(at_an_end > 1) > _MOST_ROUNDED * count:
             raise NoExactSolution(BEYOND_FLOATS)
+    if expression is not None and tied.mean() > _MOST_ROUNDED:
+        _require_real_ties(Terms(problem).every(expression), draws)
     return draws
+
+
+def _require_real_ties(terms: list[Term], draws: np.ndarray) -> None:
+    """Smooth formulas tie only by rounding, unless they are the same one."""
+    distinct = {(x.scalars, draws[:, i].tobytes()): i for i, x in enumerate(terms) if not may_have_atoms(x)}
+    is_largest = draws[:, list(distinct.values())] == draws.max(axis=1, keepdims=True)
+    if np.mean(np.count_nonzero(is_largest, axis=1) > 1) > _MOST_ROUNDED:
+        raise too_close()
 
 
 def _rank_draws(draws: np.ndarray) -> pd.DataFrame:

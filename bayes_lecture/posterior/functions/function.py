@@ -99,14 +99,14 @@ class _Function:
         """An `Event` or a `Table`, if each element takes one of a few values."""
         if not self._terms or not all(term.is_discrete for term in self._terms):
             return None
+        if all(term.dtype.kind == "b" for term in self._terms):
+            return Event(np.array([1 - line.cdf(np.zeros(1))[0] for line in self.lines([*range(len(self._terms))])]))
         proper = np.flatnonzero(~self.improper).tolist()
         if any(math.isinf(self.tails(i).high.at - self.tails(i).low.at) for i in proper):
             return None
         atoms = [line.atoms for line in self.lines(list(range(len(self._terms))))]
         if any(len(values) > _MOST_VALUES or abs(masses.sum() - 1) > self.error for values, masses in atoms):
             return None
-        if all(term.dtype.kind == "b" for term in self._terms):
-            return Event(np.array([values @ masses / masses.sum() for values, masses in atoms]))
-        tables = [Table(values[None], masses[None] / masses.sum()) for values, masses in atoms]
+        tables = [Table.tally(values[None], masses[None] / masses.sum()) for values, masses in atoms]
         width = max(len(values) for values, _ in atoms)
         return concatenate([table.widened(width) for table in tables])

@@ -17,12 +17,15 @@ from .line import Line, undefined
 from .panels import integrals, normal_density
 from .quantiles import Quantiles, Unresolved
 from .terms import Scalar, Term
+from .ties import false_ties, require_rare
 
 ERROR = 1e-6
 _TOLERANCE = 3e-9
 # No probability that matters lies beyond this score.
 _BULK = 6.5
 _PANEL_EDGES = np.array([-16, -12, -9, -_BULK, -4, -2, 0, 2, 4, _BULK, 9, 12, 16])
+# An event with several borders may be a small island, which could lie between the lines of wider panels.
+_CLOSE_EDGES = special.ndtri(np.linspace(0, 1, 202)[1:-1]) * np.sqrt(2)
 _LINES_AT_ONCE = 4096
 _MOST_ATOMS = 300
 
@@ -46,6 +49,12 @@ class Integrated(Line):
         has_gaps = not np.isfinite(self._mesh[0]).all()
         if has_gaps and self._mass(lambda values, _: ~np.isfinite(values), np.zeros(1))[0] > 1e-9:
             raise undefined()
+        # The two grids share no score, so that scalars with the same distribution do not meet by chance.
+        across, along = np.meshgrid(np.arange(-5.53, 5.6, 0.2), np.arange(-5.57, 5.6, 0.2), sparse=True)
+        for tie in false_ties(term):
+            holds = self._at_scores(tie, {self._outer: across} | {self._inner: along})
+            weights = normal_density(across) * normal_density(along)
+            require_rare(tie, np.broadcast_to(holds, weights.shape), weights, ERROR / 2)
 
     def _at(self, term: Term, values: Mapping[Scalar, np.ndarray]) -> np.ndarray:
         found = term.at(lambda unknown, position: values[unknown.name, position])
@@ -81,8 +90,10 @@ class Integrated(Line):
             return lambda z, line: self._at_scores(term, {self._outer: z, self._inner: 3.0 * (line - 1)})
 
         grid = np.linspace(-6, 6, 97)
-        knots = Cutter(self.term, self._outer).knots(grid, 3, on_lines)
-        return np.union1d(_PANEL_EDGES, np.setdiff1d(knots, grid))
+        cutter = Cutter(self.term, self._outer)
+        may_be_an_island = self.term.dtype.kind == "b" and cutter.joint_cuts > 1
+        edges = np.append(_PANEL_EDGES, _CLOSE_EDGES) if may_be_an_island else _PANEL_EDGES
+        return np.union1d(edges, np.setdiff1d(cutter.knots(grid, 3, on_lines), grid))
 
     def _over_lines(
         self, of_lines: Callable[[np.ndarray, np.ndarray], np.ndarray], count: int, reach: float, tolerance: float

@@ -19,6 +19,7 @@ from .quasi import QuasiRandom, sobol_points
 from .scalars import Scalars
 from .tails import Tails
 from .terms import Term, names_in
+from .ties import false_ties, require_rare
 
 ERROR = 0.005
 # Draws come in batches, each with its own scrambling. A round has one batch for each replicate.
@@ -51,6 +52,7 @@ class Sampler:
                 f"This quantity needs many draws of {size:,} numbers, and the limit is {_MOST_UNKNOWNS:,}. "
                 "exact.draw() gives fewer."
             )
+        self._require_real_ties(parts, [tie for term in terms for tie in false_ties(term)])
         # A rough rule's own nodes are all used, since they have been paid for.
         own_counts = [len(part.rule.weighted_nodes()[0]) for part in parts if part.rule.error > ERROR / 100]
         fewest = min(max(own_counts, default=0), _MOST_ROUNDS * REPLICATES * _BATCH)
@@ -72,6 +74,14 @@ class Sampler:
             if not values:
                 return [found[i] for i in range(len(terms))]
         raise NoExactSolution("This quantity needs more draws than are allowed. exact.draw() gives draws of it.")
+
+    def _require_real_ties(self, parts: Sequence[Part], ties: Sequence[Term]) -> None:
+        if ties:
+            point, log_weight = next(self._round(parts, 0))
+            values: dict[int, list[np.ndarray]] = {i: [] for i in range(len(ties))}
+            self._evaluate(point, log_weight, ties, values)
+            for tie, [holds] in zip(ties, values.values(), strict=True):
+                require_rare(tie, holds, special.softmax(log_weight), _MOST_ROUNDED)
 
     def _require_real_atoms(self, line: Line, term: Term) -> None:
         """Draws that have rounded to an end of their range make ties that are not there."""
@@ -155,7 +165,7 @@ class Sampled(Line):
         has_weight = sample.weights > 0
         values, which, repeats = np.unique(sample.u[has_weight, 0], return_inverse=True, return_counts=True)
         masses = np.bincount(which, sample.weights[has_weight])
-        below = np.cumsum(masses) / masses.sum()
+        below = np.minimum(np.cumsum(masses) / masses.sum(), 1)
         is_atom = (repeats > _MOST_REPEATS) | is_discrete
         self._atoms = values[is_atom], masses[is_atom]
         is_kept = is_atom | np.roll(is_atom, -1)
