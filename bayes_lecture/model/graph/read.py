@@ -8,6 +8,7 @@ from pymc.distributions.distribution import SymbolicRandomVariable
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.shape import Shape_i
 
 from bayes_lecture.errors import NoExactSolution
 
@@ -174,10 +175,15 @@ def _mixture(rv: TensorVariable, variable: Variable, translate: Translator) -> M
     return MixturePrior(translate(weights), components) if is_plain else None
 
 
+def _lengths(x: TensorVariable) -> tuple[TensorVariable, ...]:
+    """As `tuple(x.shape)`, whose indexing is slow to build."""
+    return tuple(Shape_i(axis)(x) for axis in range(x.ndim))
+
+
 def _shape(rv: TensorVariable, variable: Variable, translate: Translator, evaluate: Evaluator) -> tuple[int, ...]:
     if None not in rv.type.shape:
         return rv.type.shape
-    input_shapes = [tuple(x.shape) if isinstance(x, TensorVariable) else None for x in rv.owner.inputs]
+    input_shapes = [_lengths(x) if isinstance(x, TensorVariable) else None for x in rv.owner.inputs]
     shapes = rv.owner.op.infer_shape(rv.owner, input_shapes)[rv.index]
     for name in (name for length in shapes for name in translate(length).unknowns):
         raise changing_shape(name)
