@@ -113,6 +113,8 @@ def _split(grid: Grid, errors: np.ndarray, columns: np.ndarray, is_suspect: np.n
         raise Unresolved("the density has a spike that floating point cannot resolve", groups[is_tiny][0])
 
     logs = grid.logs_of_halves(chosen, axes)
+    # Only new evaluations help a box whose error is mostly inherited.
+    is_suspect = is_suspect | (grid.by_box(grid.log_errors.ravel(), np.abs(columns)).max(axis=1) > totals / 2)
     is_known = _can_inherit(grid, chosen, logs, columns) & ~is_suspect[chosen]
     known = Logs(*(x[is_known].reshape(-1, *grid.logs.shape[1:]) for x in logs))
 
