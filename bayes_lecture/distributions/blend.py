@@ -84,6 +84,10 @@ class _Pair(Univariate):
         variance = self._average(*(x._var() + (x._mean() - mean) ** 2 for x in (self.first, self.second)))
         return np.where(np.isinf(mean), np.inf, variance)
 
+    def log_moment(self, k: int) -> Values:
+        own = super().log_moment(k)
+        return np.where(own < np.inf, own, self._log_average(self.first.log_moment(k), self.second.log_moment(k)))
+
     def _support(self) -> Bounds:
         first, second = self.first._support(), self.second._support()
         lower, upper = (

@@ -83,6 +83,11 @@ class _Cut(Univariate):
     def _var(self) -> Values:
         return np.exp(self.log_variance)
 
+    def log_moment(self, k: int) -> Values:
+        """What overflows is a tail that is left whole."""
+        own = super().log_moment(k)
+        return np.where(own < np.inf, own, self.base.log_moment(k) - np.log(self.mass))
+
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the variance of a flat batch."""
         raise NotImplementedError

@@ -108,6 +108,16 @@ def test_a_censored_lifetime_against_its_formula():
         y.mode()
 
 
+def test_a_hurdles_moments_are_finite_though_they_overflow_at_far_nodes():
+    y = np.array([2.0, 4, 3])
+    exact = bl.solve(build(lambda: pm.HurdleLogNormal("y", 0.7, pm.Normal("mu", 0, 2), 0.5, observed=y)))
+    variance = 1 / (1 / 4 + 3 * 4)
+    positive = stats.lognorm(np.sqrt(variance + 1 / 4), scale=np.exp(4 * np.log(y).sum() * variance))
+    new = exact.predictive("y")
+    np.testing.assert_allclose(new.mean(), 0.7 * positive.mean(), rtol=1e-6)
+    np.testing.assert_allclose(new.var() + new.mean() ** 2, 0.7 * positive.moment(2), rtol=1e-6)
+
+
 def test_a_variance_that_diverges_over_the_nodes_is_infinite():
     model = build(lambda: pm.Truncated("y", pm.Exponential.dist(pm.Gamma("rate", 0.5, 1)), lower=1, observed=1.5))
     y = bl.solve(model).predictive("y")
