@@ -8,9 +8,12 @@ the likelihood, where no other unknown has a say in that. Its other uses, such a
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
+from bayes_lecture.data.reduced import own_rows
 from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import IDENTITY, Affine, Link, NotConjugate
@@ -19,8 +22,21 @@ from bayes_lecture.model.potentials import is_jeffreys_prior, powers_in
 from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.posterior.posterior import Posterior
 
-type Roles = dict[Hashable, set[tuple[float, int]]]
-"""For each kind of parameter: what the unknown gives to its rows at one arbitrary point."""
+
+@dataclass
+class _Role:
+    """What an unknown gives to one kind of parameter, at one arbitrary point.
+
+    `pairing` is a hash of which observed value gets which of the `values`, in whatever order the rows come.
+    """
+
+    values: set[tuple[float, int]] = field(default_factory=set)
+    elements: set[int] = field(default_factory=set)
+    pairing: int = 0
+
+    def is_same(self, other: "_Role", has_rows: bool) -> bool:
+        is_paired = not has_rows or len(self.values) == 1 or self.pairing == other.pairing
+        return self.values == other.values and is_paired
 
 
 def with_one_constant(posteriors: Mapping[str, Posterior]) -> np.ndarray:
@@ -69,22 +85,22 @@ def _improper_density(model: str, problem: Problem) -> tuple[dict[str, tuple[obj
 
 def _require_same_meaning(name: str, posteriors: Mapping[str, Posterior]) -> None:
     """Every element must have a role that is the same in all the models."""
-    (first, (roles, elements)), *others = ((model, _roles(name, x)) for model, x in posteriors.items())
-    shared = [kind for kind in roles if all(own.get(kind) == roles[kind] for _, (own, _) in others)]
+    has_rows = not any(x.reduced.later for x in posteriors.values())
+    (first, roles), *others = ((model, _roles(name, x, has_rows)) for model, x in posteriors.items())
+    shared = [x for kind, x in roles.items() if all(x.is_same(own[kind], has_rows) for _, own in others)]
     space = posteriors[first].problem.layout.spaces[name]
-    if len(set[int]().union(*(elements[kind] for kind in shared))) < space.size // space.whole_size:
+    if len(set[int]().union(*(x.elements for x in shared))) < space.size // space.whole_size:
         reason = f"{name} is not seen to enter the same parameter of the same likelihood in the same way in every model"
-        if any(x.reduced.later for x in posteriors.values()):
+        if not has_rows:
             reason += " (the pm.Data of rows that update added are not kept)"
         raise _refusal(first, reason)
 
 
-def _roles(name: str, posterior: Posterior) -> tuple[Roles, dict[Hashable, set[int]]]:
-    """An unknown's roles, and the elements that take part in each."""
-    roles: Roles = defaultdict(set)
-    layout, elements = posterior.problem.layout, defaultdict[Hashable, set[int]](set)
+def _roles(name: str, posterior: Posterior, has_rows: bool) -> dict[Hashable, _Role]:
+    """An unknown's role in each kind of parameter. If a model `has_rows`, none were added by `update`."""
+    roles, layout = defaultdict[Hashable, _Role](_Role), posterior.problem.layout
     point = np.random.default_rng(0).uniform(1, 2, layout.spaces[name].size)
-    for kind, link in _links(name, posterior):
+    for kind, link, observed in _links(name, posterior):
         with suppress(NotConjugate), np.errstate(all="ignore"):
             if layout.spaces[name].linear and (isinstance(link, Affine) or link.view == IDENTITY):
                 # A flat prior over all numbers does not see a shift.
@@ -96,29 +112,47 @@ def _roles(name: str, posterior: Posterior) -> tuple[Roles, dict[Hashable, set[i
                 used, kind = [(link.elements, link.coefficient)], (kind, link.view.base)
                 values = link.coefficient * point[link.elements] ** link.view.power
             if np.isfinite(values).all():
-                digits, exponents = np.frexp(np.unique(np.extract(values, values)))
-                roles[kind].update(zip(digits.round(9).tolist(), exponents.tolist(), strict=True))
+                _add(roles[kind], np.asarray(values), observed if has_rows else None)
                 for positions, weights in (np.broadcast_arrays(*pair) for pair in used):
-                    elements[kind].update(np.unique(positions[weights != 0]).tolist())
-    return roles, elements
+                    roles[kind].elements.update(np.unique(positions[weights != 0]).tolist())
+    return roles
 
 
-def _links(name: str, posterior: Posterior) -> Iterator[tuple[Hashable, Link]]:
-    """The parameters that are links in this unknown, with NaN wherever another one has a say."""
+def _add(role: _Role, values: np.ndarray, observed: np.ndarray | None) -> None:
+    if observed is not None:
+        values, observed = np.broadcast_arrays(values, observed)
+        values, observed = values[~np.isnan(observed)], observed[~np.isnan(observed)]
+        digits, exponents = np.frexp(values)
+        pairs = pd.DataFrame({"digits": digits.round(9), "exponents": exponents, "observed": observed}) + 0.0
+        role.pairing += int(pd.util.hash_pandas_object(pairs, index=False).to_numpy().sum())
+        role.pairing %= 2**64
+    digits, exponents = np.frexp(np.unique(values))
+    role.values.update(zip(digits.round(9).tolist(), exponents.tolist(), strict=True))
+
+
+def _links(name: str, posterior: Posterior) -> Iterator[tuple[Hashable, Link, np.ndarray | None]]:
+    """The parameters that are links in this unknown, with NaN wherever another one has a say.
+
+    Each comes with the observed values, if it has a number for each of those.
+    """
     problem = posterior.problem
+    rows = own_rows(problem)
     others = frozenset(problem.shapes) - {name}
     blank = {x: np.full(problem.shapes[x], np.nan) for x in others if not problem.layout.spaces[x].discrete}
     interpret = problem.interpreter(blank, others)
     for variable in problem.description.observed.values():
         law = law_of(variable)
-        for key, expression in zip(law.parameters, variable.inputs, strict=True) if law else ():
+        if law is None:
+            continue
+        for key, expression in zip(law.parameters, variable.inputs, strict=True):
             if name in expression.unknowns and not (expression.data and posterior.reduced.later):
                 steps, inner = (
                     _behind_link_function(expression) if problem.layout.spaces[name].linear else ((), expression)
                 )
                 with suppress(NotConjugate, *EVALUATION_ERRORS):
                     if forms.is_link(link := interpret(inner)):
-                        yield (law, key, steps), link
+                        is_alongside = law.parameters[key].ndim == variable.event_ndim
+                        yield (law, key, steps), link, rows[variable.name].values if is_alongside else None
 
 
 def _behind_link_function(expression: Expression) -> tuple[tuple[str, ...], Expression]:

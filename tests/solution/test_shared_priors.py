@@ -77,9 +77,19 @@ def weighted(w):
     return bl.solve(model).update(y=GAINS[4:], w=w)
 
 
+def slope(x, y=(1.0, 4.0, 2.0)):
+    return build(lambda: pm.Normal("y", pm.Flat("b") * np.array(x), 1, observed=np.array(y)))
+
+
+def test_rows_may_come_in_another_order():
+    assert odds(bl.compare({"a": slope([1, 2, 3]), "b": slope([3, 2, 1], [2.0, 4.0, 1.0])})) == pytest.approx(1)
+
+
 @pytest.mark.parametrize(
     ("pair", "message"),
     [
+        (lambda: (slope([1, 2, 2], [np.nan, 1, 2]), slope([2, 1, 1], [np.nan, 1, 2])), "b is not seen"),
+        (lambda: (slope([0, 0, 1]), slope([1, 1, 0])), "b is not seen"),
         (lambda: (null(), null(sd=np.sqrt)), "in the same way"),
         (lambda: (null(power=-2), null(sd=lambda s: 2 * s, power=-2)), "in the same way"),
         (lambda: (two_samples(False), two_samples(False, unit=1000.0)), "mu is not seen"),
