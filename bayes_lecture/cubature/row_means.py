@@ -17,6 +17,7 @@ _MOST_GROWTH = 8
 _MOST_UNKNOWN = 1e-6
 # The map need not reach a place whose share of the mass is below this, in logs.
 _HIDDEN = -8.0
+_WIDTHS_AWAY, _FURTHEST_LOG = 3.0 ** np.arange(2, 11), 6.0
 
 
 @np.errstate(all="ignore")
@@ -42,6 +43,26 @@ def log_means(integral: Integral, logs_at: LogsAt, functions: int, first_count: 
         waiting = waiting[~is_done & (errors * count < integral.tolerance * most) & (2 * count <= most)]
         count *= 2
     return found
+
+
+def survey(integral: Integral) -> list[np.ndarray]:
+    """The points u without any density, the peaks that the map may pass over, and some far points."""
+    sample, outposts = integral.sample, integral.outposts
+    is_zero, is_peak = outposts.height == -np.inf, np.arange(len(outposts)) >= len(integral.tails.points)
+    is_hidden = is_peak & (outposts.log_mass - sample.log_total < _HIDDEN)
+    zeros = np.vstack([sample.u[sample.log_ratios == -np.inf], outposts.u[is_zero]])
+    return [zeros, outposts.u[is_hidden & ~is_zero], np.vstack([outposts.u[~is_zero], _along_axes(integral)])]
+
+
+@np.errstate(all="ignore")
+def _along_axes(integral: Integral) -> np.ndarray:
+    """Ever further from the top, since the outposts end where the mass does."""
+    target = integral.target
+    distances = np.multiply.outer(_WIDTHS_AWAY, integral.peaks.widths[0])
+    distances = np.where(target.is_logarithmic, np.minimum(distances, _FURTHEST_LOG), distances)
+    steps = (distances[:, None] * np.eye(target.ndim)).reshape(-1, target.ndim)
+    u = np.unique(integral.typical + np.vstack([steps, -steps]), axis=0)
+    return u[target.height(u) > -np.inf]
 
 
 def _may_raise_an_outpost(integral: Integral, gains: np.ndarray) -> np.ndarray:

@@ -171,7 +171,8 @@ class _AtNodes:
             return np.where(nan_groups(predictive), np.nan, predictive.log_density(y))
         if parameters.law not in LEFT_OUT:
             raise NotConjugate("a likelihood whose rows cannot be taken out")
-        log_density, share = LEFT_OUT[parameters.law](blocks, y, **parameters.forms)
+        left_out = LEFT_OUT[parameters.law]
+        log_density, share = with_pair(variable, parameters, lambda _: left_out(blocks, y, **parameters.forms))
         return np.where(share > self.rows.least_share, -log_density, np.nan)
 
 

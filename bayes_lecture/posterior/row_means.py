@@ -1,8 +1,10 @@
 """A `RowLikelihood` at the nodes of an integral."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bayes_lecture.conjugate.left_out import LEFT_OUT
 from bayes_lecture.model import laws
@@ -18,9 +20,19 @@ _LEAST_SHARE = 1e-14
 # A row with less of the curvature than this leaves a trace of any other peak, which the search has then found.
 _MOST_LEVERAGE = 0.08
 _DIRECTIONS, _MOST_AXES = 32, 20
-# Laws with an edge that moves.
+# In logs. A row that falls less than this hides nothing that the rule would have passed over.
+_LEAST_FALL = 3.0
 _SIZES = ("power", "square", "abs", "sign")
+# Laws with an edge that moves.
 _CLIFFS = (laws.UNIFORM, laws.PARETO)
+
+
+class Survey(NamedTuple):
+    """Nodes that a rule has seen: `zeros` with no density, `peaks` with next to no mass, and others `far` and wide."""
+
+    zeros: np.ndarray
+    peaks: np.ndarray
+    far: np.ndarray
 
 
 def at_nodes(rule: Rule, rows: RowLikelihood, x: np.ndarray) -> np.ndarray:
@@ -69,16 +81,38 @@ def _may_turn(rule: Rule) -> bool:
     )
 
 
-def is_beyond_nodes(rule: Rule, rows: RowLikelihood, zeros: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-    """The rows without which there may be mass where the rule has not looked. `zeros` are its nodes that have none."""
+def is_beyond_nodes(rule: Rule, rows: RowLikelihood, survey: Survey, groups: np.ndarray | None = None) -> np.ndarray:
+    """The rows without which there may be mass where the rule has not looked."""
     if rows.power > 0:
         return np.zeros(len(rows), bool)
     # Too few digits at the heaviest node may also mean that the posterior without the row is improper.
     found = np.isnan(log_means(rows, rule.blocks_at(rule.heaviest))[0])
-    for some in rows.in_pieces(zeros):
+    groups = np.zeros(len(rows), int) if groups is None else groups
+    for some in rows.in_pieces(survey.zeros):
         found |= rows.vetoes(rule.nodes.point(some), groups).any(axis=0)
+    # A scale grows to take in a row that misfits, so a peak can be far lower than that row's own fall explains.
+    found |= _falls_most(rule, rows, survey.peaks, groups, least_share=0)
+    if not is_plain(rule, rows):
+        # A row can also be so steep that it leaves no peak at all.
+        found |= _falls_most(rule, rows, survey.far, groups, least_share=0.5)
     if _may_turn(rule):
-        found |= _leverages(rule, rows, np.zeros(len(rows), int) if groups is None else groups) > _MOST_LEVERAGE
+        found |= _leverages(rule, rows, groups) > _MOST_LEVERAGE
+    return found
+
+
+def _falls_most(rule: Rule, rows: RowLikelihood, x: np.ndarray, groups: np.ndarray, least_share: float) -> np.ndarray:
+    """The rows that, on the way to some node, lose more likelihood than any other of their group, and this share."""
+    found, at_top = np.zeros(len(rows), bool), at_nodes(rule, rows, rule.heaviest[None])
+    for some in rows.in_pieces(x):
+        falls = pd.DataFrame(np.maximum(at_nodes(rule, rows, some) - at_top, 0).T)
+        of_group = falls.groupby(groups)
+        # Of rows that fall alike, the others still hold the place down.
+        is_most = falls == of_group.transform("max")
+        is_alone = is_most & (is_most.groupby(groups).transform("sum") == 1)
+        # A wider scale costs all rows alike.
+        excess = (falls - of_group.transform("median")).clip(lower=0)
+        is_large = (falls > _LEAST_FALL) & ~(excess < least_share * excess.groupby(groups).transform("sum"))
+        found |= (is_alone & is_large).to_numpy().any(axis=1)
     return found
 
 

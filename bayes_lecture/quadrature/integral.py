@@ -89,6 +89,12 @@ class Integral:
         """The log density in u."""
         return density_in_u(self.integrand.log_density, self.intervals, points)
 
+    @property
+    def scanned(self) -> np.ndarray:
+        """The points in u at which the search has met any density."""
+        _, points, heights = self._found
+        return points[heights > -np.inf]
+
     def tops(self) -> tuple[np.ndarray, np.ndarray]:
         """Every local maximum that the search has met, however low, and the log of its share of its group's mass."""
         peaks, (_, points, heights) = self.all_peaks, self._found

@@ -23,6 +23,7 @@ _NUMBERS_AT_ONCE = 2**23
 _NEARLY_RIGHT = 0.02
 _ORDERS = (9, 14, 21, 32)
 _FAR = 20.0
+_MOST_SCANNED = 500
 _LARGEST_LOG = 600.0
 # The grid need not resolve a peak whose share of the mass is below this, in logs.
 _HIDDEN = -13.0
@@ -48,10 +49,17 @@ def log_means(integral: Integral, logs_at: LogsAt, groups: np.ndarray, are_plain
     return np.where((errors <= ERROR) & ~means.may_raise_a_peak(found), found, np.nan)
 
 
-def where_zero(integral: Integral) -> np.ndarray:
-    """Layers that hold every node without any density."""
-    grid = integral.grid
-    return _in_layers(grid, by_group.points(grid.x, grid.node_groups)[~grid.is_alive])[0]
+def survey(integral: Integral) -> list[np.ndarray]:
+    """Layers of the nodes without any density, of the peaks that the grid may pass over, and of some far points."""
+    grid, (tops, log_shares) = integral.grid, integral.tops()
+    zeros = by_group.points(grid.x, grid.node_groups)[~grid.is_alive]
+    scanned = np.random.default_rng(0).permutation(integral.scanned)[: _MOST_SCANNED * grid.count]
+    in_values = (_in_values(integral, u) for u in (tops[log_shares < _HIDDEN], scanned))
+    return [_in_layers(grid, points)[0] for points in (zeros, *in_values)]
+
+
+def _in_values(integral: Integral, points: np.ndarray) -> np.ndarray:
+    return by_group.points(values(integral.intervals, points[:, :-1]), by_group.groups_of(points))
 
 
 def _in_layers(grid: Grid, points: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
@@ -121,8 +129,7 @@ class _Means:
         points, log_shares = points[log_shares < _HIDDEN], log_shares[log_shares < _HIDDEN]
         if not len(points):
             return np.zeros(len(log_means), bool)
-        groups, x = by_group.groups_of(points), values(self.integral.intervals, points[:, :-1])
-        x, (layers, _) = _in_layers(self.integral.grid, by_group.points(x, groups))
+        x, (layers, groups) = _in_layers(self.integral.grid, _in_values(self.integral, points))
         gains = self.logs_at(x, np.arange(len(log_means)))[layers] - log_means
         # The peak also moves, and gains again as much unless the function outweighs all else there.
         is_raised = (gains > 1) & (log_shares[:, None] + 2 * gains > _HIDDEN - 2)

@@ -31,6 +31,7 @@ def test_overlooking_what_one_row_rules_out_is_caught(monkeypatch):
 
 def test_overlooking_a_peak_that_one_row_holds_down_is_caught(monkeypatch):
     monkeypatch.setattr("bayes_lecture.posterior.row_means._MOST_LEVERAGE", np.inf)
+    monkeypatch.setattr("bayes_lecture.posterior.row_means._LEAST_FALL", np.inf)
     monkeypatch.setattr(row_means._Means, "may_raise_a_peak", lambda _, means: np.zeros(len(means), bool))
     with pytest.raises(AssertionError, match="given the others"):
         left_out.compare("mirrored", 0)

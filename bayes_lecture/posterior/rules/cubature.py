@@ -24,7 +24,7 @@ from bayes_lecture.posterior.components import Components
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
 from bayes_lecture.posterior.outer_unknowns import conditional_for_any_node
 from bayes_lecture.posterior.row_likelihood import RowLikelihood
-from bayes_lecture.posterior.row_means import at_nodes, is_beyond_nodes
+from bayes_lecture.posterior.row_means import Survey, at_nodes, is_beyond_nodes
 from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule, steps_before_integrating
 from bayes_lecture.posterior.submodel import Submodel, independent_sets
 from bayes_lecture.posterior.sums.tails import far_enough
@@ -113,12 +113,11 @@ class Cubature(Rule):
         return distributions.mixture(self.joint, components_at)
 
     def log_means(self, rows: RowLikelihood) -> np.ndarray:
-        sample, outposts = self.integral.sample, self.integral.outposts
         found = row_means.log_means(
             self.integral, lambda u, some: self._row_means_at(u, rows.only(some)), len(rows), self._first_for_rows
         )
-        zeros = np.vstack([sample.u[sample.log_ratios == -np.inf], outposts.u[outposts.height == -np.inf]])
-        return np.where(is_beyond_nodes(self, rows, self._any_nodes_at(zeros)), np.nan, found)
+        survey = Survey(*map(self._any_nodes_at, row_means.survey(self.integral)))
+        return np.where(is_beyond_nodes(self, rows, survey), np.nan, found)
 
     @property
     def _first_for_rows(self) -> int:

@@ -25,7 +25,7 @@ from bayes_lecture.posterior.nodes import NodeFunction, Nodes
 from bayes_lecture.posterior.outer_density import OuterDensity
 from bayes_lecture.posterior.outer_unknowns import conditional_on, never_conjugate
 from bayes_lecture.posterior.row_likelihood import RowLikelihood
-from bayes_lecture.posterior.row_means import at_nodes, is_beyond_nodes, is_plain
+from bayes_lecture.posterior.row_means import Survey, at_nodes, is_beyond_nodes, is_plain
 from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule, steps_before_integrating
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.posterior.sums.choice import LIMITS_INSIDE, discrete_unknowns
@@ -136,7 +136,7 @@ class Quadrature(Rule):
         found = row_means.log_means(
             self.integral, lambda x, some: at_nodes(self, rows.only(some), x), groups, is_plain(self, rows)
         )
-        return np.where(is_beyond_nodes(self, rows, row_means.where_zero(self.integral), groups), np.nan, found)
+        return np.where(is_beyond_nodes(self, rows, Survey(*row_means.survey(self.integral)), groups), np.nan, found)
 
     def marginal(self, name: str) -> Distribution:
         if name in self.nodes.names:

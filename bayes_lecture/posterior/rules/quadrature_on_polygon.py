@@ -22,7 +22,7 @@ from bayes_lecture.posterior.components import Components
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes, log_product
 from bayes_lecture.posterior.outer_unknowns import conditional_for_any_node
 from bayes_lecture.posterior.row_likelihood import RowLikelihood
-from bayes_lecture.posterior.row_means import at_nodes, is_beyond_nodes
+from bayes_lecture.posterior.row_means import Survey, at_nodes, is_beyond_nodes
 from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule, steps_before_integrating
 from bayes_lecture.posterior.submodel import Submodel
 from bayes_lecture.quadrature import row_means
@@ -118,7 +118,8 @@ class QuadratureOnPolygon(Rule):
     def log_means(self, rows: RowLikelihood) -> np.ndarray:
         groups, nodes = rows.groups(self.nodes.groups_of), self.view.nodes
         found = row_means.log_means(self.integral, lambda x, some: at_nodes(self, rows.only(some), nodes(x)), groups)
-        return np.where(is_beyond_nodes(self, rows, nodes(row_means.where_zero(self.integral)), groups), np.nan, found)
+        survey = Survey(*map(nodes, row_means.survey(self.integral)))
+        return np.where(is_beyond_nodes(self, rows, survey, groups), np.nan, found)
 
     def marginal(self, name: str) -> Distribution:
         if name not in self.nodes.names:
