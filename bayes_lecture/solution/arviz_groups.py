@@ -44,6 +44,8 @@ class OtherGroups:
         if "log_likelihood" in self.groups:
             terms = {name: by_term(x, log_densities(x, draws, self.shape)) for name, x in self.observed.items()}
             yield "log_likelihood", xr.Dataset(_with_own_dims(terms), attrs={"sample_dims": ["chain", "draw"]})
+        if self._drops_missing:
+            yield "observed_data", self._of_rows({name: x.rows.values for name, x in self.observed.items()}, ())
         if "prior" in self.groups:
             yield "prior", draws_tree(self.posterior.reduced, prior, self.shape, names, {})["posterior"].to_dataset()
         for group, point in (("posterior_predictive", draws), ("prior_predictive", prior)):
@@ -53,11 +55,34 @@ class OtherGroups:
     def _predictive(self, point: NamedArrays, rng: np.random.Generator) -> xr.Dataset:
         arrays = {}
         for name, own in self.observed.items():
-            shape = own.rows.values.shape
-            values = _simulated(self.problem, own.variable, shape, point, self.count, rng)
-            # As in observed_data, a lone value has one axis.
-            arrays[name] = values.reshape(self.shape + (shape or (1,)))
-        return dataset(self.problem, arrays, self.shape, {"sample_dims": ["chain", "draw"]})
+            arrays[name] = _simulated(self.problem, own.variable, own.rows.values.shape, point, self.count, rng)
+        return self._of_rows(arrays, self.shape)
+
+    @property
+    def _drops_missing(self) -> bool:
+        """ArviZ pairs the log likelihood with the other groups of rows, so all must have the same ones."""
+        return "log_likelihood" in self.groups and any(x.is_missing.any() for x in self.observed.values())
+
+    def _of_rows(self, arrays: NamedArrays, lead: tuple[int, ...]) -> xr.Dataset:
+        # As in observed_data, a lone value has one axis.
+        arrays = {name: x.reshape(lead + (self.observed[name].rows.values.shape or (1,))) for name, x in arrays.items()}
+        whole = dataset(self.problem, arrays, lead, {"sample_dims": ["chain", "draw"][: len(lead)]})
+        if not self._drops_missing:
+            return whole
+        present = {name: _without_missing(x, whole[name], len(lead)) for name, x in self.observed.items()}
+        return xr.Dataset(_with_own_dims(present, len(lead)), attrs=whole.attrs)
+
+
+def _without_missing(own: Pointwise, values: xr.DataArray, lead: int) -> xr.DataArray:
+    """With the same axis of rows as `by_term` gives."""
+    if not own.shape or not own.is_missing.any():
+        return values.copy()
+    present = np.flatnonzero(~own.is_missing)
+    if len(own.shape) == 1:
+        return values.isel({values.dims[lead]: present})
+    flat = values.to_numpy()[(slice(None),) * lead + (~own.is_missing,)]
+    axes = [(dim, values[dim].to_numpy()) for dim in values.dims]
+    return xr.DataArray(flat, [*axes[:lead], (f"{values.name}_dim_0", present), *axes[lead + len(own.shape) :]])
 
 
 def log_densities(own: Pointwise, draws: NamedArrays, shape: tuple[int, ...]) -> np.ndarray:
@@ -69,13 +94,13 @@ def log_densities(own: Pointwise, draws: NamedArrays, shape: tuple[int, ...]) ->
     return found.reshape(shape + own.shape)
 
 
-def _with_own_dims(terms: Mapping[str, xr.DataArray]) -> Mapping[str, xr.DataArray]:
+def _with_own_dims(terms: Mapping[str, xr.DataArray], lead: int = 2) -> Mapping[str, xr.DataArray]:
     """Variables that share a dimension may miss different rows of it, which xarray would fill with NaN."""
     try:
         xr.align(*terms.values(), join="exact")
     except ValueError:
         return {
-            name: x.rename({dim: f"{name}_dim_{i}" for i, dim in enumerate(x.dims[2:])}) for name, x in terms.items()
+            name: x.rename({dim: f"{name}_dim_{i}" for i, dim in enumerate(x.dims[lead:])}) for name, x in terms.items()
         }
     return terms
 

@@ -1,16 +1,19 @@
 """The posterior's log density and the log likelihood, at one point or on a grid."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 from numpy.typing import ArrayLike
 
 from bayes_lecture import domains
-from bayes_lecture.columns import as_numbers
+from bayes_lecture.columns import as_numbers, require_same_rows
 from bayes_lecture.conjugate.statistics import Counts, LinearRows, Statistic
-from bayes_lecture.containers import arranged
+from bayes_lecture.containers import arranged, entered, is_numbering, labelled_axes
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.errors import NoExactSolution
@@ -45,7 +48,9 @@ def _on_grid(
 ) -> float | np.ndarray:
     """`function` takes values along one leading axis."""
     problem = reduced.problem
-    values = {name: _value_of(problem, name, point) for name in names}
+    given = {name: _given(problem, name, point) for name in names}
+    _require_same_grid(problem, given)
+    values = {name: _value_of(problem, name, x) for name, x in given.items()}
     leads = {name: x.shape[: x.ndim - len(problem.shapes[name])] for name, x in values.items()}
     try:
         grid = np.broadcast_shapes(*leads.values())
@@ -63,10 +68,39 @@ def _on_grid(
     return found.reshape(grid) if grid else float(found[0])
 
 
-def _value_of(problem: Problem, name: str, point: Values) -> np.ndarray:
+def _given(problem: Problem, name: str, point: Values) -> object:
+    """With the unknown's own dimensions last, if they are named."""
     if not hasattr(point, "keys") or name not in point:
         raise ValueError(f"the point must map each unknown to its value, and has none for {name}")
-    value, shape = as_numbers(name, arranged(name, point[name], problem.labels(name).coords)), problem.shapes[name]
+    value = point[name]
+    if isinstance(value, xr.DataArray) and set(dims := problem.labels(name).dims) <= set(value.dims):
+        return value.transpose(..., *dims)
+    return value
+
+
+def _require_same_grid(problem: Problem, given: Mapping[str, object]) -> None:
+    """The grid's axes are paired by position, as in NumPy, so refuse names or labels that say otherwise."""
+    dims, labels = defaultdict[int, dict[Hashable, str]](dict), defaultdict[int, dict[str, pd.Series]](dict)
+    for name, value in given.items():
+        axes, own = labelled_axes(entered(name, value, by_name=True)), problem.labels(name).coords
+        count = len(axes) - len(own)
+        for axis, index in enumerate(axes[: max(count, 0)]):
+            if own and is_numbering(axes[-1]) and not is_numbering(index) and set(index) == set(own[-1]):
+                raise ValueError(f"the labels of {name} must be on its last axis, after those of the grid")
+            labels[axis - count][name] = pd.Series(0.0, index)
+            if isinstance(value, xr.DataArray) and len(index) > 1:
+                dims[axis - count][value.dims[axis]] = name
+    for on_one_axis in labels.values():
+        require_same_rows(on_one_axis)
+    for named in (x for x in dims.values() if len(x) > 1):
+        raise ValueError(
+            f"one axis of the grid is {' and '.join(f'{dim} in {name}' for dim, name in named.items())}. "
+            "Give all the unknowns the same dimensions in the same order, as xarray.broadcast does."
+        )
+
+
+def _value_of(problem: Problem, name: str, given: object) -> np.ndarray:
+    value, shape = as_numbers(name, arranged(name, given, problem.labels(name).coords)), problem.shapes[name]
     if value.shape[max(value.ndim - len(shape), 0) :] != shape:
         raise ValueError(f"{name} has shape {shape}, but the point gives it {value.shape}")
     return value

@@ -4,6 +4,7 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+import xarray as xr
 from oracle import build, log_joint
 from oracles.draws_bounds import Judge
 from oracles.left_out_models import FAMILIES
@@ -185,3 +186,66 @@ def test_arviz_plots_the_groups():
     tree = bl.solve(robust()).draw(50, 2, random_seed=0, include=GROUPS)
     assert "predictive_dist" in az.plot_ppc_dist(tree, num_samples=5).viz
     assert "dist" in az.plot_prior_posterior(tree).viz
+
+
+def refitted_last(body, y):
+    """The last row's density by leave-one-out, and as a ratio of evidences."""
+    exact, without = (bl.solve(build(lambda n=n: body(np.array(y[:n])))) for n in (len(y), len(y) - 1))
+    return exact.loo().elpd_i.values[-1], exact.log_evidence - without.log_evidence
+
+
+@pytest.mark.parametrize(("link", "last"), [(lambda m: m, 2.0), (lambda m: 50 * pt.maximum(-m, 0), 0.0)])
+def test_a_peak_that_one_row_rules_out_returns_though_the_scale_is_unknown(link, last):
+    def body(y):
+        m, is_last = pm.Normal("m", 0, 3), np.arange(len(y)) == 3
+        pm.Normal("y", ~is_last * m**2 + is_last * link(m), pm.LogNormal("sigma", -3, 0.2), observed=y)
+
+    found, right = refitted_last(body, [4.1, 3.9, 4.0, last])
+    assert found == pytest.approx(right, abs=4e-6)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda y: pm.Gamma("y", pm.Gamma("alpha", 2, 1), pm.Gamma("beta", 2, 1), observed=y),
+        lambda y: pm.Binomial("y", pm.DiscreteUniform("n", 1, 30), pm.Beta("p", 2, 2), observed=y),
+    ],
+)
+def test_rows_are_left_out_where_a_pairs_known_parameter_is_integrated(body):
+    found, right = refitted_last(body, [3, 4, 2, 3])
+    assert found == pytest.approx(right, abs=4e-6)
+
+
+def test_a_grid_follows_the_name_of_an_unknowns_dimension():
+    exact = bl.solve(build(lambda: pm.Binomial("y", 10, pm.Beta("p", 1, 1, dims="g"), observed=[1, 9]), g=["b", "a"]))
+    p = xr.DataArray([[0.1, 0.2], [0.9, 0.7]], {"g": ["b", "a"]}, ("g", "step"))
+    np.testing.assert_allclose(exact.log_likelihood({"p": p}), stats.binom.logpmf([1, 9], 10, p.T).sum(axis=1))
+    with pytest.raises(ValueError, match="on its last axis"):
+        exact.logp({"p": p.to_pandas()})
+
+
+def test_a_grid_whose_labels_pair_it_otherwise_is_refused():
+    exact = bl.solve(build(lambda: pm.Normal("y", pm.Normal("mu"), pm.HalfNormal("sigma"), observed=1.0)))
+    mu, sigma = xr.DataArray([0.0, 1], dims="mu"), xr.DataArray([1.0, 2], dims="sigma")
+    wide_mu, wide_sigma = xr.broadcast(mu, sigma)
+    right = stats.norm.logpdf(1, wide_mu, wide_sigma)
+    np.testing.assert_allclose(exact.log_likelihood({"mu": wide_mu, "sigma": wide_sigma}), right)
+    for pair in (mu, sigma), (wide_mu, wide_sigma.T), (pd.Series([0.0, 1], [1, 0]), pd.Series([1.0, 2])):
+        with pytest.raises(ValueError, match=r"same dimensions|different orders"):
+            exact.log_likelihood(dict(zip(("mu", "sigma"), pair, strict=True)))
+
+
+@pytest.mark.parametrize("shape", [(6,), (2, 3)])
+def test_arviz_pairs_the_groups_where_rows_are_missing(shape):
+    y, z = np.array([0.3, np.nan, -1, 0.5, 1.2, 0]), np.array([np.nan, 1, 0, 2, 0.1, -0.4])
+    dims = ("row", "column")[: len(shape)]
+
+    def body():
+        mu = pm.Normal("mu")
+        pm.Normal("y", mu, 1, observed=y.reshape(shape), dims=dims)
+        pm.Normal("z", mu, 1, observed=z.reshape(shape), dims=dims)
+
+    exact = bl.solve(build(body, **dict(zip(dims, map(range, shape), strict=True))))
+    pit = az.loo_pit(exact.draw(4000, random_seed=0, include=GROUPS))["y"]
+    present, total = y[~np.isnan(y)], np.nansum(y) + np.nansum(z)
+    np.testing.assert_allclose(pit, stats.norm.cdf(present, (total - present) / 10, 1.1**0.5), atol=0.02)
