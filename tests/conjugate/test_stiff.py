@@ -4,7 +4,7 @@ import mpmath
 import numpy as np
 import pymc as pm
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 import bayes_lecture as bl
 
@@ -246,3 +246,17 @@ def test_collinear_columns_are_not_taken_for_stiff_rows(sd):
     whole = bl.solve(model(200, np.append(np.ones(199), sd)))
     np.testing.assert_allclose(updated["b"].mean(), whole["b"].mean(), atol=1e-8)
     assert updated.log_evidence == pytest.approx(whole.log_evidence, abs=1e-7)
+
+
+def test_weights_whose_squares_overflow_at_a_far_node_are_not_refused():
+    x, y = np.arange(5.0), np.array([1.0, 2, 0, 3, 9])
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("a", 0, 3), pm.math.exp(pm.Normal("b") * x), observed=y)
+
+    def joint(b):
+        cov = 9 + np.diag(np.exp(2 * b * x))
+        return stats.norm.pdf(b) * np.exp(
+            -(np.linalg.slogdet(2 * np.pi * cov).logabsdet + y @ np.linalg.solve(cov, y)) / 2
+        )
+
+    assert bl.solve(model).log_evidence == pytest.approx(np.log(integrate.quad(joint, -1, 6, epsabs=0)[0]), abs=1e-6)

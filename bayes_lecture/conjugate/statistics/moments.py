@@ -160,7 +160,8 @@ def _factors(columns: np.ndarray, cells: np.ndarray | None, count: int, weights:
     factors = pivoted(columns, cells, count, len(columns))
     pivots = np.diagonal(factors, axis1=-2, axis2=-1)
     # Such a pivot will be taken for rounding error. Where the weights are this far apart, it may not be.
-    is_tiny = (pivots > 0) & (pivots < _ROUNDING * np.linalg.norm(factors, axis=-2))
+    # Their squares may overflow, which hypot avoids.
+    is_tiny = (pivots > 0) & (pivots < _ROUNDING * np.hypot.reduce(factors, axis=-2))
     if is_tiny.any() and are_stiff(weights ** (1 / 3)):
         raise NoExactSolution("Some rows have sds so far below the others' that rounding would decide the answer.")
     return factors
