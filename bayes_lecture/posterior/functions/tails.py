@@ -12,7 +12,7 @@ from itertools import product
 
 import numpy as np
 
-from .terms import COMPARISONS, ROUNDINGS, Scalar, Term
+from .terms import COMPARISONS, ROUNDINGS, Scalar, Term, correlated
 
 # A logarithm has every moment if its argument has any, such as the one of this order.
 _SOME_ORDER = 0.05
@@ -83,6 +83,8 @@ def _of_operation(term: Term, found: dict[Term, Tails]) -> Tails:
         return _within(0, 1)
     if term.name == "multiply" and len(inputs) == 2 and term.inputs[0] is term.inputs[1]:
         return _raised(inputs[0], 2)
+    if correlated(term):
+        return _within(-1, 1)
     if term.name == "true_divide" and _is_share(term, found):
         return replace(_RULES["true_divide"](*inputs), high=End(1.0))
     if term.name in ROUNDINGS or term.name.startswith("a cast to"):

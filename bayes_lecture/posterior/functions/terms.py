@@ -108,7 +108,37 @@ def _simplified(term: Term) -> Term:
         return constant(0.0)
     if first is last and term.name in ("subtract", "true_divide") and first.name == "unknown" and not first.is_discrete:
         return constant(float(term.name == "true_divide"))
+    if (vectors := correlated(term)) and vectors[0] == vectors[1]:
+        return constant(1.0)
     return term
+
+
+def correlated(term: Term) -> tuple[list[Term], list[Term]] | None:
+    """The vectors a and b if the term is a·b / (|a| |b|), as `LKJCholeskyCov` writes a correlation."""
+    if term.name != "multiply":
+        return None
+    factors = [x for y in term.inputs for x in (y.inputs if y.name == "multiply" else [y])]
+    squares = [x.inputs[1].inputs[0] for x in factors if _is_inverse_root(x)]
+    others = [x for x in factors if not _is_inverse_root(x)]
+    if len(squares) != 2 or len(others) != 1:
+        return None
+    a, b = ([x for x, y in _products(total) if x is y] for total in squares)
+    pairs = _products(others[0])
+    # The rows of a triangle differ in length, as their zeros have been dropped.
+    is_product = pairs in (list(zip(a, b, strict=False)), list(zip(b, a, strict=False)))
+    are_norms = [len(a), len(b)] == [len(_products(total)) for total in squares]
+    return (a, b) if a and b and is_product and are_norms else None
+
+
+def _is_inverse_root(term: Term) -> bool:
+    return term.name == "true_divide" and term.inputs[0].number == 1 and term.inputs[1].name == "sqrt"
+
+
+def _products(total: Term) -> list[tuple[Term, Term]]:
+    """The pairs whose products it adds up, without the zeros. There are none if it is anything else."""
+    terms = [x for x in total.inputs if x.number != 0] if total.name == "add" else []
+    are_pairs = all(x.name == "multiply" and len(x.inputs) == 2 for x in terms)
+    return [(x.inputs[0], x.inputs[1]) for x in terms] if are_pairs else []
 
 
 class Terms:
