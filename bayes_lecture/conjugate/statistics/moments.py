@@ -154,6 +154,10 @@ class Moments:
         return combined[..., 0] if coefficients.ndim == 2 else np.moveaxis(combined, -1, -3)
 
 
+class TooStiff(NoExactSolution):
+    """Weights are so far apart that rows cannot be reduced."""
+
+
 def _factors(columns: np.ndarray, cells: np.ndarray | None, count: int, weights: np.ndarray) -> np.ndarray:
     if not are_stiff(weights):
         return triangularise(columns, cells, count)
@@ -163,7 +167,7 @@ def _factors(columns: np.ndarray, cells: np.ndarray | None, count: int, weights:
     # Their squares may overflow, which hypot avoids.
     is_tiny = (pivots > 0) & (pivots < _ROUNDING * np.hypot.reduce(factors, axis=-2))
     if is_tiny.any() and are_stiff(weights ** (1 / 3)):
-        raise NoExactSolution("Some rows have sds so far below the others' that rounding would decide the answer.")
+        raise TooStiff("Some rows have sds so far below the others' that rounding would decide the answer.")
     return factors
 
 

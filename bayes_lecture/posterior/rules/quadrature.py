@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
+from bayes_lecture.conjugate.statistics.moments import TooStiff
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.domains import BadValue
 from bayes_lecture.model.graph.expression import Expression
@@ -70,6 +71,9 @@ class Quadrature(Rule):
         for nodes in _cheapest_first(submodel):
             try:
                 return cls(nodes)
+            except TooStiff:
+                # Only at some nodes, as where a log sd has a slope. Cubature does not reduce such rows.
+                failure = f"quadrature over {' and '.join(sorted(nodes.names))} meets sds too far apart for rounding"
             except NotConjugate as obstacle:
                 failure = f"quadrature over {' and '.join(sorted(nodes.names))} fails: {obstacle}"
                 # Otherwise the rest only looked conjugate at the one point that was tried, and another choice may do.
