@@ -1,5 +1,7 @@
 """Leave-one-out cross-validation, in the form that ArviZ compares."""
 
+import warnings
+
 import numpy as np
 import xarray as xr
 from arviz_stats.utils import ELPDDataLOO
@@ -7,6 +9,7 @@ from arviz_stats.utils import ELPDDataLOO
 from bayes_lecture.arguments import require_among
 from bayes_lecture.data.keywords import resolve
 from bayes_lecture.data.pointwise import Pointwise, of_own_rows
+from bayes_lecture.errors import ImproperPosterior, NoExactSolution, UndefinedEstimateWarning
 from bayes_lecture.posterior.posterior import Posterior
 
 from .draws import by_term
@@ -24,11 +27,11 @@ def leave_one_out(posterior: Posterior, var_name: str | None) -> ExactLOO:
     own = _chosen(posterior, var_name)
     posterior.require_proper()
     elpd_i = _labelled(own, given_the_others(posterior, own))
-    p_loo_i = _labelled(own, given_all(posterior, [own], own.size, are_own=True)) - elpd_i
+    p_loo_i = _labelled(own, _given_all(posterior, own)) - elpd_i
     return ExactLOO(
         elpd=float(elpd_i.sum()),
         se=float(np.sqrt(elpd_i.size * elpd_i.var(ddof=min(1, elpd_i.size - 1)))),
-        p=float(p_loo_i.sum()),
+        p=float(p_loo_i.sum(skipna=False)),
         n_samples=0,
         n_data_points=elpd_i.size,
         scale="log",
@@ -37,6 +40,16 @@ def leave_one_out(posterior: Posterior, var_name: str | None) -> ExactLOO:
         elpd_i=elpd_i,
         p_loo_i=p_loo_i,
     )
+
+
+def _given_all(posterior: Posterior, own: Pointwise) -> np.ndarray:
+    """It is infinite where each row has a latent value of its own and the noise may vanish. The elpd is not."""
+    try:
+        return given_all(posterior, [own], own.size, are_own=True)
+    except (NoExactSolution, ImproperPosterior):
+        message = "p_loo is NaN: a row's mean density given all the rows is infinite, or out of reach. The elpd holds."
+        warnings.warn(message, UndefinedEstimateWarning, stacklevel=4)
+        return np.full(own.size, np.nan)
 
 
 def _chosen(posterior: Posterior, var_name: str | None) -> Pointwise:
