@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayes_lecture.distributions import Bernoulli, Categorical, Distribution, Finite, Univariate, parametrised
+from bayes_lecture.distributions.base import Bounds
 from bayes_lecture.distributions.mixture import joined
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
@@ -26,6 +27,8 @@ from .with_effects import WithEffects
 _LEVELS = np.concatenate([[0], special.ndtr(np.linspace(-4.5, 4.5, 361)), [1]])
 # Beyond these probabilities too few nodes fall to tell a density.
 _FAR_OUT = 1e-4
+# A density that falls as this power of the distance from an end, or faster, is taken to vanish there.
+_LEAST_POWER = 0.5
 # Densities that differ by less than this share cannot be told apart.
 _LEVEL = 0.02
 _MOST_NUMBERS = 2**25
@@ -176,11 +179,19 @@ class Smoothed:
             t = self._t(position)
             inside = (t >= self.quantiles[0]) & (t <= self.quantiles[-1])
             return np.where(inside, self._smooth.log_density(t) - np.log(self.width * np.cosh(t)), -np.inf)
-        # Next to an end of the support the density is taken to stay as it was, since no node can tell.
-        low, high = np.interp([_FAR_OUT, 1 - _FAR_OUT], _LEVELS, self.quantiles)
-        ends = np.where(np.isfinite([self.support.lower, self.support.upper]), [low, high], [-np.inf, np.inf])
-        position = np.clip(position, *ends)
+        low, high = self._known_stretch
+        found = np.where(np.isin(x, [self.support.lower, self.support.upper]), -np.inf, self._at_position(position))
+        return np.where((low <= position) & (position <= high), found, np.nan)
+
+    def _at_position(self, position: np.ndarray) -> np.ndarray:
         return self._smooth.log_density(position) - self.support.log_slope(position)
+
+    @cached_property
+    def _known_stretch(self) -> np.ndarray:
+        """It reaches an end only if the density falls towards it. Nodes cannot tell a level from a weak pole."""
+        last, outwards = np.interp([_FAR_OUT, 1 - _FAR_OUT], _LEVELS, self.quantiles), np.array([-1, 1])
+        falls = self._at_position(last) - self._at_position(last + outwards) > _LEAST_POWER
+        return np.where(falls | np.isinf([self.support.lower, self.support.upper]), outwards * np.inf, last)
 
     def mode(self) -> float:
         """NaN if the density is level with its top over much of the mass, or at two places."""
@@ -205,13 +216,23 @@ class ContinuousMixture(Mixture):
         return np.full(np.broadcast_shapes(np.shape(edge), self.shape), np.nan)
 
     def logpdf(self, x: ArrayLike) -> np.ndarray:
-        x = np.asarray(x, float)
-        below, (lower, upper) = self.cdf(x), self.support()
-        if np.any((np.minimum(below, 1 - below) < _FAR_OUT) & (lower <= x) & (x <= upper)):
-            raise NoExactSolution(
-                "This value lies too far in the tail for cubature to know its log density. Try score()."
-            )
+        below = self.cdf(x)
+        _require_within_nodes(self, x, np.minimum(below, 1 - below))
         return self.log_density(x)
+
+
+@parametrised
+class CountMixture(DiscreteMixture):
+    def logpmf(self, x: ArrayLike) -> np.ndarray:
+        _require_within_nodes(self, x, np.minimum(self.cdf(x), self.sf(np.subtract(x, 1.0))))
+        return self.log_density(x)
+
+
+def _require_within_nodes(mixture: Univariate, x: ArrayLike, tail: np.ndarray) -> None:
+    """`tail` is the probability of x and of all that is further out."""
+    x, (lower, upper) = np.asarray(x, float), mixture.support()
+    if np.any((tail < _FAR_OUT) & (lower <= x) & (x <= upper)):
+        raise NoExactSolution("This value lies too far in the tail for cubature to know its log density. Try score().")
 
 
 @parametrised
@@ -220,6 +241,22 @@ class Marginal(ContinuousMixture):
 
     def _mode(self) -> np.ndarray:
         return np.vectorize(self._source.mode, otypes=[float])(self._elements)
+
+    def _u_shaped(self) -> np.ndarray:
+        if not np.any(np.isfinite(self._support()).all(axis=0)):
+            return np.array(False)
+        climbs = [
+            self._log_density(self._ppf(outer)) > self._log_density(self._ppf(inner)) + 5 * _LEVEL
+            for outer, inner in ((0.005, 0.1), (0.995, 0.9))
+        ]
+        return np.all(climbs, axis=0)
+
+    def _hdi(self, prob: Values) -> Bounds:
+        """The search stops where the density is no longer known, which is as good as at the end."""
+        (low, high), (lower, upper) = super()._hdi(prob), self._support()
+        at_lower = np.isfinite(lower) & np.isnan(self._log_density(self._ppf(self._cdf(low) - _FAR_OUT)))
+        at_upper = np.isfinite(upper) & np.isnan(self._log_density(self._ppf(self._cdf(high) + _FAR_OUT)))
+        return np.where(at_lower, lower, low), np.where(at_upper, upper, high)
 
     @property
     def _elements(self) -> np.ndarray:
@@ -335,7 +372,7 @@ def mixture(integral: AnyIntegral, components_at: AtNodes[Distribution]) -> Dist
             if integral.probability_error(sample, np.reshape(below, (len(sample), -1))) <= integral.error:
                 return type(own)(np.tensordot(sample.weights, own.p, 1).reshape(shape + np.shape(own.p)[2:]))
         elif all(integral.probability_error(sample, own.cdf(x)) <= integral.error for x in _probes(sample, own)):
-            kind = DiscreteMixture if own.discrete else ContinuousMixture
+            kind = CountMixture if own.discrete else ContinuousMixture
             return kind.of(_Mixed(integral, sample, components), np.arange(size).reshape(shape))
     raise _too_coarse()
 

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from bayes_lecture.progress import shown_if_slow
+
 from .integral import Integral, Moments
 from .sample import REPLICATES, Sample
 
@@ -43,7 +45,8 @@ class WithEffects:
         while len(self._known) < count:
             start = len(self._known) // COPIES
             nodes = self._integral.sample_of(max(2 * start, _FIRST_NODES))
-            points, log_ratios = self._copied(nodes.u[start:], nodes.log_ratios[start:])
+            with shown_if_slow("Integrating each group's effect"):
+                points, log_ratios = self._copied(nodes.u[start:], nodes.log_ratios[start:])
             self._known = Sample(
                 np.vstack([self._known.u, points]), np.append(self._known.log_ratios, log_ratios), COPIES
             )

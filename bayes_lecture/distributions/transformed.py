@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_lecture.errors import NoExactSolution
 
@@ -10,7 +11,7 @@ from .base import Bounds
 from .continuous import Continuous
 from .power_tails import PowerTail
 from .record import Shape, parametrised
-from .special import Values
+from .special import Result, Values
 
 
 @parametrised
@@ -36,6 +37,17 @@ class Transformed(Continuous):
     def _support(self) -> Bounds:
         one, other = map(self._forward, self.base._support())
         return np.minimum(one, other), np.maximum(one, other)
+
+    def pdf(self, x: ArrayLike) -> Result:
+        return np.exp(self.log_density(x))
+
+    @np.errstate(all="ignore")
+    def logpdf(self, x: ArrayLike) -> Result:
+        if self.error:
+            # A numerical base refuses what is too far out for it.
+            y, (lower, upper) = self._floats(x), self._support()
+            self.base.with_error(self.error).logpdf(np.where((lower < y) & (y < upper), self._inverse(y), np.nan))
+        return self.log_density(x)
 
     def _log_density(self, y: Values) -> Values:
         # Clipped, because rounding can carry the edge of Y's support just outside X's.

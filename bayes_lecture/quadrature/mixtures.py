@@ -145,10 +145,7 @@ class Mixture(Indexed, Continuous):
 
     def logpdf(self, x: ArrayLike) -> np.ndarray:
         """Far out, the density is right to the absolute tolerance, and its logarithm is not."""
-        values, elements = np.broadcast_arrays(np.asarray(x, float), np.asarray(self.element, int))
-        with np.errstate(all="ignore"):
-            if self._source.is_far_out(values.ravel(), elements.ravel()):
-                raise NoExactSolution(TOO_FAR_OUT)
+        _require_resolved(self, x)
         return self.log_density(x)
 
     def _ppf(self, q: Values) -> np.ndarray:
@@ -158,6 +155,13 @@ class Mixture(Indexed, Continuous):
 @parametrised
 class DiscreteMixture(Indexed, Discrete):
     element: np.ndarray
+
+    def pmf(self, x: ArrayLike) -> np.ndarray:
+        return np.exp(self.log_density(x))
+
+    def logpmf(self, x: ArrayLike) -> np.ndarray:
+        _require_resolved(self, x)
+        return self.log_density(x)
 
     def _mode(self) -> Values:
         return self._table(np.array(_LEFT_OF_A_TABLE))._mode()
@@ -173,6 +177,12 @@ class DiscreteMixture(Indexed, Discrete):
         counts = np.add.outer(np.arange(width + 1), first)
         p = np.diff(self._cdf_anywhere(counts), axis=0, prepend=np.expand_dims(self._cdf_anywhere(first - 1), 0))
         return Finite(np.moveaxis(counts, 0, -1), np.moveaxis(np.maximum(p, 0), 0, -1))
+
+
+@np.errstate(all="ignore")
+def _require_resolved(mixture: Indexed, x: ArrayLike) -> None:
+    if not mixture._is_resolved_at(np.asarray(x, float)):
+        raise NoExactSolution(TOO_FAR_OUT)
 
 
 def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray, is_smooth: bool) -> Distribution:
