@@ -131,3 +131,14 @@ def test_invalid_input_is_an_error_before_any_sampler_starts(message):
 def test_an_unknown_name_lists_the_names_there_are():
     with pytest.raises(KeyError, match="one of: p"):
         bl.solve(build(beta))["q"]
+
+
+@pytest.mark.parametrize("scales_a_prior", [False, True])
+def test_a_plateau_that_only_underflow_ends_is_improper(scales_a_prior):
+    """One row is fitted exactly, so the likelihood is level as the log sd falls."""
+    with pm.Model() as model:
+        sigma = pm.math.exp(pm.Flat("log_sigma"))
+        mean = pm.Normal("mu", 0, 2) + (pm.Normal("offset", 0, sigma) if scales_a_prior else 0)
+        pm.Normal("y", mean, sigma, observed=[2.7])
+    with pytest.raises(bl.NoExactSolution, match="improper"):
+        bl.solve(model)

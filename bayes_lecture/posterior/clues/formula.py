@@ -124,11 +124,12 @@ class Formula:
                 is_zero |= self._maxima(term, term.root, 1.0 * ~np.isfinite(outside))[0] > 0
             elif term.root.unknowns and term.root.unknowns <= set(self.names):
                 size = np.abs(_by_point(evaluators[term](term.root), 2)[:1])
-                is_zero |= self._maxima(term, term.root, 1.0 * (size > _VAST))[0] > 0
+                is_extreme = (size > _VAST) | ((size > 0) & (size < 1 / _VAST))
+                is_zero |= self._maxima(term, term.root, 1.0 * is_extreme)[0] > 0
             for node in self._of_names(term, _bounded):
                 before, after = np.sign(_signed(node, evaluators[term], 2))
                 has_crossed |= self._maxima(term, node, 1.0 * (before * after < 0)[None])[0] > 0
-        # Where no formula is zero, the drop comes from a closed form, which rounds only at vast parameters.
+        # Where no formula is zero, the drop comes from a closed form, which rounds only at extreme parameters.
         return has_crossed | ~is_zero
 
     @property
@@ -157,6 +158,9 @@ def _terms(nodes: Nodes, state: NamedArrays) -> Iterator[Term]:
                 yield Term(row_by_row(kept.log_density(rows)), kept.values_for(rows) | dict(state))
             else:
                 yield from (Term(x, {**rows.inputs, **state}, whole=False) for x in kept.variable.inputs)
+    kept_names = {kept.variable.name for kept in submodel.kept_rows}
+    of_reduced = (x for name, variable in submodel.observed.items() if name not in kept_names for x in variable.inputs)
+    yield from (Term(x, state, whole=False) for x in of_reduced if x.unknowns and x.unknowns <= names and not x.data)
     yield from (Term(x, state, whole=False) for variable in nodes.conditional.inner.values() for x in variable.inputs)
 
 
