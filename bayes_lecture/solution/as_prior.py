@@ -58,7 +58,13 @@ def _of_block(block: Block) -> Iterator[Declaration]:
             yield from _of_block(block.scale) if block.scale else ()
             yield from GaussianChain(block).declarations() if block.members else ()
         case WishartBlock():
-            yield Named(block.prior.name, "Wishart", block.posterior.parameters)
+            nu = np.asarray(block.posterior.nu)
+            if np.ptp(nu):
+                raise NoExactSolution(
+                    f"The groups of {block.prior.name} differ in their degrees of freedom, and PyMC's Wishart takes "
+                    "only one nu. Solve each group apart, or add the new rows with update()."
+                )
+            yield Named(block.prior.name, "Wishart", block.posterior.parameters | {"nu": nu.max()})
             if block.mean_name:
                 pooled, batch = block.pooled, block.mean_shape[:-1]
                 mean, weight = pooled.mean.reshape(block.mean_shape), block.weight.reshape(batch)

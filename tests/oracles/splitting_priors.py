@@ -148,7 +148,9 @@ def with_later_rows(family, rng):
 
     with pm.Model(coords=COORDS) as model:
         likelihood, simulate = family(rng)
-        observe(dict(model.named_vars), int(rng.integers(9, 30)))
+        count = int(rng.integers(9, 30))
+        # Wisharts can be declared only if their groups are of one size.
+        observe(dict(model.named_vars), count - count % 3 if family is wishart else count)
         before = bl.solve()
     with pm.Model() as later:
         rows = observe(before.as_prior(), int(rng.integers(2, 12)))

@@ -20,7 +20,7 @@ Y = [1.1, 2.9, 5.2, 6.8, 9.1, 10.7]
         lambda: regression.model(X, Y, kappa0=1, alpha0=2, beta0=1, by=list("BBBAAA")),
         lambda: gaussian.model(Y, by=list("BBBAAA")),
         multivariate_gaussian.example,
-        lambda: multivariate_gaussian.model(X.assign(y=Y), kappa0=1, nu0=2.5, V0=1, by=list("AABBBC")),
+        lambda: multivariate_gaussian.model(X.assign(y=Y), kappa0=1, nu0=2.5, V0=1, by=list("AABBCC")),
     ],
 )
 def test_pymcs_density_of_the_prior_is_the_posterior(model):
@@ -76,3 +76,10 @@ def test_what_cannot_be_declared_leaves_the_model_empty(model, error, message):
 def test_it_needs_a_model():
     with pytest.raises(ValueError, match="inside a `with"):
         bl.solve(coin.example()).as_prior()
+
+
+def test_wisharts_of_unequal_degrees_are_refused_before_anything_is_declared():
+    exact = bl.solve(multivariate_gaussian.model(X.assign(y=Y), kappa0=1, nu0=2.5, V0=1, by=list("AABBBC")))
+    with pm.Model() as model, pytest.raises(bl.NoExactSolution, match="only one nu"):
+        exact.as_prior()
+    assert not model.named_vars

@@ -7,7 +7,6 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
-from scipy import special
 
 type Dims = tuple[str | None, ...]
 
@@ -116,7 +115,9 @@ class NewModel:
         axes = {"shape": self.shapes[x.name], "dims": self.dims.get(x.name) or None}
         match x:
             case Named(family="Wishart"):
-                variable = _wishart(x.name, x.parameters["nu"], np.array(x.parameters["V"]), axes)
+                # As a tensor, because PyMC cuts the fraction off a plain number here.
+                nu = pt.as_tensor(np.array(x.parameters["nu"]))
+                variable = pm.Wishart(x.name, nu=nu, V=np.array(x.parameters["V"]), **axes)
             case Named(weights=None):
                 parameters = {key: np.array(value) for key, value in x.parameters.items()}
                 variable = getattr(pm, x.family)(x.name, **parameters, **axes)
@@ -163,15 +164,3 @@ class NewModel:
             variable = pm.Normal(name, mean, pt.sqrt(variance), **own_axes)
         self._deviations[x.name] = variable - x.mean
         return variable if x.elements is None else pm.Deterministic(x.name, x.elements.of(variable), dims=axes["dims"])
-
-
-def _wishart(name: str, nu: np.ndarray, V: np.ndarray, axes: Mapping[str, object]) -> TensorVariable:
-    """PyMC's density holds for only one nu, so a Potential gives each group the degrees that it has beyond that."""
-    least, size = float(np.min(nu)), V.shape[-1]
-    # As a tensor, because PyMC cuts the fraction off a plain number here.
-    precision = pm.Wishart(name, nu=pt.as_tensor(np.array(least)), V=V, **axes)
-    if np.any(more := (nu - least) / 2):
-        log_gammas = special.multigammaln(nu / 2, size) - special.multigammaln(least / 2, size)
-        log_constant = log_gammas + more * np.linalg.slogdet(2 * V).logabsdet
-        pm.Potential(f"{name}_degrees", more * pm.math.logdet(precision) - log_constant)
-    return precision
