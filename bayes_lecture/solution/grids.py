@@ -14,7 +14,7 @@ from bayes_lecture import domains
 from bayes_lecture.columns import as_numbers, require_same_rows
 from bayes_lecture.conjugate.statistics import Counts, LinearRows, Statistic
 from bayes_lecture.containers import arranged, entered, is_numbering, labelled_axes
-from bayes_lecture.data.reduced import ReducedModel
+from bayes_lecture.data.reduced import ReducedModel, own_rows
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.graph.expression import NamedArrays
@@ -108,31 +108,53 @@ def _value_of(problem: Problem, name: str, given: object) -> np.ndarray:
 
 @np.errstate(all="ignore")
 def _log_likelihoods(reduced: ReducedModel, points: NamedArrays) -> np.ndarray:
-    problem, points, is_valid = reduced.problem, dict(points), np.array(True)
+    problem, points, safe = reduced.problem, dict(points), {}
+    is_outside = np.zeros(len(next(iter(points.values()), [0])), bool)
     for name, x in points.items():
-        allowed = _is_allowed(problem, name, x, [statistic for statistic in reduced if name in statistic.unknowns])
-        allowed = allowed.all(axis=tuple(range(1, allowed.ndim)))
-        x = np.where(allowed.reshape(-1, *(1,) * (x.ndim - 1)), x, problem.values[name])
-        points[name], is_valid = x.astype(int if problem.layout.spaces[name].discrete else float), is_valid & allowed
-    total = np.asarray(sum(statistic.log_likelihood(points) for statistic in reduced), float)
-    return np.where(is_valid, total, -np.inf)
+        domains.require_finite(name, x)
+        is_discrete = problem.layout.spaces[name].discrete
+        if is_discrete:
+            domains.require(name, "a whole number", x, np.asarray(domains.is_whole(x)))
+        points[name] = x = x.astype(int if is_discrete else float)
+        holds = _statistics_hold(problem, name, x, [statistic for statistic in reduced if name in statistic.unknowns])
+        holds = holds.all(axis=tuple(range(1, holds.ndim)))
+        safe[name] = np.where(holds.reshape(-1, *(1,) * (x.ndim - 1)), x, problem.values[name]).astype(x.dtype)
+        is_outside |= ~holds
+    total = np.zeros(len(is_outside)) + sum(statistic.log_likelihood(safe) for statistic in reduced)
+    if is_outside.any():
+        total[is_outside] = _from_rows(reduced, {name: x[is_outside] for name, x in points.items()}, is_outside.sum())
+    return total
 
 
-def _is_allowed(problem: Problem, name: str, x: np.ndarray, statistics: list[Statistic]) -> np.ndarray:
-    """PyMC's density checks its own parameters. A statistic trusts a probability or a scale to be one."""
+def _statistics_hold(problem: Problem, name: str, x: np.ndarray, statistics: list[Statistic]) -> np.ndarray:
+    """PyMC's density checks its own parameters. A statistic was derived for values that the unknown can take."""
     space = problem.layout.spaces[name]
-    domains.require_finite(name, x)
+    trusting = [s for s in statistics if not isinstance(s, KeptRows)]
+    if not trusting:
+        return np.ones(x.shape, bool)
     if space.discrete:
-        return np.asarray(domains.is_whole(x))
-    trusting = [s for s in statistics if not isinstance(s, KeptRows) and not _is_only_in_mean(s, name)]
-    if trusting and space.whole_ndim:
+        return (x >= space.lower) & (x <= space.upper)
+    if space.whole_ndim:
         return np.asarray((domains.SIMPLEX if space.simplex else domains.POSITIVE_DEFINITE).contains(x))
     if any(isinstance(s, Counts) for s in trusting):
         return (x >= 0) & (x <= 1)
-    if not trusting or space.lower < 0:
+    if space.lower < 0:
         return np.ones(x.shape, bool)
     return x > 0 if any(isinstance(s, LinearRows) for s in trusting) else x >= 0
 
 
-def _is_only_in_mean(statistic: Statistic, name: str) -> bool:
-    return isinstance(statistic, LinearRows) and name not in statistic.scale_names | statistic.factor_names
+def _from_rows(reduced: ReducedModel, points: NamedArrays, count: int) -> np.ndarray:
+    """By PyMC's own density. Where only some rows are kept, one that is impossible still settles it."""
+    problem, total = reduced.problem, np.zeros(count)
+    for name, rows in [*own_rows(problem).items(), *reduced.latest.items()]:
+        if rows.values.size:
+            kept = KeptRows(problem, problem.description.observed[name], (rows,), reason="")
+            step = _NUMBERS_AT_ONCE // rows.values.size + 1
+            for some in (slice(start, start + step) for start in range(0, count, step)):
+                total[some] += kept.log_likelihood({key: x[some] for key, x in points.items()})
+    if reduced.later and not np.all(total == -np.inf):
+        raise NoExactSolution(
+            "The rows that update added are kept only as statistics, which do not hold on or beyond the edge of an "
+            "unknown's support. Keep the grid inside it, or solve a model that observes all the rows."
+        )
+    return total

@@ -321,7 +321,8 @@ class Solution:
         Raises
         ------
         NoExactSolution
-            If a Potential may be part of the likelihood.
+            If a Potential may be part of the likelihood. After `update`, also outside an unknown's support, unless
+            the rows that are kept show a parameter to be invalid there.
 
         Examples
         --------
