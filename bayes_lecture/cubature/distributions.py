@@ -31,6 +31,8 @@ _FAR_OUT = 1e-4
 _LEAST_POWER = 0.5
 # Densities that differ by less than this share cannot be told apart.
 _LEVEL = 0.02
+# A log density is refused if the bound on its error is larger than this.
+_MOST_LOG_ERROR = 0.1
 _MOST_NUMBERS = 2**25
 _NUMBERS_AT_ONCE = 2**20
 _PROBED_LEVELS = np.array([0.03, 0.15, 0.33, 0.5, 0.67, 0.85, 0.97])
@@ -228,11 +230,13 @@ class CountMixture(DiscreteMixture):
         return self.log_density(x)
 
 
-def _require_within_nodes(mixture: Univariate, x: ArrayLike, tail: np.ndarray) -> None:
+def _require_within_nodes(mixture: ContinuousMixture | CountMixture, x: ArrayLike, tail: np.ndarray) -> None:
     """`tail` is the probability of x and of all that is further out."""
     x, (lower, upper) = np.asarray(x, float), mixture.support()
     if np.any((tail < _FAR_OUT) & (lower <= x) & (x <= upper)):
         raise NoExactSolution("This value lies too far in the tail for cubature to know its log density. Try score().")
+    if isinstance(mixture._source, _Mixed) and not mixture._is_resolved_at(x):
+        raise NoExactSolution("Too few nodes bear on this value for cubature to know its log density. Try score().")
 
 
 @parametrised
@@ -304,7 +308,18 @@ class _Mixed(NodeMixture):
         assert isinstance(own, Univariate)
         weights = sample.weights / sample.weights.sum()
         super().__init__(own, weights[:, None], np.zeros(components.size, int))
-        self._integral, self._components = integral, components
+        self._integral, self._sample, self._components = integral, sample, components
+
+    @np.errstate(all="ignore")
+    def is_far_out(self, x: np.ndarray, elements: np.ndarray) -> bool:
+        """Whether the replicates disagree on any density, as they do in a deep valley between two peaks."""
+        nodes, step = np.arange(len(self._sample))[:, None], _NUMBERS_AT_ONCE // len(self._sample) + 1
+        for some in (slice(start, start + step) for start in range(0, len(x), step)):
+            logs = np.where(self.weights > 0, self._at(nodes, elements[some]).log_density(x[some]), -np.inf)
+            mean, error = self._sample.mean(np.exp(logs - logs.max(axis=0)))
+            if np.any(error > _MOST_LOG_ERROR * mean):
+                return True
+        return False
 
     @cached_property
     @np.errstate(all="ignore")

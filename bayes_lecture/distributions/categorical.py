@@ -54,6 +54,10 @@ class Categorical(_Outcomes):
             x = positions_of(x, self.categories, "this Categorical")
         return Discrete.log_density(self.numbered(), x)
 
+    def _may_take(self, x: ArrayLike) -> Values:
+        """A label that is none of the categories is an error."""
+        return super()._may_take(x) if self.categories is None else np.array(True)
+
     def mode(self) -> Result:
         return self._as_labels(super().mode())
 

@@ -12,8 +12,20 @@ from .incomplete import beta_cdf, gamma_cdf, gamma_sf
 from .record import Shape, parametrised
 from .special import Values, log_binomial, log_poisson
 
+_NEXT_TO_ONE = 1 - 1e-6
 
-class _Successes(Discrete):
+
+class _Trials(Discrete):
+    """A count in trials that each succeed with probability p."""
+
+    p: Values
+
+    def nudged(self) -> Self:
+        is_near = self.p > _NEXT_TO_ONE
+        return self._with(p=np.where(is_near, np.nextafter(self.p, 0), self.p)) if np.any(is_near) else self
+
+
+class _Successes(_Trials):
     """The number of successes in n trials."""
 
     n: Values
@@ -174,7 +186,7 @@ class NegativeBinomial(Discrete):
 
 
 @parametrised
-class Geometric(Discrete):
+class Geometric(_Trials):
     """The number of trials up to and including the first success."""
 
     p: Values

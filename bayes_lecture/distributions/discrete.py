@@ -3,18 +3,22 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayes_lecture.errors import NoExactSolution
 
 from .base import Bounds
 from .expectations import add_up
-from .special import Values
+from .special import Result, Values
 from .univariate import Univariate
 
 # Probabilities this close, relatively, are equal: a cdf of exactly ½ must be the median despite rounding.
 ROUNDING = 1e-13
 # Beyond this, floats skip integers.
 _LARGEST_COUNT = 2.0**53
+TOO_IMPROBABLE = "This value is too improbable for its logarithm to be known. pmf() still holds. Try score()."
+LOST_DIGITS = 1e-6
+"""A log probability that the last bit of a parameter moves by more than this is not known."""
 
 
 class Discrete(Univariate):
@@ -22,6 +26,22 @@ class Discrete(Univariate):
 
     discrete = True
     _why_no_mode = "two or more values are equally probable"
+
+    def pmf(self, x: ArrayLike) -> Result:
+        return np.exp(self.log_density(x))
+
+    @np.errstate(all="ignore")
+    def logpmf(self, x: ArrayLike) -> Result:
+        """A probability that is right to a small absolute error may still have no digits of its own."""
+        found, nudged = self.log_density(x), self.nudged()
+        is_rounded = nudged is not self and np.any(abs(nudged.log_density(x) - found) > LOST_DIGITS)
+        if is_rounded or (self.error and np.any((found < np.log(self.error)) & self._may_take(x))):
+            raise NoExactSolution(TOO_IMPROBABLE)
+        return found
+
+    def _may_take(self, x: ArrayLike) -> Values:
+        x, (lower, upper) = self._floats(x), self._support()
+        return (lower <= x) & (x <= upper) & (x == np.floor(x))
 
     def _turning_point(self) -> Values:
         """The real number t for which pmf(k) ≥ pmf(k − 1) exactly when k ≤ t."""

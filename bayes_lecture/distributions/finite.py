@@ -11,7 +11,7 @@ from bayes_lecture.arguments import RandomSeed
 from bayes_lecture.errors import NoExactSolution
 
 from .base import Bounds
-from .discrete import Discrete, first_integer
+from .discrete import TOO_IMPROBABLE, Discrete, first_integer
 from .record import Shape, parametrised
 from .selection import positions_of
 from .special import Result, Values
@@ -87,16 +87,13 @@ class Finite(_Table):
             x = positions_of(x, self.categories, self.labels.name if self.labels else "this table")
         return super().log_density(x)
 
-    def pmf(self, x: ArrayLike) -> Result:
-        return np.exp(self.log_density(x))
-
     def logpmf(self, x: ArrayLike) -> Result:
         if self.is_cut_short and np.any(self._floats(x) > self.values[..., -1]):
             raise NoExactSolution("This value lies past the end of the sum. Its probability is below 1e-12.")
         found = self.log_density(x)
         is_too_light = found < np.log(max(1e6 * LEAST_WEIGHT, 1e6 * self.left_out, self.error))
         if np.any(is_too_light & ((found > -np.inf) | (self.left_out > 0))):
-            raise NoExactSolution("This value is too improbable for its logarithm to be known. pmf() still holds.")
+            raise NoExactSolution(TOO_IMPROBABLE)
         return found
 
     def mode(self) -> Result:

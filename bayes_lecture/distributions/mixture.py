@@ -48,7 +48,7 @@ class Mixed(Univariate):
         return np.exp(super().logpdf(x))
 
     def pmf(self, x: ArrayLike) -> Result:
-        return np.exp(super().logpmf(x))
+        return np.exp(Univariate.logpmf(self, x))
 
     def logpdf(self, x: ArrayLike) -> Result:
         return self._unless_far_out(super().logpdf(x))

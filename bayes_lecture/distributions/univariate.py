@@ -39,6 +39,15 @@ class Univariate(Printable):
         """E function(X, *arguments), numerically. The arguments are arrays or distributions."""
         raise NotImplementedError
 
+    def nudged(self) -> Self:
+        """With each probability that is next to 1 lowered by its last bit, or else this very object.
+
+        What that changes rests on digits of 1 − p that rounding has lost.
+        """
+        nested = {name: x for name, x in self.parameters.items() if isinstance(x, Univariate)}
+        changed = {name: nudged for name, x in nested.items() if (nudged := x.nudged()) is not x}
+        return self._with(**changed) if changed else self
+
     def parts(self) -> list["Univariate"]:
         """What it is a blend of. An integral that mixes it must resolve the narrowest of them."""
         return [self]

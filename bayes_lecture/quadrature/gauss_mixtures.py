@@ -142,7 +142,9 @@ class GaussMixture:
     def is_far_out(self, x: np.ndarray, elements: np.ndarray) -> bool:
         coarse, fine = self._for_probabilities
         doubtful = self._is_doubtful(x, elements, fine.evaluate("log_density", x, elements)) | (coarse is fine)
-        return bool(doubtful.any()) and self._whole.is_far_out(x[doubtful], elements[doubtful])
+        if doubtful.any() and self._whole.is_far_out(x[doubtful], elements[doubtful]):
+            return True
+        return fine.is_rounded(x[~doubtful], elements[~doubtful])
 
     def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self._for_probabilities[1].draw(elements, rng)

@@ -156,9 +156,6 @@ class Mixture(Indexed, Continuous):
 class DiscreteMixture(Indexed, Discrete):
     element: np.ndarray
 
-    def pmf(self, x: ArrayLike) -> np.ndarray:
-        return np.exp(self.log_density(x))
-
     def logpmf(self, x: ArrayLike) -> np.ndarray:
         _require_resolved(self, x)
         return self.log_density(x)

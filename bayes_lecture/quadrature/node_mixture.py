@@ -3,6 +3,7 @@
 There are thousands of nodes, so unlike `distributions.Mixture` this never asks each one for its own quantile.
 """
 
+import copy
 import math
 from functools import cached_property
 
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from bayes_lecture.distributions import Distribution, Univariate, solvers
+from bayes_lecture.distributions.discrete import LOST_DIGITS
 from bayes_lecture.distributions.record import Shape
 from bayes_lecture.errors import NoExactSolution
 
@@ -84,7 +86,20 @@ class NodeMixture:
     def is_far_out(self, x: np.ndarray, elements: np.ndarray) -> bool:
         """Whether any log density is set by nodes too light for the integral to have resolved them."""
         from_heavy = self._mix("log_density", x, elements, self._heavy)
-        return bool(np.any(from_heavy < self.evaluate("log_density", x, elements) - 1e-3))
+        is_light = from_heavy < self.evaluate("log_density", x, elements) - 1e-3
+        return bool(is_light.any()) or self.is_rounded(
+            x, elements
+        )
+
+    @np.errstate(invalid="ignore")
+    def is_rounded(self, x: np.ndarray, elements: np.ndarray) -> bool:
+        """Whether any log density is set by nodes at which a probability has all but rounded to 1."""
+        other = copy.copy(self)
+        other.flat = self.flat.nudged()
+        if other.flat is self.flat:
+            return False
+        own, nudged = (mixture.evaluate("log_density", x, elements) for mixture in (self, other))
+        return bool(np.any(abs(own - nudged) > LOST_DIGITS))
 
     def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Roughly where each quantile is, and a step in which to search for it."""

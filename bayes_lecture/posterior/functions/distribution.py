@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from bayes_lecture.distributions import Bernoulli, Continuous, Finite, parametrised
 from bayes_lecture.distributions.base import Bounds
+from bayes_lecture.distributions.discrete import TOO_IMPROBABLE
 from bayes_lecture.distributions.elements import quietly
 from bayes_lecture.distributions.record import Shape
 from bayes_lecture.distributions.special import Result, Values
@@ -105,8 +106,15 @@ class Derived(_Elements):
             raise NoExactSolution("This value lies too far in the tail for its log density to be known.")
         return self.log_density(x)
 
+    def pmf(self, x: ArrayLike) -> Result:
+        return self._answer(lambda: self._each(lambda line, own: line.mass_at(own), self._floats(x)))
+
+    @np.errstate(divide="ignore")
     def logpmf(self, x: ArrayLike) -> Result:
-        return self._answer(lambda: np.log(self._each(lambda line, own: line.mass_at(own), self._floats(x))))
+        mass, (lower, upper), at = self.pmf(x), self.support(), self._floats(x)
+        if np.any((mass < self.error) & (lower <= at) & (at <= upper)):
+            raise NoExactSolution(TOO_IMPROBABLE)
+        return np.log(mass)
 
     def point_masses(self) -> list[tuple[float, float]]:
         """Of a single element: each value that has a probability of its own, with that probability."""
