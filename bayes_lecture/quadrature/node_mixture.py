@@ -87,9 +87,7 @@ class NodeMixture:
         """Whether any log density is set by nodes too light for the integral to have resolved them."""
         from_heavy = self._mix("log_density", x, elements, self._heavy)
         is_light = from_heavy < self.evaluate("log_density", x, elements) - 1e-3
-        return bool(is_light.any()) or self.is_rounded(
-            x, elements
-        )
+        return bool(is_light.any()) or self.is_rounded(x, elements)
 
     @np.errstate(invalid="ignore")
     def is_rounded(self, x: np.ndarray, elements: np.ndarray) -> bool:
