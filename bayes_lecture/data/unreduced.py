@@ -146,7 +146,7 @@ class KeptRows(Statistic):
             if missing.any():
                 terms = np.where(missing.any(axis=tuple(range(terms.ndim - lead, missing.ndim))), 0.0, terms)
             total = total + terms.sum(axis=tuple(range(lead, terms.ndim)))
-        return total
+        return self.problem.zero_where_undefined(total, self.unknowns)
 
     def values_for(self, rows: Rows) -> dict[str, np.ndarray]:
         """What the log density of these rows needs. A harmless value stands in for each missing one."""

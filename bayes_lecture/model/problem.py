@@ -90,6 +90,14 @@ class Problem:
         has_grown = name in self.shapes and self.is_resized(name, self.shapes[name])
         return self.description.source.log_density(name, variable.value.ndim, has_grown)
 
+    def zero_where_undefined(self, log_density: np.ndarray, unknowns: frozenset[str]) -> np.ndarray:
+        """The values of a term in both discrete and continuous `unknowns`, with −∞ for NaN. Any other's as they are.
+
+        An integral leaves out a node where the density is NaN. With sqrt(t + k), the other states of k must stay.
+        """
+        kinds = {self.description.unknowns[name].discrete for name in unknowns}
+        return np.fmax(log_density, -np.inf) if len(kinds) > 1 else log_density
+
     @remembered
     def index(self, dim: str) -> pd.Index:
         return as_index(self.coords[dim])

@@ -35,6 +35,11 @@ class Chart:
         """Whether some unknown's coordinates depend on other unknowns."""
         return any(len(x.value.unknowns) > 1 for x in self._coordinates.values())
 
+    def outside_parents(self) -> dict[str, frozenset[str]]:
+        """For each unknown whose coordinates depend on unknowns that are not in the chart, those others."""
+        others = self.problem.shapes.keys() - set(self.names)
+        return {name: own for name, x in self._coordinates.items() if (own := x.value.unknowns & others)}
+
     def with_jacobian(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The nodes, and log |dx/du| at each."""
         evaluate = self._evaluator(u)

@@ -272,9 +272,16 @@ def _require_integrable(nodes: Nodes) -> None:
         space = problem.layout.spaces[name]
         if np.count_nonzero((space.lower < places) & (places < space.upper)) > _MOST_JUMPS:
             raise NotIntegrable(f"the density jumps at many values of {name}, as it does at a changepoint")
+    chart = Chart(problem, nodes.names)
+    # All the states share the nodes, which would cover the support of only one.
+    for name, summed in chart.outside_parents().items():
+        raise NotIntegrable(
+            f"an end of the support of {name} depends on {' and '.join(sorted(summed))}. "
+            "Scale or shift an unknown whose ends are fixed, as k * Uniform(0, 1) does for Uniform(0, k)"
+        )
     for name in nodes.names:
         require_density(nodes, name)
-    _require_proper_blocks(nodes, Chart(problem, nodes.names))
+    _require_proper_blocks(nodes, chart)
 
 
 def _require_proper_blocks(nodes: Nodes, chart: Chart) -> None:

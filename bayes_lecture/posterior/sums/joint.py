@@ -87,7 +87,7 @@ class JointConditional(SummingConditional):
         evaluate = Evaluator(self.problem.values | dict(values), self.given.outer)
         total = np.array(self.given._jeffreys_constant)
         for term in self._terms:
-            terms = np.asarray(evaluate(term))
+            terms = self.problem.zero_where_undefined(np.asarray(evaluate(term)), term.unknowns)
             # Once a state is impossible, the later terms may be anything.
             total = np.where(total == -np.inf, total, total + terms.reshape(len(terms), -1).sum(axis=1))
         return total

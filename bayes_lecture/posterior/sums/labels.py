@@ -115,6 +115,7 @@ class LabelSum(Sum):
         for state, factor in product(range(len(conditional.table)), factors):
             values = self.problem.values | dict(factor.inputs) | self.nodes | conditional.all_in(state)
             terms = np.asarray(Evaluator(values, batched)(factor.expression), float)
+            terms = self.problem.zero_where_undefined(terms, factor.expression.unknowns)
             found = (factor.by_group @ terms.reshape(-1, factor.by_group.shape[1]).T).T
             total[..., state] = _log_product(total[..., state], found)
         return total
