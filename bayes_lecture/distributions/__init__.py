@@ -10,6 +10,7 @@ from .dirichlet import Dirichlet
 from .discrete import Discrete
 from .finite import Finite
 from .gamma import Gamma, InverseGamma
+from .hypergeometric import HyperGeometric
 from .matrix_elements import InverseWishartElement, WishartElement
 from .mixture import CountMixture, Mixture
 from .multinomial import DirichletMultinomial, Multinomial
@@ -49,6 +50,7 @@ __all__ = [
     "Geometric",
     "HalfCauchy",
     "HalfNormal",
+    "HyperGeometric",
     "InverseGamma",
     "InverseWishart",
     "InverseWishartElement",

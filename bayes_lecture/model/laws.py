@@ -55,6 +55,15 @@ def _half_normal(loc: np.ndarray, sigma: np.ndarray) -> d.Distribution:
     return d.affine(d.HalfNormal(sigma), 1.0, loc)
 
 
+def _hypergeometric(good: np.ndarray, bad: np.ndarray, n: np.ndarray) -> d.Distribution:
+    """Undefined where the sample is larger than the population."""
+    return d.HyperGeometric(np.where(n <= good + bad, good + bad, np.nan), good, n)
+
+
+def _within_population(y: np.ndarray, good: np.ndarray, bad: np.ndarray, n: np.ndarray) -> tuple[str, np.ndarray]:
+    return "from n − (N − k) to the lesser of k and n", ~(y > good) & ~(y > n) & ~(n - y > bad)
+
+
 FLAT = Law("FlatRV", "Flat", {}, None)
 HALF_FLAT = Law("HalfFlatRV", "HalfFlat", {}, None, POSITIVE)
 # No class of PyTensor's: this is a Flat that the log-odds transform keeps between 0 and 1.
@@ -148,6 +157,14 @@ Law(
     d.DiscreteUniform,
     Domain("a whole number", lambda x: np.asarray(domains.is_whole(x))),
     agree=UNIFORM.agree,
+)
+Law(
+    "HyperGeometricRV",
+    "HyperGeometric",
+    {"good": COUNT, "bad": COUNT, "n": COUNT},
+    _hypergeometric,
+    COUNT,
+    agree=_within_population,
 )
 BETA_BINOMIAL = Law(
     "BetaBinomialRV",

@@ -23,6 +23,7 @@ FAMILIES = [
     d.Poisson(2.5),
     d.NegativeBinomial(3, 0.35),
     d.BetaBinomial(10, 2, 5),
+    d.HyperGeometric(30, 12, 10),
     d.BetaGeometric(20, 5),
     d.Categorical([0.2, 0.5, 0.3]),
     d.Dirichlet([2, 3, 4]),
