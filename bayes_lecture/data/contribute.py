@@ -40,7 +40,7 @@ def observe(problem: Problem, variable: Variable, rows: Rows) -> list[Statistic]
 
 def reduce_rows(problem: Problem, variable: Variable, rows: Rows, fixed: NamedArrays | None = None) -> list[Statistic]:
     """The sufficient statistics of some rows, when the `fixed` unknowns count as known."""
-    if law_of(variable) is laws.NORMAL and rows.values.size > _MANY_ROWS:
+    if law_of(variable) is laws.NORMAL and rows.values.size > _MANY_ROWS and not rows.are_thinned:
         # Looking for NaN costs half as much as the reduction, whose result would show one anyway.
         with np.errstate(all="ignore"):
             found = _reduce(problem, variable, rows, fixed, missing=None)
@@ -61,11 +61,13 @@ def _reduce(
         raise NotConjugate(f"{variable.name} is {variable.distribution}, which is in no conjugate pair")
     interpret = problem.interpreter({**rows.inputs, **(fixed or {})}, frozenset(fixed or ()))
     implied = {key: np.asarray(law.implied[key](y), float) for key in rows.implied}
-    parameters = Parameters.read(variable, law, interpret, implied)
+    parameters = Parameters.read(variable, law, interpret, implied, validate=not rows.are_thinned)
     parameters.require_fit(y, variable.event_ndim)
     parameters.require_data(y, missing, variable.event_ndim)
     if missing is not None:
         y, parameters = y[~missing], parameters.at(~missing)
+    if rows.are_thinned and y.size:
+        parameters.require_valid()
     has_state = any(problem.layout.spaces[name].discrete for name in fixed or ())
     return statistics_of(variable, y, parameters, has_state)
 

@@ -127,7 +127,9 @@ class Pointwise:
         values = self.rows.values
         is_kept = is_kept.reshape(self.shape + (1,) * (values.ndim - len(self.shape)))
         # A total cannot follow from missing counts, but no counts in no trials say as little.
-        rows = replace(self.rows, values=np.where(is_kept, values, 0 if self.rows.implied else np.nan))
+        rows = replace(
+            self.rows, values=np.where(is_kept, values, 0 if self.rows.implied else np.nan), are_thinned=True
+        )
         return replace(self, rows=rows)
 
     def left_out_of(self, reduced: ReducedModel, is_out: np.ndarray) -> ReducedModel:

@@ -14,17 +14,22 @@ from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model import laws
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.expression import Evaluator, Expression
+from bayes_lecture.model.graph.owners import row_by_row
 from bayes_lecture.model.parameters import EVALUATION_ERRORS, plugged_in
 from bayes_lecture.model.problem import Problem
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Values of an observed variable, the `pm.Data` that differ for them, and the parameters that they imply."""
+    """Values of an observed variable, the `pm.Data` that differ for them, and the parameters that they imply.
+
+    If they `are_thinned`, a NaN is a row that was taken out, whose parameters need not be valid.
+    """
 
     values: np.ndarray
     inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
     implied: tuple[str, ...] = ()
+    are_thinned: bool = False
 
     def copy(self) -> "Rows":
         """For keeping: the caller may fill the same arrays with its next batch."""
@@ -165,7 +170,7 @@ class KeptRows(Statistic):
         expression = self.problem.description.source.log_density(name, rows.values.ndim, self.is_resized(rows))
         if expression.unknowns != self.unknowns or any(node.kind == "random" for node in expression.walk()):
             raise NoExactSolution(f"the log density of {name} is not a plain function of its parameters.")
-        return expression
+        return row_by_row(expression) if rows.are_thinned else expression
 
     def terms(self, rows: Rows, evaluate: Evaluator) -> np.ndarray:
         """The log density of each row."""

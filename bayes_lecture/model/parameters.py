@@ -42,11 +42,14 @@ class Parameters:
         law: Law,
         interpret: Interpreter,
         given: Mapping[str, np.ndarray] | None = None,
+        validate: bool = True,
     ) -> "Parameters":
         read, blocked = dict[str, Any](given or {}), {}
         for (key, domain), expression in zip(law.parameters.items(), variable.parameters or (), strict=True):
             try:
                 read[key] = read[key] if key in read else _read(f"{key} of {variable.name}", expression, interpret)
+                if not validate:
+                    continue
                 if key == "scale" and law.rate and expression.name == "reciprocal" and not forms.is_link(read[key]):
                     domain.require(f"{law.rate} of {variable.name}", np.asarray(interpret(expression.inputs[0])))
                 _validate(f"{key} of {variable.name}", read[key], domain)
@@ -62,6 +65,11 @@ class Parameters:
         except ValueError:
             sizes = " and ".join(f"{key} has shape {shape}" for key, shape in shapes.items())
             raise ValueError(f"the parameters of {self.name} have different numbers of rows: {sizes}") from None
+
+    def require_valid(self) -> None:
+        """For parameters that were read without `validate`."""
+        for key, form in self.forms.items():
+            _validate(f"{key} of {self.name}", form, self.law.parameters[key])
 
     def require_fit(self, y: Form, event_ndim: int) -> None:
         rows, own = y.shape[: len(y.shape) - event_ndim], self.rows_shape()

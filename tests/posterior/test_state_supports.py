@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import bayes_lecture as bl
 
@@ -65,3 +65,39 @@ def test_a_label_that_is_undefined_at_a_node_leaves_the_others():
 
     evidence, _ = integrate.quad(joint, -6, 6, points=[0], epsabs=0)
     assert bl.solve(model).log_evidence == pytest.approx(np.log(evidence), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("chance", "likelihood"),
+    [
+        (lambda: 0.1, lambda y, n: stats.binom.pmf(y, n, 0.1).prod(axis=1)),
+        (
+            lambda: pm.Beta("p", 2, 2),
+            lambda y, n: special.comb(n, y).prod(axis=1) * special.beta(2 + y.sum(), 2 + np.abs(n - y).sum(axis=1)) * 6,
+        ),
+    ],
+)
+def test_a_row_that_is_left_out_rules_out_no_state(chance, likelihood):
+    removed, y = np.array([0, 5, 40]), np.array([3, 2, 1])
+    with pm.Model() as model:
+        pm.Binomial("y", pm.DiscreteUniform("size", 0, 80) - removed, chance(), observed=y)
+
+    def log_sum(rows):
+        return np.log(np.nansum(likelihood(y[rows], np.arange(81)[:, None] - removed[rows])))
+
+    expected = [log_sum([0, 1, 2]) - log_sum(others) for others in ([1, 2], [0, 2], [0, 1])]
+    assert bl.solve(model).loo().elpd_i.values == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_row_that_is_left_out_rules_out_no_slope():
+    x, y = np.array([0, 1, 4]), np.array([1, 0, 0])
+    with pm.Model() as model:
+        pm.Poisson("y", 1 + pm.Normal("slope") * x, observed=y)
+
+    def evidence(rows):
+        def joint(slope):
+            return stats.norm.pdf(slope) * stats.poisson.pmf(y[:rows], 1 + slope * x[:rows]).prod()
+
+        return integrate.quad(joint, -1 / x[rows - 1], 10)[0]
+
+    assert bl.solve(model).loo().elpd_i.values[-1] == pytest.approx(np.log(evidence(3) / evidence(2)), abs=1e-5)
