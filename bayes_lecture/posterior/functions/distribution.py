@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import field
 from typing import Protocol
 
 import numpy as np
@@ -26,6 +27,11 @@ class Source(Protocol):
     def lines(self, elements: list[int]) -> list[Line]: ...
 
     def tails(self, element: int) -> Tails: ...
+
+    def may_be_rounded(self, element: int) -> bool: ...
+
+    @property
+    def as_numbers(self) -> "Source": ...
 
 
 @parametrised
@@ -80,7 +86,14 @@ class Derived(_Elements):
         return self._of_tails(lambda tails: tails.low.at), self._of_tails(lambda tails: tails.high.at)
 
     def _cdf(self, x: Values) -> Values:
-        return self._each(lambda line, own: line.cdf(own), x)
+        below, lowest = self._each(lambda line, own: line.cdf(own), x), self._support()[0]
+        return np.where(self._is_never(np.where((x == lowest) & (below > 0), x, np.nan)), 0, below)
+
+    def _is_never(self, x: Values) -> np.ndarray:
+        """Where x is an end of the support that values only round to, as a sigmoid does to 1."""
+        never_equals = np.vectorize(lambda i, value: self._source.tails(i).never_equals(value), otypes=[bool])
+        with np.errstate(all="ignore"):
+            return never_equals(np.asarray(self.element, int), x)
 
     def _sf(self, x: Values) -> Values:
         return 1 - self._cdf(x)
@@ -107,7 +120,7 @@ class Derived(_Elements):
         return self.log_density(x)
 
     def pmf(self, x: ArrayLike) -> Result:
-        return self._answer(lambda: self._each(lambda line, own: line.mass_at(own), self._floats(x)))
+        return self._answer(lambda: self._mass_at(self._floats(x)))
 
     @np.errstate(divide="ignore")
     def logpmf(self, x: ArrayLike) -> Result:
@@ -116,10 +129,26 @@ class Derived(_Elements):
             raise NoExactSolution(TOO_IMPROBABLE)
         return np.log(mass)
 
+    def _mass_at(self, x: Values) -> np.ndarray:
+        masses = self._each(lambda line, own: line.mass_at(own), x)
+        masses = np.where(self._is_never(np.where(masses > 0, x, np.nan)), 0, masses)
+        elements = np.broadcast_to(np.asarray(self.element, int), masses.shape)
+        if any(map(self._source.may_be_rounded, np.unique(elements[masses > self.error / 10]).tolist())):
+            raise NoExactSolution(
+                "Values of this quantity that differ may round to one float, so its point masses are not known. "
+                "Ask on a scale on which they differ, such as the log odds."
+            )
+        return masses
+
     def point_masses(self) -> list[tuple[float, float]]:
-        """Of a single element: each value that has a probability of its own, with that probability."""
+        """Of a single element: each value that has a probability of its own, with that probability.
+
+        Those that rounding may have made are left out.
+        """
         [line] = self._source.lines([int(self.element)])
-        return list(zip(*line.atoms, strict=True))
+        if not len(line.atoms[0]) or self._source.may_be_rounded(int(self.element)):
+            return []
+        return [(value, mass) for value, mass in zip(*line.atoms, strict=True) if not self._is_never(value)]
 
     def _mode(self) -> Values:
         def mode(line: Line, _: np.ndarray) -> float:
@@ -153,15 +182,38 @@ class Derived(_Elements):
         return "Derived(mean={}, sd={}, error={:g})".format(*shown, self.error)
 
 
-class Event(Bernoulli):
+class _Tabulated:
+    """Probabilities that are within the error may still lack a rare value that makes much of a moment."""
+
+    element: np.ndarray
+    improper: np.ndarray | None
+    _source: Source
+
+    def _moment(self, k: int) -> np.ndarray:
+        return Derived(self.element)._with(_source=self._source.as_numbers, improper=self.improper)._moment(k)
+
+    def _var(self) -> Values:
+        return self._moment(2)
+
+
+@parametrised
+class Event(_Tabulated, Bernoulli):
     """Whether something holds, with a probability that was computed numerically."""
+
+    element: np.ndarray = field(repr=False)
 
     def __repr__(self) -> str:
         return f"Event(p={_rounded(self.p, self.error)}, error={self.error:g})"
 
 
-class Table(Finite):
+@parametrised
+class Table(_Tabulated, Finite):
     """A `Finite` whose probabilities were computed numerically."""
+
+    element: np.ndarray = field(repr=False)
+
+    def _mean(self) -> Values:
+        return self._moment(1)
 
     def __repr__(self) -> str:
         return f"Table(values={_rounded(self.values, 0)}, p={_rounded(self.p, self.error)}, error={self.error:g})"

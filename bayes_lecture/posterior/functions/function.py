@@ -7,6 +7,7 @@ formula and the unknowns' own tails show that it exists (`tails`).
 
 import math
 from collections.abc import Sequence
+from functools import cached_property, partial
 from itertools import batched
 
 import numpy as np
@@ -22,6 +23,7 @@ from .quantiles import Quantiles
 from .scalars import Scalars
 from .tails import Tails, tails_of
 from .terms import Scalar, Term
+from .ties import may_have_atoms, may_saturate
 
 # So many elements are computed at once. If there are no more, draws take over from an integral that fails.
 _AT_ONCE = 32
@@ -34,13 +36,17 @@ class Functions:
     def __init__(self, scalars: Scalars) -> None:
         self.scalars, self.sampler = scalars, sampled.Sampler(scalars)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """What has been computed holds local functions, which cannot be pickled. It is computed again."""
+        return Functions, (self.scalars,)
+
     def distribution(self, terms: Sequence[Term], shape: tuple[int, ...]) -> Distribution:
         """Of these elements, with their `error` and those that are `improper` flagged."""
         with np.errstate(all="ignore"):
             function = _Function(self, terms)
-            found = function.as_table() or Derived(np.arange(len(terms)))._with(_source=function)
+            found = function.as_table() or Derived(np.arange(len(terms)))
         shaped = found.map_parameters(lambda x: x.reshape(shape + x.shape[1:]))
-        return shaped._with(error=function.error, improper=function.improper.reshape(shape))
+        return shaped._with(_source=function, error=function.error, improper=function.improper.reshape(shape))
 
     def can_integrate(self, term: Term) -> bool:
         if len(term.scalars) > 2 or any(x.whole is not None and x.name != "unknown" for x in term.walk()):
@@ -80,6 +86,9 @@ class _Function:
             self.lines(unknown)
         self.error = sampled.ERROR if self._to_sample else integrated.ERROR
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Function, (self._shared, self._terms)
+
     @remembered
     def tails(self, element: int) -> Tails:
         return Tails() if self.improper[element] else tails_of(self._terms[element], self._shared.scalars.tails)
@@ -95,18 +104,40 @@ class _Function:
             self._lines[i] = integrated.Integrated(self._terms[i], scalars)
         return [self._lines[i] for i in elements]
 
+    @remembered
+    def may_be_rounded(self, element: int) -> bool:
+        """Whether its point masses may be values that differ, and have rounded to one float."""
+        term = self._terms[element]
+        if not term.scalars or term.is_discrete:
+            return False
+        if not may_have_atoms(term):
+            return True
+        smooth = [x for step in term.walk() if may_have_atoms(step) for x in step.inputs if may_saturate(x)]
+        lines = _Function(self._shared, smooth).lines(list(range(len(smooth))))
+        return any(line.atoms[1].sum() > self.error / 10 for line in lines)
+
+    @cached_property
+    def as_numbers(self) -> "_Function":
+        """With 0 and 1 for truth values. The moments of those take more work than a probability does."""
+        if not any(term.dtype.kind == "b" for term in self._terms):
+            return self
+        as_float = partial(np.asarray, dtype=float)
+        return _Function(self._shared, [Term("identity", (x,), as_float) if x.scalars else x for x in self._terms])
+
     def as_table(self) -> Distribution | None:
         """An `Event` or a `Table`, if each element takes one of a few values."""
         if not self._terms or not all(term.is_discrete for term in self._terms):
             return None
+        every = list(range(len(self._terms)))
         if all(term.dtype.kind == "b" for term in self._terms):
-            return Event(np.array([1 - line.cdf(np.zeros(1))[0] for line in self.lines([*range(len(self._terms))])]))
+            return Event(np.array([1 - line.cdf(np.zeros(1))[0] for line in self.lines(every)]), np.array(every))
         proper = np.flatnonzero(~self.improper).tolist()
         if any(math.isinf(self.tails(i).high.at - self.tails(i).low.at) for i in proper):
             return None
-        atoms = [line.atoms for line in self.lines(list(range(len(self._terms))))]
+        atoms = [line.atoms for line in self.lines(every)]
         if any(len(values) > _MOST_VALUES or abs(masses.sum() - 1) > self.error for values, masses in atoms):
             return None
-        tables = [Table.tally(values[None], masses[None] / masses.sum()) for values, masses in atoms]
+        tables = [Finite.tally(values[None], masses[None] / masses.sum()) for values, masses in atoms]
         width = max(len(values) for values, _ in atoms)
-        return concatenate([table.widened(width) for table in tables])
+        joined = concatenate([table.widened(width) for table in tables])
+        return Table(joined.values, joined.p, np.array(every))

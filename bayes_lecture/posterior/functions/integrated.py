@@ -12,6 +12,7 @@ from scipy import special
 
 from bayes_lecture.distributions import Finite, solvers
 
+from .islands import edges_at_islands, surfaces
 from .knots import Cutter, OnLines, narrowed
 from .line import Line, undefined
 from .panels import integrals, normal_density
@@ -24,8 +25,6 @@ _TOLERANCE = 3e-9
 # No probability that matters lies beyond this score.
 _BULK = 6.5
 _PANEL_EDGES = np.array([-16, -12, -9, -_BULK, -4, -2, 0, 2, 4, _BULK, 9, 12, 16])
-# An event with several borders may be a small island, which could lie between the lines of wider panels.
-_CLOSE_EDGES = special.ndtri(np.linspace(0, 1, 202)[1:-1]) * np.sqrt(2)
 _LINES_AT_ONCE = 4096
 _MOST_ATOMS = 300
 
@@ -84,16 +83,24 @@ class Integrated(Line):
 
     @cached_property
     def _outer_edges(self) -> np.ndarray:
-        """The first panels across the lines. They end at the knots of a few lines in that direction."""
+        """The first panels across the lines. They end at the knots of a few lines in that direction, and at islands."""
 
         def on_lines(term: Term) -> OnLines:
             return lambda z, line: self._at_scores(term, {self._outer: z, self._inner: 3.0 * (line - 1)})
 
         grid = np.linspace(-6, 6, 97)
-        cutter = Cutter(self.term, self._outer)
-        may_be_an_island = self.term.dtype.kind == "b" and cutter.joint_cuts > 1
-        edges = np.append(_PANEL_EDGES, _CLOSE_EDGES) if may_be_an_island else _PANEL_EDGES
-        return np.union1d(edges, np.setdiff1d(cutter.knots(grid, 3, on_lines), grid))
+        knots = np.setdiff1d(Cutter(self.term, self._outer).knots(grid, 3, on_lines), grid)
+        at_islands = (edges_at_islands(partial(self._heights, surface), grid) for surface in surfaces(self.term))
+        return np.unique(np.concatenate([_PANEL_EDGES, knots, *at_islands]))
+
+    def _heights(self, surface: Term, scores: np.ndarray) -> np.ndarray:
+        """As (line, knot), on the lines at these scores."""
+
+        def on_lines(term: Term) -> OnLines:
+            return lambda z, line: self._at_scores(term, {self._outer: scores[line], self._inner: z})
+
+        z = Cutter(surface, self._inner).knots(np.linspace(-6, 6, 49), len(scores), on_lines)
+        return on_lines(surface)(z, np.arange(len(z))[:, None])
 
     def _over_lines(
         self, of_lines: Callable[[np.ndarray, np.ndarray], np.ndarray], count: int, reach: float, tolerance: float
@@ -200,6 +207,8 @@ class Integrated(Line):
 
     def moment(self, k: int) -> float:
         _, width = self._centre_and_width
+        if width**k < np.finfo(float).tiny:
+            return np.nan
         try:
             first = self._about_centre(1)
             return (

@@ -53,7 +53,6 @@ class Cutter:
             may_turn = len(moving) > 1 or each.name not in (*_MONOTONE, *_PIECE)
             if may_turn and not each.is_discrete:
                 self._steps.append((_with_turns, each))
-        self.joint_cuts = sum(len(each.scalars) > 1 for _, each in self._steps)
         self.looks_for_turns = any(step is _with_turns for step, _ in self._steps)
 
     def knots(self, grid: np.ndarray, count: int, on_lines: Callable[[Term], OnLines]) -> np.ndarray:

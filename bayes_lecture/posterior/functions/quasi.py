@@ -15,6 +15,9 @@ type Function = Callable[..., Values]
 
 # Past this many numbers for each draw, an even spread gains little.
 _MOST_COLUMNS = 48
+_STRETCH = 2
+# Of a long vector, each draw stretches about so many numbers. With more, few draws would have any weight.
+_MOST_STRETCHED = 4
 
 
 def sobol_points(count: int, rng: np.random.Generator) -> np.ndarray:
@@ -55,3 +58,26 @@ class QuasiRandom(np.random.Generator):
 
     def beta(self, a: Values, b: Values, size: Size = None) -> np.ndarray:  # type: ignore[override]
         return self._next(size, super().beta, beta_ppf, a, b)
+
+
+class Stretched(QuasiRandom):
+    """Draws whose Normal scores are too large, so that they reach far. It adds to each row's `log_weights`."""
+
+    def __init__(self, log_weights: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> None:
+        super().__init__(np.empty((0, 0)), rng)
+        self._log_weights, self._rows, self._rng = log_weights, rows, rng
+
+    def of_rows(self, rows: np.ndarray) -> "Stretched":
+        return Stretched(self._log_weights, self._rows[rows], self._rng)
+
+    def _next(self, size: Size, at_random: Function, ppf: Function, *parameters: Values) -> np.ndarray:
+        draws = np.array(at_random(*parameters, size))
+        if draws.shape[:1] != self._rows.shape:
+            return draws
+        is_stretched = self._rng.random(draws.shape) * math.prod(draws.shape[1:]) < _MOST_STRETCHED
+        scores = self._rng.standard_normal(np.count_nonzero(is_stretched))
+        own = (np.broadcast_to(x, draws.shape)[is_stretched] for x in parameters)
+        draws[is_stretched] = ppf(*own, special.ndtr((_STRETCH * scores).clip(-8, 8)))
+        log_ratios = math.log(_STRETCH) - (_STRETCH**2 - 1) * scores**2 / 2
+        np.add.at(self._log_weights, self._rows[np.nonzero(is_stretched)[0]], log_ratios)
+        return draws

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from bayes_lecture.caching import remembered
 from bayes_lecture.cubature.distributions import Smoothed
 from bayes_lecture.cubature.integral import SD_ALLOWANCE
 from bayes_lecture.cubature.sample import REPLICATES, Sample
@@ -15,7 +16,7 @@ from bayes_lecture.posterior.part import Part
 from bayes_lecture.quadrature.coordinates import Interval
 
 from .line import Line, undefined
-from .quasi import QuasiRandom, sobol_points
+from .quasi import QuasiRandom, Stretched, sobol_points
 from .scalars import Scalars
 from .tails import Tails
 from .terms import Term, names_in
@@ -35,6 +36,9 @@ _MOST_ROUNDED = 1e-3
 
 type Batch = tuple[NamedArrays, np.ndarray]
 """Draws of the unknowns, and their log weights."""
+
+type Far = tuple[np.ndarray, np.ndarray]
+"""Values that reach far into the tails, and the probability that each stands for."""
 
 
 class Sampler:
@@ -59,6 +63,7 @@ class Sampler:
         values: dict[int, list[np.ndarray]] = {i: [] for i in range(len(terms))}
         log_weights: list[np.ndarray] = []
         found: dict[int, Line] = {}
+        far = self._far_samples(parts, terms)
         for rounds in range(1, _MOST_ROUNDS + 1):
             for point, log_weight in self._round(parts, rounds - 1):
                 self._evaluate(point, log_weight, terms, values)
@@ -67,13 +72,31 @@ class Sampler:
                 continue
             for i in list(values):
                 sample = Sample(_interleaved(values[i])[:, None], _interleaved(log_weights))
-                if line := _if_accurate(sample, terms[i], tails[i], _MOST_ROUNDS / rounds):
+                if line := _if_accurate(sample, far[i], terms[i], tails[i], _MOST_ROUNDS / rounds):
                     self._require_real_atoms(line, terms[i])
                     found[i] = line
                     del values[i]
             if not values:
                 return [found[i] for i in range(len(terms))]
         raise NoExactSolution("This quantity needs more draws than are allowed. exact.draw() gives draws of it.")
+
+    def _far_samples(self, parts: Sequence[Part], terms: Sequence[Term]) -> list[Far]:
+        """A rough picture of each term's tails, from stretched draws."""
+        batches = [self._stretched_batch(part) for part in parts]
+        point = {name: x for own, _ in batches for name, x in own.items()}
+        log_weight = np.sum([own for _, own in batches], axis=0)
+        values: dict[int, list[np.ndarray]] = {i: [] for i in range(len(terms))}
+        self._evaluate(point, log_weight, terms, values)
+        return [(own, np.exp(log_weight) / _BATCH) for [own] in values.values()]
+
+    @remembered
+    def _stretched_batch(self, part: Part) -> Batch:
+        rng, for_stretch = np.random.default_rng(list(self.problem.shapes).index(min(part.names))), np.zeros(_BATCH)
+        generator = Stretched(for_stretch, np.arange(_BATCH), rng)
+        with np.errstate(all="ignore"):
+            x, log_weights = part.rule.weighted_draws(0, _BATCH, generator)
+            point = part.draw_at(x, generator.of_rows)
+        return point, log_weights + for_stretch
 
     def _require_real_ties(self, parts: Sequence[Part], ties: Sequence[Term]) -> None:
         if ties:
@@ -131,8 +154,16 @@ def _interleaved(batches: list[np.ndarray]) -> np.ndarray:
     return np.reshape(batches, (-1, REPLICATES, _BATCH)).swapaxes(1, 2).ravel()
 
 
+def _unseen(sample: Sample, far: Far, mean: float) -> tuple[float, float]:
+    """What the values beyond all those of the sample would add to its mean, and to its variance."""
+    seen, (x, weights) = sample.u[sample.weights > 0, 0], far
+    is_unseen = np.isfinite(x) & (weights > 0) & ((x < seen.min()) | (x > seen.max()))
+    distances, weights = x[is_unseen] - mean, weights[is_unseen]
+    return weights @ distances, weights @ distances**2
+
+
 @np.errstate(all="ignore")
-def _if_accurate(sample: Sample, term: Term, tails: Tails, room: float) -> Line | None:
+def _if_accurate(sample: Sample, far: Far, term: Term, tails: Tails, room: float) -> Line | None:
     """None if more draws are needed, or would help a moment. There is `room` for so many times more."""
     is_defined = np.isfinite(sample.u[:, 0])
     if sample.weights @ ~is_defined > 1e-9:
@@ -148,8 +179,12 @@ def _if_accurate(sample: Sample, term: Term, tails: Tails, room: float) -> Line 
     # Without a trusted sd, the mean absolute deviation is a stricter unit.
     has_sd = tails.has_moment(2) and sd_error < 0.1
     unit = np.sqrt(variance) if has_sd else sample.mean(np.abs(sample.u - centre - shift))[0][0]
-    shortfalls = {1: mean_error / (unit or 1) / ERROR, 2: sd_error / SD_ALLOWANCE / ERROR}
-    # The moments of an event follow from its probability.
+    # Replicates agree about what none of them has seen. If all their values are the same, any other would matter.
+    unseen_mean, unseen_variance = _unseen(sample, far, centre + shift)
+    mean_error = mean_error / (unit or 1) + abs(unseen_mean) / (np.sqrt(variance + unseen_variance) or 1)
+    sd_error += unseen_variance / (2 * variance) if variance else np.inf
+    shortfalls = {1: mean_error / ERROR, 2: sd_error / SD_ALLOWANCE / ERROR}
+    # Of an event, only the probability is needed.
     may_improve = (1 < x < 2 * room**0.5 and tails.has_moment(k) for k, x in shortfalls.items())
     if room > 1 and term.dtype.kind != "b" and any(may_improve):
         return None

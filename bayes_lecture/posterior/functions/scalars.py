@@ -37,6 +37,9 @@ class Scalars:
     def __init__(self, problem: Problem, part_of: Mapping[str, Part], marginal: Callable[[str], Distribution]) -> None:
         self.problem, self.part_of, self._marginal = problem, part_of, marginal
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Scalars, (self.problem, self.part_of, self._marginal)
+
     @remembered
     def _elements(self, name: str) -> Distribution:
         return self._marginal(name).lenient().elementwise().broadcast_to(self.problem.shapes[name])

@@ -54,6 +54,10 @@ class Tails:
     def has_moment(self, k: float) -> bool:
         return self.low.has_moment(k) and self.high.has_moment(k)
 
+    def never_equals(self, value: float) -> bool:
+        """Whether it is an end that is neared and not reached. A point mass there would leave no negative moment."""
+        return any(end.at == value and end.power(_SOME_ORDER) for end in (self.low, self.high))
+
     def __neg__(self) -> "Tails":
         return Tails(replace(self.high, at=-self.high.at), replace(self.low, at=-self.low.at), self.sources)
 

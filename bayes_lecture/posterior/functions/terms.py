@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -86,7 +86,11 @@ class Term:
 def combined(operation: np.ufunc, *inputs: Term) -> Term:
     """A binary operation of NumPy's, over any number of terms."""
     name = "true_divide" if operation is np.divide else operation.__name__
-    return _simplified(Term(name, inputs, lambda *values: reduce(operation, (np.asarray(x, float) for x in values))))
+    return _simplified(Term(name, inputs, partial(_repeated, operation)))
+
+
+def _repeated(operation: np.ufunc, *values: np.ndarray) -> np.ndarray:
+    return reduce(operation, (np.asarray(x, float) for x in values))
 
 
 def constant(number: ArrayLike) -> Term:

@@ -7,6 +7,7 @@ from bayes_lecture.errors import NoExactSolution
 from .terms import COMPARISONS, Term
 
 _LEVEL_IN_PLACES = ("maximum", "minimum", "clip", "where", "abs")
+_SATURATING = ("expit", "exp", "exp2", "expm1", "softplus", "softmax", "tanh", "erf", "erfc", "power")
 
 
 def may_have_atoms(term: Term) -> bool:
@@ -18,6 +19,11 @@ def _may_be_level(step: Term) -> bool:
     is_opaque = step.whole is not None and step.name not in ("unknown", "softmax")
     is_cancelled = step.name in ("multiply", "true_divide", "power") and any(x.number == 0 for x in step.inputs)
     return bool(step.scalars) and (step.is_discrete or step.name in _LEVEL_IN_PLACES or is_opaque or is_cancelled)
+
+
+def may_saturate(term: Term) -> bool:
+    """Whether it is smooth, and yet may round to one float over a wide range, as a sigmoid does."""
+    return not may_have_atoms(term) and any(step.scalars and step.name in _SATURATING for step in term.walk())
 
 
 def false_ties(term: Term) -> list[Term]:
