@@ -16,7 +16,13 @@ from bayes_lecture.model.rows.schema import Axis, axis_of, schema_of
 from . import groups, labelling
 from .combined_labels import known_columns, one_label
 from .outcomes import as_outcomes
-from .pairing import require_model_order, require_order_of_axes, require_order_of_elements, rows_are_elements
+from .pairing import (
+    require_model_order,
+    require_not_transposed,
+    require_order_of_axes,
+    require_order_of_elements,
+    rows_are_elements,
+)
 from .reduced import ReducedModel
 
 # Whole numbers for an index could be positions or labels. The keyword says that they are labels if it is the name of
@@ -139,6 +145,7 @@ def _numbers(problem: Problem, name: str, keyword: str, given: object) -> np.nda
     require_order_of_axes(problem, name, keyword, values)
     axes = labelled_axes(values)
     if axes and labels is not None:
+        require_not_transposed(keyword, axes, labels)
         if len(axes) > 1 and rows_are_elements(problem, name):
             require_order_of_elements(problem, keyword, axes[0])
         values = _by_column(problem, name, keyword, labels, values)

@@ -1,5 +1,7 @@
 """New values are paired with each other, and with a model's elements, by position. Their own labels must agree."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -49,6 +51,12 @@ def require_order_of_axes(problem: Problem, name: str, keyword: str, values: obj
         is_permuted = are_named and any(given[0] in dims.get(unknown, ()) for unknown in problem.shapes)
     if is_permuted:
         raise ValueError(f"{keyword} has the dimensions {given}, which are not in the model's order. Transpose it.")
+
+
+def require_not_transposed(keyword: str, axes: Sequence[pd.Index], columns: pd.Index) -> None:
+    """A square table fits either way round, so only its labels can show that it lies on its side."""
+    if len(axes) == 2 and columns.inferred_type == "string" and set(axes[0]) == set(columns) != set(axes[1]):
+        raise ValueError(f"{keyword} has a row for each of the columns {_listed(columns)}. Transpose it.")
 
 
 def require_one_for_all_rows(problem: Problem, name: str, keyword: str, value: object) -> None:

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import bayes_lecture as bl
-from bayes_lecture.models import coin, word_counts
+from bayes_lecture.models import coin, regression, word_counts
 
 ARMS = ["placebo", "drug"]
 IN_ORDER = pd.DataFrame({"y": [10, 90], "n": [100, 200]}, index=pd.Index(ARMS, name="arm"))
@@ -151,3 +151,10 @@ def test_integers_that_overflow_in_the_graph():
         pm.Normal("y", pm.Normal("b") * pm.Data("x", [50_000, 100_000]) ** 2, 1, observed=[2.5e9, 1e10])
     with pytest.raises(ValueError, match="int32 overflows"):
         bl.solve(model)
+
+
+def test_a_square_table_on_its_side():
+    x = pd.DataFrame({"dose": [1.0, 2, 3, 4, 6], "age": [40.0, 35, 61, 50, 28]})
+    exact = bl.solve(regression.model(x, [1.0, 3, 2, 5, 4]))
+    with pytest.raises(ValueError, match="Transpose it"):
+        exact.predictive("y", x=x[:2].T)
