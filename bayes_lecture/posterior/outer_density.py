@@ -1,11 +1,13 @@
 """The joint density of the outer unknowns and the data, with all that the model shows about it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from bayes_lecture.conjugate.statistics.base import Point
+from bayes_lecture.domains import BadValue
 from bayes_lecture.quadrature import layers
 from bayes_lecture.quadrature.grid import Unresolved
 from bayes_lecture.quadrature.integral import Integral, Integrand, NoDensity
@@ -76,7 +78,9 @@ class OuterDensity:
         try:
             return self._with_every_state(integrand)
         except Unresolved as failure:
-            self.require_proper_blocks(self._typical)
+            # A parameter may be invalid at that one point, which says nothing about the failure.
+            with suppress(BadValue):
+                self.require_proper_blocks(self._typical)
             raise self._in_users_words(failure) from None
 
     def _with_every_state(self, integrand: Integrand) -> Integral:
@@ -125,6 +129,8 @@ class OuterDensity:
     def require_proper_blocks(self, point: Point) -> None:
         where = "".join(f" where {x} is {np.round(point[x], 6)}" for x in sorted(self.conditional.numeric))
         if reason := self._why_improper(point, where):
+            if where and self.formula.is_extreme(np.hstack([np.ravel(point[x]) for x in self.nodes.names])).any():
+                reason += ". Or else a link has overflowed there: centre any input that is far from zero"
             raise NotIntegrable(reason)
 
     @np.errstate(all="ignore")

@@ -113,7 +113,7 @@ class Integral:
             raise Unresolved(
                 f"the density drops to zero at {' and '.join(f'{value:.6g}' for value in x)}, where no support ends. "
                 "Something has overflowed there, or a probability has rounded to 0 or 1: write it on the log scale, "
-                "as logit_p does",
+                "as logit_p does, and centre any input that is far from zero, such as a year",
                 group,
             )
 

@@ -42,9 +42,12 @@ class Rates(Statistic):
             require("the count", "0 where the exposure is 0", events, (rate.coefficient > 0) | (events == 0))
         rows = np.broadcast_shapes(np.shape(events), np.shape(exposure), rate.shape)
         elements, shape = rate.layout.by_run(rate.elements, rate.layout.spaces[rate.name].shape)
-        events, exposure, count = group_sums([events, exposure * rate.coefficient, 1], elements, rows, shape)
-        pooled = cls(rate.name, rate.view, events, exposure, count)
-        best = pooled._inner_point()
+        with np.errstate(over="ignore"):
+            events, exposure, count = group_sums([events, exposure * rate.coefficient, 1], elements, rows, shape)
+            pooled = cls(rate.name, rate.view, events, exposure, count)
+            best = pooled._inner_point()
+        is_held = np.isfinite(exposure) & (np.isfinite(best) | (events == 0))
+        require(f"the total exposure of {rate.name}", "within the range of floating point", exposure, is_held)
         at_best = rate.layout.total(log_density(rate.coefficient * best.ravel()[elements]), math.prod(rows))
         return pooled._with_level(at_best, best)
 

@@ -14,6 +14,7 @@ from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArr
 from bayes_lecture.model.graph.owners import row_by_row
 from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.nodes import Nodes
+from bayes_lecture.posterior.outer_unknowns import typical_value
 from bayes_lecture.posterior.switches import INEQUALITIES
 from bayes_lecture.quadrature import by_group, landmarks
 from bayes_lecture.quadrature.landmarks import Ingredient
@@ -23,7 +24,8 @@ _LINEAR = ("add", "subtract", "negative", "multiply", "identity", "where")
 # These are undefined below zero.
 _ROOTS_AND_LOGS = ("sqrt", "log", "log2", "log10", "power")
 _NUMBERS_AT_ONCE = 2**21
-_VAST = 1e150
+# A closed form multiplies a few numbers, and may overflow once they are this large or this small.
+_VAST = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,20 +119,33 @@ class Formula:
 
     def _explains(self, pair: np.ndarray) -> np.ndarray:
         evaluators = self._evaluators(pair)
-        is_zero, has_crossed = np.zeros((2, self.groups), bool)
+        is_zero, has_crossed = self.is_extreme(pair[0]), np.zeros(self.groups, bool)
         for term in self.terms:
             if term.whole and term.root.unknowns:
                 outside = _by_point(evaluators[term](term.root), 2)[1:]
                 is_zero |= self._maxima(term, term.root, 1.0 * ~np.isfinite(outside))[0] > 0
-            elif term.root.unknowns and term.root.unknowns <= set(self.names):
-                size = np.abs(_by_point(evaluators[term](term.root), 2)[:1])
-                is_extreme = (size > _VAST) | ((size > 0) & (size < 1 / _VAST))
-                is_zero |= self._maxima(term, term.root, 1.0 * is_extreme)[0] > 0
             for node in self._of_names(term, _bounded):
                 before, after = np.sign(_signed(node, evaluators[term], 2))
                 has_crossed |= self._maxima(term, node, 1.0 * (before * after < 0)[None])[0] > 0
         # Where no formula is zero, the drop comes from a closed form, which rounds only at extreme parameters.
         return has_crossed | ~is_zero
+
+    @np.errstate(all="ignore")
+    def is_extreme(self, x: np.ndarray) -> np.ndarray:
+        """For each group at one layer: whether a closed form is given vast or minute numbers, as by exp(b * year)."""
+        found, names = np.zeros(self.groups, bool), frozenset(self.names)
+        point = self.problem.layout.split(x[None], self.names)
+        for term in (term for term in self.terms if not term.whole and term.root.unknowns & names):
+            # A closed form splits exp(a + b * x) into two factors, whatever a may be.
+            others = {name: typical_value(self.problem, name) for name in term.root.unknowns - names}
+            evaluate = Evaluator(self.problem.values | others | dict(term.inputs) | point, names)
+            for node in term.root.walk():
+                if node.unknowns & names and (node is term.root or node.is_step("exp", "power")):
+                    sizes = np.abs(_by_point(evaluate(node), 1))
+                    is_true_zero = (sizes == 0) & (not node.is_step("exp"))
+                    is_far = (sizes > _VAST) | ((sizes < 1 / _VAST) & ~is_true_zero)
+                    found |= self._maxima(term, node, 1.0 * is_far)[0] > 0
+        return found
 
     @property
     def ties_axes(self) -> bool:

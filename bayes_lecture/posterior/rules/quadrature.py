@@ -17,6 +17,7 @@ from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.clues import jumps, state_tails
+from bayes_lecture.posterior.clues.concavity import is_log_concave
 from bayes_lecture.posterior.clues.obstacle import NotIntegrable
 from bayes_lecture.posterior.clues.preconditions import has_fixed_interval
 from bayes_lecture.posterior.components import Components
@@ -233,9 +234,19 @@ def _cheapest_first(submodel: Submodel) -> Iterator[Nodes]:
                 slower.append(conditional)
             else:
                 yield _nodes(conditional)
+        if slower and count < MOST_SCALARS:
+            yield from _whole_regression(submodel)
         yield from map(_nodes, sorted(slower, key=lambda conditional: len(conditional.numeric)))
     if not discrete_unknowns(submodel):
         yield from _grouped(submodel)
+
+
+def _whole_regression(submodel: Submodel) -> Iterator[Nodes]:
+    """A Poisson regression's flat intercept has a closed form, but that is slow, and overflows in exp(b * year)."""
+    if submodel.names in _choices(submodel, MOST_SCALARS):
+        conditional = conditional_on(submodel, submodel.names)
+        if conditional and is_log_concave(conditional):
+            yield _nodes(conditional)
 
 
 def _nodes(conditional: Conditional) -> Nodes:
