@@ -212,6 +212,8 @@ def transformed(link: Link, marginal: Callable[[Monomial], Any]) -> d.Distributi
     if isinstance(link, Monomial) and link.whole_ndim:
         if np.any(link.coefficient != 1):
             raise NotConjugate("a multiple of a probability vector")
+        if link.view != IDENTITY:
+            raise NotConjugate("the inverse of a matrix")
         return marginal(link)
     if isinstance(link, Monomial) and link.view != IDENTITY:
         if link.view.base == "determinant":

@@ -1,5 +1,6 @@
 """One independent part of a posterior: weighted nodes over its outer unknowns, with conjugate blocks at each."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
@@ -10,6 +11,7 @@ import numpy as np
 from bayes_lecture.conjugate.blocks import Blocks, transformed
 from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.distributions import Distribution
+from bayes_lecture.domains import POSITIVE_DEFINITE, SIMPLEX
 from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.links.forms import Link, Monomial
 
@@ -80,7 +82,9 @@ class Part:
             return self.mix(Quantity(lambda blocks: blocks.of(link), ((expression, 0),)))
 
         def of_elements(picked: Monomial) -> Distribution:
-            index = np.broadcast_to(picked.elements, picked.shape)
+            # A link holds a probability vector or a matrix by its first element alone.
+            whole = picked.shape[len(picked.shape) - picked.whole_ndim :]
+            index = np.broadcast_to(picked.elements + np.arange(math.prod(whole)).reshape(whole), picked.shape)
             return self.rule.marginal(picked.name).taken(index)
 
         return transformed(link, of_elements)
@@ -92,12 +96,22 @@ class Part:
             return log_densities(self.typical_blocks, points)
         x = self.nodes.flat(points)
         log_weights, found = self.rule.log_weight(x), np.full(len(x), -np.inf)
-        possible = np.flatnonzero(log_weights > -np.inf)
+        possible = np.flatnonzero((log_weights > -np.inf) & self._meets_constraints(points))
         for piece in self.rule.slices(x[possible]) if len(possible) else ():
             own = possible[piece.nodes]
             given_outer = piece.blocks.log_density({name: points[name][own] for name in self.names})
             found[own] = log_weights[own] + given_outer - self.rule.log_normaliser
         return found
+
+    def _meets_constraints(self, points: Point) -> np.ndarray:
+        """PyMC's densities take it on trust that probabilities sum to 1, and that a matrix is symmetric."""
+        met = np.array(True)
+        for name in self.outer:
+            space, values = self.nodes.problem.layout.spaces[name], points[name]
+            if space.whole_ndim:
+                domain = SIMPLEX if space.simplex else POSITIVE_DEFINITE
+                met = met & domain.contains(values).reshape(len(values), -1).all(axis=1)
+        return met
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Independent draws: of the outer unknowns, and then of the inner ones given each of those."""
