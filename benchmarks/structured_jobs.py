@@ -60,6 +60,9 @@ def once(route, model, name):
 
 def _row(job, model, name, target):
     """The means and sds must agree to a quarter of a posterior sd."""
+    # Both routes compile on their first run.
+    solved(local_level_model(100), name)
+    sampled(local_level_model(100), name)
     ours = once(solved, model, name)
     return against(job, ours, {"`pm.sample`": once(sampled, model, name)}, target, atol=ours.answer[1].max() / 4)
 

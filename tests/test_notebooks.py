@@ -1,5 +1,6 @@
 """The notebooks run, their exercises' solutions hold, and they survive a student's edits."""
 
+import json
 import re
 from pathlib import Path
 
@@ -56,10 +57,17 @@ def test_runs_with_its_solutions(path, tmp_path, monkeypatch):
 
 
 @every_notebook
-def test_the_stored_copy_has_not_been_run(path):
+def test_the_stored_copy_has_its_pictures_and_is_small_and_clean(path):
+    assert path.stat().st_size < 500_000
     notebook = nbformat.read(path, 4)
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
     assert set(notebook.metadata) == {"kernelspec", "language_info"}
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+    for output in outputs:
+        assert output.output_type != "error"
+        assert output.get("name") != "stderr"
+        output.get("data", {}).pop("image/png", None)
+        assert not re.search(r"site-packages|ipykernel_|\.py:\d", json.dumps(output))
 
 
 def code_cells(lesson):
