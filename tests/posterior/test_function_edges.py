@@ -142,3 +142,18 @@ def test_new_groups_leave_no_doubt_about_positions_or_shapes():
         exact[(p[:, None] > p)[0]]
     with pytest.raises(ValueError, match=r"p has the shape \(3,\)"):
         exact[p * np.array([1, 2])]
+
+
+@pytest.mark.parametrize("highest", [1, 10])
+def test_an_sd_that_comes_from_the_far_tail_of_an_integrated_unknown(highest):
+    logs = 0.25 * stats.norm.ppf((np.arange(20) + 0.5) / 20)
+    with pm.Model() as model:
+        mu, sigma = pm.Normal("mu"), pm.Uniform("sigma", 0, highest)
+        pm.Normal("y", mu, sigma, observed=logs)
+    found = bl.solve(model)[pt.exp(mu + sigma**2 / 2)].std()
+
+    variances = np.linspace(0.05, highest, 20001) ** 2
+    precisions = 20 / variances + 1
+    weights = special.softmax(-10 * np.log(variances) - logs @ logs / (2 * variances) - np.log(precisions) / 2)
+    first, second = (weights @ np.exp(k**2 / (2 * precisions) + k * variances / 2) for k in (1, 2))
+    assert found == pytest.approx(np.sqrt(second - first**2), rel=0.01) or (highest == 10 and np.isnan(found))

@@ -33,6 +33,8 @@ _LEVELS = np.union1d(np.linspace(0, 1, 4001), special.ndtr(np.linspace(-5, 5, 40
 # A node may be repeated a few times, so a value is an atom only if it occurs more often than this.
 _MOST_REPEATS = 24
 _MOST_ROUNDED = 1e-3
+# The parameters at a lighter node may have overflowed.
+_LIGHTEST = 1e-60
 
 type Batch = tuple[NamedArrays, np.ndarray]
 """Draws of the unknowns, and their log weights."""
@@ -94,7 +96,7 @@ class Sampler:
         rng, for_stretch = np.random.default_rng(list(self.problem.shapes).index(min(part.names))), np.zeros(_BATCH)
         generator = Stretched(for_stretch, np.arange(_BATCH), rng)
         with np.errstate(all="ignore"):
-            x, log_weights = part.rule.weighted_draws(0, _BATCH, generator)
+            x, log_weights = _far_nodes(part, generator, rng)
             point = part.draw_at(x, generator.of_rows)
         return point, log_weights + for_stretch
 
@@ -147,6 +149,20 @@ class Sampler:
 
         for i, batches in values.items():
             batches.append(terms[i].at(element_of))
+
+
+def _far_nodes(part: Part, generator: Stretched, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and their log weights. Draws from a fine grid cannot be stretched, but its own nodes reach far."""
+    spaces = part.nodes.problem.layout.spaces
+    is_continuous = bool(part.outer) and not any(spaces[name].discrete for name in part.outer)
+    if not is_continuous or part.nodes.groups > 1 or part.rule.error > ERROR / 100:
+        return part.rule.weighted_draws(0, _BATCH, generator)
+    x, weights = part.rule.weighted_nodes()
+    x, weights = x[weights > _LIGHTEST], weights[weights > _LIGHTEST]
+    # Half are chosen by their weight, and half evenly.
+    chances = (weights / weights.sum() + 1 / len(weights)) / 2
+    chosen = rng.choice(len(weights), _BATCH, p=chances)
+    return x[chosen], np.log(weights[chosen] / chances[chosen])
 
 
 def _interleaved(batches: list[np.ndarray]) -> np.ndarray:
