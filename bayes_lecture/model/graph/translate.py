@@ -19,6 +19,7 @@ from pytensor.tensor.random.op import RandomVariable
 from scipy import special
 
 from bayes_lecture.distributions.matrices import cholesky
+from bayes_lecture.errors import NoExactSolution
 
 from . import operations
 from .compiled import Compiled
@@ -59,6 +60,11 @@ class Translator:
         if _class_name(node.op) in _TRANSPARENT:
             return self(node.inputs[0])
         inputs = tuple(self(x) for x in node.inputs)
+        if any(x.unknowns for x in inputs) and getattr(variable, "dtype", "").startswith("complex"):
+            raise NoExactSolution(
+                "A complex number is computed from an unknown, which is not supported. "
+                "The nearest model that works writes out its real and imaginary parts."
+            )
         if isinstance(node.op, OpFromGraph) and not isinstance(node.op, SymbolicRandomVariable):
             inner = Translator(dict(zip(node.op.inner_inputs, inputs, strict=True)), self.snapshot)
             return inner(node.op.inner_outputs[variable.index])
