@@ -11,10 +11,8 @@ from bayes_lecture.model.graph.asked import read_expression
 from bayes_lecture.model.graph.expression import MIXED, Expression
 from bayes_lecture.model.graph.read import refuse_changing_shapes
 from bayes_lecture.model.problem import Problem
+from bayes_lecture.model.rows.group_proof import Grouping, is_alike_in_any_order
 from bayes_lecture.posterior.posterior import Posterior
-
-# These treat all the groups alike, wherever they stand.
-_SYMMETRIC = ("sum", "max", "min", "prod", "all", "any", "softmax")
 
 
 def distribution_of(posterior: Posterior, variable: object) -> Distribution:
@@ -49,18 +47,11 @@ def _require_same_positions(problem: Problem, expression: Expression) -> None:
         declared = declared_labels(problem.description, dim)
         if problem.index(dim)[: len(declared)].equals(declared):
             continue
-        for node in expression.walk():
-            is_looked_up = node.kind == "gather" and all(x.kind == "data" for x in node.inputs[1:])
-            if node.name not in _SYMMETRIC and not is_looked_up and _reads_positions(problem, node, dim):
-                raise ValueError(
-                    f"new labels have moved the groups of {dim}, so a position could mean the model's order or the "
-                    "solution's. Use contrast(), or declare this as a Deterministic, which keeps the groups in place."
-                )
-
-
-def _reads_positions(problem: Problem, node: Expression, dim: str) -> bool:
-    """Whether an input runs along the dimension, and the result no longer does, or along fewer axes."""
-    return any(_dims(problem, x).count(dim) > _dims(problem, node).count(dim) for x in node.operands)
+        if not is_alike_in_any_order(Grouping.of(problem, dim), expression):
+            raise ValueError(
+                f"new labels have moved the groups of {dim}, so a position could mean the model's order or the "
+                "solution's. Use contrast(), or declare this as a Deterministic, which keeps the groups in place."
+            )
 
 
 def _dims(problem: Problem, expression: Expression) -> tuple[str | None, ...]:

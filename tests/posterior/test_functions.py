@@ -200,6 +200,29 @@ def test_after_update_load_and_pickling(tmp_path):
         moved[theta[0] - theta[1]]
 
 
+def test_moved_groups_are_not_picked_or_weighed_by_position():
+    with pm.Model(coords={"arm": ["B", "D"]}):
+        rate = pm.Beta("rate", 1, 1, dims="arm")
+        which, control = pm.Data("which", [0, 1]), pm.Data("control", np.array(0))
+        pm.Bernoulli("y", rate[which], observed=[0, 1])
+        moved = bl.solve().update(y=[1, 1], which=["A", "A"])
+
+    assert moved[2 * rate[which]].mean() == pytest.approx([2 / 3, 4 / 3])
+    assert moved[rate - rate.mean()].sel(arm="A").mean() == pytest.approx(3 / 4 - 7 / 12, abs=1e-3)
+    for by_position in (rate[control], rate[which] * which, rate * pt.arange(rate.shape[0]), rate * np.arange(3)):
+        with pytest.raises(ValueError, match="have moved the groups"):
+            moved[by_position]
+
+
+def test_complex_numbers_are_refused():
+    with pytest.raises(bl.NoExactSolution, match="complex number"):
+        EXACT[abs(p[0] + 1j)]
+    with pm.Model():
+        pm.Normal("y", abs(pm.Normal("x") + 1j), 1, observed=[3.0, 3.0])
+        with pytest.raises(bl.NoExactSolution, match="complex number"):
+            bl.solve()
+
+
 def test_only_this_models_unknowns_are_taken():
     model = coin.example()
     with pytest.raises(ValueError, match="y is observed"):

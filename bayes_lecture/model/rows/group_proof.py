@@ -78,6 +78,16 @@ def prove_growth(grouping: Grouping) -> bool:
     return not walk.names_positions
 
 
+def is_alike_in_any_order(grouping: Grouping, expression: Expression) -> bool:
+    """Whether an expression is shown to mean the same, wherever the groups stand."""
+    walk = _Walk(grouping)
+    try:
+        walk.axes(expression)
+    except CannotGrow:
+        return False
+    return not walk.names_positions
+
+
 def _require_priors_alike(grouping: Grouping, variable: Variable) -> None:
     """Condition 1."""
     name, problem = variable.name, grouping.problem
