@@ -62,3 +62,16 @@ def test_a_lopsided_matrix_has_no_density(matrix):
     exact, _, right = matrix
     points = np.stack([right.mean(), np.tril(right.mean())])
     assert exact.logp({"w": points}) == pytest.approx([right.logpdf(right.mean()), -np.inf], abs=0.005)
+
+
+@pytest.mark.parametrize("right", [np.array([1.0, 4]), np.array([[1.0, 2, 3], [4, 5, 6]])], ids=["vector", "matrix"])
+def test_a_system_that_is_singular_at_the_prior_mean_keeps_its_shape(right):
+    centre = np.array([[2, 1], [-1, 3.0]])
+    with pm.Model():
+        a = pm.Normal("a", shape=(2, 2))
+        pm.Logistic("y", a, 0.1, observed=centre)
+        exact = bl.solve()
+    draws = np.linalg.solve(exact.draw().posterior["a"].values.reshape(-1, 2, 2), right)
+    below = exact[pt.linalg.solve(a, right)[1]].cdf(np.median(draws[:, 1], axis=0))
+    assert np.shape(below) == right[1].shape
+    assert below == pytest.approx(0.5, abs=0.03)

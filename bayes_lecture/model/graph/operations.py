@@ -15,8 +15,9 @@ import pytensor
 from pytensor.compile.mode import Mode
 from pytensor.graph.basic import Apply, Variable
 from pytensor.graph.utils import MethodNotDefined
+from pytensor.tensor.linalg.solvers.general import Solve
 from pytensor.tensor.subtensor import unflatten_index_variables
-from scipy import sparse, special
+from scipy import linalg, sparse, special
 
 from bayes_lecture.distributions.matrices import diagonal, solve_lower
 from bayes_lecture.errors import NoExactSolution
@@ -219,12 +220,26 @@ def solve_triangular(lower: bool, b_ndim: int, a: np.ndarray, b: np.ndarray) -> 
     return solution[..., 0] if b_ndim == 1 else solution
 
 
+def solve(op: Solve, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """NaN for the singular matrices only. PyTensor gives those NaNs the shape of `a`, which misplaces every index."""
+
+    def solve_one(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        try:
+            return linalg.solve(a, b, lower=op.lower, check_finite=False, assume_a=op.assume_a)
+        except linalg.LinAlgError:
+            return np.full(b.shape, np.nan)
+
+    return np.vectorize(solve_one, [float], signature=op.gufunc_signature)(a, b)
+
+
 def choose[T](condition: np.ndarray, if_true: T, if_false: T) -> T:
     return if_true if condition else if_false
 
 
 def perform(node: Apply, output: int, *arguments: np.ndarray) -> np.ndarray:
     """Any other op, through its own Python implementation."""
+    if type(core := getattr(node.op, "core_op", node.op)) is Solve:
+        return solve(core, *arguments)
     # Without this, an elementwise op can reuse the ufunc and the types of an earlier node.
     node.op.prepare_node(node, None, None, "py")
     inputs = [in_type_of(variable, x, node) for variable, x in zip(node.inputs, arguments, strict=True)]

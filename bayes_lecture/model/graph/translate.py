@@ -75,7 +75,8 @@ class Translator:
         kept = ndim if isinstance(node.op, Elemwise) else kept
         core = getattr(node.op, "core_op", getattr(node.op, "scalar_op", node.op))
         vary, is_scan = [bool(x.unknowns) for x in inputs], _class_name(core) == "Scan"
-        is_compiled = any(vary) and not random and Compiled.can_run(node)
+        is_vectorised = _class_name(core) == "Solve"
+        is_compiled = any(vary) and not random and not is_vectorised and Compiled.can_run(node)
         return Expression(
             "random" if random else "other",
             "a scan" if is_scan else getattr(core, "name", None) or str(core),
@@ -83,6 +84,7 @@ class Translator:
             partial(operations.perform, node, variable.index),
             inputs,
             ((*range(kept), *(MIXED,) * (ndim - kept)),) * len(inputs),
+            vectorised=is_vectorised,
             at_nodes=Compiled(node, variable.index, vary, self.snapshot) if is_compiled else None,
             body=self._body(core, inputs) if is_scan and any(vary) else (),
         )

@@ -70,3 +70,12 @@ def test_a_triangular_solve_reads_one_triangle_and_is_nan_only_where_singular(lo
         solved, singular = operations.solve_triangular(lower, 1, a, b)
     np.testing.assert_allclose((np.tril if lower else np.triu)(a[0]) @ solved, b, atol=1e-12)
     assert np.isnan(singular).all()
+
+
+@pytest.mark.parametrize("assume_a", ["gen", "sym", "pos"])
+def test_a_solve_is_nan_only_where_singular(assume_a):
+    a, b = np.array([np.zeros((2, 2)), [[2, 1], [1, 3]]]), np.array([1.0, 4])
+    node = pt.linalg.solve(pt.dtensor3(), pt.dvector(), assume_a=assume_a, b_ndim=1).owner
+    singular, solved = operations.perform(node, 0, a, b[None])
+    np.testing.assert_allclose(a[1] @ solved, b)
+    np.testing.assert_array_equal(singular, [np.nan, np.nan], strict=True)
