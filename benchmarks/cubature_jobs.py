@@ -60,7 +60,10 @@ def varying_slopes(rows, groups):
     group, x = rng.integers(groups, size=rows), rng.integers(2, size=rows)
     y = rng.normal(rng.normal(1.5, 0.4, groups)[group] + rng.normal(-0.6, 0.3, groups)[group] * x, 0.7)
     with pm.Model() as model:
-        a, b = (pm.Normal(x, pm.Normal(f"mu_{x}", 0, 10), pm.Exponential(f"sd_{x}", 1), shape=groups) for x in "ab")
+        # Not centred, since NUTS would otherwise stick in the funnel of few groups, and give another answer.
+        a, b = (
+            pm.Normal(f"mu_{x}", 0, 10) + pm.Exponential(f"sd_{x}", 1) * pm.Normal(f"z_{x}", shape=groups) for x in "ab"
+        )
         group, x = pm.Data("group", group), pm.Data("x", x)
         pm.Normal("y", a[group] + b[group] * x, pm.Exponential("sigma", 1), observed=y)
     return model
