@@ -177,6 +177,17 @@ def test_a_pole_where_cubature_sees_no_mass_leaves_no_mean():
     assert exact[s[1] / s[0]].median() == pytest.approx(1, abs=1e-3)
 
 
+def test_the_spread_of_two_arms():
+    with pm.Model():
+        rate = pm.Beta("rate", [3, 2], 1)
+        spread = bl.solve()[rate.std()]
+    # It is half the gap, which has the mean 1/4 and the mean square 1/10.
+    assert spread.mean() == pytest.approx(1 / 8, abs=1e-7)
+    assert spread.var() == pytest.approx(1 / 40 - 1 / 64, abs=1e-7)
+    below, _ = integrate.quad(lambda y: 2 * y * (min(y + 0.2, 1) ** 3 - max(y - 0.2, 0) ** 3), 0, 1, points=[0.2, 0.8])
+    assert spread.cdf(0.1) == pytest.approx(below, abs=1e-6)
+
+
 def test_labels_are_inherited():
     lift = EXACT[p / p[0] - 1]
     assert lift.sel(arm="A").mean() == 0

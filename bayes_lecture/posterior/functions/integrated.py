@@ -147,7 +147,8 @@ class Integrated(Line):
             outer, weights = self._across(scores), np.gradient(special.ndtr(scores))
         z = self._knots(outer, step=0.25)
         values = self._on_lines(outer, self.term)(z, np.arange(len(z))[:, None])
-        return values, weights[:, None] * np.diff(special.ndtr(z)) / weights.sum()
+        # Between knots that nearly coincide, rounding can make the cdf fall.
+        return values, np.maximum(weights[:, None] * np.diff(special.ndtr(z)) / weights.sum(), 0)
 
     def _rough_quantiles(self, levels: np.ndarray) -> np.ndarray:
         values, masses = self._mesh
