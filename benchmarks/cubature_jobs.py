@@ -129,7 +129,7 @@ def afterwards(name, model):
     first = once(solved)
     exact, allowed = first.answer, Measured(max(first.seconds, QUICK), np.nan)
     rows = {data.name: data.get_value()[:100] for data in model.data_vars}
-    calls = {"`loo`": lambda: exact.loo(), "`predictive`": lambda: exact.predictive("y", **rows).interval(0.9)}
+    calls = {"`loo`": exact.loo, "`predictive`": lambda: exact.predictive("y", **rows).interval(0.9)}
     calls |= {"`draw`": exact.draw, "`plot`": exact.plot, "Printing": lambda: (repr(exact), exact._repr_html_())}
     for call_name, call in calls.items():
         yield Row(f"{call_name}; {name}", once(call), f"`solve` and `summary`, or {QUICK} s", allowed, 1)

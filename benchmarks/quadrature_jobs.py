@@ -29,6 +29,7 @@ def varying_intercepts(rows, groups):
     y = rng.normal(rng.normal(1.5, 0.5, groups)[group] - 0.7 * x, 0.7)
     with pm.Model() as model:
         a = pm.Normal("a", pm.Normal("mu", 0, 10), pm.Exponential("tau", 1), shape=groups)
+        group, x = pm.Data("group", group), pm.Data("x", x)
         pm.Normal("y", a[group] + pm.Normal("b", 0, 10) * x, pm.Exponential("sigma", 1), observed=y)
     return model
 
