@@ -10,6 +10,7 @@ from bayes_lecture import distributions as d
 
 from .dirichlet import SIMPLEX_TOLERANCE
 from .matrices import cholesky, diagonal, solve_lower, squared_distance
+from .mixture import Mixed
 from .special import Result, Values, deviance, digamma_shortfall, log_factorial_excess
 
 type _WithTrials = d.Bernoulli | d.Binomial | d.Geometric
@@ -167,6 +168,10 @@ def _require_comparable(p: d.Distribution, q: d.Distribution) -> None:
 def _numerical(p: d.Distribution, q: d.Distribution) -> Values:
     if not (isinstance(p, d.Univariate) and isinstance(q, d.Univariate)):
         raise ValueError(f"the divergence between two {type(p).__name__} distributions has no closed form")
+    if isinstance(p, d.Finite) and isinstance(q, d.Finite):
+        return p.divergence_to(q)
+    if isinstance(q, Mixed):
+        q.require_log_density_over(p)
 
     def integrand(x: Values, p: d.Univariate, q: d.Univariate, escapes: Values) -> Values:
         log_ratio = p._log_density_anywhere(x) - q._log_density_anywhere(x)

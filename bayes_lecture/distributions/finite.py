@@ -21,6 +21,8 @@ from .univariate import Univariate
 _SAME_VALUE = 1e-15
 # Probabilities this close are equal. They come from logarithms, which have rounded away the later digits.
 _SAME_PROBABILITY = 1e-11
+# A probability that adds nothing to a divergence.
+_NEGLIGIBLE = 1e-15
 LEAST_WEIGHT = 1e-300
 """A weight that is no more than this may have underflowed."""
 
@@ -83,18 +85,45 @@ class Finite(_Table):
         return self._with_parameters(values=np.pad(self.values, padding, "edge"), p=np.pad(self.p, padding))
 
     def log_density(self, x: ArrayLike) -> Result:
+        return super().log_density(self._numbered(x))
+
+    def _numbered(self, x: ArrayLike) -> ArrayLike:
         if self.categories is not None and np.asarray(x).dtype.kind in "UO":
-            x = positions_of(x, self.categories, self.labels.name if self.labels else "this table")
-        return super().log_density(x)
+            return positions_of(x, self.categories, self.labels.name if self.labels else "this table")
+        return x
 
     def logpmf(self, x: ArrayLike) -> Result:
         if self.is_cut_short and np.any(self._floats(x) > self.values[..., -1]):
             raise NoExactSolution("This value lies past the end of the sum. Its probability is below 1e-12.")
         found = self.log_density(x)
-        is_too_light = found < np.log(max(1e6 * LEAST_WEIGHT, 1e6 * self.left_out, self.error))
-        if np.any(is_too_light & ((found > -np.inf) | (self.left_out > 0))):
+        if np.any(self._lacks_digits(self._floats(self._numbered(x)), found)):
             raise NoExactSolution(TOO_IMPROBABLE)
         return found
+
+    def divergence_to(self, other: "Finite") -> Values:
+        """KL(self ‖ other). Refused where it rests on probabilities of `other` that have no digits of their own."""
+        shape = np.broadcast_shapes(self.batch_shape, other.batch_shape)
+        table = self.broadcast_to(shape)
+        values, p = np.moveaxis(table.values, -1, 0), np.moveaxis(table.p, -1, 0)
+        log_q = other._log_density_anywhere(values)
+        lacks_digits = other._lacks_digits(values, log_q)
+        is_missing = lacks_digits & (log_q == -np.inf)
+        # Two probabilities that are both about as small as the error add little, whatever their digits.
+        allowed = np.where(is_missing, _NEGLIGIBLE, max(_NEGLIGIBLE, 2 * other.error))
+        goes_further = self.is_cut_short and not (other.is_cut_short or other.left_out)
+        is_infinite = goes_further | np.any((p > 0) & (log_q == -np.inf) & ~is_missing, axis=0)
+        if np.any(lacks_digits & (p > allowed) & ~is_infinite):
+            raise NoExactSolution("p has mass at values that are too improbable under q for a logarithm to be known.")
+        total = np.sum(p * (np.log(p) - log_q), axis=0, where=(p > 0) & ~is_missing)
+        return np.where(is_infinite, np.inf, total)
+
+    def _lacks_digits(self, x: Values, log_p: Values) -> np.ndarray:
+        is_too_light = log_p < np.log(max(1e6 * LEAST_WEIGHT, 1e6 * self.left_out, self.error))
+        return is_too_light & np.logical_or(log_p > -np.inf, self._may_be_missing(x))
+
+    def _may_be_missing(self, x: Values) -> Values:
+        """Whether a value may be possible although the table gives it no probability."""
+        return (self.left_out > 0) | (self.is_cut_short & (x > self.values[..., -1]))
 
     def mode(self) -> Result:
         return self._named(super().mode())

@@ -56,6 +56,16 @@ class Mixed(Univariate):
     def logpmf(self, x: ArrayLike) -> Result:
         return self._unless_far_out(super().logpmf(x))
 
+    def require_log_density_over(self, other: Univariate) -> None:
+        """Refuses if `other` has mass where this density rests on components whose weights are lost."""
+        if self.left_out and np.any(np.greater(other.support()[1], self.support()[1])):
+            raise NoExactSolution(TOO_FAR_OUT)
+        if self.left_out or np.any(self.weights <= LEAST_WEIGHT):
+            # A sum that was cut short cannot vouch for its own far tails.
+            tail = 1e-4 if self.left_out else 1e-12
+            for x in (other.ppf(tail), other.median(), other.isf(tail)):
+                self._unless_far_out(np.asarray(self._log_density_anywhere(x)))
+
     @np.errstate(all="ignore")
     def _unless_far_out(self, log_density: Result) -> Result:
         """Far out, the components whose weights are lost could be all that matters."""

@@ -189,8 +189,11 @@ class _Tabulated:
     improper: np.ndarray | None
     _source: Source
 
+    def _as_derived(self) -> Derived:
+        return Derived(self.element)._with(_source=self._source.as_numbers, improper=self.improper)
+
     def _moment(self, k: int) -> np.ndarray:
-        return Derived(self.element)._with(_source=self._source.as_numbers, improper=self.improper)._moment(k)
+        return self._as_derived()._moment(k)
 
     def _var(self) -> Values:
         return self._moment(2)
@@ -208,9 +211,16 @@ class Event(_Tabulated, Bernoulli):
 
 @parametrised
 class Table(_Tabulated, Finite):
-    """A `Finite` whose probabilities were computed numerically."""
+    """A `Finite` whose probabilities were computed numerically. A rare value may be missing from it."""
 
     element: np.ndarray = field(repr=False)
+
+    def _support(self) -> Bounds:
+        return self._as_derived()._support()
+
+    def _may_be_missing(self, x: Values) -> Values:
+        lower, upper = self._support()
+        return (lower <= x) & (x <= upper)
 
     def _mean(self) -> Values:
         return self._moment(1)
