@@ -30,6 +30,8 @@ class Source(Protocol):
 
     def may_be_rounded(self, element: int) -> bool: ...
 
+    def require_steady(self, element: int, levels: np.ndarray) -> None: ...
+
     @property
     def as_numbers(self) -> "Source": ...
 
@@ -87,7 +89,16 @@ class Derived(_Elements):
 
     def _cdf(self, x: Values) -> Values:
         below, lowest = self._each(lambda line, own: line.cdf(own), x), self._support()[0]
-        return np.where(self._is_never(np.where((x == lowest) & (below > 0), x, np.nan)), 0, below)
+        below = np.where(self._is_never(np.where((x == lowest) & (below > 0), x, np.nan)), 0, below)
+        self._require_steady(np.where((below > 0) & (below < 1), x, np.nan))
+        return below
+
+    def _require_steady(self, x: np.ndarray) -> None:
+        """NaN stands for a level that needs no test."""
+        is_asked = ~np.isnan(x)
+        levels, elements = x[is_asked], np.broadcast_to(np.asarray(self.element, int), x.shape)[is_asked]
+        for element in np.unique(elements).tolist():
+            self._source.require_steady(element, levels[elements == element])
 
     def _is_never(self, x: Values) -> np.ndarray:
         """Where x is an end of the support that values only round to, as a sigmoid does to 1."""

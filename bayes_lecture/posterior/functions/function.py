@@ -104,6 +104,14 @@ class _Function:
             self._lines[i] = integrated.Integrated(self._terms[i], scalars)
         return [self._lines[i] for i in elements]
 
+    @np.errstate(all="ignore")
+    def require_steady(self, element: int, levels: np.ndarray) -> None:
+        """Refuses a level at which rounding would decide the cdf."""
+        term, [line] = self._terms[element], self.lines([element])
+        if not term.is_discrete and not isinstance(line, Constant):
+            nudges = line.nudges if isinstance(line, integrated.Integrated) else self._shared.sampler.nudges(term)
+            nudges.require_steady_sides(term, levels)
+
     @remembered
     def may_be_rounded(self, element: int) -> bool:
         """Whether its point masses may be values that differ, and have rounded to one float."""

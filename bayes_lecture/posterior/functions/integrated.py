@@ -15,6 +15,7 @@ from bayes_lecture.distributions import Finite, solvers
 from .islands import edges_at_islands, surfaces
 from .knots import Cutter, OnLines, narrowed
 from .line import Line, undefined
+from .nudges import Nudges, nudged
 from .panels import integrals, normal_density
 from .quantiles import Quantiles, Unresolved
 from .terms import Scalar, Term
@@ -27,9 +28,20 @@ _BULK = 6.5
 _PANEL_EDGES = np.array([-16, -12, -9, -_BULK, -4, -2, 0, 2, 4, _BULK, 9, 12, 16])
 _LINES_AT_ONCE = 4096
 _MOST_ATOMS = 300
+_NUDGED_DRAWS = 2**13
 
 type Test = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Whether a value stands in some relation to a level."""
+
+
+def _nudged_draws(scalar: Quantiles | Finite, seed: int) -> np.ndarray:
+    """As (2, draw): before a nudge and after it."""
+    rng = np.random.default_rng(seed)
+    z = rng.standard_normal(_NUDGED_DRAWS)
+    if isinstance(scalar, Finite):
+        return np.stack([scalar.ppf(special.ndtr(z))] * 2)
+    draws = scalar(np.clip(z, scalar.low, scalar.high))
+    return np.stack([draws, nudged(draws, rng)])
 
 
 class Integrated(Line):
@@ -54,6 +66,16 @@ class Integrated(Line):
             holds = self._at_scores(tie, {self._outer: across} | {self._inner: along})
             weights = normal_density(across) * normal_density(along)
             require_rare(tie, np.broadcast_to(holds, weights.shape), weights, ERROR / 2)
+        self.nudges.require_steady_steps(term)
+
+    @property
+    def nudges(self) -> Nudges:
+        def values(term: Term) -> np.ndarray:
+            return self._at(
+                term, {key: _nudged_draws(x, i) for i, (key, x) in enumerate(sorted(self._scalars.items()))}
+            )
+
+        return Nudges(values, np.full(_NUDGED_DRAWS, 1 / _NUDGED_DRAWS))
 
     def _at(self, term: Term, values: Mapping[Scalar, np.ndarray]) -> np.ndarray:
         found = term.at(lambda unknown, position: values[unknown.name, position])

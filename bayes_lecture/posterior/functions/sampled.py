@@ -1,7 +1,7 @@
 """Any function, from the posterior's own nodes and quasi-random draws. The seeds are fixed, so it is repeatable."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import special
@@ -16,6 +16,7 @@ from bayes_lecture.posterior.part import Part
 from bayes_lecture.quadrature.coordinates import Interval
 
 from .line import Line, undefined
+from .nudges import MOST_REPEATS, Nudges, nudged
 from .quasi import QuasiRandom, Stretched, sobol_points
 from .scalars import Scalars
 from .tails import Tails
@@ -30,8 +31,6 @@ _MOST_KEPT = 2**24
 _MOST_UNKNOWNS = 5000
 # The quantiles that are kept of each element.
 _LEVELS = np.union1d(np.linspace(0, 1, 4001), special.ndtr(np.linspace(-5, 5, 401)))
-# A node may be repeated a few times, so a value is an atom only if it occurs more often than this.
-_MOST_REPEATS = 24
 _MOST_ROUNDED = 1e-3
 # The parameters at a lighter node may have overflowed.
 _LIGHTEST = 1e-60
@@ -51,7 +50,7 @@ class Sampler:
 
     def lines(self, terms: Sequence[Term], tails: Sequence[Tails]) -> list[Line]:
         """Doubles the draws until each term is within the error. Those of one call share the work."""
-        parts = sorted({self.scalars.part_of[name] for name in names_in(terms)}, key=lambda part: min(part.names))
+        parts = self._parts_of(terms)
         size = sum(self.problem.layout.spaces[name].size for part in parts for name in part.names)
         if size > _MOST_UNKNOWNS:
             raise NoExactSolution(
@@ -59,6 +58,8 @@ class Sampler:
                 "exact.draw() gives fewer."
             )
         self._require_real_ties(parts, [tie for term in terms for tie in false_ties(term)])
+        for term in terms:
+            self.nudges(term).require_steady_steps(term)
         # A rough rule's own nodes are all used, since they have been paid for.
         own_counts = [len(part.rule.weighted_nodes()[0]) for part in parts if part.rule.error > ERROR / 100]
         fewest = min(max(own_counts, default=0), _MOST_ROUNDS * REPLICATES * _BATCH)
@@ -81,6 +82,29 @@ class Sampler:
             if not values:
                 return [found[i] for i in range(len(terms))]
         raise NoExactSolution("This quantity needs more draws than are allowed. exact.draw() gives draws of it.")
+
+    def _parts_of(self, terms: Sequence[Term]) -> tuple[Part, ...]:
+        parts = {self.scalars.part_of[name] for name in names_in(terms)}
+        return tuple(sorted(parts, key=lambda part: min(part.names)))
+
+    def nudges(self, term: Term) -> Nudges:
+        return self._nudges(self._parts_of([term]))
+
+    @remembered
+    def _nudges(self, parts: tuple[Part, ...]) -> Nudges:
+        point, log_weight = next(self._round(parts, 0))
+
+        @cache
+        def twice(name: str) -> np.ndarray:
+            draws, rng = point[name], np.random.default_rng(list(point).index(name))
+            return np.concatenate([draws, draws if self.problem.layout.spaces[name].discrete else nudged(draws, rng)])
+
+        def values(term: Term) -> np.ndarray:
+            found: list[np.ndarray] = []
+            self._evaluate({name: twice(name) for name in names_in([term])}, np.tile(log_weight, 2), [term], {0: found})
+            return np.reshape(found, (2, _BATCH))
+
+        return Nudges(values, special.softmax(log_weight))
 
     def _far_samples(self, parts: Sequence[Part], terms: Sequence[Term]) -> list[Far]:
         """A rough picture of each term's tails, from stretched draws."""
@@ -217,7 +241,7 @@ class Sampled(Line):
         values, which, repeats = np.unique(sample.u[has_weight, 0], return_inverse=True, return_counts=True)
         masses = np.bincount(which, sample.weights[has_weight])
         below = np.minimum(np.cumsum(masses) / masses.sum(), 1)
-        is_atom = (repeats > _MOST_REPEATS) | is_discrete
+        is_atom = (repeats > MOST_REPEATS) | is_discrete
         self._atoms = values[is_atom], masses[is_atom]
         is_kept = is_atom | np.roll(is_atom, -1)
         is_kept[np.searchsorted(below, _LEVELS).clip(max=len(values) - 1)] = True
