@@ -19,11 +19,15 @@ from bayes_lecture.model.problem import Problem
 from .part import Part
 
 
+def _no_unknowns(problem: Problem) -> dict[str, str]:
+    return {}
+
+
 class WhyNot(NamedTuple):
     """Why an estimate is NaN: the `usual` reason, and the unknowns that a model rules out, each with its own."""
 
     usual: str
-    ruled_out: Callable[[Problem], dict[str, str]] = lambda problem: {}
+    ruled_out: Callable[[Problem], dict[str, str]] = _no_unknowns
 
 
 def _without_a_clear_likelihood(problem: Problem) -> dict[str, str]:

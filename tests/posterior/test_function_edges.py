@@ -1,5 +1,7 @@
 """Functions of the unknowns in which rounding, the end of a sum or a changing shape could make up a number."""
 
+import pickle
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -157,3 +159,11 @@ def test_an_sd_that_comes_from_the_far_tail_of_an_integrated_unknown(highest):
     weights = special.softmax(-10 * np.log(variances) - logs @ logs / (2 * variances) - np.log(precisions) / 2)
     first, second = (weights @ np.exp(k**2 / (2 * precisions) + k * variances / 2) for k in (1, 2))
     assert found == pytest.approx(np.sqrt(second - first**2), rel=0.01) or (highest == 10 and np.isnan(found))
+
+
+def test_a_derived_quantity_can_be_pickled_after_a_summary():
+    with pm.Model() as model:
+        x = pm.Normal("x", shape=2)
+    exact = bl.solve(model)
+    exact.summary()
+    assert pickle.loads(pickle.dumps(exact[x[0] * x[1]])).cdf(0) == pytest.approx(0.5)
