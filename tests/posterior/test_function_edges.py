@@ -143,7 +143,7 @@ def test_new_groups_leave_no_doubt_about_positions_or_shapes():
     with pytest.raises(ValueError, match="new labels have moved"):
         exact[(p[:, None] > p)[0]]
     with pytest.raises(ValueError, match=r"p has the shape \(3,\)"):
-        exact[p * np.array([1, 2])]
+        bl.solve(model).update(y=[3], which=["D"])[p * np.array([1, 2])]
 
 
 @pytest.mark.parametrize("highest", [1, 10])
