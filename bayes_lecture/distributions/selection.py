@@ -26,7 +26,9 @@ def locate(labels: Labels, wanted: Mapping[str, object]) -> Selection:
 def positions_of(wanted: Any, known: np.ndarray, owner: str) -> np.ndarray:
     """The position in `known` of a label, or of each in a list or array. A tuple is one label."""
     is_date = known.dtype.kind == "M"
-    position = {label: i for i, label in enumerate(known if is_date else known.tolist())}
+    keys = known if is_date else known.tolist()
+    position = {label: i for i, label in enumerate(keys)}
+    repeated = {label for i, label in enumerate(keys) if position.get(label, i) != i}
 
     def find(label: Any) -> int:
         key = np.datetime64(label) if is_date else label
@@ -34,6 +36,8 @@ def positions_of(wanted: Any, known: np.ndarray, owner: str) -> np.ndarray:
             first = known[:10].astype(str) if is_date else known[:10]
             shown = first_few(map(repr, first.tolist()), len(known), most=10)
             raise KeyError(f"{owner} has no label {label!r}; its labels are {shown}")
+        if key in repeated:
+            raise ValueError(f"{owner} has the label {label!r} more than once, so it does not say which is meant")
         return position[key]
 
     if isinstance(wanted, list):

@@ -99,3 +99,13 @@ def test_a_frame_joins_by_its_labels(exact):
     joined = frame.merge(pd.DataFrame({"shop": [9, 7], "town": ["Lyon", "Nice"]}), on="shop")
     assert dict(zip(joined["town"], joined["mean"], strict=True)) == pytest.approx({"Nice": 10 / 11, "Lyon": 9 / 11})
     pd.testing.assert_frame_equal(exact["p"].to_frame(), frame.iloc[:2, :6])
+
+
+def test_a_label_that_occurs_twice_picks_no_group():
+    with pm.Model(coords={"town": ["Salem", "Dover", "Dover"]}) as model:
+        pm.Binomial("y", 10, pm.Beta("p", 1, 1, dims="town"), observed=[1, 3, 5])
+    exact = bl.solve(model)
+    for ask in (lambda: exact.contrast("p", "Dover"), lambda: exact["p"].sel(town="Dover")):
+        with pytest.raises(ValueError, match="'Dover' more than once"):
+            ask()
+    assert exact["p"].sel(town="Salem").mean() == pytest.approx(2 / 12)
