@@ -19,7 +19,7 @@ from .nudges import Nudges, nudged
 from .panels import integrals, normal_density
 from .quantiles import Quantiles, Unresolved
 from .terms import Scalar, Term
-from .ties import false_ties, require_rare
+from .ties import broken_ties, false_ties, require_rare
 
 ERROR = 1e-6
 _TOLERANCE = 3e-9
@@ -62,7 +62,12 @@ class Integrated(Line):
             raise undefined()
         # The two grids share no score, so that scalars with the same distribution do not meet by chance.
         across, along = np.meshgrid(np.arange(-5.53, 5.6, 0.2), np.arange(-5.57, 5.6, 0.2), sparse=True)
-        for tie in false_ties(term):
+        for tie in false_ties(term) + broken_ties(term):
+            key, *others = tie.scalars
+            if not others and isinstance(table := scalars[key], Finite):
+                # The grids may step over a state.
+                require_rare(tie, self._at(tie, {key: table.values}), table.p, ERROR / 2)
+                continue
             holds = self._at_scores(tie, {self._outer: across} | {self._inner: along})
             weights = normal_density(across) * normal_density(along)
             require_rare(tie, np.broadcast_to(holds, weights.shape), weights, ERROR / 2)

@@ -8,8 +8,10 @@ from itertools import combinations
 
 import numpy as np
 
+from bayes_lecture.model.graph.thresholds import COMPARISONS
+
 from .quantiles import Unresolved
-from .terms import COMPARISONS, Term, combined
+from .terms import Term, combined
 
 _MOST_BORDERS = 8
 _MOST_PITS = 12

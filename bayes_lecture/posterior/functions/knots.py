@@ -8,8 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bayes_lecture.model.graph.thresholds import COMPARISONS
+
 from .quantiles import Unresolved
-from .terms import COMPARISONS, ROUNDINGS, Scalar, Term
+from .terms import ROUNDINGS, Scalar, Term
 
 type OnLines = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From scores z, and the number of the line that each is on, to a value for each."""

@@ -21,7 +21,7 @@ from .quasi import QuasiRandom, Stretched, sobol_points
 from .scalars import Scalars
 from .tails import Tails
 from .terms import Term, names_in
-from .ties import false_ties, require_rare
+from .ties import broken_ties, false_ties, require_rare
 
 ERROR = 0.005
 # Draws come in batches, each with its own scrambling. A round has one batch for each replicate.
@@ -57,7 +57,7 @@ class Sampler:
                 f"This quantity needs many draws of {size:,} numbers, and the limit is {_MOST_UNKNOWNS:,}. "
                 "exact.draw() gives fewer."
             )
-        self._require_real_ties(parts, [tie for term in terms for tie in false_ties(term)])
+        self._require_real_ties(parts, [tie for term in terms for tie in false_ties(term) + broken_ties(term)])
         for term in terms:
             self.nudges(term).require_steady_steps(term)
         # A rough rule's own nodes are all used, since they have been paid for.

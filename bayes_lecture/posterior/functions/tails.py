@@ -12,7 +12,9 @@ from itertools import product
 
 import numpy as np
 
-from .terms import COMPARISONS, ROUNDINGS, Scalar, Term, correlated
+from bayes_lecture.model.graph.thresholds import COMPARISONS
+
+from .terms import ROUNDINGS, Scalar, Term, correlated
 
 # A logarithm has every moment if its argument has any, such as the one of this order.
 _SOME_ORDER = 0.05

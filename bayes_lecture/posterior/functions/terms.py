@@ -16,7 +16,6 @@ from bayes_lecture.model.problem import Problem
 type Scalar = tuple[str, int]
 """An unknown's name, and a flat position in it."""
 
-COMPARISONS = ("greater", "greater_equal", "less", "less_equal", "equal", "not_equal")
 ROUNDINGS = ("floor", "ceil", "trunc", "around", "rint", "round", "roundhalfawayfromzero")
 _MOST_ELEMENTS = 100_000
 # Each reduction, and the operation that it repeats.

@@ -1,10 +1,16 @@
-"""Ties that only rounding makes. sigmoid(40) and sigmoid(50) are the same float, and yet one is greater."""
+"""Ties that only rounding makes or breaks.
+
+sigmoid(40) and sigmoid(50) are the same float, and yet one is greater. 0.3 − 0.2 is below 0.1, and yet they are equal.
+"""
+
+from functools import partial
 
 import numpy as np
 
 from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.model.graph.thresholds import COMPARISONS, JUMPS, SUMS, rounding_decides
 
-from .terms import COMPARISONS, Term
+from .terms import Term
 
 _LEVEL_IN_PLACES = ("maximum", "minimum", "clip", "where", "abs")
 _SATURATING = ("expit", "exp", "exp2", "expm1", "softplus", "softmax", "tanh", "erf", "erfc", "power")
@@ -34,10 +40,29 @@ def false_ties(term: Term) -> list[Term]:
     return [Term("equal", pair, np.equal, dtype=np.dtype(bool)) for pair in smooth]
 
 
+def broken_ties(term: Term) -> list[Term]:
+    """For each jump in it at discrete values that are computed as floats, the event that rounding decides it."""
+    events = []
+    for step in term.walk():
+        is_computed = any(side.inputs and side.dtype.kind == "f" for side in step.inputs)
+        if step.name in JUMPS and is_computed and all(side.is_discrete for side in step.inputs):
+            summands = [x for side in step.inputs if side.name in SUMS for x in side.inputs]
+            decides = partial(rounding_decides, step.compute, len(step.inputs))
+            events.append(Term("broken tie", (*step.inputs, *summands), decides, dtype=np.dtype(bool)))
+    return events
+
+
 def require_rare(tie: Term, holds: np.ndarray, weights: np.ndarray, most: float) -> None:
     """A tie that always `holds` is real, if the two sides may be one formula that was written twice."""
+    if np.average(holds, weights=weights) <= most:
+        return
+    if tie.name == "broken tie":
+        raise NoExactSolution(
+            "Rounding would decide this: discrete values land on a threshold or a whole number only to within "
+            "floating point, as 0.3 - 0.2 does on 0.1. Use whole numbers, or a threshold between two values."
+        )
     left, right = tie.inputs
-    if np.average(holds, weights=weights) > most and not (holds.all() and left.scalars == right.scalars):
+    if not (holds.all() and left.scalars == right.scalars):
         raise too_close()
 
 

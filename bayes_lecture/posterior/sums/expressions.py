@@ -10,6 +10,7 @@ from bayes_lecture.distributions import Distribution, Finite, Univariate
 from bayes_lecture.distributions.mixture import Either
 from bayes_lecture.distributions.record import selected
 from bayes_lecture.model.graph.expression import Expression, NamedArrays
+from bayes_lecture.model.graph.thresholds import JUMPS, SUMS, rounding_decides
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Form, Link, Monomial, NotConjugate
 from bayes_lecture.model.problem import Problem
@@ -24,6 +25,7 @@ def shared_states(problem: Problem, nodes: NamedArrays) -> frozenset[str]:
 
 def given_states(problem: Problem, expression: Expression, blocks: Blocks) -> Distribution:
     """Its distribution at each node of some blocks, whose fixed unknowns include the discrete ones."""
+    _require_no_broken_ties(problem, expression, blocks.fixed)
     if all(problem.layout.spaces[name].discrete for name in expression.unknowns):
         return _certain(problem.evaluate(expression, blocks.fixed, frozenset(blocks.fixed)))
     known = shared_states(problem, blocks.fixed)
@@ -35,6 +37,17 @@ def given_states(problem: Problem, expression: Expression, blocks: Blocks) -> Di
     if forms.is_link(form):
         return blocks.of(form)
     return _certain(np.broadcast_to(np.asarray(form), blocks.batch + form.shape))
+
+
+def _require_no_broken_ties(problem: Problem, expression: Expression, nodes: NamedArrays) -> None:
+    """Whether such states are rare enough is left to the general method, which weighs them."""
+    for step in expression.walk():
+        is_discrete = all(problem.layout.spaces[name].discrete for name in step.unknowns)
+        if step.is_step(*JUMPS) and step.unknowns and is_discrete:
+            summands = [x for side in step.inputs if side.is_step(*SUMS) for x in side.inputs]
+            values = [problem.evaluate(x, nodes, frozenset(nodes)) for x in (*step.inputs, *summands)]
+            if rounding_decides(step.compute, len(step.inputs), *values).any():
+                raise NotConjugate("a jump that rounding decides")
 
 
 def is_switched(form: Form) -> bool:
