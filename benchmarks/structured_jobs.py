@@ -1,11 +1,9 @@
 """Series, crossed effects and Gaussian processes, beside `pm.sample`. Each route runs once, in CPU time."""
 
-import time
-
 import numpy as np
 import pymc as pm
-from cubature_jobs import summaries
-from measure import Measured, against
+from cubature_jobs import once, sampled, summaries
+from measure import against
 
 import bayes_lecture as bl
 
@@ -46,29 +44,20 @@ def solved(model, name):
     return np.array([marginal.mean(), marginal.std()])
 
 
-def sampled(model, name):
-    settings = {"chains": 4, "cores": 1, "progressbar": False, "quiet": True, "random_seed": 0}
-    draws = pm.sample(model=model, **settings).posterior[name].values
+def from_draws(model, name):
+    draws = sampled(model).posterior[name].values
     return np.array([draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))])
 
 
-def once(route, model, name):
-    start = time.process_time()
-    answer = route(model, name)
-    return Measured(time.process_time() - start, np.nan, answer)
-
-
-def _row(job, model, name, target):
+def local_level():
     """The means and sds must agree to a quarter of a posterior sd."""
     # Both routes compile on their first run.
-    solved(local_level_model(100), name)
-    sampled(local_level_model(100), name)
-    ours = once(solved, model, name)
-    return against(job, ours, {"`pm.sample`": once(sampled, model, name)}, target, atol=ours.answer[1].max() / 4)
-
-
-def local_level():
-    yield _row("Local level, 1,000 steps, two scales; every state", local_level_model(1000), "level", 20)
+    solved(local_level_model(100), "level")
+    from_draws(local_level_model(100), "level")
+    model = local_level_model(1000)
+    ours, peer = once(lambda: solved(model, "level")), once(lambda: from_draws(model, "level"))
+    job = "Local level, 1,000 steps, two scales; every state"
+    yield against(job, ours, {"`pm.sample`": peer}, 20, atol=ours.answer[1].max() / 4)
 
 
 def crossed_effects():

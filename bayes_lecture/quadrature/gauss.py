@@ -6,18 +6,18 @@ granted: its n nodes on an axis are exact for polynomials of degree 2n − 1.
 
 import numpy as np
 
-from .coordinates import values
+from .coordinates import STRETCH, values
 from .grid import Grid
 from .interpolant import cross_sections
 
-# How many times to sharpen t, on one axis or two, so that it bends about a width from the peak.
-_SHARPNESS = {1: 1, 2: 3}
 _BULK = 1.5
 
 
 def gauss_rule(grid: Grid, order: int) -> tuple[np.ndarray, np.ndarray]:
     """Nodes as (node, axis), and their weights. Each node of a first axis has a rule of its own for the second."""
-    t, sharpness = grid.t.reshape(-1, grid.ndim), _SHARPNESS[grid.ndim]
+    t = grid.t.reshape(-1, grid.ndim)
+    # This undoes most of the stretch, so that the angle bends a width or two from the peak.
+    sharpness = STRETCH[grid.ndim] / grid.ndim
     first, positions = np.unique(t[:, 0], return_inverse=True)
     nodes, weights = _along_axis(first, np.bincount(positions, grid.weights)[None], order, sharpness)
     if grid.ndim == 2:

@@ -235,10 +235,10 @@ class Grid:
         for axis in range(self.ndim):
             last = np.abs(np.tensordot(TO_COEFFICIENTS[-2:], weighted, (1, axis + 1))).sum(axis=0)
             errors.append(np.tensordot(WEIGHTS, last, (0, 1)) if self.ndim == 2 else last)
-        inherited = self.by_box(self.log_errors.ravel(), np.abs(integrands))[:, None] / self.ndim
+        inherited = self.box_means(self.log_errors.ravel(), np.abs(integrands))[:, None] / self.ndim
         return np.stack(errors, axis=1) * self.halves.prod(axis=1)[:, None, None] + inherited
 
-    def by_box(self, factors: np.ndarray, integrands: np.ndarray) -> np.ndarray:
+    def box_means(self, factors: np.ndarray, integrands: np.ndarray) -> np.ndarray:
         """Each box's part of the means of (node, integrand), each times its node's factor."""
         weights = (self.weights * factors).reshape(len(self.logs), 1, -1)
         return (weights @ integrands.reshape((len(self.logs), weights.shape[-1], -1)))[:, 0]

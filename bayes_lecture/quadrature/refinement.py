@@ -114,7 +114,7 @@ def _split(grid: Grid, errors: np.ndarray, columns: np.ndarray, is_suspect: np.n
 
     logs = grid.logs_of_halves(chosen, axes)
     # Only new evaluations help a box whose error is mostly inherited.
-    is_suspect = is_suspect | (grid.by_box(grid.log_errors.ravel(), np.abs(columns)).max(axis=1) > totals / 2)
+    is_suspect = is_suspect | (grid.box_means(grid.log_errors.ravel(), np.abs(columns)).max(axis=1) > totals / 2)
     is_known = _can_inherit(grid, chosen, logs, columns) & ~is_suspect[chosen]
     known = Logs(*(x[is_known].reshape(-1, *grid.logs.shape[1:]) for x in logs))
 
@@ -130,7 +130,7 @@ def _can_inherit(grid: Grid, chosen: np.ndarray, logs: Logs, columns: np.ndarray
     doubts = np.zeros(grid.logs.shape)
     doubts[chosen] = np.fmin(logs.errors[:, 0], 1)
     is_smooth = doubts.reshape(len(doubts), -1).max(axis=1) < _ROUGHEST
-    return (is_smooth & (grid.by_box(doubts.ravel(), np.abs(columns)).max(axis=1) < _INHERITED))[chosen]
+    return (is_smooth & (grid.box_means(doubts.ravel(), np.abs(columns)).max(axis=1) < _INHERITED))[chosen]
 
 
 def _widened(grid: Grid, is_open: np.ndarray) -> Grid:

@@ -117,10 +117,13 @@ def _prior_alone(nodes: Nodes, name: str, numbers: np.ndarray) -> Integrand:
 
 def intervals_of(nodes: Nodes, names: Sequence[str]) -> tuple[Interval, ...]:
     """The support of each axis. Groups share one, and any narrower one of their own is an edge of their density."""
-    lower, upper = np.hstack([np.reshape(bounds_of(nodes.problem, name), (2, -1)) for name in names]).reshape(
-        2, nodes.groups, -1
-    )
+    lower, upper = bounds_by_axis(nodes.problem, names).reshape(2, nodes.groups, -1)
     return tuple(map(Interval, lower.min(axis=0).tolist(), upper.max(axis=0).tolist()))
+
+
+def bounds_by_axis(problem: Problem, names: Sequence[str]) -> np.ndarray:
+    """Those of several unknowns laid end to end, as (end, axis)."""
+    return np.hstack([np.reshape(bounds_of(problem, name), (2, -1)) for name in names])
 
 
 def bounds_of(problem: Problem, name: str) -> list[np.ndarray]:

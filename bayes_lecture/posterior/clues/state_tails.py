@@ -21,7 +21,7 @@ from bayes_lecture.posterior.sums.base import TAIL_STEPS, Sum, SummingConditiona
 from bayes_lecture.quadrature.indexed import Indexed
 
 from .obstacle import NotIntegrable
-from .preconditions import bounds_of
+from .preconditions import bounds_by_axis
 
 _FAR = 2.0 ** np.array([64, 77, 90])
 # Rounding lets no number come much nearer to an end that is not zero.
@@ -57,7 +57,7 @@ def _never_falls(logs: np.ndarray) -> np.ndarray:
 
 def _ends(rule: Rule) -> Iterator[_End]:
     nodes, through = rule.nodes, rule.heaviest
-    bounds = np.hstack([np.reshape(bounds_of(nodes.problem, name), (2, -1)) for name in nodes.names])
+    bounds = bounds_by_axis(nodes.problem, nodes.names)
     for (side, axis), end in np.ndenumerate(bounds):
         x = np.tile(through, (TAIL_STEPS, 1))
         if np.isinf(end):
