@@ -19,7 +19,8 @@ from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.submodel import Submodel
 
 from . import abundance
-from .joint import MOST_READINGS, JointConditional
+from .joint import JointConditional
+from .joint_terms import MOST_READINGS
 from .labels import LabelConditional
 from .noise import NoiseConditional
 from .stacks import ReadOnce
