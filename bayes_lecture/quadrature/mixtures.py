@@ -26,7 +26,7 @@ from .gauss_mixtures import ComponentsAt, GaussMixture
 from .grid import ERROR, NODES, TOLERANCE, Grid, Unresolved
 from .indexed import Indexed
 from .layers import Elements, Layers
-from .moments import expectation, mean_and_variance
+from .moments import mean_and_variance
 from .node_mixture import WEIGHTLESS, NodeMixture, by_element
 from .refinement import refined
 
@@ -93,8 +93,9 @@ class _Components(NodeMixture):
             log_moments = self._at_nodes(self.flat.log_moment(1)), self._at_nodes(self.flat.log_moment(2))
         mean, variance = map(self.elements.from_slots, mean_and_variance(self.grid, means, variances, log_moments))
         # Components on the whole line have no mean between them if their widths have none.
-        widths = expectation(self.grid, np.sqrt(np.where(np.isfinite(variances), variances, 0)))
-        return np.where(np.isinf(self.elements.from_slots(widths)) & np.isinf(self.support[0]), np.nan, mean), variance
+        widths = self.grid.tails(np.sqrt(np.where(np.isfinite(variances), variances, 0)))
+        is_too_wide = self.elements.from_slots(widths.never_fall.any(axis=(1, 2)))
+        return np.where(is_too_wide & np.isinf(self.support[0]), np.nan, mean), variance
 
     def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._from_node(self.elements.densest[elements], q, elements)

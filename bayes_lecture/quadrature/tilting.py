@@ -16,6 +16,7 @@ from .search import LogDensity
 _MOST_TILT = 1e9
 _SLIGHT = -100.0
 _LAST_POINTS = 5
+_LEAST_SLOWING = 0.05
 _DISTANCES = np.geomspace(1, 1e130, 866)
 
 
@@ -31,7 +32,8 @@ def log_expectation(integral: Integral, log_function: LogDensity) -> np.ndarray:
     ends = _tail_ends(integral, log_function) - grid.log_totals - shift
     last, holds_up = ends[0], ends[:-1] > ends[1:] - 1e-3
     # So far out, a density that is next to nothing may be rounding noise, and one step that rises is not enough.
-    diverges = (holds_up[0] & ((last > _SLIGHT) | holds_up.all(axis=0) & (last > -_MOST_TILT))).any(axis=0)
+    rises = holds_up[0] & ((last > _SLIGHT) | holds_up.all(axis=0) & (last > -_MOST_TILT))
+    diverges = (rises & ~_is_slowing(integral, ends)).any(axis=0)
     logs = (logs - shift[grid.node_groups])[:, None]
     result = np.log(expectation(grid, np.exp(logs), logs)[:, 0])
     if np.any(is_wanting := ~np.isfinite(result) & ~diverges):
@@ -40,6 +42,13 @@ def log_expectation(integral: Integral, log_function: LogDensity) -> np.ndarray:
             result = np.where(is_wanting, own, result)
     is_resolved = np.all(last < result + np.log(TOLERANCE), axis=0) & np.isfinite(result)
     return np.where(diverges, np.inf, np.where(is_resolved, result + shift, np.nan))
+
+
+def _is_slowing(integral: Integral, ends: np.ndarray) -> np.ndarray:
+    """Whether each tail rises more slowly than a power of a bounded unknown does, and so may fall beyond the reach."""
+    is_on_log_scale = np.repeat([interval.bounded for interval in integral.intervals], 2)[:, None]
+    outer_rise, inner_rise = ends[:2] - ends[1:3]
+    return is_on_log_scale & (outer_rise < inner_rise * _DISTANCES[1] - _LEAST_SLOWING)
 
 
 def _tilted(integral: Integral, log_function: LogDensity, is_tilted: np.ndarray) -> Integral:

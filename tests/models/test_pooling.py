@@ -87,3 +87,10 @@ def test_means_under_the_default_prior_in_any_units():
 def test_pooling_needs_groups(lecture):
     with pytest.raises(ValueError, match="needs groups"):
         lecture.model([0, 1], pooled=True)
+
+
+def test_a_group_of_one_row_has_a_finite_mean():
+    y, by = np.array([1, 3, 2, 7, 5]), list("aabcc")
+    rising, falling = (bl.solve(gaussian.model(sign * y, by=by, pooled=True))["mu"] for sign in (1, -1))
+    assert np.all((rising.mean() > 1) & (rising.mean() < 7))
+    np.testing.assert_allclose(falling.mean(), -rising.mean(), atol=1e-5)

@@ -106,3 +106,13 @@ def test_a_switch_between_formulas_that_agree_is_no_jump():
 def test_the_entropy_of_a_density_with_a_kink():
     exact = bl.solve(build(lambda: pm.Triangular("s", 0, 5, 1)))
     assert exact["s"].entropy() == pytest.approx(stats.triang(0.2, 0, 5).entropy(), abs=1e-5)
+
+
+def test_a_tail_that_falls_beyond_the_grid_is_not_called_infinite():
+    # With no rows that tell, E k² is exp(2 × 12²).
+    with pm.Model() as model:
+        k = pm.LogNormal("k", 0, 12)
+        pm.Normal("y", k / (1 + k), 1e3, observed=0.5)
+    exact = bl.solve(model)
+    with pytest.warns(bl.UndefinedEstimateWarning):
+        assert np.isnan([exact["k"].std(), exact[k**2].mean()]).all()
