@@ -170,10 +170,13 @@ class Integral:
 
     def draw(self, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """An independent draw from each of these groups, as (draw, axis)."""
-        points = self.grid.points(interpolant.draw(self.grid, groups, rng), groups)
+        t, boxes = interpolant.draw(self.grid, groups, rng)
+        points = self.grid.points(t, groups)
         x = values(self.intervals, points[:, :-1])
         # Beside a drop to zero, a polynomial can reach a hair past it.
-        if np.isinf(self.grid.logs).any() and (outside := np.isinf(self.height(points))).any():
+        has_drop = np.isinf(self.grid.logs).reshape(len(self.grid.logs), -1).any(axis=1)
+        doubtful = np.flatnonzero(has_drop[boxes])
+        if len(doubtful) and len(outside := doubtful[np.isinf(self.height(points[doubtful]))]):
             x[outside] = self.draw(groups[outside], rng)
         return x
 

@@ -162,20 +162,24 @@ def conditional_cdf(grid: Grid, t: np.ndarray) -> np.ndarray:
     return np.clip(below / np.where(total > 0, total, 1), 0, 1)
 
 
-def draw(grid: Grid, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """An independent point t in each of the `groups`, by rejection under each box's sum of absolute coefficients."""
+def draw(grid: Grid, groups: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """An independent point t in each of the `groups`, and its box.
+
+    They come by rejection under each box's sum of absolute coefficients.
+    """
     order = np.argsort(grid.groups, kind="stable")
     coefficients, own = _coefficients(grid), grid.groups[order]
     ceilings = np.abs(coefficients).reshape(len(coefficients), -1).sum(axis=1)
     chances = by_group.running_sums((ceilings * grid.halves.prod(axis=1))[order], own, grid.count)
     ends = by_group.sort_keys(own, chances / by_group.maxima(chances, own, grid.count)[own])
 
-    t = np.empty((len(groups), grid.ndim))
+    t, boxes = np.empty((len(groups), grid.ndim)), np.empty(len(groups), int)
     for waiting in np.split(np.arange(len(groups)), range(_DRAWS_AT_ONCE, len(groups), _DRAWS_AT_ONCE)):
         while len(waiting):
             box = order[np.searchsorted(ends, by_group.sort_keys(groups[waiting], rng.random(len(waiting))))]
             z = rng.uniform(-1, 1, (len(box), grid.ndim))
             is_kept = rng.random(len(box)) * ceilings[box] < _polynomial(coefficients[box], z)
             t[waiting[is_kept]] = (grid.boxes[box].mean(axis=-1) + grid.halves[box] * z)[is_kept]
+            boxes[waiting] = box
             waiting = waiting[~is_kept]
-    return t
+    return t, boxes
