@@ -153,6 +153,21 @@ class KeptRows(Statistic):
             total = total + terms.sum(axis=tuple(range(lead, terms.ndim)))
         return self.problem.zero_where_undefined(total, self.unknowns)
 
+    @property
+    def rounding(self) -> float:
+        """How far the log likelihood may be off at every point alike. The log factorials of large counts cancel."""
+        total = 0.0
+        for rows in filter(self.uses_pymc, self.batches):
+            evaluate = Evaluator(self.problem.values | self.values_for(rows))
+            for term in self.log_density(rows).walk():
+                if term.is_step("gammaln") and not term.unknowns:
+                    with np.errstate(all="ignore"):
+                        sizes = np.abs(evaluate(term))
+                    # A term that is the same for many rows is computed once.
+                    repeats = max(rows.values.size / max(sizes.size, 1), 1)
+                    total += repeats * sizes.sum(where=np.isfinite(sizes))
+        return float(np.finfo(float).eps * total)
+
     def values_for(self, rows: Rows) -> dict[str, np.ndarray]:
         """What the log density of these rows needs. A harmless value stands in for each missing one."""
         y, missing = rows.values, np.isnan(rows.values)

@@ -38,6 +38,11 @@ class Submodel:
         return [statistic for statistic in self.statistics if isinstance(statistic, KeptRows)]
 
     @property
+    def rounding(self) -> float:
+        """How far the log likelihood may be off at every point alike, which no integral can see."""
+        return sum(kept.rounding for kept in self.kept_rows)
+
+    @property
     def maybe_improper(self) -> frozenset[str]:
         """The unknowns whose prior may not integrate to one: it is flat, or a Potential may have undone it."""
         flat = self.names.intersection(self.problem.flat_unknowns)

@@ -26,8 +26,12 @@ def case_of(seed):
     return model, truths, log_evidence
 
 
+def _is_judged(moment, truth):
+    return np.isfinite(moment) or (np.isinf(moment) and np.isfinite(truth))
+
+
 def errors_of(exact, truths, log_evidence):
-    """Each true error, on the scale of `exact.error`. A moment may be withheld, but not made up."""
+    """Each true error, on the scale of `exact.error`. A moment may be NaN, but not made up, nor wrongly infinite."""
     assert (exact.log_evidence is None) == (log_evidence is None)
     errors = {} if log_evidence is None else {"log evidence": exact.log_evidence - log_evidence}
     for name, elements in truths.items():
@@ -39,9 +43,9 @@ def errors_of(exact, truths, log_evidence):
             cdf = marginal.cdf(x[:, None])[:, i] if marginal.shape else marginal.cdf(x)
             errors[f"cdf of {name}[{i}]"] = np.abs(cdf - truth.cdf(x)).max()
             unit = truth.sd if np.isfinite(truth.sd) else np.ptp(truth.ppf(np.array([0.02, 0.98])))
-            if np.isfinite(means[i]):
+            if _is_judged(means[i], truth.mean):
                 errors[f"mean of {name}[{i}]"] = (means[i] - truth.mean) / unit
-            if np.isfinite(sds[i]):
+            if _is_judged(sds[i], truth.sd):
                 errors[f"sd of {name}[{i}]"] = (sds[i] - truth.sd) / unit / 2
     return {what: abs(np.nan_to_num(error, nan=np.inf)) for what, error in errors.items()}
 

@@ -49,10 +49,10 @@ def weighted_sum(truths, factors):
 
 
 def normal_mixture(weights, means, variances):
+    mean = np.sum(weights * means)
+    sd = np.sum(weights * (variances + (means - mean) ** 2)) ** 0.5
     kept = weights > 1e-12
     weights, means, variances = weights[kept], means[kept], variances[kept]
-    mean = weights @ means
-    sd = (weights @ (variances + (means - mean) ** 2)) ** 0.5
     x = mean + sd * np.linspace(-3, 3, 25)
     # Exact at these points, which are the only ones that its ppf gives.
     cdf = special.ndtr((x[:, None] - means) / np.sqrt(variances)) @ weights

@@ -1,8 +1,10 @@
-"""Models that need more of cubature than its nodes: correlated slopes, loops, and effects with wide spreads.
+"""Models that need more of an integral than its nodes: correlated slopes, loops, wide spreads and far tails.
 
 Each kind builds its model in the current context. It returns the truth of some elements, and the log evidence, from a
 density that is written out in NumPy on a lattice.
 """
+
+import math
 
 import numpy as np
 import pymc as pm
@@ -136,4 +138,53 @@ def sparse_groups(rng):
     return truths, _log_total(axes, log_joint)
 
 
-KINDS = [correlated_slopes, arma, sparse_groups]
+def groups_of_one(rng):
+    """So few rows that the noise has a heavy tail, far out in which a group's mean crosses its typical value."""
+    group = np.array([0, 0, 1, 1, 2, *rng.integers(3, size=rng.integers(2))])
+    y = rng.normal(0, 2, 3)[group] + rng.normal(size=len(group))
+    variance = pm.HalfFlat("variance")
+    pm.Potential("jeffreys", -pt.log(variance))
+    spread = pm.LogNormal("spread", pt.log(pt.sqrt(variance)) - 0.5, 1.25)
+    pm.Normal("y", pm.Normal("mu", pm.Flat("overall"), spread, shape=3)[group], pt.sqrt(variance), observed=y)
+
+    sizes = np.bincount(group)
+    means = np.bincount(group, y) / sizes
+    log_sigma, log_ratio = (x.reshape(-1, 1) for x in np.meshgrid(np.arange(-5, 12, 0.1), np.arange(-9, 9, 0.2)))
+    within, between = np.exp(2 * log_sigma) / sizes, np.exp(2 * (log_sigma + log_ratio))
+    of_overall = 1 / (1 / (within + between)).sum(axis=1, keepdims=True)
+    overall = of_overall * (means / (within + between)).sum(axis=1, keepdims=True)
+    log_joint = (
+        stats.norm.logpdf(means, overall, np.sqrt(within + between)).sum(axis=1, keepdims=True)
+        + np.log(of_overall) / 2
+        - (len(y) - 3) * log_sigma
+        - np.sum((y - means[group]) ** 2) / 2 * np.exp(-2 * log_sigma)
+        + stats.norm.logpdf(log_ratio, -0.5, 1.25)
+    )
+    pull = within / (within + between)
+    centres, variances = means + pull * (overall - means), pull * between + pull**2 * of_overall
+    weights = special.softmax(log_joint).ravel()
+    return {"mu": [normal_mixture(weights, centres[:, i], variances[:, i]) for i in range(3)]}, None
+
+
+def rare_events(rng):
+    """A few successes in very many trials, whose log factorials cancel. Whole numbers give the coefficients here."""
+    trials, y = int(10 ** rng.uniform(7, 9.3)), rng.poisson(5, 30)
+    pm.Binomial("y", trials, logit_p=pm.Normal("a", 0, 20), observed=y)
+
+    a = np.log(5 / trials) + np.linspace(-2, 2, 401)
+    log_joint = y.sum() * a - len(y) * trials * np.logaddexp(0, a) + stats.norm.logpdf(a, 0, 20)
+    return {}, _log_total([a], log_joint) + sum(math.log(math.comb(trials, k)) for k in y)
+
+
+def vague_saturation(rng):
+    """The likelihood levels off, so the moments' tails rise far beyond any grid before a wide LogNormal ends them."""
+    x, width = np.array([0.02, 0.06, 0.2, 0.6, 1.1]), rng.uniform(9, 20)
+    y = rng.normal(200 * x / (0.06 + x), 3)
+    pm.Normal("y", 200 * x / (pm.LogNormal("k", 0, width) + x), 3, observed=y)
+
+    u = np.log(0.06) + np.linspace(-0.6, 0.6, 801)
+    log_joint = stats.norm.logpdf(y, 200 * x / (np.exp(u)[:, None] + x), 3).sum(axis=1) + stats.norm.logpdf(u, 0, width)
+    return {"k": [_along([u], log_joint, 0, np.exp)]}, _log_total([u], log_joint)
+
+
+KINDS = [correlated_slopes, arma, sparse_groups, groups_of_one, rare_events, vague_saturation]

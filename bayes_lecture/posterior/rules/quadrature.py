@@ -56,7 +56,8 @@ class Quadrature(Rule):
         self.integral = self.density.integrate()
         self.density.require_proper_blocks(nodes.point(self.heaviest))
         state_tails.require_proper(self)
-        self.log_normaliser, self.evidence_error = self.integral.log_total, self.integral.error
+        self.log_normaliser = self.integral.log_total
+        self.evidence_error = self.integral.error + nodes.conditional.submodel.rounding
         if nodes.groups > 1:
             self.log_normaliser += self._constant_of_no_group()
 

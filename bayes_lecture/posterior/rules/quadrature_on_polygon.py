@@ -62,7 +62,8 @@ class QuadratureOnPolygon(Rule):
             raise Unresolved("the views disagree")
         if reason := self.blocks_at(self.heaviest).why_improper():
             raise Unresolved(reason)
-        self.log_normaliser, self.evidence_error = self.integral.log_total, self.integral.error
+        self.log_normaliser = self.integral.log_total
+        self.evidence_error = self.integral.error + nodes.conditional.submodel.rounding
 
     @classmethod
     def solve(cls, submodel: Submodel) -> Self:
