@@ -16,7 +16,7 @@ from bayes_lecture.data.storage.document import Document, pieces
 from bayes_lecture.data.storage.recipe import Recipe
 from bayes_lecture.data.storage.state import CountedFile, State
 from bayes_lecture.data.storage.writing import replace_with
-from bayes_lecture.tables import File, Reading
+from bayes_lecture.tables import File, Reading, read_ahead
 
 from . import exit_status, terminal
 from .check_text import print_reports
@@ -93,11 +93,13 @@ def _fitted(
 ) -> "Fitted":
     if recipe.is_of_lecture:
         table = lecture_table(recipe, file, reading, earlier, progress)
-        with uncollected():
-            from . import results  # noqa: F401
-            from .fit_lecture import fit_lecture
+        # The table is read while PyMC loads.
+        with read_ahead(table.batches()) as batches:
+            with uncollected():
+                from . import results  # noqa: F401
+                from .fit_lecture import fit_lecture
 
-        fitted = fit_lecture(recipe, table, earlier)
+            fitted = fit_lecture(recipe, table, batches, earlier)
     else:
         with uncollected():
             from .fit_file import fit_file

@@ -18,18 +18,20 @@ from bayes_lecture.data.storage.state import State
 from bayes_lecture.data.streams import add_batches
 from bayes_lecture.data.table_columns import Columns
 from bayes_lecture.models import GROUP, OBSERVED
-from bayes_lecture.tables import Batch, joined, split
+from bayes_lecture.tables import Batch, joined, split, with_tallies_joined
 
-from . import label_text
 from .fitted import Fitted, observation_count, rows_of
+from .label_text import natural_order
 from .lecture_table import LectureTable
+from .numbering import Numbering
 
 _KEPT_BYTES = 2**25  # Of batches whose categories are still being found, to spare a second pass.
 
 
-def fit_lecture(recipe: Recipe, table: LectureTable, earlier: State | None) -> Fitted:
+def fit_lecture(recipe: Recipe, table: LectureTable, batches: Iterable[Batch], earlier: State | None) -> Fitted:
+    """`batches` are a first pass through the table."""
     # The number of labels along the model's vector is part of the prior, so they come before any row.
-    elements, batches = _elements(recipe, table, earlier)
+    elements, batches = _elements(recipe, table, batches, earlier)
     # The table's outcomes reach the model as zeros and ones.
     model = empty_model(replace(recipe, success=None, failure=None), elements)
     reduced = read(model)
@@ -37,8 +39,15 @@ def fit_lecture(recipe: Recipe, table: LectureTable, earlier: State | None) -> F
         reduced = restored(_with_elements(earlier, recipe.lecture.dim, elements), reduced)
 
     batches = _for_the_model(batches, recipe, table, elements)
+    if recipe.by:
+        numbering = Numbering(reduced.problem.index(GROUP))
+        count = len(numbering.labels)
+        reduced = groups.renamed(reduced, GROUP, pd.RangeIndex(count), np.arange(count))
+        batches = map(partial(_with_one_number, recipe.by, numbering), batches)
     before, new = add_batches(reduced, batches, _columns(recipe, table, elements), {})
-    reduced = _with_groups_in_order(before.merge(new), recipe.by, table)
+    reduced = before.merge(new)
+    if recipe.by:
+        reduced = _with_labels_in_order(reduced, numbering, recipe.by, table)
     if recipe.pooled:
         # A hierarchy is sampled as it is written, so the model itself must have the groups.
         labels = reduced.problem.index(GROUP)
@@ -52,30 +61,35 @@ def fit_lecture(recipe: Recipe, table: LectureTable, earlier: State | None) -> F
     return Fitted(recipe, reduced, rows_of(reduced, recipe.pooled), observation_count(new), new.skipped, table.remark)
 
 
-def _elements(recipe: Recipe, table: LectureTable, earlier: State | None) -> tuple[list[str], Iterable[Batch]]:
+def _elements(
+    recipe: Recipe, table: LectureTable, batches: Iterable[Batch], earlier: State | None
+) -> tuple[list[str], Iterable[Batch]]:
     """The model's categories, or else its columns of values; and the table's batches, still unread."""
     lecture = recipe.lecture
     known = earlier.text_labels(lecture.dim) if earlier else []
     if lecture.row == "counts":
-        return list(dict.fromkeys(known + table.values)), table.batches()
+        return list(dict.fromkeys(known + table.values)), batches
     if lecture.row != "label":
-        return table.values, table.batches()
+        return table.values, batches
     if recipe.named_categories:
-        return recipe.named_categories, table.batches()
-    return _found_categories(table, known)
+        return recipe.named_categories, batches
+    return _found_categories(table, batches, known)
 
 
-def _found_categories(table: LectureTable, known: list[str]) -> tuple[list[str], Iterable[Batch]]:
+def _found_categories(
+    table: LectureTable, batches: Iterable[Batch], known: list[str]
+) -> tuple[list[str], Iterable[Batch]]:
     """The batches come once more: from memory if they are small, or else from the table."""
     [column] = table.values
     found, kept, size = set(known), [], 0
-    for batch in table.batches():
+    for batch in batches:
         found.update(pd.Categorical(batch.columns[column]).categories.tolist())
         limits.require_within(f"categories in column {column!r}", len(found), limits.MOST_CATEGORIES)
         size += batch.nbytes
         if size <= _KEPT_BYTES:
             kept.append(batch)
-    categories = label_text.in_natural_order(pd.Index(list(found)))
+    categories = pd.Index(list(found))
+    categories = categories[natural_order(categories)]
     table.spellings[column].refuse_look_alikes(categories)
     return categories.tolist(), kept if size <= _KEPT_BYTES else table.batches()
 
@@ -105,18 +119,17 @@ def _columns(recipe: Recipe, table: LectureTable, elements: list[str]) -> Column
 def _for_the_model(
     batches: Iterable[Batch], recipe: Recipe, table: LectureTable, elements: list[str]
 ) -> Iterable[Batch]:
+    batches = with_tallies_joined(batches)
     if table.outcomes:
         batches = table.outcomes.convert(batches)
-    if recipe.by:
-        batches = map(partial(_as_one_label, recipe.by), batches)
     if recipe.lecture.row == "counts":
         batches = map(partial(_with_every_column, elements), batches)
     return batches
 
 
-def _as_one_label(names: list[str], batch: Batch) -> Batch:
-    label = joined([batch.columns[name] for name in names])
-    return replace(batch, columns=batch.columns | {names[0]: label})
+def _with_one_number(by: list[str], numbering: Numbering, batch: Batch) -> Batch:
+    group = numbering.numbered(joined([batch.columns[name] for name in by]))
+    return replace(batch, columns=batch.columns | {by[0]: group})
 
 
 def _with_every_column(names: list[str], batch: Batch) -> Batch:
@@ -124,12 +137,15 @@ def _with_every_column(names: list[str], batch: Batch) -> Batch:
     return replace(batch, columns=dict.fromkeys(names, np.zeros(len(batch))) | batch.columns)
 
 
-def _with_groups_in_order(reduced: ReducedModel, by: list[str], table: LectureTable) -> ReducedModel:
+def _with_labels_in_order(
+    reduced: ReducedModel, numbering: Numbering, by: list[str], table: LectureTable
+) -> ReducedModel:
     """Now that all the labels are known, those that look alike are refused too."""
-    if not by or reduced.problem.index(GROUP).empty:
+    numbers = reduced.problem.index(GROUP)
+    if numbers.empty:
         return reduced
-    labels_of_groups = reduced.problem.index(GROUP)
+    labels_of_groups = numbering.labels[numbers]
     for column, labels in zip(by, split(labels_of_groups, len(by)), strict=True):
         distinct = labels if len(by) == 1 else labels.unique()
         table.spellings[column].refuse_look_alikes(distinct)
-    return groups.relabelled(reduced, GROUP, label_text.in_natural_order(labels_of_groups, len(by)))
+    return groups.renamed(reduced, GROUP, labels_of_groups, natural_order(labels_of_groups, len(by)))

@@ -21,7 +21,6 @@ from bayes_lecture.tables import (
     open_table,
     split,
     tallied,
-    with_tallies_joined,
 )
 
 
@@ -65,7 +64,7 @@ def lecture_table(
                 batch = column.respelled(batch)
             yield tallied(batch)
 
-    return LectureTable(values, outcomes, spellings, table.remark, lambda: with_tallies_joined(read()))
+    return LectureTable(values, outcomes, spellings, table.remark, read)
 
 
 def _kind_of_values(recipe: Recipe) -> Literal["numbers", "outcomes", "labels"]:

@@ -74,6 +74,11 @@ def relabelled(reduced: ReducedModel, dim: str, labels: pd.Index) -> ReducedMode
     return _moved(reduced, dim, labels, moved)
 
 
+def renamed(reduced: ReducedModel, dim: str, labels: pd.Index, order: np.ndarray) -> ReducedModel:
+    """The same data, where the groups take these `labels`, one each, and are then put in this `order`."""
+    return _moved(reduced, dim, labels[order], _inverse(order))
+
+
 def in_declared_order(problem: Problem, point: NamedArrays) -> tuple[Problem, NamedArrays]:
     """A problem and draws of its unknowns, with the model's own groups back in their positions and new ones last.
 

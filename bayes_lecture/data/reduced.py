@@ -84,7 +84,8 @@ class ReducedModel:
 
     def grown(self, problem: Problem, growth: Growth) -> "ReducedModel":
         statistics = {name: tuple(x.grown(growth) for x in own) for name, own in self.statistics.items()}
-        return replace(self, problem=problem, statistics=statistics, latest={})
+        latest = {name: rows.grown(growth) for name, rows in self.latest.items()}
+        return replace(self, problem=problem, statistics=statistics, latest=latest)
 
     @cached_property
     def fingerprint(self) -> Fingerprint:

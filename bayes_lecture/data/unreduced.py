@@ -36,6 +36,11 @@ class Rows:
         inputs = {name: np.array(x) for name, x in self.inputs.items()}
         return replace(self, values=np.array(self.values), inputs=inputs)
 
+    def grown(self, growth: Growth) -> Self:
+        """With the groups' new positions. The model's own rows have no inputs here, and take them from the model."""
+        indexes = {name: growth.groups[self.inputs[name].astype(np.intp)] for name in growth.indexes & {*self.inputs}}
+        return replace(self, inputs={**self.inputs, **indexes})
+
     def to_record(self) -> Record:
         inputs = {name: _array_record(x) for name, x in self.inputs.items()}
         return {"values": _array_record(self.values), "inputs": inputs, "implied": list(self.implied)}
@@ -123,15 +128,8 @@ class KeptRows(Statistic):
         return replace(self, batches=self.batches + other.batches)
 
     def grown(self, growth: Growth) -> Self:
-        """The model's own rows have no inputs here, and take their new positions from the model."""
-
-        def moved(rows: Rows) -> Rows:
-            indexes = {
-                name: growth.groups[rows.inputs[name].astype(np.intp)] for name in growth.indexes & {*rows.inputs}
-            }
-            return replace(rows, inputs={**rows.inputs, **indexes})
-
-        return replace(self, problem=cast(Problem, growth.model), batches=tuple(map(moved, self.batches)))
+        batches = tuple(rows.grown(growth) for rows in self.batches)
+        return replace(self, problem=cast(Problem, growth.model), batches=batches)
 
     def is_resized(self, rows: Rows) -> bool:
         return self.problem.is_resized(self.variable.name, rows.values.shape)

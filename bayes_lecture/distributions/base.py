@@ -541,8 +541,11 @@ class Distribution(Labelled):
         >>> exact["theta"].sel(group="B")
         Beta(alpha=31, beta=11)
         """
+        return self.selected(locate(self.labels or Labels(type(self).__name__), wanted))
+
+    def selected(self, selection: Selection) -> "Distribution":
+        """What `sel` gives, for positions along some axes."""
         labels = self.labels or Labels(type(self).__name__)
-        selection = locate(labels, wanted)
         rank = len(self.batch_shape)
         groups = {axis: positions for axis, positions in selection.items() if axis < rank}
         events = {axis - rank: positions for axis, positions in selection.items() if axis >= rank}

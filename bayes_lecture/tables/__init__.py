@@ -1,6 +1,7 @@
 """Files, dataframes and partitions into batches of validated columns."""
 
-from bayes_lecture.tables.batch import Batch
+from bayes_lecture.tables.ahead import read_ahead
+from bayes_lecture.tables.batch import Batch, categorical
 from bayes_lecture.tables.files import File
 from bayes_lecture.tables.joining import joined, split
 from bayes_lecture.tables.names import is_unnamed
@@ -22,11 +23,13 @@ __all__ = [
     "Spellings",
     "Table",
     "as_text",
+    "categorical",
     "is_partitioned",
     "is_unnamed",
     "joined",
     "open_table",
     "plain_errors",
+    "read_ahead",
     "reduce_partitions",
     "split",
     "tallied",
