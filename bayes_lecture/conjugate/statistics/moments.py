@@ -63,7 +63,7 @@ class Moments:
             example[np.zeros(rows, int) if cells is None else cells[order]] = order
         elif cells is not None:
             example[cells] = np.arange(rows)
-        origin = np.stack([x[example] if x.size > 1 else np.full(count, x[0]) for x in columns], axis=-1, dtype=float)
+        origin = np.array([x[example] if x.size > 1 else np.full(count, x[0]) for x in columns], float).T
         shifted = np.empty((1 + len(varying), rows))
         shifted[0] = 1
         for out, j in zip(shifted[1:], varying, strict=True):
@@ -72,7 +72,9 @@ class Moments:
             shifted *= weight
         factor = _embedded(_factors(shifted, cells, count, weight), [0, *(j + 1 for j in varying)], len(columns) + 1)
         totals = np.full(1, rows) if cells is None else np.bincount(cells, minlength=count)
-        moments = cls(totals.astype(float), origin, factor if weight.size > 1 else factor * weight[0])
+        if weight.size == 1:
+            factor *= weight[0]
+        moments = cls(totals.astype(float), origin, factor)
         # Householder's method leaves a row of data at the pivot of a constant column. Pooling clears it away.
         has_stray_row = cells is None and factor[0, ~factor[0].any(axis=0)].any()
         return moments.pooled(np.zeros(1, int), 1) if has_stray_row else moments
@@ -80,7 +82,7 @@ class Moments:
     def pooled(self, cells: np.ndarray, count: int) -> "Moments":
         """The moments when each cell joins the new cell that `cells` names."""
         width = self.factor.shape[-1]
-        origin = np.zeros((count, width - 1))
+        origin = np.zeros((count, width - 1), order="F")
         of_a_row = self.factor[:, 0, 0] / np.sqrt(np.maximum(self.count, 1))
         order = np.argsort(of_a_row) if are_stiff(of_a_row) else slice(None)
         origin[cells[order]] = self.origin[order]
@@ -201,7 +203,8 @@ def _block(columns: Sequence[np.ndarray], weight: np.ndarray, rows: slice) -> tu
 def _embedded(factors: np.ndarray, positions: list[int], width: int) -> np.ndarray:
     if len(positions) == width:
         return factors
-    full = np.zeros((len(factors), width, width))
+    # Like the factors, with the cells side by side in memory.
+    full = np.zeros((len(factors), width, width), order="F")
     full[:, np.array(positions, int)[:, None], positions] = factors
     return full
 

@@ -13,6 +13,8 @@ _NARROW = 5
 _NARROW_WITH_NODES = 12
 # From this width on, a call to LAPACK for each node costs less than copying the rows for one call.
 _WIDE = 24
+# So few numbers stay in the fastest cache, and OpenBLAS wakes no threads for them.
+_RUN = 2**13
 # Past this much cancellation, rounding could move a solution by 1e-9 of its sd.
 _MOST_CANCELLED = 1e7
 
@@ -27,7 +29,7 @@ def triangularise(columns: np.ndarray, groups: np.ndarray | None, count: int = 1
     if width <= (_NARROW_WITH_NODES if nodes and nodes[0] > width else _NARROW):
         return _gram_schmidt(np.ascontiguousarray(columns), groups, count, width)
     if groups is None and (width >= _WIDE or not nodes):
-        factors = [_one_factor(columns.T[node]) for node in np.ndindex(*nodes)]
+        factors = [_one_factor(_shortened(columns.T[node])) for node in np.ndindex(*nodes)]
         return with_positive_diagonal(np.reshape(factors, (*nodes, 1, width, width)))
     return _householder(columns.T, np.zeros(rows, int) if groups is None else groups, count, width)
 
@@ -110,6 +112,17 @@ def _gram_schmidt(columns: np.ndarray, groups: np.ndarray | None, count: int, pi
             by_row = share if groups is None else share.take(groups, axis=0, out=scratch, mode="clip")
             columns[j] -= np.multiply(pivot, by_row, out=scratch)
     return transposed.T
+
+
+def _shortened(matrix: np.ndarray) -> np.ndarray:
+    """Fewer rows with the same factor: in a tall and narrow matrix, each run of rows gives way to its own."""
+    height, width = matrix.shape
+    length = _RUN // width
+    runs = height // length if length >= 6 * width else 0
+    if runs < 2:
+        return matrix
+    tops = np.linalg.qr(matrix[: runs * length].reshape(runs, length, width), mode="r")
+    return np.concatenate([*tops, matrix[runs * length :]])
 
 
 def _one_factor(matrix: np.ndarray) -> np.ndarray:

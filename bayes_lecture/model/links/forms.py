@@ -260,7 +260,7 @@ def add(a: Form, b: Form) -> Link:
 def scale(link: Link, by: np.ndarray | float) -> Link:
     link = broadcast(link, np.shape(by))
     if isinstance(link, Monomial):
-        return replace(link, coefficient=np.asarray(link.coefficient * by))
+        return replace(link, coefficient=np.asarray(_times(link.coefficient, by)))
     terms = tuple(replace(term, weights=_times(term.weights, by)) for term in link.terms)
     offset = link.offset if not np.any(link.offset) else np.asarray(link.offset * by)
     return replace(link, offset=offset, terms=terms)
