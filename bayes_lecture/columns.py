@@ -56,6 +56,8 @@ def as_labels(subject: str, values: object) -> tuple[np.ndarray, pd.Index]:
 
 def require_same_rows(columns: Mapping[str, object]) -> None:
     """Rows are paired by position. pandas pairs them by its index, so refuse where the two would differ."""
+    if len(columns) < 2:
+        return
     columns = {name: entered(name, x, by_name=True) for name, x in columns.items()}
     indexes = [(name, axes[0]) for name, x in columns.items() if (axes := labelled_axes(x))]
     for (first, one), (second, other) in combinations(indexes, 2):

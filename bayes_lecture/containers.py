@@ -6,6 +6,7 @@ none stays as it is, and goes by position. Anything else is refused. Later steps
 
 from collections import deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -34,17 +35,20 @@ def entered(subject: str, values: Any, by_name: bool = False) -> Any:
 
     A record, such as {"a": 1, "b": 2}, is no column of rows. It is only for a caller that matches it `by_name`.
     """
+    kind: type = type(values)
+    if _is_single(kind):
+        return values
     if _is_xarray(values):
         return values if values.ndim > 2 else values.to_numpy() if not values.ndim else _from_xarray(values)
     if (fields := _fields(values)) is not None:
         return _from_fields(subject, fields, by_name)
-    if type(values) in _SEQUENCES or isinstance(values, list):
+    if kind in _SEQUENCES or isinstance(values, list):
         return _from_rows(subject, values)
     if isinstance(values, pd.Series | np.ndarray) and _may_hold_rows(values):
         rows = _from_rows(subject, list(values))
         if isinstance(rows, pd.DataFrame):
             return rows.set_axis(values.index) if isinstance(values, pd.Series) else rows
-    if isinstance(values, (pd.Series, pd.DataFrame, *_WITHOUT_LABELS)) or _is_single(type(values)):
+    if isinstance(values, (pd.Series, pd.DataFrame, *_WITHOUT_LABELS)):
         return values
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         return _from_arrow(values)
@@ -108,6 +112,7 @@ def _from_xarray(values: Any) -> pd.Series | pd.DataFrame:
     return values.to_pandas()
 
 
+@lru_cache
 def _is_single(kind: type) -> bool:
     """Whether this is a type of one number or one label."""
     is_container = any(vars(x).keys() & {"__len__", "__iter__", "__getitem__", "__array__"} for x in kind.__mro__)

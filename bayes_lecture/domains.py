@@ -26,7 +26,8 @@ class BadValue(BadInput):
 
 def require(subject: str, requirement: str, values: ArrayLike, valid: np.ndarray) -> None:
     """Raise for the first of `values` that is not `valid`; `valid` may lack their trailing axes."""
-    if not valid.all():
+    # On a few values, this is several times quicker than `valid.all()`.
+    if np.count_nonzero(valid) < valid.size:
         index = np.unravel_index(np.argmin(valid), valid.shape)
         values = np.asarray(values)
         if values.ndim <= valid.ndim:
@@ -54,7 +55,7 @@ def all_finite(values: np.ndarray) -> bool:
     if values.dtype.kind in "iub":
         return True
     if values.size <= _FEW:
-        return bool(np.isfinite(values).all())
+        return bool(np.count_nonzero(np.isfinite(values)) == values.size)
     # A finite sum proves it in one pass and no memory.
     with np.errstate(all="ignore"):
         return bool(np.isfinite(values.sum()) or np.isfinite(values).all())

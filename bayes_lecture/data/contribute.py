@@ -124,19 +124,20 @@ def missing_rows(variable: Variable, y: np.ndarray) -> np.ndarray | None:
 def with_pair[T](variable: Variable, parameters: Parameters, use: Callable[[Pair], T]) -> T:
     """The result of `use` for the first pair that fits, or a refusal that says what blocks the nearest."""
     law = parameters.law
-    expressions = dict(zip(law.parameters, variable.parameters or (), strict=True))
     linked = [key for key in law.parameters if key in parameters.blocked or forms.is_link(parameters.forms[key])]
     candidates = [pair for pair in PAIRS if pair.law is law]
     if not candidates:
         raise NotConjugate(f"{variable.name} is {distribution_name(variable)}, which is in no conjugate pair")
 
     def route(keys: list[str]) -> str:
+        expressions = dict(zip(law.parameters, variable.parameters or (), strict=True))
         unknowns = sorted(frozenset[str]().union(*(expressions[key].unknowns for key in keys)))
         verb = "depends" if len(keys) == 1 else "depend"
         return f"{' and '.join(keys)} of {variable.name} {verb} on {' and '.join(unknowns)}"
 
     # A pair that expects a matrix says the more useful thing about one.
-    candidates.sort(key=lambda pair: pair.for_matrices != _has_matrix(parameters))
+    if len(candidates) > 1:
+        candidates.sort(key=lambda pair: pair.for_matrices != _has_matrix(parameters))
     reasons = []
     for pair in candidates:
         if stray := [key for key in linked if key not in pair.unknowns]:
@@ -159,8 +160,9 @@ def _has_matrix(parameters: Parameters) -> bool:
 def _by_unknown(y: np.ndarray, parameters: Parameters, event_ndim: int) -> list[tuple[Form, Parameters]]:
     """Rows split by their unknown, where a switch or a stack gives different rows different ones."""
     links = [x for x in parameters.forms.values() if forms.is_link(x)]
-    joint = any(pair.law is parameters.law and len(pair.unknowns) > 1 for pair in PAIRS)
-    if joint or len(links) != 1 or not isinstance(link := links[0], Monomial) or len(link.unknowns) == 1:
+    if len(links) != 1 or not isinstance(link := links[0], Monomial) or len(link.unknowns) == 1:
+        return [(y, parameters)]
+    if any(pair.law is parameters.law and len(pair.unknowns) > 1 for pair in PAIRS):
         return [(y, parameters)]
     parts = []
     for name in sorted(link.unknowns):

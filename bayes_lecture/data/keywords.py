@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_lecture import domains
+from bayes_lecture.caching import remembered
 from bayes_lecture.columns import as_labels, as_numbers, require_same_rows
 from bayes_lecture.containers import entered, labelled_axes
 from bayes_lecture.model import laws
@@ -75,6 +76,7 @@ def read_keywords(reduced: ReducedModel, keywords: Mapping[str, object]) -> Give
     return Given(reduced, arrays)
 
 
+@remembered
 def resolve(problem: Problem, keyword: str) -> str:
     """The observed variable or `pm.Data` that a keyword names: in full, without its sub-model, or by its dimension."""
     schema = schema_of(problem)
@@ -90,6 +92,7 @@ def resolve(problem: Problem, keyword: str) -> str:
     return matches[0]
 
 
+@remembered
 def label_axis(problem: Problem, name: str) -> Axis | None:
     """The axis whose labels an observed variable or a `pm.Data` holds, if it holds labels."""
     schema = schema_of(problem)
@@ -101,6 +104,7 @@ def label_axis(problem: Problem, name: str) -> Axis | None:
     return schema.indexes.get(name)
 
 
+@remembered
 def column_labels(problem: Problem, name: str) -> pd.Index | None:
     """The labels along the second axis of a matrix-shaped input."""
     variable = problem.description.observed.get(name)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bayes_lecture.caching import remembered
 from bayes_lecture.containers import entered, labelled_axes
 from bayes_lecture.labels import first_few
 from bayes_lecture.model.problem import Problem
@@ -13,6 +14,7 @@ from bayes_lecture.model.rows.schema import needs_of, schema_of
 _MOST_SHOWN = 4
 
 
+@remembered
 def rows_are_elements(problem: Problem, name: str) -> bool:
     """Whether the first axis of an observed variable or a `pm.Data` runs along an unknown's elements."""
     observed = problem.description.observed

@@ -34,7 +34,7 @@ class Rows:
     def copy(self) -> "Rows":
         """For keeping: the caller may fill the same arrays with its next batch."""
         inputs = {name: np.array(x) for name, x in self.inputs.items()}
-        return replace(self, values=np.array(self.values), inputs=inputs)
+        return Rows(np.array(self.values), inputs, self.implied, self.are_thinned)
 
     def grown(self, growth: Growth) -> Self:
         """With the groups' new positions. The model's own rows have no inputs here, and take them from the model."""

@@ -541,9 +541,9 @@ class Distribution(Labelled):
         >>> exact["theta"].sel(group="B")
         Beta(alpha=31, beta=11)
         """
-        return self.selected(locate(self.labels or Labels(type(self).__name__), wanted))
+        return self.at_positions(locate(self.labels or Labels(type(self).__name__), wanted))
 
-    def selected(self, selection: Selection) -> "Distribution":
+    def at_positions(self, selection: Selection) -> "Distribution":
         """What `sel` gives, for positions along some axes."""
         labels = self.labels or Labels(type(self).__name__)
         rank = len(self.batch_shape)

@@ -58,10 +58,10 @@ def compare_arms(
     return Comparison(x[: len(levels)], x[len(levels) :], _mean(at_cuts)), is_sound
 
 
-def _mean(cdfs: np.ndarray) -> np.ndarray:
-    return np.tensordot(_WEIGHTS, cdfs, 1)
+def _mean(cdfs: np.ndarray, weights: np.ndarray = _WEIGHTS) -> np.ndarray:
+    return np.einsum("n,n...->...", weights, cdfs)
 
 
 def _has_converged(cdfs: np.ndarray) -> np.ndarray:
     """Whether every other node gives the same means."""
-    return (np.abs(_mean(cdfs) - np.tensordot(_COARSE_WEIGHTS, cdfs[::2], 1)) < ERROR / 10).all(axis=0)
+    return (np.abs(_mean(cdfs) - _mean(cdfs[::2], _COARSE_WEIGHTS)) < ERROR / 10).all(axis=0)

@@ -53,7 +53,7 @@ def estimates_of(posterior: Posterior, name: str, credible: Credible, most: int 
     """One variable's flat columns, for all of its first axis or for the first `most` groups along it."""
     marginal = posterior.marginal(name).lenient().elementwise()
     if most is not None and marginal.shape[0] > most:
-        marginal = marginal.selected({0: np.arange(most)})
+        marginal = marginal.at_positions({0: np.arange(most)})
     with quietly():
         estimates = marginal.estimates(credible)
     size = math.prod(marginal.shape)

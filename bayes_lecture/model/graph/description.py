@@ -51,7 +51,7 @@ class Variable:
     def parents(self) -> frozenset[str]:
         return frozenset[str]().union(*(x.unknowns for x in self.inputs))
 
-    @property
+    @cached_property
     def data(self) -> frozenset[str]:
         return frozenset[str]().union(*(x.data for x in self.inputs))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.distribution import SymbolicRandomVariable
@@ -180,15 +181,25 @@ def _lengths(x: TensorVariable) -> tuple[TensorVariable, ...]:
     return tuple(Shape_i(axis)(x) for axis in range(x.ndim))
 
 
+def _symbolic_shape(rv: TensorVariable) -> list[TensorVariable]:
+    """Single lengths, or vectors of them, which make up the shape end to end."""
+    node = rv.owner
+    if isinstance(node.op, RandomVariable) and not node.op.ndim_supp:
+        size = node.op.size_param(node)
+        if isinstance(size, TensorVariable):
+            return [size]
+    input_shapes = [_lengths(x) if isinstance(x, TensorVariable) else None for x in node.inputs]
+    return node.op.infer_shape(node, input_shapes)[rv.index]
+
+
 def _shape(rv: TensorVariable, variable: Variable, translate: Translator, evaluate: Evaluator) -> tuple[int, ...]:
     if None not in rv.type.shape:
         return rv.type.shape
-    input_shapes = [_lengths(x) if isinstance(x, TensorVariable) else None for x in rv.owner.inputs]
-    shapes = rv.owner.op.infer_shape(rv.owner, input_shapes)[rv.index]
+    shapes = _symbolic_shape(rv)
     for name in (name for length in shapes for name in translate(length).unknowns):
         raise changing_shape(name)
     try:
-        return tuple(int(evaluate(translate(length))) for length in shapes)
+        return tuple(int(length) for piece in shapes for length in np.ravel(evaluate(translate(piece))))
     except (ValueError, IndexError, AssertionError) as error:
         raise ValueError(f"the shapes of {variable.name} and its parameters do not fit: {error}") from None
 
