@@ -72,3 +72,15 @@ assert main(["fit", "coin", sys.argv[1], "--by", "g"]) == 0
 assert not {unused} & sys.modules.keys(), {unused} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script, save("g,y\na,1\nb,0\n")], check=True)
+
+
+def test_groups_keep_their_rows_across_batches_and_days(fit, save, tmp_path, monkeypatch):
+    monkeypatch.setattr("bayes_lecture.tables.table.BATCH_ROWS", 50)
+    monkeypatch.setattr("bayes_lecture.data.labelling._MANY_LABELS", 1)
+    rng = np.random.default_rng(0)
+    days = [pd.DataFrame({"g": rng.integers(low, low + 40, 600), "y": rng.normal(size=600)}) for low in (25, 0)]
+    for day in days:
+        found = fit("gaussian_mean", save(day), "--by", "g", "--prior", "sigma=1", "--state", tmp_path / "state.json")
+    means = pd.concat(days).groupby("g")["y"].mean()
+    assert [group["labels"]["g"] for group in found["groups"]] == list(map(str, means.index))
+    np.testing.assert_allclose([group["posterior"]["mu"]["mu"] for group in found["groups"]], means, rtol=1e-10)

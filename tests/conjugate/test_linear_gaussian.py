@@ -175,3 +175,13 @@ def test_a_difference_of_large_columns_is_collinear_with_them(order):
         with pytest.raises(bl.ImproperPosterior):
             bl.solve(model(x))[name]
         assert np.isfinite(bl.solve(model(x + rng.normal(0, 0.01, x.shape)))[name].mean()).all()
+
+
+@pytest.mark.parametrize("rows", [3001, 40_000])
+def test_a_tall_design_whose_columns_are_zero_for_long_stretches(rows):
+    rng = np.random.default_rng(0)
+    x = np.c_[np.eye(8)[np.sort(rng.integers(0, 8, rows))], rng.normal(size=(rows, 3))]
+    y = x @ np.arange(11) + rng.normal(size=rows)
+    exact, (fitted, [squares], *_) = bl.solve(regression(jeffreys, x, y)), np.linalg.lstsq(x, y)
+    scales = np.sqrt(squares / (rows - 11) * np.diag(np.linalg.inv(x.T @ x)))
+    np.testing.assert_allclose([exact["b"].mu, exact["b"].sigma], [fitted, scales], rtol=1e-9)
