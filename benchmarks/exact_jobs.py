@@ -1,7 +1,9 @@
 """Exact answers, beside the tools that people use for them."""
 
+import io
 import json
 import tempfile
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import pandas as pd
 import pymc as pm
 import statsmodels.api as sm
 from conjugate import distributions, helpers, models
-from measure import against, in_process, median_of, timed
+from measure import Row, against, in_process, median_of, timed
 
 import bayes_lecture as bl
 from bayes_lecture.models import coin, gaussian
@@ -76,39 +78,82 @@ def regression():
     yield against("Regression, 1 million rows × 20", timed(lambda: bl.solve(model)["b"].mean()), peers, 2)
 
 
-PANDAS_FIT = """
+PEER_FIT = """
 import json, sys
-import pandas as pd
 from conjugate import distributions, models
-totals = pd.read_csv(sys.argv[1]).groupby("shop")["sold"].agg(["sum", "count"])
-posterior = models.binomial_beta(n=totals["count"].values, x=totals["sum"].values, prior=distributions.Beta(1, 1))
+{totals}
+rows, successes = totals["count"].to_numpy(), totals["sum"].to_numpy()
+posterior = models.binomial_beta(n=rows, x=successes, prior=distributions.Beta(1, 1))
 posterior.dist.interval(0.89)
 print(json.dumps(posterior.alpha.tolist()))
+"""
+PANDAS_TOTALS = """
+import pandas as pd
+totals = pd.read_csv(sys.argv[1]).groupby("shop")["sold"].agg(["sum", "count"])
+"""
+POLARS_TOTALS = """
+import polars as pl
+shops = pl.scan_csv(sys.argv[1]).group_by("shop")
+totals = shops.agg(sum=pl.sum("sold"), count=pl.count("sold")).sort("shop").collect()
 """
 
 
 def fit_file():
-    yield _fit_row("`fit --by` on a 10-million-row CSV, whole process", groups=20, runs=9)
+    yield from _fit_rows("`fit --by` on a 10-million-row CSV, whole process", groups=20, runs=9)
 
 
 def fit_many_groups():
-    yield _fit_row("The same with 1 million groups", groups=1_000_000, runs=3)
+    yield from _fit_rows("The same with 1 million groups", groups=1_000_000, runs=3)
 
 
-def _fit_row(job, groups, runs, rows=10_000_000):
-    """The peer writes no table, so `fit` is timed with its short one, and its JSON is what must agree."""
+def fit_many_gaussians():
+    """The only peer is the coin, so the answers are held against the means that pandas finds."""
+    frame = _visits(groups=1_000_000)
+    frame["spent"] = np.random.default_rng(1).normal(size=len(frame)).round(3)
+    with _saved(frame) as path:
+        fit = _fit_command("gaussian", path, "spent")
+        table = pd.read_csv(io.StringIO(in_process(*fit, "--csv").answer))
+        ours, of_coin = _in_turn([fit, _fit_command("coin", path, "sold")], runs=3)
+    found = table[(table["variable"] == "mu") & (table["rows"] > 2)].set_index("shop")["mean"].dropna()
+    assert len(found) > 990_000
+    np.testing.assert_allclose(found, frame.groupby("shop")["spent"].mean()[found.index], atol=1e-12)
+    yield Row("`fit gaussian` on the same", ours, "`fit coin`", of_coin, 0.5)
+
+
+def _fit_rows(job, groups, runs):
+    """The peers write no table, so `fit` is timed with its short one, and its JSON is what must agree."""
+    with _saved(_visits(groups)) as path:
+        fit = _fit_command("coin", path, "sold")
+        found = {x["labels"]["shop"]: x["posterior"] for x in json.loads(in_process(*fit, "--json").answer)["groups"]}
+        scripts = [["-c", PEER_FIT.format(totals=totals), path] for totals in (PANDAS_TOTALS, POLARS_TOTALS)]
+        ours, *peers = _in_turn([fit, *scripts], runs)
+    ours = replace(ours, answer=[found[shop]["theta"]["alpha"] for shop in sorted(found)])
+    with_pandas, with_polars = (replace(peer, answer=json.loads(peer.answer)) for peer in peers)
+    yield against(job, ours, {"pandas + conjugate-models": with_pandas}, 2)
+    yield against("The same, beside Polars", ours, {"Polars + conjugate-models": with_polars}, None)
+
+
+def _visits(groups, rows=10_000_000):
     rng = np.random.default_rng(0)
     shops = pd.Categorical.from_codes(rng.integers(0, groups, rows), [f"shop {i:02}" for i in range(groups)])
-    frame = pd.DataFrame({"visit": np.arange(rows), "shop": shops, "sold": rng.integers(0, 2, rows)})
+    return pd.DataFrame({"visit": np.arange(rows), "shop": shops, "sold": rng.integers(0, 2, rows)})
+
+
+@contextmanager
+def _saved(frame):
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(path := Path(folder, "visits.csv"), index=False)
-        fit = ["-m", "bayes_lecture", "fit", "coin", path, "--column", "sold", "--by", "shop"]
-        found = {x["labels"]["shop"]: x["posterior"] for x in json.loads(in_process(*fit, "--json").answer)["groups"]}
-        # In turn, so that a busy spell of the machine falls on both.
-        pairs = [(in_process(*fit), in_process("-c", PANDAS_FIT, path)) for _ in range(runs)]
-    ours, peer = map(median_of, zip(*pairs, strict=True))
-    ours = replace(ours, answer=[found[shop]["theta"]["alpha"] for shop in sorted(found)])
-    return against(job, ours, {"pandas + conjugate-models": replace(peer, answer=json.loads(peer.answer))}, 2)
+        yield path
+
+
+def _fit_command(model, path, column):
+    return ["-m", "bayes_lecture", "fit", model, path, "--column", column, "--by", "shop"]
+
+
+def _in_turn(commands, runs):
+    """The median run of each. They take turns, so that a busy spell of the machine falls on them all."""
+    rounds = [[in_process(*command) for command in commands] for _ in range(runs)]
+    return list(map(median_of, zip(*rounds, strict=True)))
 
 
 JOBS = (
@@ -119,4 +164,5 @@ JOBS = (
     regression,
     fit_file,
     fit_many_groups,
+    fit_many_gaussians,
 )

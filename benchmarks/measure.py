@@ -26,15 +26,16 @@ class Row:
     ours: Measured
     peer_name: str
     peer: Measured
-    target: float
+    target: float | None
 
     def __str__(self):
         ratio = self.peer.seconds / self.ours.seconds
         verdict = f"{ratio:,.0f}×" if ratio >= 20 else f"{ratio:.1f}×"
-        verdict += "" if ratio >= self.target else " (missed)"
+        verdict += "" if ratio >= (self.target or 0) else " (missed)"
+        target = f"{self.target:.3g}×" if self.target else ""
         memory = "" if np.isnan(self.ours.megabytes) else f"{self.ours.megabytes:,.0f} / {self.peer.megabytes:,.0f}"
         cells = [self.job, duration(self.ours.seconds), f"{self.peer_name}, {duration(self.peer.seconds)}"]
-        return "| " + " | ".join([*cells, verdict, f"{self.target:.3g}×", memory]) + " |"
+        return "| " + " | ".join([*cells, verdict, target, memory]) + " |"
 
 
 HEADER = "| Job | bayes-lecture | Fastest peer | Ratio | Target | Peak MB, ours / peer |\n|---|---|---|---|---|---|"
