@@ -6,6 +6,7 @@ from bayes_lecture.cubature.integral import Integral
 from bayes_lecture.cubature.target import Target, Untrusted
 from bayes_lecture.quadrature.landmarks import Ingredient, Marks, landmarks, thinned
 
+from . import heights
 from .chart import Chart
 from .clues import preconditions
 from .clues.formula import Formula
@@ -21,7 +22,7 @@ _FURTHEST_LOG = 24.0
 class ChartedDensity:
     def __init__(self, nodes: Nodes, chart: Chart) -> None:
         self.nodes, self.chart, self.submodel = nodes, chart, nodes.conditional.submodel
-        self._formula = Formula.of_model(nodes)
+        self._formula, self._evidence = Formula.of_model(nodes), heights.evidence(nodes)
         numbers = Marks.shared(preconditions.notable_numbers(self.submodel, nodes.names), 1)
         self._numbers = thinned([numbers], _MOST_LANDMARKS).values
         self._is_logarithmic = chart.is_logarithmic
@@ -46,7 +47,7 @@ class ChartedDensity:
         return self.nodes.log_prior(x) + log_jacobian
 
     def _log_likelihood(self, u: np.ndarray) -> np.ndarray:
-        return self.nodes.values(self.chart.nodes(u), self.nodes.log_evidence)
+        return self._evidence(self.chart.nodes(u))
 
     def _explains(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
         return self._formula.explains(self._whole_nodes(inside), self._whole_nodes(outside))[:, 0]

@@ -78,6 +78,11 @@ class Conditional:
         """The columns that the blocks know."""
         return self.problem.layout
 
+    @property
+    def has_fixed_rows(self) -> bool:
+        """Whether the same statistics and Gaussian prior rows serve at every node."""
+        return not self.numeric
+
     def _shared_rows(self, variable: Variable) -> tuple[Statistic, ...] | None:
         """A Gaussian prior as rows, or None if they must be read again at each node."""
         try:
@@ -86,6 +91,10 @@ class Conditional:
             if variable.parents & self.numeric:
                 return None
             raise
+
+    def fixed_at(self, point: NamedArrays, batch: tuple[int, ...]) -> tuple[NamedArrays, np.ndarray]:
+        """The columns of the blocks' `layout` that the outer unknowns fix, and whether they can be."""
+        return point, np.array(True)
 
     def at(self, point: NamedArrays, batch: tuple[int, ...] = ()) -> Slice:
         """The blocks at one point of the outer unknowns, or at a `batch` of points that share their numeric ones."""

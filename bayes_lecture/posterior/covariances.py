@@ -65,7 +65,7 @@ class WithCovariances(Conditional):
                 expected = forms.add(expected, forms.with_factor(forms.affine(_element(deviations, j)), slope))
             yield LinearRows.of(_element(deviations, i), expected, _element(sds, i))
 
-    def at(self, point: NamedArrays, batch: tuple[int, ...] = ()) -> Slice:
+    def fixed_at(self, point: NamedArrays, batch: tuple[int, ...]) -> tuple[NamedArrays, np.ndarray]:
         evaluate = Evaluator(self.problem.values | dict(point), frozenset(point if batch else ()))
         wider, valid = dict(point), np.array(True)
         for variable in self._chains:
@@ -77,6 +77,10 @@ class WithCovariances(Conditional):
             wider[_slopes(variable.name)] = -solve_lower(
                 root / sds[..., None, :], np.broadcast_to(identity, root.shape)
             )
+        return wider, valid
+
+    def at(self, point: NamedArrays, batch: tuple[int, ...] = ()) -> Slice:
+        wider, valid = self.fixed_at(point, batch)
         piece = super().at(wider, batch)
         # The new columns are the blocks' own affair.
         piece.blocks.fixed, piece.blocks.layout = point, self.problem.layout

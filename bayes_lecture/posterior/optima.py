@@ -7,9 +7,8 @@ import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks, Estimate
 from bayes_lecture.domains import BadValue
-from bayes_lecture.quadrature.optimum import UNBOUNDED
 
-from .conditional import Slice
+from . import heights
 from .nodes import log_product
 from .part import Part
 
@@ -18,13 +17,7 @@ def joint_mode(part: Part) -> Estimate:
     """The highest point of the posterior, with NaN where there is no single one."""
     nodes = part.nodes
 
-    def with_inner_modes(piece: Slice) -> np.ndarray:
-        height = nodes.log_density(piece, piece.blocks.mode())
-        # A conditional mode that is infinite or not unique rules out a joint one.
-        height = np.nan_to_num(height, nan=UNBOUNDED, posinf=UNBOUNDED, neginf=-np.inf)
-        return log_product(nodes.log_evidence(piece), height)
-
-    given_outer = nodes.function(with_inner_modes)
+    given_outer = heights.at_inner_modes(nodes)
     every_axis = np.ones(len(nodes.axis_names), bool)
     x = part.rule.maximise(lambda x: log_product(nodes.log_prior(x), given_outer(x)), every_axis, within_support=True)
     point = _completed(part, x, Blocks.mode)
@@ -39,16 +32,11 @@ def maximum_likelihood(part: Part) -> Estimate:
     """The highest point of the likelihood alone, with NaN where there is no single one."""
     nodes = part.nodes
 
-    def with_inner_mles(piece: Slice) -> np.ndarray:
-        # An element without rows has no estimate, and needs none.
-        inner = {name: np.nan_to_num(x) for name, x in piece.blocks.mle().items()}
-        return nodes.log_likelihood(piece, inner)
-
     in_likelihood = frozenset[str]().union(*(x.unknowns for x in part.conditional.submodel.statistics))
     axes = np.array([name in in_likelihood for name in nodes.axis_names], bool)
     x = part.rule.heaviest
     if axes.any() and _tells_apart(part.typical_blocks):
-        x = part.rule.maximise(nodes.function(with_inner_mles), axes, within_support=False)
+        x = part.rule.maximise(heights.at_inner_mles(nodes), axes, within_support=False)
     elif axes.any():
         x = np.full(len(x), np.nan)
     return _completed(part, x, Blocks.mle) | nodes.point(np.where(axes, x, np.nan))

@@ -14,6 +14,7 @@ from bayes_lecture.quadrature.integral import Integral, Integrand, NoDensity
 from bayes_lecture.quadrature.landmarks import Ingredient
 from bayes_lecture.quadrature.scans import Clues
 
+from . import heights
 from .clues import jumps, preconditions
 from .clues.concavity import is_log_concave
 from .clues.formula import Formula
@@ -46,7 +47,7 @@ class OuterDensity:
         for name in names:
             preconditions.require_density(nodes, name, self.numbers)
 
-        self.log_likelihood = nodes.function(self._log_likelihood_at)
+        self.log_likelihood = heights.evidence(nodes, self._log_likelihood_at)
         has_flat_inner = bool(self.conditional.inner.keys() & self.problem.flat_unknowns)
         self._may_lose_rank = has_flat_inner and bool(self.conditional.numeric)
         self._highest_prior = -np.inf

@@ -6,8 +6,10 @@ from .choice import cheapest_structure, connected_sets
 from .crossed import CrossedStructure
 from .dense import Dense
 from .rank import has_tiny_pivot, is_dependent
+from .varying import RESPONSE, SquaresSolver, VaryingEquations
 
 __all__ = [
+    "RESPONSE",
     "BandedStructure",
     "Combinations",
     "CrossedStructure",
@@ -15,7 +17,9 @@ __all__ = [
     "Equations",
     "Factor",
     "Slot",
+    "SquaresSolver",
     "Structure",
+    "VaryingEquations",
     "cheapest_structure",
     "condensed",
     "connected_sets",

@@ -12,15 +12,15 @@ from types import ModuleType
 import numpy as np
 from scipy import sparse
 
-from bayes_lecture.conjugate.statistics.triangular import eliminate
 from bayes_lecture.limits import MOST_NUMBERS
 from bayes_lecture.model.links.forms import NotConjugate
 
 from .base import Combinations, Entries, Equations, Factor, Shape, as_columns, last_unexplained, looked_up
 from .bordered import completed
+from .sweep import sweep_if_narrow
+from .varying import SquaresSolver, VaryingEquations
 
 _NUMBERS_AT_ONCE = 2**22
-_MOST_CANCELLED = 1e5
 
 
 class BandedStructure:
@@ -43,31 +43,17 @@ class BandedStructure:
         return (rows + 2 * len(self.places)) * (self.across + 1)
 
     def factorise(self, equations: Sequence[Equations], batch: Shape) -> tuple[Factor, np.ndarray]:
-        top, left, _ = self._rotated(equations, batch)
+        top, left = self._rotated(equations, batch)
         return completed(Band(np.ascontiguousarray(top[..., : self.width])), top[..., self.width :], left, self.places)
 
     def unexplained(self, equations: Sequence[Equations], batch: Shape) -> np.ndarray:
         return last_unexplained(self._rotated(equations, batch)[1])
 
-    def log_integral(self, equations: Sequence[Equations], batch: Shape) -> np.ndarray | None:
-        """log ∫ exp(−‖Au − b‖² / 2) du at each node, from one pass along the chain and none back.
+    def squares_solver(self, equations: VaryingEquations) -> SquaresSolver | None:
+        return sweep_if_narrow(equations, self.places, self.length, self.across)
 
-        It is None if the residuals have lost digits, as they do on data far from zero.
-        """
-        top, left, terms = self._rotated(equations, batch)
-        # NumPy adds in pairs only along memory. One by one, a long chain's equal terms would all round the same way.
-        log_determinant = np.log(top[..., 0], order="C").sum(axis=-1)
-        if shared := len(left) - 1:
-            corner, left = eliminate(left, None, 1, shared)
-            log_determinant += np.log(np.diagonal(corner[..., 0, :, :], axis1=-2, axis2=-1)).sum(axis=-1)
-            terms += (corner[..., -1] ** 2).sum(axis=(-2, -1))
-        squares = np.einsum("r...,r...->...", left[-1], left[-1])
-        if np.any(terms > _MOST_CANCELLED**2 * (squares + self.length)):
-            return None
-        return len(self.places) * math.log(2 * math.pi) / 2 - log_determinant - squares / 2
-
-    def _rotated(self, equations: Sequence[Equations], batch: Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The chain's rows of [R, c], what they leave unexplained, and the squares of the terms that left it."""
+    def _rotated(self, equations: Sequence[Equations], batch: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """The chain's rows of [R, c], and what they leave unexplained."""
         length, width = self.length, self.width
         starts, in_windows = [], []
         for x in equations:
@@ -80,8 +66,8 @@ class BandedStructure:
         columns, first = as_columns(in_windows, self.across, batch), np.concatenate(starts)
         top = np.zeros((length, self.across + 1, math.prod(batch)))
         by_node = columns.reshape((*columns.shape[:2], math.prod(batch)))
-        terms = _loops().rotate_in(by_node, first, np.argsort(first, kind="stable"), width, top)
-        return np.moveaxis(top, -1, 0).reshape(batch + top.shape[:2]), columns[width:], terms.reshape(batch)
+        _loops().rotate_in(by_node, first, np.argsort(first, kind="stable"), width, top)
+        return np.moveaxis(top, -1, 0).reshape(batch + top.shape[:2]), columns[width:]
 
 
 @dataclass(frozen=True, eq=False)

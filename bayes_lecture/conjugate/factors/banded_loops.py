@@ -20,15 +20,15 @@ def _rotation(keep: float, clear: float) -> tuple[float, float]:
     return keep / length, clear / length
 
 
-@compiled(numba.njit, "f8[::1](f8[:, :, ::1], i8[::1], i8[::1], i8, f8[:, :, ::1])")
-def rotate_in(columns: np.ndarray, first: np.ndarray, order: np.ndarray, width: int, top: np.ndarray) -> np.ndarray:
+@compiled(numba.njit, "void(f8[:, :, ::1], i8[::1], i8[::1], i8, f8[:, :, ::1])")
+def rotate_in(columns: np.ndarray, first: np.ndarray, order: np.ndarray, width: int, top: np.ndarray) -> None:
     """Rotate each row into `top`, which is the band and what stands beside it. What is left goes back to `columns`.
 
     Rows come in the `order` of their `first` coordinates, so no rotation reaches past a row's own window. Both arrays
-    have the nodes last. The result is each node's sum of squares of the terms from which the residuals were left.
+    have the nodes last.
     """
     length, across, nodes = top.shape
-    row, cos, sin, terms = np.empty((across, nodes)), np.empty(nodes), np.empty(nodes), np.zeros(nodes)
+    row, cos, sin = np.empty((across, nodes)), np.empty(nodes), np.empty(nodes)
     for index in order:
         for k in range(across):
             for node in range(nodes):
@@ -42,8 +42,6 @@ def rotate_in(columns: np.ndarray, first: np.ndarray, order: np.ndarray, width: 
                 cos[node], sin[node] = top[i, 0, node] / size, row[0, node] / size
             for node in range(nodes if unusual else 0):
                 cos[node], sin[node] = _rotation(top[i, 0, node], row[0, node]) if row[0, node] != 0 else (1.0, 0.0)
-            for node in range(nodes):
-                terms[node] += (sin[node] * top[i, across - 1, node]) ** 2
             for k in range(across):
                 # The window moves on by one.
                 target = k - 1 if 0 < k < width else k
@@ -56,7 +54,6 @@ def rotate_in(columns: np.ndarray, first: np.ndarray, order: np.ndarray, width: 
         for k in range(width, across):
             for node in range(nodes):
                 columns[k, index, node] = row[k, node]
-    return terms
 
 
 @compiled(numba.njit, "void(f8[:, :, ::1], f8[:, ::1])")

@@ -1,7 +1,7 @@
 """What every structure is given, and what it gives.
 
 Equations Au ≈ b are rotated into Ru = c, with R triangular and RᵀR = AᵀA. That product loses half the digits, so only
-crossed.py forms it, and nothing forms its inverse. Arrays may have a leading axis of nodes, whose shape is `batch`.
+crossed effects form it, and nothing forms its inverse. Arrays may have a leading axis of nodes, whose shape is `batch`.
 """
 
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ from scipy import sparse
 
 from bayes_lecture.conjugate.statistics.pivoting import pivoted
 from bayes_lecture.distributions.record import Shape
+
+from .varying import SquaresSolver, VaryingEquations
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +107,9 @@ class Structure(Protocol):
 
         No residual is computed, so this holds even where a row is so heavy that rounding the solution would upset it.
         """
+
+    def squares_solver(self, equations: VaryingEquations) -> SquaresSolver | None:
+        """A quicker way to the determinant and the least squares alone, if this structure has one."""
 
 
 def condensed(equations: Equations, structure: Structure) -> Equations:

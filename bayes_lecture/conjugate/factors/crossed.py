@@ -15,12 +15,16 @@ from bayes_lecture.caching import remembered
 
 from .base import Equations, Factor, Shape, condensed, looked_up
 from .bordered import bordered
+from .crossed_squares import CrossedSquares
 from .dense import Dense
 from .grouped import GroupedStructure, Leaves
+from .varying import SquaresSolver, VaryingEquations
 
 # Rounding may move a mean by this many sds, and the log determinant by this much over `_LEAST_LENGTH`.
 _MOST_ERROR = 1e-6
 _LEAST_LENGTH = 1000.0
+# Where the leaves are fuller than this, a product of dense matrices is quicker.
+_MOST_FILL = 0.1
 
 
 class CrossedStructure(GroupedStructure):
@@ -50,6 +54,10 @@ class CrossedStructure(GroupedStructure):
                 own[count:, 1:-1] = corner.root
         leaves, corner = Leaves(Dense(rows[:, :count, :1, None])), Dense(rows[:, count:, 1:-1])
         return bordered(leaves, rows[:, :count, 1:], corner, rows[:, count:, -1], self._places)
+
+    def squares_solver(self, equations: VaryingEquations) -> SquaresSolver | None:
+        solver = CrossedSquares(equations, self._places, len(self.sizes))
+        return solver if solver.fill < _MOST_FILL else None
 
     def _products_of(self, position: int, x: Equations) -> "_Products":
         """Every batch of nodes brings the same arrays of coordinates."""

@@ -11,6 +11,8 @@ from scipy.linalg import blas
 from bayes_lecture.conjugate.statistics.triangular import eliminate
 
 from .base import Combinations, Entries, Equations, Shape, as_columns, covariance_through, last_unexplained
+from .sweep import sweep_if_narrow
+from .varying import SquaresSolver, VaryingEquations
 
 # Up to this width, NumPy's own loops beat a call to BLAS.
 _NARROW = 8
@@ -28,6 +30,9 @@ class DenseStructure:
 
     def unexplained(self, equations: Sequence[Equations], batch: Shape) -> np.ndarray:
         return last_unexplained(as_columns(equations, self.across, batch))
+
+    def squares_solver(self, equations: VaryingEquations) -> SquaresSolver | None:
+        return sweep_if_narrow(equations, np.arange(self.across), 0, self.across)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,8 @@ from .base import (
 )
 from .bordered import completed
 from .dense import Dense
+from .sweep import sweep_if_narrow
+from .varying import SquaresSolver, VaryingEquations
 
 
 class GroupedStructure:
@@ -74,6 +76,10 @@ class GroupedStructure:
         columns, leaves = self._columns(equations, batch)
         pivoted(columns, leaves, len(self.sizes), self.width)
         return last_unexplained(columns[self.width :])[: sum(len(x.coordinates) for x in equations)]
+
+    def squares_solver(self, equations: VaryingEquations) -> SquaresSolver | None:
+        without_padding = np.argsort(np.argsort(self._places))
+        return sweep_if_narrow(equations, without_padding, int(self.sizes.sum()), self.across)
 
 
 @dataclass(frozen=True, eq=False)

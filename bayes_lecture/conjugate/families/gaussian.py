@@ -206,12 +206,6 @@ class GaussianBlock(Block):
     def interior(self) -> dict[str, np.ndarray]:
         return self._means | (self.scale.interior() if self.scale else {})
 
-    @cached_property
-    def log_normaliser(self) -> np.ndarray:
-        """A long chain at thousands of nodes cannot afford the point at which Bayes' rule would be evaluated."""
-        of_chain = self.system.log_integral_of_chain()
-        return super().log_normaliser if of_chain is None else of_chain
-
     def _at_interior(self) -> tuple[BlockInputs, list[Terms]]:
         system, inputs = self.system, self.inputs
         if not system.is_rough.any():

@@ -95,11 +95,6 @@ class Sparsity:
             return self.filled
         return [self._condensed(x, filled) for x, filled in zip(self._rows, self.filled, strict=True)]
 
-    @cached_property
-    def fills_every_cell(self) -> bool:
-        """Whether each cell involves some coordinate, so that the `filled` rows leave no square out."""
-        return all((self.coordinates.of_column[x.columns] >= 0).any(axis=(-2, -1)).all() for x in self._rows)
-
     @property
     def numbers_at_a_node(self) -> int:
         return self.structure.numbers_at_a_node if isinstance(self.structure, CrossedStructure) else self.numbers

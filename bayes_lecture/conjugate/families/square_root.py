@@ -90,17 +90,6 @@ class GaussianSystem:
     def is_chain_at_nodes(self) -> bool:
         return bool(self.inputs.batch) and isinstance(self.sparsity.structure, BandedStructure)
 
-    def log_integral_of_chain(self) -> np.ndarray | None:
-        """log ∫ of all the rows' densities, without finding the mean. None unless that short way is open."""
-        structure, sparsity = self.sparsity.structure, self.sparsity
-        if not self.is_chain_at_nodes or sparsity.scale is not None or not sparsity.fills_every_cell:
-            return None
-        assert isinstance(structure, BandedStructure)
-        if (of_squares := structure.log_integral(self._equations_of(sparsity.filled), self.inputs.batch)) is None:
-            return None
-        theta = self.inputs.layout.flatten(self.inputs.fixed)
-        return of_squares + np.sum(self.coordinates.log_stretch) + sum(x.log_peak(theta) for x in self.rows)
-
     def _lacking_rank(self, equations: list[Equations], factor: Factor) -> np.ndarray:
         """By component, given the factor of the equations."""
         lengths, component = _column_lengths(equations, self.coordinates.size), self.sparsity.component

@@ -166,14 +166,6 @@ class LinearRows(Statistic):
     def log_likelihood(self, point: Point) -> np.ndarray:
         return self.constant + self.log_kernel(point, np)
 
-    def log_peak(self, theta: np.ndarray) -> np.ndarray:
-        """The log likelihood at the flattened point `theta` if no row had a residual."""
-        if self.view is None:
-            return np.asarray(self.constant)
-        scales, counts = self._scales_or_one, self.moments.count
-        counts = counts.sum(axis=-1, keepdims=True) if len(scales) == 1 else counts
-        return self.constant + np.vecdot(np.log(self.view(theta[..., scales])), counts) / 2
-
     def log_terms(self, point: Point, layout: Layout) -> Terms:
         return Terms(self._by_cell(point, np), self.keys.max(axis=-1))
 

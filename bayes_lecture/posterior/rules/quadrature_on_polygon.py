@@ -13,7 +13,7 @@ import numpy as np
 
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.model.links.forms import NotConjugate
-from bayes_lecture.posterior import polygon
+from bayes_lecture.posterior import heights, polygon
 from bayes_lecture.posterior.chart import Chart
 from bayes_lecture.posterior.charted_density import require_density
 from bayes_lecture.posterior.clues import jumps, preconditions
@@ -80,7 +80,7 @@ class QuadratureOnPolygon(Rule):
 
     def _integrand(self, view: polygon.View) -> Integrand:
         nodes, submodel, formula = self.nodes, self.nodes.conditional.submodel, Formula.of_model(self.nodes)
-        log_likelihood = _of_points(view, lambda x: nodes.values(x, nodes.log_evidence))
+        log_likelihood = _of_points(view, heights.evidence(nodes))
 
         def log_density(points: np.ndarray) -> np.ndarray:
             prior = _of_points(view, nodes.log_prior)(points) + view.log_jacobian(points[:, :-1])

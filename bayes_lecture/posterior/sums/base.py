@@ -128,6 +128,10 @@ class SummingConditional(Conditional):
         self.statistics = []
         self._jeffreys_constant, self._nodes_at_once = 0.0, 1
 
+    @property
+    def has_fixed_rows(self) -> bool:
+        return False
+
     @abstractmethod
     def sum_at(self, point: NamedArrays, batch: tuple[int, ...]) -> Sum: ...
 
