@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from types import ModuleType
 from typing import Any, Self, cast
 
@@ -138,11 +139,9 @@ class KeptRows(Statistic):
         """The unknowns in `point` have one leading axis, or none."""
         shapes, total = self.problem.shapes, np.zeros(())
         batched = frozenset(x for x in self.unknowns if np.ndim(point[x]) > len(shapes[x]))
-        for rows in self.batches:
-            missing = np.isnan(rows.values)
-            values = {**self.values_for(rows), **point}
+        for rows, (missing, of_data) in zip(self.batches, self._prepared, strict=True):
             try:
-                terms = self.terms(rows, Evaluator(self.problem.values | values, batched))
+                terms = self.terms(rows, of_data.at(point, batched))
             except EVALUATION_ERRORS as error:
                 raise ValueError(f"the log density of {self.variable.name} cannot be evaluated: {error}") from None
             lead = int(bool(batched))
@@ -165,6 +164,11 @@ class KeptRows(Statistic):
                     repeats = max(rows.values.size / max(sizes.size, 1), 1)
                     total += repeats * sizes.sum(where=np.isfinite(sizes))
         return float(np.finfo(float).eps * total)
+
+    @cached_property
+    def _prepared(self) -> list[tuple[np.ndarray, Evaluator]]:
+        """For each batch: which values are missing, and an evaluator that keeps what depends on the rows alone."""
+        return [(np.isnan(x.values), Evaluator(self.problem.values | self.values_for(x))) for x in self.batches]
 
     def values_for(self, rows: Rows) -> dict[str, np.ndarray]:
         """What the log density of these rows needs. A harmless value stands in for each missing one."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -147,9 +148,13 @@ class Conditional:
         """The log of each term of any sum over states, as (node, term). Each may have a peak of its own."""
         return []
 
+    @cached_property
+    def _of_data(self) -> Evaluator:
+        return Evaluator(self.problem.values)
+
     def log_prior(self, nodes: NamedArrays) -> np.ndarray:
         """The sum of the `outer_terms` at each node."""
-        evaluate = Evaluator(self.problem.values | dict(nodes), self.outer)
+        evaluate = self._of_data.at(nodes, self.outer)
         total = np.array(self._jeffreys_constant)
         for term in self.outer_terms:
             values = np.asarray(evaluate(term))

@@ -6,10 +6,11 @@ from contextlib import suppress
 import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks, Estimate
+from bayes_lecture.conjugate.statistics import LinearRows
 from bayes_lecture.domains import BadValue
 
 from . import heights
-from .nodes import log_product
+from .nodes import NodeFunction, Nodes, log_product
 from .part import Part
 
 
@@ -36,10 +37,23 @@ def maximum_likelihood(part: Part) -> Estimate:
     axes = np.array([name in in_likelihood for name in nodes.axis_names], bool)
     x = part.rule.heaviest
     if axes.any() and _tells_apart(part.typical_blocks):
-        x = part.rule.maximise(heights.at_inner_mles(nodes), axes, within_support=False)
+        x = part.rule.maximise(_without_mirror_image(nodes, heights.at_inner_mles(nodes)), axes, within_support=False)
     elif axes.any():
         x = np.full(len(x), np.nan)
     return _completed(part, x, Blocks.mle) | nodes.point(np.where(axes, x, np.nan))
+
+
+def _without_mirror_image(nodes: Nodes, likelihood: NodeFunction) -> NodeFunction:
+    """Gaussian rows take a negative sd for a positive one. A search beyond the prior's support need not go there."""
+    statistics, spaces = nodes.conditional.submodel.statistics, nodes.problem.layout.spaces
+
+    def is_only_a_scale(name: str) -> bool:
+        users = [x for x in statistics if name in x.unknowns]
+        as_scale = [x for x in users if isinstance(x, LinearRows) and name not in x.mean_names]
+        return spaces[name].lower >= 0 and sum(bool(x.view and x.view.base == "value") for x in as_scale) == len(users)
+
+    is_scale = np.array([is_only_a_scale(name) for name in nodes.axis_names]) & (nodes.groups == 1)
+    return lambda x: np.where((x[:, is_scale] < 0).any(axis=1), -np.inf, likelihood(x).T).T
 
 
 def _tells_apart(blocks: Blocks) -> bool:

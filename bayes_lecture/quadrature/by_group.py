@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+_FEW = 256
+
 
 def points(coordinates: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Coordinates (..., axis), each followed by its group."""
@@ -32,7 +34,11 @@ def ranks(groups: np.ndarray) -> np.ndarray:
 
 def highest(values: np.ndarray, groups: np.ndarray, most: int = 1) -> np.ndarray:
     """The positions of each group's `most` highest values, by group and then from the highest down."""
-    order = np.lexsort((-values, groups))
+    # Most rows need no sorting if only the highest is wanted. NaN counts as the lowest.
+    rows = np.arange(len(values))
+    if most == 1 and len(values) > _FEW:
+        rows = np.flatnonzero(~(values < maxima(values, groups, groups.max() + 1)[groups]))
+    order = rows[np.lexsort((-values[rows], groups[rows]))]
     return order[ranks(groups[order]) < most]
 
 
@@ -57,7 +63,8 @@ def maxima(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
 @np.errstate(all="ignore")
 def log_sums(logs: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     """log Σ exp(logs), as `sums`."""
-    shift = np.nan_to_num(maxima(logs, groups, count), neginf=0)
+    shift = maxima(logs, groups, count)
+    shift[~np.isfinite(shift)] = 0
     return shift + np.log(sums(np.exp(logs - shift[groups]), groups, count))
 
 

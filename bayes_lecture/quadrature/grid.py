@@ -226,7 +226,7 @@ class Grid:
 
     def means(self, integrands: np.ndarray) -> np.ndarray:
         """From (node, integrand) to (group, integrand), with no look at the error."""
-        return by_group.sums(self.weights[:, None] * integrands, self.node_groups, self.count)
+        return self.sums(self.box_means(1.0, integrands))
 
     def box_errors(self, integrands: np.ndarray) -> np.ndarray:
         """For (node, integrand): each box's error along each axis, from the size of its last two coefficients."""
@@ -238,7 +238,7 @@ class Grid:
         inherited = self.box_means(self.log_errors.ravel(), np.abs(integrands))[:, None] / self.ndim
         return np.stack(errors, axis=1) * self.halves.prod(axis=1)[:, None, None] + inherited
 
-    def box_means(self, factors: np.ndarray, integrands: np.ndarray) -> np.ndarray:
+    def box_means(self, factors: np.ndarray | float, integrands: np.ndarray) -> np.ndarray:
         """Each box's part of the means of (node, integrand), each times its node's factor."""
         weights = (self.weights * factors).reshape(len(self.logs), 1, -1)
         return (weights @ integrands.reshape((len(self.logs), weights.shape[-1], -1)))[:, 0]
@@ -261,16 +261,16 @@ class Grid:
     @np.errstate(all="ignore")
     def tails(self, sizes: np.ndarray, as_logs: bool = False) -> Tails:
         """Of positive integrands, as (node, integrand)."""
-        sizes = sizes.reshape((*self.logs.shape, -1))
+        log_weights, sizes = (x.reshape((*self.logs.shape, -1)) for x in (self.log_weights, sizes))
         levels, rates = np.zeros((2, self.count, self.ndim, 2, sizes.shape[-1]))
         for axis, end in itertools.product(range(self.ndim), range(2)):
             outer = self.on_edge(axis, end)
             groups, half = self.groups[outer], self.halves[outer, axis, None]
-            logs = (self.normalised_logs + self._log_volumes)[outer, ..., None]
-            logs = logs + (sizes[outer] if as_logs else np.log(sizes[outer]))
             # The outermost nodes and their neighbours, each summed across the box.
-            faces = np.moveaxis(np.where(np.isnan(logs), -np.inf, logs), axis + 1, 0)[[0, 1] if end == 0 else [-1, -2]]
-            faces = special.logsumexp(faces, axis=2) if self.ndim == 2 else faces
+            chosen = [0, 1] if end == 0 else [-1, -2]
+            weights, own = (np.take(x[outer], chosen, axis + 1) for x in (log_weights, sizes))
+            faces = np.fmax(weights + (own if as_logs else np.log(own)), -np.inf).swapaxes(0, axis + 1)
+            faces = np.logaddexp.reduce(faces, axis=2 - axis) if self.ndim == 2 else faces
             on_edge, inside = faces - np.log(WEIGHTS[:2, None, None] * half)
 
             level = by_group.log_sums(on_edge, groups, self.count)

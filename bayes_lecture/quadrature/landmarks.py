@@ -65,19 +65,27 @@ class Marks(NamedTuple):
         return int(np.bincount(self.groups).max(initial=0))
 
 
+_NONE = Marks(np.zeros(0), np.zeros(0, int))
+
+
 def thinned(sources: Sequence[Marks], most: int) -> Marks:
     """About `most` of the values in each group. A small source stays whole, and every source keeps its ends."""
     kept = []
-    distinct = sorted((Marks.joined([source]) for source in sources), key=lambda marks: marks.most_in_a_group)
+    distinct = sorted((Marks.joined([x]) for x in sources if len(x.values)), key=lambda marks: marks.most_in_a_group)
     for position, marks in enumerate(distinct):
         share = max(most // (len(distinct) - position), 3)
-        sizes = np.bincount(marks.groups)
-        starts = np.cumsum(sizes) - sizes
-        evenly = np.outer(sizes - 1, np.linspace(0, 1, min(share, marks.most_in_a_group))).round().astype(int)
-        chosen = (starts[:, None] + evenly)[sizes > 0].ravel()
-        kept.append(Marks(marks.values[chosen], marks.groups[chosen]))
-        most -= min(share, marks.most_in_a_group)
+        size = marks.most_in_a_group
+        kept.append(marks if size <= share else _evenly_spaced(marks, share))
+        most -= min(share, size)
     return Marks.joined(kept)
+
+
+def _evenly_spaced(marks: Marks, count: int) -> Marks:
+    sizes = np.bincount(marks.groups)
+    starts = np.cumsum(sizes) - sizes
+    evenly = np.outer(sizes - 1, np.linspace(0, 1, count)).round().astype(int)
+    chosen = (starts[:, None] + evenly)[sizes > 0].ravel()
+    return Marks(marks.values[chosen], marks.groups[chosen])
 
 
 def landmarks(ingredients_at: Callable[[np.ndarray], list[Ingredient]], scan: np.ndarray) -> list[Marks]:
@@ -149,6 +157,8 @@ def _landmarks_of(ingredient: Ingredient, scan: np.ndarray) -> tuple[Marks, Mark
 def _zeros(curves: np.ndarray, scan: np.ndarray, groups: np.ndarray, crosses: np.ndarray) -> tuple[Marks, Marks]:
     """Of curves that are taken as straight over each step where they cross. Also see `_landmarks_of`."""
     step, element = np.divmod(np.flatnonzero(crosses), crosses.shape[1])
+    if not len(step):
+        return _NONE, _NONE
     groups, other = groups[element], np.where(step > 0, step - 1, min(2, len(scan) - 1))
     before, after, third = (curves[at, element] for at in (step, step + 1, other))
     left, right, beyond = (scan[at, groups] for at in (step, step + 1, other))

@@ -12,6 +12,7 @@ _NARROWEST, _WIDEST = -216, 216
 _FIRST_EXPONENTS = np.union1d(np.arange(_NARROWEST + 36, _WIDEST, 36), np.arange(-8, 3))
 # In widths: near a peak they double, and far from it they grow faster.
 _STRIDES = 2.0 ** np.concatenate([np.arange(-3, 8), np.arange(8, 60, 3)])
+_NEAR_STRIDES = 7
 _BRACKET = np.array([-1, 0, 1])
 _MOST_ROUNDS = 40
 # A crest is found to within this much in log density, or this share of its distance below the highest one.
@@ -128,10 +129,16 @@ def nearest_maxima(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first maximum uphill of each point along its unit, and its height."""
     steps = np.concatenate([-_STRIDES[::-1], [0], _STRIDES])
-    heights, middle = along(height, points, units, steps), len(_STRIDES)
-    way = np.where(heights[:, middle + 1] > heights[:, middle - 1], 1, -1)
-    ahead = np.where(way[:, None] > 0, heights[:, middle:-1], heights[:, middle:0:-1])
-    rises = np.logical_and.accumulate(np.diff(ahead) > 0, axis=1).sum(axis=1)
+    heights, middle = np.full((len(points), len(steps)), -np.inf), len(_STRIDES)
+    # The far strides are tried only if some line still rises at the last of the near ones.
+    is_near = np.abs(steps) <= _STRIDES[_NEAR_STRIDES - 1]
+    for chosen in (is_near, ~is_near):
+        heights[:, chosen] = along(height, points, units, steps[chosen])
+        way = np.where(heights[:, middle + 1] > heights[:, middle - 1], 1, -1)
+        ahead = np.where(way[:, None] > 0, heights[:, middle:-1], heights[:, middle:0:-1])
+        rises = np.logical_and.accumulate(np.diff(ahead) > 0, axis=1).sum(axis=1)
+        if np.all(rises < _NEAR_STRIDES):
+            break
     around = (middle + way * rises)[:, None] + _BRACKET
     step, top = zoom(height, points, units, steps[around], np.take_along_axis(heights, around, 1), lambda _: tolerance)
     return points + step[:, None] * units, top

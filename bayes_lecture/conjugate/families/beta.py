@@ -10,12 +10,15 @@ from bayes_lecture.conjugate.statistics.base import total
 from bayes_lecture.conjugate.target import Target
 from bayes_lecture.distributions import Beta
 from bayes_lecture.distributions.beta import beta_log_density
+from bayes_lecture.distributions.special import log_gamma_excess
 from bayes_lecture.model import laws
 from bayes_lecture.text.steps import GroupOf, Step
 from bayes_lecture.text.wording import counted
 
 from .base import BlockInputs, SingleBlock, ratio
 from .sticks import stick_target
+
+_MOST_POOLED_TRIALS = 1e6
 
 
 class BetaBlock(SingleBlock):
@@ -59,6 +62,8 @@ class BetaBlock(SingleBlock):
     @cached_property
     def log_normaliser(self) -> np.ndarray:
         """As for any block, but with 1 − θ computed by itself: θ can round to 1, where a failure is impossible."""
+        if self._is_pooled:
+            return self._pooled_log_normaliser()
         a, b = self.posterior.alpha, self.posterior.beta
         theta, rest = a / (a + b), b / (a + b)
         if self.prior.flat:
@@ -68,6 +73,27 @@ class BetaBlock(SingleBlock):
         prior_over_posterior = log_prior - beta_log_density(a, b, theta, rest)
         likelihood = 0.0 if self.statistic is None else self.statistic.at(np.stack([theta, rest], axis=-1))
         return total(np.asarray(prior_over_posterior), len(self.prior.space.shape)) + likelihood
+
+    @property
+    def _is_pooled(self) -> bool:
+        """Whether groups share a proper prior at each node, and have too few trials for logs of Γ to lose digits."""
+        if not self.inputs.batch or self.prior.law is not laws.BETA or self.statistic is None or self.statistic.lead:
+            return False
+        prior, [nodes] = self.prior.distribution, self.inputs.batch
+        is_shared = all(
+            np.size(x) == 1 or np.shape(x) == (nodes,) + (1,) * (len(self.shape) - 1) for x in (prior.alpha, prior.beta)
+        )
+        return is_shared and bool(self.counts.sum() < _MOST_POOLED_TRIALS)
+
+    def _pooled_log_normaliser(self) -> np.ndarray:
+        """A product of ratios of Beta functions, in which each count is taken once however many groups have it."""
+        assert self.statistic is not None
+        alpha, beta = (np.reshape(x, (-1, 1)) for x in (self.prior.distribution.alpha, self.prior.distribution.beta))
+        of_successes, of_failures, of_trials = (
+            (log_gamma_excess(start, counts) + counts * np.log(start)) @ groups
+            for start, (counts, groups) in zip((alpha, beta, alpha + beta), self.statistic.tallies, strict=True)
+        )
+        return np.broadcast_to(self.statistic.log_constant + of_successes + of_failures - of_trials, self.inputs.batch)
 
     def mle(self) -> dict[str, np.ndarray]:
         return {self.name: ratio(self.counts[..., 0], self.counts.sum(axis=-1))}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import ModuleType
 from typing import Self
 
@@ -93,6 +94,17 @@ class Counts(Statistic):
         if self.peak is not None:
             return self.peak - self._shortfall(probabilities)
         return total(xlogy(self.counts, probabilities), self.counts.ndim - self.lead)
+
+    @cached_property
+    def log_constant(self) -> float:
+        """The part of the log-likelihood that no probability changes."""
+        best = self._best()
+        return float(self.at(best) - xlogy(self.counts, best).sum())
+
+    @cached_property
+    def tallies(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each category and then for their total: the distinct counts, and how many groups have each."""
+        return [np.unique(x, return_counts=True) for x in (*self.counts.T, self.counts.sum(axis=-1))]
 
     def _probabilities(self, point: Point, xp: ModuleType) -> Tensor:
         theta = point[self.name]

@@ -127,23 +127,35 @@ class Evaluator:
         self.values = values
         self.batched = batched
         self.results: dict[Expression, np.ndarray] = {}
+        self._shared = self.results
 
+    @np.errstate(all="ignore")
     def __call__(self, node: Expression) -> np.ndarray:
+        return self._value(node)
+
+    def at(self, unknowns: NamedArrays, batched: frozenset[str]) -> "Evaluator":
+        """One for other values of the unknowns. What depends on none of them is computed once for both."""
+        other = Evaluator({**self.values, **unknowns}, batched)
+        other._shared = self._shared
+        return other
+
+    def _value(self, node: Expression) -> np.ndarray:
+        results = self.results if node.unknowns else self._shared
+        if node in results:
+            return results[node]
         if node.kind == "constant":
             return node.compute(node.value)
         if node.kind in ("data", "unknown"):
             return self.values[node.name]
         if node.stable is not None:
-            return self(node.stable)
-        if node not in self.results:
-            arguments = [self(x) for x in node.inputs]
-            flags = [bool(x.unknowns & self.batched) for x in node.inputs]
-            for position in range(len(node.operands), len(arguments)):
-                if flags[position]:
-                    arguments[position], flags[position] = arguments[position][0], False
-            with np.errstate(all="ignore"):
-                self.results[node] = apply(node, arguments, flags)
-        return self.results[node]
+            return self._value(node.stable)
+        arguments = [self._value(x) for x in node.inputs]
+        flags = [not self.batched.isdisjoint(x.unknowns) for x in node.inputs]
+        for position in range(len(node.operands), len(arguments)):
+            if flags[position]:
+                arguments[position], flags[position] = arguments[position][0], False
+        results[node] = apply(node, arguments, flags)
+        return results[node]
 
 
 def apply(node: Expression, arguments: Sequence[np.ndarray], batched: Sequence[bool]) -> np.ndarray:

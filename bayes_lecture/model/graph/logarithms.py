@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
+from itertools import permutations
 
 import numpy as np
 from scipy import special
@@ -37,6 +38,7 @@ _SATURATING: dict[str, tuple[float, float, Function, Function]] = {
     "exp": (0, 1, np.asarray, log1mexp),
     "expm1": (-1, 0, np.asarray, log1mexp),
 }
+_SYMMETRIC = ("expit", "tanh", "erf", "erfc")
 _NEVER_NEGATIVE = ("exp", "expit", "erfc", "softplus", "gammainc", "gammaincc", "betainc")
 
 
@@ -54,8 +56,31 @@ def with_stable_form(node: Expression) -> Expression:
     elif _only_guards_rounding(node):
         return node.inputs[2]
     else:
-        return node
-    return replace(node, stable=stable)
+        stable = _one_side_each(node) or _always_true(node)
+    return replace(node, stable=stable) if stable else node
+
+
+def _one_side_each(node: Expression) -> Expression | None:
+    """where(y, log F(z), log(1 − F(z))) as log F(±z), for a symmetric F. That halves a Bernoulli's logarithms."""
+    if node.name != "where" or node.inputs[0].unknowns:
+        return None
+    condition, (chosen, other) = node.inputs[0], (x.stable for x in node.inputs[1:])
+    if chosen is None or other is None or chosen.inputs != other.inputs:
+        return None
+    for name in _SYMMETRIC:
+        _, _, log_cdf, log_sf = _SATURATING[name]
+        if any(chosen.value is x and other.value is y for x, y in permutations([log_cdf, log_sf])):
+            signs = step(lambda y: np.where(y, 1.0, -1.0), condition)
+            return step(chosen.value, step(np.multiply, signs, *chosen.inputs))
+    return None
+
+
+def _always_true(node: Expression) -> Expression | None:
+    """σ(z) ≥ 0 and σ(z) ≤ 1, which PyMC checks of a probability. Only NaN can fail."""
+    bound = {"greater_equal": 0, "less_equal": 1}.get(node.name)
+    if bound is None or not node.inputs[0].is_step("expit") or _number(node.inputs[1]) != bound:
+        return None
+    return step(lambda z: z == z, *node.inputs[0].inputs)
 
 
 def _only_guards_rounding(node: Expression) -> bool:
@@ -163,7 +188,7 @@ def _inside(
     inputs = list(x.inputs)
     for position, result in found.items():
         inputs[position] = result or plain(inputs[position])
-    return replace(x, inputs=tuple(inputs))
+    return replace(x, inputs=tuple(inputs), stable=None)
 
 
 def as_line(x: Expression) -> tuple[Expression, float, float] | None:
@@ -261,7 +286,8 @@ def _log_difference(log_u: np.ndarray, log_v: np.ndarray) -> np.ndarray:
 def step(function: Function, *inputs: Expression) -> Expression:
     ndim = max(x.ndim for x in inputs)
     follows = tuple(tuple(range(x.ndim)) for x in inputs)
-    return Expression("elementwise", "a log form", ndim, partial(_in_doubles, function), inputs, follows, True)
+    compute = partial(_in_doubles, function)
+    return Expression("elementwise", "a log form", ndim, compute, inputs, follows, vectorised=True, value=function)
 
 
 def _in_doubles(function: Function, *arguments: np.ndarray) -> np.ndarray:

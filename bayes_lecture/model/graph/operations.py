@@ -44,7 +44,10 @@ def where(condition: np.ndarray, chosen: np.ndarray, other: np.ndarray) -> np.nd
 
 def log_expit(z: np.ndarray) -> np.ndarray:
     """As SciPy's, in several times less time, since NumPy's exp and log work on many numbers at once."""
-    return np.minimum(z, 0) - np.log1p(np.exp(-np.abs(z)))
+    # In place, since fresh arrays would cost as much as the arithmetic.
+    rest = np.copysign(z, -1.0, out=np.empty(np.shape(z)))
+    np.log1p(np.exp(rest, out=rest), out=rest)
+    return np.subtract(np.minimum(z, 0), rest, out=rest)
 
 
 def log1mexp(x: np.ndarray) -> np.ndarray:

@@ -57,6 +57,7 @@ class Formula:
         self._differences = [(term, node) for term in self.terms for node in self._of_names(term, _differences)]
         self._exponents = [(term, term.root) for term in priors if term.root.unknowns & set(names)]
         self._exponents += [(term, node) for term in self.terms for node in self._of_names(term, _exponents)]
+        self._of_data = {term: Evaluator(problem.values | dict(term.inputs)) for term in self.terms}
         self._layers_at_once = 1
 
     @classmethod
@@ -156,7 +157,7 @@ class Formula:
 
     def _evaluators(self, x: np.ndarray) -> dict[Term, Evaluator]:
         point, batched = self.problem.layout.split(x, self.names), frozenset(self.names)
-        return {term: Evaluator(self.problem.values | dict(term.inputs) | point, batched) for term in self.terms}
+        return {term: evaluate.at(point, batched) for term, evaluate in self._of_data.items()}
 
 
 def _terms(nodes: Nodes, state: NamedArrays) -> Iterator[Term]:
