@@ -38,6 +38,8 @@ class Search:
     def run(self) -> None:
         """Raises `Untrusted` if the density has no top, or more peaks than can be counted."""
         origin = np.zeros((1, self.target.ndim))
+        if self.target.is_concave and self._has_found_the_only_top(origin):
+            return
         # A formula's landmarks take a thousand points an axis, so a costly one is read only through its peaks.
         lines = self.target.landmarks(origin[0], not self.target.is_costly)
         notable = self._recombined(np.vstack([origin, *(self.rng.choice(line, 1) for line in lines)]), 4)
@@ -73,6 +75,14 @@ class Search:
                     "the search keeps finding new peaks, so it may have missed some. If labels can switch, "
                     "as a mixture's can, tell them apart with an ordered transform or with different priors"
                 )
+
+    def _has_found_the_only_top(self, start: np.ndarray) -> bool:
+        """A concave density has no second peak, and nothing narrow away from its first."""
+        climbers = Climbers.at(self.target.height, start, np.eye(self.target.ndim) / 4)
+        top = climb(self.target.height, climbers, self.target.is_logarithmic, _STEPS)
+        if is_only := bool(top.settled[0]) and not len(self.peaks):
+            self._note(top, _LEAST_ARRIVALS)
+        return is_only
 
     @property
     def heavy(self) -> Climbers:

@@ -40,6 +40,8 @@ class Target:
         How many climbs make the first round of the search.
     cost
         Roughly how many numbers are computed for one point. It is counted and not timed, so that answers repeat.
+    is_concave
+        Whether the log density is known to be so, on the unknowns' own scale.
     """
 
     log_prior: Height
@@ -50,6 +52,7 @@ class Target:
     explains: Callable[[np.ndarray, np.ndarray], np.ndarray]
     starts: int = 48
     cost: int = 0
+    is_concave: bool = False
 
     @property
     def is_costly(self) -> bool:

@@ -9,6 +9,7 @@ from bayes_lecture.quadrature.landmarks import Ingredient, Marks, landmarks, thi
 from . import heights
 from .chart import Chart
 from .clues import preconditions
+from .clues.concavity import is_log_concave
 from .clues.formula import Formula
 from .nodes import Nodes
 
@@ -37,6 +38,7 @@ class ChartedDensity:
             self._landmarks,
             self._explains,
             cost=self.nodes.conditional.numbers_per_node,
+            is_concave=is_log_concave(self.nodes.conditional),
         )
 
     def _whole_nodes(self, u: np.ndarray) -> np.ndarray:

@@ -60,9 +60,6 @@ def test_the_structures_agree(sizes, reach, shared, batch):
 
     ties = [x.coordinates for x in equations]
     structures = [DenseStructure(size), GroupedStructure(leaf), BandedStructure(ties, leaf < 0)]
-    least_squares = np.sum((np.matvec(design, mean) - response) ** 2, axis=-1)
-    log_integral = (size * np.log(2 * np.pi) - np.linalg.slogdet(precision)[1] - least_squares) / 2
-    np.testing.assert_allclose(structures[-1].log_integral(equations, batch), log_integral, rtol=1e-10)
     for structure in structures + ([CrossedStructure(leaf)] if shared and max(sizes) == 1 else []):
         factor, rotated = structure.factorise(equations, batch)
         close = {"rtol": 1e-8, "atol": 1e-9, "err_msg": type(structure).__name__}

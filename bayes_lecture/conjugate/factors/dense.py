@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, lapack
 
 from bayes_lecture.conjugate.statistics.triangular import eliminate
 
@@ -16,6 +16,8 @@ from .varying import SquaresSolver, VaryingEquations
 
 # Up to this width, NumPy's own loops beat a call to BLAS.
 _NARROW = 8
+# From this width on, it pays to use an inverse's zeros.
+_WIDE = 64
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,11 @@ class Dense:
 
     @cached_property
     def inverse(self) -> np.ndarray:
-        return _solve_upper(self.root, np.eye(self.root.shape[-1]))
+        *lead, _, width = self.root.shape
+        if width < _WIDE or not self.diagonal.all():
+            return _solve_upper(self.root, np.eye(width))
+        inverses = [lapack.dtrtri(self.root[index].T, lower=True)[0].T for index in np.ndindex(*lead)]
+        return np.reshape(inverses, self.root.shape)
 
     @property
     def diagonal(self) -> np.ndarray:
@@ -77,6 +83,8 @@ class Dense:
 
 
 def product(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    if matrices.shape[-2:] == (1, 1):
+        return matrices[..., 0] * vectors
     if vectors.ndim < matrices.ndim and matrices.shape[-1] > _NARROW:
         return np.matvec(matrices, vectors)
     return np.einsum("...ij,...j->...i", matrices, vectors, optimize=matrices.shape[-1] > _NARROW)
