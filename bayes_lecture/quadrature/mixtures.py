@@ -94,7 +94,7 @@ class _Components(NodeMixture):
         mean, variance = map(self.elements.from_slots, mean_and_variance(self.grid, means, variances, log_moments))
         # Components on the whole line have no mean between them if their widths have none.
         widths = self.grid.tails(np.sqrt(np.where(np.isfinite(variances), variances, 0)))
-        is_too_wide = self.elements.from_slots(widths.never_fall.any(axis=(1, 2)))
+        is_too_wide = self.elements.from_slots(widths.never_fall.any(axis=(1, 2))) & ~np.isfinite(variance)
         return np.where(is_too_wide & np.isinf(self.support[0]), np.nan, mean), variance
 
     def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

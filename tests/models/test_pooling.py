@@ -94,3 +94,10 @@ def test_a_group_of_one_row_has_a_finite_mean():
     rising, falling = (bl.solve(gaussian.model(sign * y, by=by, pooled=True))["mu"] for sign in (1, -1))
     assert np.all((rising.mean() > 1) & (rising.mean() < 7))
     np.testing.assert_allclose(falling.mean(), -rising.mean(), atol=1e-5)
+
+
+def test_a_difference_of_groups_that_has_an_sd_has_a_mean():
+    model = gaussian.model([1, 4, 2, 7, 1.5], by=list("abcda"), pooled=True)
+    exact = bl.solve(model)
+    first, second, *_ = exact["mu"].mean()
+    assert exact[model["mu"][1] - model["mu"][0]].mean() == pytest.approx(second - first, abs=1e-5)
