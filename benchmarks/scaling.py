@@ -1,179 +1,170 @@
-"""Times every public call on every family, at one size and at ten times that size.
+"""Times every public call on every family and rule, and `fit` on every lecture, at one size and at ten times that size.
 
-    python benchmarks/scaling.py [FAMILY ...]
+    python benchmarks/scaling.py [FAMILY ...] [--calls CALL ...] [--limit SECONDS]
 
-A ratio well above 10 means that some call grows faster than its job.
+A ratio well above 10 means that some call grows faster than its job. Each call is the first on a newly solved model,
+in a process of its own, which is stopped at the limit. Times are the processor's and leave out imports, and memory is
+what the call adds to the process at its peak.
 """
 
+import argparse
+import contextlib
+import io
+import multiprocessing
+import resource
+import signal
 import sys
+import tempfile
 import time
 import warnings
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
-import pymc as pm
+import pandas as pd
+import scaling_models
 from measure import duration
+from scaling_models import FAMILIES, INTEGRALS, ROWS_PER_GROUP
 
 import bayes_lecture as bl
-from bayes_lecture.models import coin, dice, gaussian, gaussian_mean, multivariate_gaussian, uniform, word_counts
+from bayes_lecture import cli
 from bayes_lecture.solution.solution import posterior_of
 
 SIZES, SIZES_OF_INTEGRALS = (3_000, 30_000), (30, 300)
-ROWS_PER_GROUP = 12
-RNG = np.random.default_rng(0)
-
-
-def grouped(model, draw, **options):
-    def make(size):
-        by = RNG.permutation(np.arange(size * ROWS_PER_GROUP) % size)
-        y = draw(len(by))
-        return lambda: model(y, by=by, **options), {"y": y[:size], "by": by[:size]}
-
-    return make
-
-
-def vocabulary(size):
-    y = RNG.poisson(0.3, (20, size))
-    return lambda: word_counts.model(y), {"y": y, "trials": y.sum(axis=1)}
-
-
-def many_faces(size):
-    y = RNG.integers(0, size, size * ROWS_PER_GROUP)
-    return lambda: dice.model(y, categories=range(size)), {"y": y}
-
-
-def written(body, draw):
-    def make(size):
-        g, x = RNG.permutation(np.arange(size * ROWS_PER_GROUP) % size), RNG.uniform(1, 2, size * ROWS_PER_GROUP)
-        y = draw(len(g))
-
-        def model():
-            with pm.Model() as model:
-                body(size, pm.Data("g", g), pm.Data("x", x), y)
-            return model
-
-        return model, {"y": y[:size], "g": g[:size], "x": x[:size]}
-
-    return make
-
-
-def exposure(size, g, x, y):
-    pm.Poisson("y", pm.Gamma("rate", 2, 1, shape=size)[g] * x, observed=y)
-
-
-def hierarchy(size, g, x, y):
-    pm.Normal("y", pm.Normal("a", pm.Flat("mu"), 1, shape=size)[g] + pm.Flat("b") * x, pm.Data("sd", 1.0), observed=y)
-
-
-def unknown_spread(size, g, x, y):
-    a = pm.Normal("a", 0, pm.HalfNormal("tau"), shape=size)
-    pm.Normal("y", a[g] + pm.Normal("b") * x, 1, observed=y)
-
-
-def two_scales(size, g, x, y):
-    a = pm.Normal("a", 0, pm.HalfNormal("tau"), shape=size)
-    pm.Normal("y", a[g] + pm.Normal("b") * x, pm.HalfNormal("sigma"), observed=y)
-
-
-def three_scales(size, g, x, y):
-    a, b = (pm.Normal(name, 0, pm.HalfNormal(f"sd_{name}"), shape=size) for name in "ab")
-    pm.Normal("y", a[g] + b[g] * x, pm.HalfNormal("sigma"), observed=y)
-
-
-def robust_groups(size, g, x, y):
-    pm.StudentT("y", 3, mu=pm.Normal("a", shape=size)[g] + x, observed=y)
-
-
-def logistic_effects(size, g, x, y):
-    a = pm.Normal("a", 0, pm.HalfNormal("tau"), shape=size)
-    pm.Bernoulli("y", logit_p=a[g] + pm.Normal("b") * x, observed=y)
-
-
-def walk(size, g, x, y):
-    level = pm.GaussianRandomWalk("level", sigma=0.1, init_dist=pm.Normal.dist(), shape=size)
-    pm.Normal("y", level[g] + pm.Normal("b") * x, 1, observed=y)
-
-
-def mixture_prior(size, g, x, y):
-    rate = pm.Mixture("rate", [0.5, 0.5], [pm.Gamma.dist(2, 1), pm.Gamma.dist(30, 10)], shape=size)
-    pm.Poisson("y", rate[g] * x, observed=y)
-
-
-def labels(size, g, x, y):
-    pm.Normal("y", pm.Bernoulli("z", 0.3, shape=size)[g] * x, 1, observed=y)
-
-
-def switchpoint(size, g, x, y):
-    is_early = pm.DiscreteUniform("s", 0, size - 1) >= g
-    pm.Poisson("y", pm.math.switch(is_early, pm.Exponential("early"), pm.Exponential("late")) * x, observed=y)
-
-
-FAMILIES = {
-    "coin": grouped(coin.model, lambda n: RNG.integers(0, 2, n)),
-    "dice": grouped(dice.model, lambda n: RNG.integers(0, 6, n)),
-    "many_faces": many_faces,
-    "word_counts": vocabulary,
-    "uniform": grouped(uniform.model, RNG.random),
-    "gaussian_mean": grouped(gaussian_mean.model, RNG.standard_normal, sigma=1),
-    "gaussian": grouped(gaussian.model, RNG.standard_normal),
-    "multivariate_gaussian": grouped(multivariate_gaussian.model, lambda n: RNG.standard_normal((n, 2))),
-    "poisson": written(exposure, lambda n: RNG.poisson(3, n)),
-    "hierarchy": written(hierarchy, RNG.standard_normal),
-    "walk": written(walk, RNG.standard_normal),
-    "mixture_prior": written(mixture_prior, lambda n: RNG.poisson(3, n)),
-    "labels": written(labels, RNG.standard_normal),
-    "switchpoint": written(switchpoint, lambda n: RNG.poisson(3, n)),
-}
-# Each of these evaluates its rows at thousands of nodes, so it starts from fewer groups.
-INTEGRALS = {
-    "one_scale": written(unknown_spread, RNG.standard_normal),
-    "two_scales": written(two_scales, RNG.standard_normal),
-    "three_scales": written(three_scales, RNG.standard_normal),
-    "robust_groups": written(robust_groups, RNG.standard_normal),
-    "logistic_effects": written(logistic_effects, lambda n: RNG.integers(0, 2, n)),
+COMMANDS = {
+    "coin": "coin --column flip",
+    "dice": "dice --column face",
+    "word_counts": "word_counts --column count --column flip",
+    "uniform": "uniform --column x",
+    "gaussian_mean": "gaussian_mean --column y --prior sigma=1",
+    "gaussian": "gaussian --column y",
+    "multivariate_gaussian": "multivariate_gaussian --column x --column y",
+    "regression": "regression --column y --x x",
+    "poisson": "poisson --column count --exposure x",
+    "pooled_coin": "coin --column flip --pooled",
+    "pooled_poisson": "poisson --column count --pooled",
+    "pooled_gaussian": "gaussian --column y --pooled",
 }
 
 
-def calls(make, size):
-    build, rows = make(size)
+class Cost(NamedTuple):
+    seconds: float = np.nan
+    megabytes: float = np.nan
+    why_none: str = ""
+
+    def __str__(self):
+        return self.why_none or f"{duration(self.seconds)}, {self.megabytes:,.0f} MB"
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def cost_of(call, limit):
+    """Of the call in a copy of this process, so that it leaves nothing cached and can be stopped anywhere."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def measure():
+        signal.setitimer(signal.ITIMER_PROF, limit)
+        start, resident = time.process_time(), peak_megabytes()
+        try:
+            call()
+        except (ValueError, bl.NoExactSolution):
+            sender.send(Cost(why_none="refused"))
+        else:
+            sender.send(Cost(time.process_time() - start, peak_megabytes() - resident))
+
+    child = multiprocessing.get_context("fork").Process(target=measure)
+    child.start()
+    child.join()
+    if receiver.poll():
+        return receiver.recv()
+    return Cost(why_none=f"over {limit:g} s" if child.exitcode == -signal.SIGPROF else "FAILED")
+
+
+def questions(exact, rows):
+    """The calls on a solved model. Those on one variable take the largest."""
     inputs = {key: value for key, value in rows.items() if key != "y"}
-    yield "model", build
-    model = build()
-    yield "solve", lambda: bl.solve(model)
-    exact = bl.solve(model)
     name = max(exact, key=lambda name: np.prod(posterior_of(exact).problem.shapes[name]))
-    yield "summary", exact.summary
-    yield "hdi", lambda: exact[name].hdi(0.9)
-    yield "rank", lambda: exact.rank(name)
-    yield "draw 100", lambda: exact.draw(100, 1, random_seed=0)
-    yield "predictive", lambda: exact.predictive("y", **inputs).mean()
-    yield "score", lambda: exact.score(**rows)
-    yield "loo", exact.loo
-    yield "update", lambda: exact.update(**rows)[name]
-    yield "explain", lambda: str(exact.explain())
-    yield "display", exact._repr_html_
-    yield "plot", lambda: plt.close(exact.plot())
+    return {
+        "summary": exact.summary,
+        "hdi": lambda: exact[name].hdi(0.9),
+        "mode": lambda: exact[name].mode(),
+        "rank": lambda: exact.rank(name),
+        "draw": lambda: exact.draw(100, 1, random_seed=0),
+        "predictive": lambda: exact.predictive("y", **inputs).mean(),
+        "score": lambda: exact.score(**rows),
+        "loo": exact.loo,
+        "update": lambda: exact.update(**rows)[name],
+        "explain": lambda: str(exact.explain()),
+        "display": exact._repr_html_,
+        "plot": lambda: plt.close(exact.plot()),
+    }
 
 
-def seconds(call):
-    start = time.perf_counter()
-    try:
-        call()
-    except (ValueError, bl.NoExactSolution):
-        return None
-    return time.perf_counter() - start
+def write_table(path, size):
+    rng, rows = np.random.default_rng(0), size * ROWS_PER_GROUP
+    columns = {"by": rng.permutation(np.arange(rows) % size), "x": rng.uniform(1, 2, rows), "y": rng.normal(size=rows)}
+    columns |= {"flip": rng.integers(0, 2, rows), "face": rng.integers(1, 7, rows), "count": rng.poisson(3, rows)}
+    pd.DataFrame(columns).to_csv(path, index=False)
+
+
+def fit(family, path):
+    lecture, *options = COMMANDS[family].split()
+    with contextlib.redirect_stdout(io.StringIO()):
+        if status := cli.main(["fit", lecture, str(path), "--by", "by", *options]):
+            raise ValueError(status)
+
+
+def costs(family, size, wanted, limit, folder):
+    """By call. The questions are left out if the model cannot be solved within the limit."""
+    scaling_models.RNG = np.random.default_rng(0)
+    build, rows = (FAMILIES | INTEGRALS)[family](size)
+    model = build()
+    calls = {"model": build}
+    found = {"solve": cost_of(partial(bl.solve, model), limit)}
+    if not found["solve"].why_none:
+        calls |= questions(bl.solve(model), rows)
+    if family in COMMANDS:
+        path = Path(folder, f"{size}.csv")
+        if not path.exists():
+            write_table(path, size)
+        calls["fit"] = partial(fit, family, path)
+    return found | {name: cost_of(call, limit) for name, call in calls.items() if not wanted or name in wanted}
+
+
+def warm_up(folder):
+    """Imports and compiled loops are paid for once, here."""
+    for family in ("coin", "walk", "one_scale"):
+        build, rows = (FAMILIES | INTEGRALS)[family](200 if family == "walk" else 3)
+        for call in questions(bl.solve(build()), rows).values():
+            call()
+    write_table(path := Path(folder, "small.csv"), 3)
+    fit("coin", path)
+
+
+def report(family, wanted, limit, folder):
+    sizes = SIZES_OF_INTEGRALS if family in INTEGRALS else SIZES
+    small, large = (costs(family, size, wanted, limit, folder) for size in sizes)
+    print(f"{family}, at {sizes[0]:,} and {sizes[1]:,} groups or categories")
+    for name, before in small.items():
+        after = large.get(name, Cost(why_none="not solved"))
+        ratio = "" if before.why_none or after.why_none else f"{after.seconds / before.seconds:.1f}×"
+        print(f"  {name:<12}{before!s:>18}{after!s:>20}{ratio:>8}", flush=True)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("families", nargs="*", choices=FAMILIES | INTEGRALS, metavar="FAMILY")
+    parser.add_argument("--calls", nargs="+", metavar="CALL", help="by the names that the report gives them")
+    parser.add_argument("--limit", type=float, default=10, metavar="SECONDS", help="for one call (default: 10)")
+    arguments = parser.parse_args()
     matplotlib.use("agg")
     warnings.simplefilter("ignore", bl.UndefinedEstimateWarning)
-    for family in sys.argv[1:] or FAMILIES | INTEGRALS:
-        sizes = SIZES_OF_INTEGRALS if family in INTEGRALS else SIZES
-        make = (FAMILIES | INTEGRALS)[family]
-        small, large = ({name: seconds(call) for name, call in calls(make, size)} for size in sizes)
-        print(f"{family}, at {sizes[0]:,} and {sizes[1]:,} groups or categories")
-        for name in small:
-            times = ["refused" if x is None else duration(x) for x in (small[name], large[name])]
-            ratio = f"{large[name] / small[name]:.1f}×" if small[name] and large[name] else ""
-            print(f"  {name:<12}{times[0]:>10}{times[1]:>10}{ratio:>8}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        warm_up(folder)
+        for family in arguments.families or FAMILIES | INTEGRALS:
+            report(family, arguments.calls, arguments.limit, folder)
