@@ -150,5 +150,3 @@ INTEGRALS = {
     "robust_groups": written(robust_groups, RNG.standard_normal),
     "logistic_effects": written(logistic_effects, lambda n: RNG.integers(0, 2, n)),
 }
-
-

@@ -1,4 +1,4 @@
-"""The groups beside the posterior that ArviZ's tools need."""
+"""Exact draws, with the groups beside the posterior that ArviZ's tools need."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -7,8 +7,9 @@ import numpy as np
 import xarray as xr
 
 from bayes_lecture import limits
-from bayes_lecture.arguments import VarNames, as_names, require_among
+from bayes_lecture.arguments import RandomSeed, VarNames, as_names, require_among
 from bayes_lecture.data.pointwise import Pointwise, of_own_rows
+from bayes_lecture.domains import require_counts
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.expression import Evaluator, NamedArrays
@@ -16,11 +17,27 @@ from bayes_lecture.model.parameters import plugged_in
 from bayes_lecture.model.problem import Problem, law_of
 from bayes_lecture.posterior.posterior import Posterior
 
-from .draws import by_term, dataset, draws_tree
+from .draws import by_term, dataset, draws_tree, names_to_keep
 
 GROUPS = ("log_likelihood", "posterior_predictive", "prior", "prior_predictive")
 
 _NUMBERS_AT_ONCE = 2**20
+
+
+def exact_draws(
+    posterior: Posterior, draws: int, chains: int, random_seed: RandomSeed, var_names: VarNames, include: VarNames
+) -> xr.DataTree:
+    """`Solution.draw`."""
+    require_counts(draws=draws, chains=chains)
+    posterior.require_proper()
+    names = names_to_keep(posterior.problem, var_names, draws * chains)
+    others = OtherGroups(posterior, include, (chains, draws))
+    rng = np.random.default_rng(random_seed)
+    point = posterior.draw(draws * chains, rng)
+    tree = draws_tree(posterior.reduced, point, (chains, draws), names, {"inference_library": "bayes-lecture"})
+    for name, group in others.made(point, names, rng):
+        tree[name] = group
+    return tree
 
 
 class OtherGroups:

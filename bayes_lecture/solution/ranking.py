@@ -25,6 +25,7 @@ _MOST_ROUNDED = 1e-3
 
 def rank(posterior: Posterior, name: str, random_seed: RandomSeed, smallest: bool) -> pd.DataFrame:
     """The smallest is the largest of the negatives."""
+    posterior.require_proper()
     problem = posterior.problem
     expression = problem.description.deterministics.get(name)
     shape = posterior.proper_marginal(name).shape if expression is None else problem.evaluate(expression).shape

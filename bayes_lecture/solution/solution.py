@@ -1,4 +1,4 @@
-"""The exact answer to a model."""
+"""The public face of an exact answer. Each method is documented here, and does its work in a file of its own."""
 
 import os
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -13,24 +13,19 @@ from numpy.typing import ArrayLike
 
 from bayes_lecture.arguments import Column, RandomSeed, VarNames
 from bayes_lecture.conjugate.statistics.base import Tensor
-from bayes_lecture.data.new_rows import add_rows
 from bayes_lecture.data.reading import read
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.distributions.frames import Credible
-from bayes_lecture.domains import require_counts
-from bayes_lecture.model.problem import Problem
 from bayes_lecture.posterior.estimates import ByName, Estimates
 from bayes_lecture.posterior.posterior import Posterior
 
-from . import grids, ranking, row_scores, storing
-from .arviz_groups import OtherGroups
+from . import grids, ranking, storing, updating
+from .arviz_groups import exact_draws
 from .as_prior import as_prior
 from .asked import distribution_of
 from .contrast import Rope, contrast
-from .draws import draws_tree, names_to_keep
 from .prediction import predict, predictive
-from .score import log_score
 from .statistics import Statistics, labelled_statistics
 from .summary import summarise, tidy_summary
 
@@ -161,10 +156,6 @@ class Solution:
         return self._posterior.reduced
 
     @property
-    def _problem(self) -> Problem:
-        return self._posterior.problem
-
-    @property
     def method(self) -> str:
         """How the least exact part of the model was solved, such as "conjugate" or "quadrature".
 
@@ -205,7 +196,7 @@ class Solution:
 
     def __iter__(self) -> Iterator[str]:
         """The names of the unknowns."""
-        return iter(self._problem.shapes)
+        return iter(self._posterior.problem.shapes)
 
     def __getitem__(self, quantity: object) -> Distribution:
         """The marginal of an unknown or a Deterministic by name, or of an expression in the model's variables."""
@@ -366,21 +357,6 @@ class Solution:
         """
         return predict(self._posterior, name, table, data)
 
-    def _with_groups_of(self, reduced: ReducedModel) -> Posterior:
-        """`reduced` has the same rows as this solution, and may have more groups."""
-        return self._posterior if reduced is self._reduced else Posterior(reduced)
-
-    def _with_rows(self, table: object, data: Mapping[str, Column]) -> tuple[ReducedModel, ReducedModel]:
-        """The rows so far, with room for any new groups, and the new rows."""
-        if table is None:
-            return add_rows(self._reduced, data)
-        # Arrow's readers are slow to import.
-        from bayes_lecture.data.streams import add_table
-        from bayes_lecture.tables import without_options
-
-        with without_options():
-            return add_table(self._reduced, table, data)
-
     def update(self, table: object = None, /, **data: Column) -> "Solution":
         """Add rows. The result equals that of solving all the rows at once.
 
@@ -410,8 +386,7 @@ class Solution:
         >>> exact.update(pd.DataFrame({"won": [1, 1, 0]}), y="won")["theta"]
         Beta(alpha=3, beta=2)
         """
-        earlier, new = self._with_rows(table, data)
-        return Solution(Posterior(earlier.merge(new)))
+        return Solution(updating.updated(self._posterior, table, data))
 
     def score(self, table: object = None, /, *, pointwise: bool = False, **data: Column) -> float | np.ndarray:
         """The log predictive density of held-out rows: joint, or of each.
@@ -443,12 +418,7 @@ class Solution:
         >>> print(np.exp(bl.solve(coin.example()).score(y=[1, 0], pointwise=True)).round(3))
         [0.556 0.444]
         """
-        if pointwise and table is None:
-            return row_scores.of_keywords(self._posterior, data)
-        if pointwise:
-            return row_scores.of_table(self._posterior, table, data)
-        earlier, new = self._with_rows(table, data)
-        return log_score(self._with_groups_of(earlier), Posterior(earlier.merge(new)), new)
+        return updating.score(self._posterior, table, data, pointwise)
 
     def loo(self, var_name: str | None = None) -> "ELPDData":
         """Leave-one-out cross-validation: the log density of each row, given all the others.
@@ -574,16 +544,7 @@ class Solution:
         >>> idata["posterior"]["theta"].shape
         (4, 500)
         """
-        require_counts(draws=draws, chains=chains)
-        self._posterior.require_proper()
-        names = names_to_keep(self._problem, var_names, draws * chains)
-        others = OtherGroups(self._posterior, include, (chains, draws))
-        rng = np.random.default_rng(random_seed)
-        point = self._posterior.draw(draws * chains, rng)
-        tree = draws_tree(self._reduced, point, (chains, draws), names, {"inference_library": "bayes-lecture"})
-        for name, group in others.made(point, names, rng):
-            tree[name] = group
-        return tree
+        return exact_draws(self._posterior, draws, chains, random_seed, var_names, include)
 
     def summary(
         self,
@@ -705,7 +666,6 @@ class Solution:
         >>> print(exact.rank("theta").loc["B", "probability_best"].round(2))
         0.97
         """
-        self._posterior.require_proper()
         return ranking.rank(self._posterior, name, random_seed, smallest)
 
     def explain(self) -> "Derivation":
@@ -805,9 +765,7 @@ class Solution:
         """
         from bayes_lecture.display.updates_plot import plot_updates
 
-        def updated(rows: Mapping[str, Column]) -> Posterior:
-            return self.update(**rows)._posterior
-
+        updated = partial(updating.updated, self._posterior, None)
         return plot_updates(self._posterior, updated, var_name, after, ax, coords or {}, data)
 
     def plot_predictive(
