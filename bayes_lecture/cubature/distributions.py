@@ -16,7 +16,7 @@ from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.limits import MOST_COMPONENTS
 from bayes_lecture.quadrature.coordinates import Interval
-from bayes_lecture.quadrature.mixtures import DiscreteMixture, Mixture, of_tables
+from bayes_lecture.quadrature.mixtures import DiscreteMixture, Mixture, log_density_if_resolved, of_tables
 from bayes_lecture.quadrature.node_mixture import NodeMixture
 
 from .integral import Integral, Moments
@@ -219,24 +219,24 @@ class ContinuousMixture(Mixture):
 
     def logpdf(self, x: ArrayLike) -> np.ndarray:
         below = self.cdf(x)
-        _require_within_nodes(self, x, np.minimum(below, 1 - below))
-        return self.log_density(x)
+        return _within_nodes(self, x, np.minimum(below, 1 - below))
 
 
 @parametrised
 class CountMixture(DiscreteMixture):
     def logpmf(self, x: ArrayLike) -> np.ndarray:
-        _require_within_nodes(self, x, np.minimum(self.cdf(x), self.sf(np.subtract(x, 1.0))))
-        return self.log_density(x)
+        return _within_nodes(self, x, np.minimum(self.cdf(x), self.sf(np.subtract(x, 1.0))))
 
 
-def _require_within_nodes(mixture: ContinuousMixture | CountMixture, x: ArrayLike, tail: np.ndarray) -> None:
-    """`tail` is the probability of x and of all that is further out."""
-    x, (lower, upper) = np.asarray(x, float), mixture.support()
-    if np.any((tail < _FAR_OUT) & (lower <= x) & (x <= upper)):
+def _within_nodes(mixture: ContinuousMixture | CountMixture, x: ArrayLike, tail: np.ndarray) -> np.ndarray:
+    """The log density. `tail` is the probability of x and of all that is further out."""
+    points, (lower, upper) = mixture._floats(x), mixture.support()
+    if np.any((tail < _FAR_OUT) & (lower <= points) & (points <= upper)):
         raise NoExactSolution("This value lies too far in the tail for cubature to know its log density. Try score().")
-    if isinstance(mixture._source, _Mixed) and not mixture._is_resolved_at(x):
-        raise NoExactSolution("Too few nodes bear on this value for cubature to know its log density. Try score().")
+    if not isinstance(mixture._source, _Mixed):
+        return mixture.log_density(x)
+    refusal = "Too few nodes bear on this value for cubature to know its log density. Try score()."
+    return log_density_if_resolved(mixture, x, refusal)
 
 
 @parametrised
@@ -311,7 +311,7 @@ class _Mixed(NodeMixture):
         self._integral, self._sample, self._components = integral, sample, components
 
     @np.errstate(all="ignore")
-    def is_far_out(self, x: np.ndarray, elements: np.ndarray) -> bool:
+    def _is_far_out(self, x: np.ndarray, elements: np.ndarray, log_density: np.ndarray) -> bool:
         """Whether the replicates disagree on any density, as they do in a deep valley between two peaks."""
         nodes, step = np.arange(len(self._sample))[:, None], _NUMBERS_AT_ONCE // len(self._sample) + 1
         for some in (slice(start, start + step) for start in range(0, len(x), step)):

@@ -193,30 +193,49 @@ class Mixture(Mixed, Continuous):
         return quantile.reshape(shape)
 
     def _mode(self) -> Values:
-        return self._for_each(_highest_point)
+        shape, (flat,) = flatten(self)
+        step = _NUMBERS_AT_ONCE // (len(_QUANTILES) * self.weights.shape[-1]) + 1
+        pieces = np.split(np.arange(math.prod(shape)), range(step, math.prod(shape), step))
+        return np.concatenate([_highest_points(flat._at(some)) for some in pieces]).reshape(shape)
 
 
-def _highest_point(mixture: Mixture) -> float:
-    """A narrow component may stand highest with hardly any mass, so each is looked at on its own scale."""
-    medians = mixture.components._ppf_anywhere(np.array(0.5))
-    own_heights = np.log(mixture.weights) + mixture.components._log_density_anywhere(medians)
-    highest = mixture._picked(np.argsort(-own_heights)[:_MOST_PEAKS])
-    x = np.union1d(highest._ppf_anywhere(_QUANTILES[:, None]), mixture._ppf_anywhere(_QUANTILES))
-    x = x[np.isfinite(x)]
-    heights = mixture._log_density_anywhere(x)
-    around = np.pad(heights, 1, constant_values=-np.inf)
-    tops = np.flatnonzero((heights >= around[:-2]) & (heights >= around[2:]))
+def _landmarks(flat: Mixture) -> np.ndarray:
+    """As (point, element), in order. A narrow component may stand highest with hardly any mass, so each has its own."""
+    count, components = flat.weights.shape
+    highest, of_whole = flat.components, []
+    if components > _MOST_PEAKS:
+        own_heights = np.log(flat.weights) + highest._log_density_anywhere(highest._ppf_anywhere(np.array(0.5)))
+        chosen = np.argsort(-own_heights)[:, :_MOST_PEAKS]
+        highest = highest.map_parameters(lambda array: array[np.arange(count)[:, None], chosen])
+        of_whole = [flat._ppf_anywhere(_QUANTILES[:, None])]
+    own = np.moveaxis(np.asarray(highest._ppf_anywhere(_QUANTILES[:, None, None])), -1, 0)
+    x = np.vstack([*own, *of_whole])
+    # An infinite one gives way to a repeat of the least.
+    is_finite = np.isfinite(x)
+    return np.sort(np.where(is_finite, x, x.min(axis=0, where=is_finite, initial=np.inf)), axis=0)
+
+
+def _highest_points(flat: Mixture) -> np.ndarray:
+    x = _landmarks(flat)
+    heights = np.asarray(flat._log_density_anywhere(x))
+    around = np.pad(heights, [(1, 1), (0, 0)], constant_values=-np.inf)
+    tops, elements = np.nonzero((heights >= around[:-2]) & (heights >= around[2:]) & (heights > -np.inf))
     # Each top is narrowed down by grids, which need no smoothness.
-    low, high = x[np.maximum(tops - 1, 0)], x[np.minimum(tops + 1, len(x) - 1)]
-    peaks, each = x[tops], np.arange(len(tops))
+    low, peaks, high = (x[np.clip(tops + side, 0, len(x) - 1), elements] for side in (-1, 0, 1))
+    own, each = flat._at(elements), np.arange(len(tops))
     for _ in range(8):
         grid = np.vstack([np.linspace(low, peaks, 9)[:-1], np.linspace(peaks, high, 9)])
-        best = np.argmax(mixture._log_density_anywhere(grid), axis=0)
+        best = np.argmax(own._log_density_anywhere(grid), axis=0)
         low, peaks, high = (grid[np.clip(best + side, 0, 16), each] for side in (-1, 0, 1))
-    peak_heights = np.asarray(mixture._log_density_anywhere(peaks))
-    places, level = np.append(peaks, x), np.append(peak_heights, heights) >= peak_heights.max() - _LEVEL
-    is_single = np.ptp(mixture._cdf_anywhere(places[level])) < 1e-3
-    return peaks[peak_heights.argmax()] if is_single else np.nan
+    of_peaks, peak_heights = x.copy(), np.full(x.shape, -np.inf)
+    of_peaks[tops, elements], peak_heights[tops, elements] = peaks, own._log_density_anywhere(peaks)
+
+    # The places that are level with the highest peak must have next to no mass between them.
+    places, is_level = np.vstack([of_peaks, x]), np.vstack([peak_heights, heights]) >= peak_heights.max(axis=0) - _LEVEL
+    first = places.min(axis=0, where=is_level, initial=np.inf)
+    last = places.max(axis=0, where=is_level, initial=-np.inf)
+    is_single = np.abs(flat._cdf_anywhere(last) - flat._cdf_anywhere(first)) < 1e-3
+    return np.where(is_single, of_peaks[peak_heights.argmax(axis=0), np.arange(x.shape[1])], np.nan)
 
 
 @parametrised

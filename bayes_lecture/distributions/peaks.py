@@ -22,8 +22,8 @@ def is_u_shaped(distribution: Univariate) -> Values:
     if not np.any(np.isfinite(lower) & np.isfinite(upper)):
         return False
     shape, (flat,) = flatten(distribution)
-    heights = flat._log_density_anywhere(flat._ppf_anywhere(_PROBABILITIES))
-    at_ends, near_ends, further_in = heights[[0, -1]], heights[[1, -2]], heights[[2, -3]]
+    outermost = _PROBABILITIES[[[0, -1], [1, -2], [2, -3]]]
+    at_ends, near_ends, further_in = np.asarray(flat._log_density_anywhere(flat._ppf_anywhere(outermost)))
     climbs = (at_ends == np.inf) | (near_ends > further_in + _LEVEL)
     return climbs.all(0).reshape(shape)
 
@@ -99,7 +99,8 @@ def shortest_interval(distribution: Univariate, prob: Values, unimodal: bool) ->
     inner = np.flatnonzero(~at_start & ~at_stop)
     if inner.size:
         bracket = start[inner], stop[inner]
-        tolerances = {"xatol": 1e-14, "xrtol": 1e-12}
+        # Beyond the digits that a numerical density has, the search would only chase noise.
+        tolerances = {"xatol": 1e-14, "xrtol": 1e-12, "fatol": distribution.error / 100}
         share[inner] = solvers.find_root(imbalance, bracket, args=(inner,), tolerances=tolerances).x
     lower, upper = ends(share, index)
     return np.reshape(lower, shape), np.reshape(upper, shape)

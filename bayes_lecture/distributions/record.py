@@ -1,6 +1,6 @@
 """An immutable record of parameters that broadcast against each other to one batch shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import Field, dataclass, fields, is_dataclass
 from functools import cache
 from typing import ClassVar, Self, SupportsFloat, dataclass_transform
@@ -52,6 +52,11 @@ class Parametrised:
     def parameters(self) -> dict[str, np.ndarray]:
         """The parameters by name. That of a transformed distribution may itself be a distribution."""
         return {field.name: getattr(self, field.name) for field in self._fields() if field.repr}
+
+    def arrays(self) -> Iterator[np.ndarray]:
+        """Every parameter, with those of any nested record in its place."""
+        for value in (getattr(self, name) for name in self._parameter_names()):
+            yield from value.arrays() if isinstance(value, Parametrised) else [value]
 
     def map_parameters(self, function: Callable[[np.ndarray], Values]) -> Self:
         """An unlabelled copy with `function` applied to every parameter, batch axes first."""

@@ -71,11 +71,15 @@ class Univariate(Printable):
 
     def _cdf_anywhere(self, x: Values) -> Values:
         lower, upper = self._support()
+        if np.all((lower < x) & (x < upper)):
+            return self._cdf(x)
         inside = self._cdf(np.clip(x, lower, upper))
         return np.where(x < lower, 0.0, np.where(x >= upper, 1.0, inside))
 
     def _sf_anywhere(self, x: Values) -> Values:
         lower, upper = self._support()
+        if np.all((lower < x) & (x < upper)):
+            return self._sf(x)
         inside = self._sf(np.clip(x, lower, upper))
         return np.where(x < lower, 1.0, np.where(x >= upper, 0.0, inside))
 

@@ -43,7 +43,14 @@ class _OverRule(NodeMixture):
         return centre + offset, weights @ ((means - centre - offset) ** 2 + self.flat.var())
 
     def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self._from_node(np.full(len(q), self.weights.argmax()), q, elements)
+        """The heaviest component's shape, with the mixture's own mean and sd."""
+        nodes = np.full(len(q), self.weights.argmax())
+        (quantile, unit), typical = self._from_node(nodes, q, elements), self._at(nodes, elements)
+        mean, variance = (x[elements] for x in self.moments)
+        wider = np.sqrt(variance / typical.var())
+        guess = mean + wider * (quantile - typical.mean())
+        is_inside = (self.support[0][elements] < guess) & (guess < self.support[1][elements])
+        return np.where(is_inside, guess, quantile), np.where(is_inside, wider * unit, unit)
 
 
 class GaussMixture:
@@ -139,12 +146,17 @@ class GaussMixture:
             return np.zeros(len(x), bool)
         return np.abs(coarse.evaluate("log_density", x, elements) - log_density) > 1e-4
 
-    def is_far_out(self, x: np.ndarray, elements: np.ndarray) -> bool:
+    def resolved_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray | None:
         coarse, fine = self._for_probabilities
-        doubtful = self._is_doubtful(x, elements, fine.evaluate("log_density", x, elements)) | (coarse is fine)
-        if doubtful.any() and self._whole.is_far_out(x[doubtful], elements[doubtful]):
-            return True
-        return fine.is_rounded(x[~doubtful], elements[~doubtful])
+        if coarse is fine:
+            return fine.resolved_log_density(x, elements)
+        found = fine.evaluate("log_density", x, elements)
+        doubtful = self._is_doubtful(x, elements, found)
+        if doubtful.any():
+            if (far_out := self._whole.resolved_log_density(x[doubtful], elements[doubtful])) is None:
+                return None
+            found[doubtful] = far_out
+        return None if fine.is_rounded(x[~doubtful], elements[~doubtful], found[~doubtful]) else found
 
     def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self._for_probabilities[1].draw(elements, rng)

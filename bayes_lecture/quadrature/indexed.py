@@ -69,8 +69,12 @@ class Indexed:
 
     def _is_resolved_at(self, x: np.ndarray) -> bool:
         """Whether these densities owe nothing to nodes that the integral has left out."""
+        return self._resolved_log_density(x) is not None
+
+    def _resolved_log_density(self, x: Values) -> np.ndarray | None:
         x, element = np.broadcast_arrays(x, np.asarray(self.element, int))
-        return not self._source.is_far_out(x.ravel(), element.ravel())
+        found = self._source.resolved_log_density(x.ravel(), element.ravel())
+        return None if found is None else found.reshape(x.shape)
 
     def _mean(self) -> np.ndarray:
         return _explained(self._moments()[0])

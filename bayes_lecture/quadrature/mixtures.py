@@ -27,7 +27,8 @@ from .grid import ERROR, NODES, TOLERANCE, Grid, Unresolved
 from .indexed import Indexed
 from .layers import Elements, Layers
 from .moments import mean_and_variance
-from .node_mixture import WEIGHTLESS, NodeMixture, by_element
+from .node_mixture import NodeMixture, by_element
+from .node_sum import WEIGHTLESS
 from .refinement import refined
 
 # A value in a tail this light is not the likeliest of so few.
@@ -146,8 +147,7 @@ class Mixture(Indexed, Continuous):
 
     def logpdf(self, x: ArrayLike) -> np.ndarray:
         """Far out, the density is right to the absolute tolerance, and its logarithm is not."""
-        _require_resolved(self, x)
-        return self.log_density(x)
+        return log_density_if_resolved(self, x, TOO_FAR_OUT)
 
     def _ppf(self, q: Values) -> np.ndarray:
         return self._apply("ppf", q)
@@ -158,8 +158,7 @@ class DiscreteMixture(Indexed, Discrete):
     element: np.ndarray
 
     def logpmf(self, x: ArrayLike) -> np.ndarray:
-        _require_resolved(self, x)
-        return self.log_density(x)
+        return log_density_if_resolved(self, x, TOO_FAR_OUT)
 
     def _mode(self) -> Values:
         return self._table(np.array(_LEFT_OF_A_TABLE))._mode()
@@ -177,10 +176,13 @@ class DiscreteMixture(Indexed, Discrete):
         return Finite(np.moveaxis(counts, 0, -1), np.moveaxis(np.maximum(p, 0), 0, -1))
 
 
-@np.errstate(all="ignore")
-def _require_resolved(mixture: Indexed, x: ArrayLike) -> None:
-    if not mixture._is_resolved_at(np.asarray(x, float)):
-        raise NoExactSolution(TOO_FAR_OUT)
+def log_density_if_resolved(mixture: Mixture | DiscreteMixture, x: ArrayLike, refusal: str) -> np.ndarray:
+    def at(points: Values) -> np.ndarray:
+        if (found := mixture._resolved_log_density(points)) is None:
+            raise NoExactSolution(refusal)
+        return found
+
+    return mixture._answer(at, mixture._floats(x))
 
 
 def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray, is_smooth: bool) -> Distribution:

@@ -3,8 +3,8 @@
 There are thousands of nodes, so unlike `distributions.Mixture` this never asks each one for its own quantile.
 """
 
-import copy
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -15,9 +15,14 @@ from bayes_lecture.distributions.discrete import LOST_DIGITS
 from bayes_lecture.distributions.record import Shape
 from bayes_lecture.errors import NoExactSolution
 
-_NUMBERS_AT_ONCE = 2**20
-WEIGHTLESS = 1e-30
-"""A node below this weight counts for nothing, not even in a density."""
+from .node_sum import WEIGHTLESS, NodeSum
+
+# A quantile is found once the normal score of its cdf is off by no more than this.
+_CLOSE = 1e-8
+_MOST_SECANTS = 10
+
+type Excess = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From points, and the positions of the quantiles that they stand for, to how far each point's score is too high."""
 
 
 def by_element(components: Distribution) -> tuple[Shape, Univariate]:
@@ -46,9 +51,23 @@ class NodeMixture:
         return np.sort(order[np.cumsum(weights[order]) > 1e-10])
 
     @cached_property
+    def _over_heavy(self) -> NodeSum:
+        return NodeSum(self.flat, self.weights, self.groups, self._heavy)
+
+    @cached_property
+    def _over_all(self) -> NodeSum:
+        nodes = np.flatnonzero(self.weights.max(axis=1) > WEIGHTLESS)
+        is_same = len(nodes) == len(self._heavy)
+        return self._over_heavy if is_same else NodeSum(self.flat, self.weights, self.groups, nodes)
+
+    @cached_property
+    @np.errstate(all="ignore")
     def _ends(self) -> tuple[np.ndarray, np.ndarray]:
-        lower, upper = self.flat.support()
-        return lower[self._heavy], upper[self._heavy]
+        """As (node, element), with a single node if the family fixes them."""
+        lower, upper = (
+            np.broadcast_to(end, self.flat.shape)[self._heavy if np.ndim(end) else [0]] for end in self.flat._support()
+        )
+        return np.asarray(lower, float), np.asarray(upper, float)
 
     @cached_property
     def support(self) -> tuple[np.ndarray, np.ndarray]:
@@ -67,46 +86,35 @@ class NodeMixture:
         if method == "ppf":
             return self._ppf(x, elements)
         if method == "log_density":
-            return self._mix(method, x, elements, np.flatnonzero(self.weights.max(axis=1) > WEIGHTLESS))
-        return np.minimum(self._mix(method, x, elements, self._heavy), 1)
+            return self._over_all(method, x, elements)
+        return np.minimum(self._over_heavy(method, x, elements), 1)
 
-    def _mix(self, method: str, x: np.ndarray, elements: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-        result, by_group = np.empty(len(x)), self.weights[nodes] / self.weights[nodes].sum(axis=0)
-        is_log, has_groups = method == "log_density", by_group.shape[1] > 1
-        step = max(_NUMBERS_AT_ONCE // len(nodes), 1)
-        for part in (slice(start, start + step) for start in range(0, len(x), step)):
-            terms = getattr(self._at(nodes[:, None], elements[part]), method)(x[part])
-            weights = by_group[:, self.groups[elements[part]]] if has_groups else by_group
-            if has_groups:
-                # Another group may have brought a node in, at which this one is far out.
-                terms = np.where(weights > WEIGHTLESS, terms, -np.inf if is_log else 0.0)
-            result[part] = special.logsumexp(terms, b=weights, axis=0) if is_log else (weights * terms).sum(axis=0)
-        return result
+    def resolved_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray | None:
+        """None if any of them is more than the nodes can tell."""
+        found = self.evaluate("log_density", x, elements)
+        return None if self._is_far_out(x, elements, found) else found
 
-    def is_far_out(self, x: np.ndarray, elements: np.ndarray) -> bool:
+    def _is_far_out(self, x: np.ndarray, elements: np.ndarray, log_density: np.ndarray) -> bool:
         """Whether any log density is set by nodes too light for the integral to have resolved them."""
-        from_heavy = self._mix("log_density", x, elements, self._heavy)
-        is_light = from_heavy < self.evaluate("log_density", x, elements) - 1e-3
-        return bool(is_light.any()) or self.is_rounded(x, elements)
+        from_heavy = log_density if self._over_all is self._over_heavy else self._over_heavy("log_density", x, elements)
+        return bool(np.any(from_heavy < log_density - 1e-3)) or self.is_rounded(x, elements, log_density)
 
     @np.errstate(invalid="ignore")
-    def is_rounded(self, x: np.ndarray, elements: np.ndarray) -> bool:
+    def is_rounded(self, x: np.ndarray, elements: np.ndarray, log_density: np.ndarray) -> bool:
         """Whether any log density is set by nodes at which a probability has all but rounded to 1."""
-        other = copy.copy(self)
-        other.flat = self.flat.nudged()
-        if other.flat is self.flat:
+        if (nudged := self.flat.nudged()) is self.flat:
             return False
-        own, nudged = (mixture.evaluate("log_density", x, elements) for mixture in (self, other))
-        return bool(np.any(abs(own - nudged) > LOST_DIGITS))
+        other = NodeMixture(nudged, self.weights, self.groups)
+        return bool(np.any(abs(other._over_all("log_density", x, elements) - log_density) > LOST_DIGITS))
 
     def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Roughly where each quantile is, and a step in which to search for it."""
+        """Roughly where each quantile is, and how far it moves with each unit of the normal score."""
         raise NotImplementedError
 
     def _from_node(self, nodes: np.ndarray, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A `_guess` from one typical component of each element: its quantile, and its own spread."""
         typical = self._at(nodes, elements)
-        return typical.ppf(q), typical.ppf(0.75) - typical.ppf(0.25)
+        return typical.ppf(q), (typical.ppf(0.75) - typical.ppf(0.25)) / 1.35
 
     def _ppf(self, q: np.ndarray, elements: np.ndarray) -> np.ndarray:
         start, unit = self._guess(q, elements)
@@ -118,13 +126,37 @@ class NodeMixture:
             below = self.evaluate("cdf", (start[i] + z * unit[i]).ravel(), elements[i].ravel()).reshape(z.shape)
             return special.ndtri(np.clip(below, 1e-300, 1 - 1e-16)) - special.ndtri(q[i])
 
-        index = np.arange(len(q))
-        bracket = solvers.bracket_root(excess, -0.5, 0.5, factor=4, args=(index,)).bracket
-        root = solvers.find_root(excess, bracket, args=(index,), tolerances={"xatol": 1e-300, "fatol": 1e-8})
-        return start + root.x * unit
+        z = _by_secants(excess, *((end[elements] - start) / unit for end in self.support))
+        if len(rest := np.flatnonzero(np.isnan(z))):
+            bracket = solvers.bracket_root(excess, -0.5, 0.5, factor=4, args=(rest,)).bracket
+            z[rest] = solvers.find_root(excess, bracket, args=(rest,), tolerances={"xatol": 1e-300, "fatol": _CLOSE}).x
+        return start + z * unit
 
     def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         # With the groups' weights end to end, each group's lie between two whole numbers.
         groups, count = self.groups[elements], len(self.weights)
         places = np.searchsorted(np.cumsum(self.weights.T), groups + rng.random(len(elements)))
         return np.asarray(self._at(np.clip(places - groups * count, 0, count - 1), elements).rvs(None, rng))
+
+
+@np.errstate(all="ignore")
+def _by_secants(excess: Excess, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """The roots that a few secants find from 0, and NaN for the others.
+
+    A cdf's normal score is nearly a straight line, so this takes about half of the steps that a bracket would.
+    """
+    roots, waiting = np.full(len(lower), np.nan), np.arange(len(lower))
+    z, slope = np.zeros(len(lower)), np.ones(len(lower))
+    gap = excess(z, waiting)
+    for steps_left in reversed(range(_MOST_SECANTS)):
+        is_close = np.abs(gap) <= _CLOSE
+        roots[waiting[is_close]] = z[is_close]
+        goes_on = ~is_close & (slope > 0) & np.isfinite(gap)
+        waiting, z, gap, slope = waiting[goes_on], z[goes_on], gap[goes_on], slope[goes_on]
+        if not (steps_left and len(waiting)):
+            break
+        # A step stops short of the support's ends, beyond which the cdf says nothing.
+        step = np.clip(-gap / slope, 0.9 * (lower[waiting] - z), 0.9 * (upper[waiting] - z))
+        z, before, gap = z + step, gap, excess(z + step, waiting)
+        slope = (gap - before) / step
+    return roots
