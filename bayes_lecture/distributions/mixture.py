@@ -300,7 +300,7 @@ def joined(pieces: Sequence[Distribution]) -> Distribution:
     if len(tables) == len(pieces):
         width = max(table.p.shape[-1] for table in tables)
         return concatenate([table.widened(width) for table in tables])
-    is_first = [_family(piece) == _family(pieces[0]) for piece in pieces]
+    is_first = [family(piece) == family(pieces[0]) for piece in pieces]
     if all(is_first):
         return concatenate(pieces)
     flags = np.repeat(is_first, [piece.batch_shape[0] for piece in pieces])
@@ -313,8 +313,8 @@ def joined(pieces: Sequence[Distribution]) -> Distribution:
     return Either(by_element, spread(True), spread(False))._with(discrete=pieces[0].discrete)  # type: ignore[arg-type]
 
 
-def _family(record: Parametrised) -> tuple[object, ...]:
-    return type(record), *(_family(x) for x in record.parameters.values() if isinstance(x, Parametrised))
+def family(record: Parametrised) -> tuple[object, ...]:
+    return type(record), *(family(x) for x in record.parameters.values() if isinstance(x, Parametrised))
 
 
 def mixed(weights: np.ndarray, components: Distribution) -> Distribution:

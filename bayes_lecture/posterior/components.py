@@ -72,14 +72,14 @@ class _Memory:
         found, solved = [], []
         for piece in self._nodes.slices(x):
             found.append(self._find(piece.blocks))
-            _require_room(len(x), sum(math.prod(own.shape[1:]) for own in found[0]))
+            require_room(len(x), sum(math.prod(own.shape[1:]) for own in found[0]))
             solved += _as_bytes(x[piece.nodes])
         if found:
             self._place_of |= {key: (len(self._pieces), row) for row, key in enumerate(solved)}
             self._pieces.append([joined(same) for same in zip(*found, strict=True)])
 
 
-def _require_room(nodes: int, size: int) -> None:
+def require_room(nodes: int, size: int) -> None:
     if nodes * size > MOST_COMPONENTS:
         raise NoExactSolution(
             f"These {size:,} marginals are mixtures over {nodes:,} nodes, which is past the limit of "

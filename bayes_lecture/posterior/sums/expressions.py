@@ -25,7 +25,7 @@ def shared_states(problem: Problem, nodes: NamedArrays) -> frozenset[str]:
 
 def given_states(problem: Problem, expression: Expression, blocks: Blocks) -> Distribution:
     """Its distribution at each node of some blocks, whose fixed unknowns include the discrete ones."""
-    _require_no_broken_ties(problem, expression, blocks.fixed)
+    require_no_broken_ties(problem, expression, blocks.fixed)
     if all(problem.layout.spaces[name].discrete for name in expression.unknowns):
         return _certain(problem.evaluate(expression, blocks.fixed, frozenset(blocks.fixed)))
     known = shared_states(problem, blocks.fixed)
@@ -39,7 +39,7 @@ def given_states(problem: Problem, expression: Expression, blocks: Blocks) -> Di
     return _certain(np.broadcast_to(np.asarray(form), blocks.batch + form.shape))
 
 
-def _require_no_broken_ties(problem: Problem, expression: Expression, nodes: NamedArrays) -> None:
+def require_no_broken_ties(problem: Problem, expression: Expression, nodes: NamedArrays) -> None:
     """Whether such states are rare enough is left to the general method, which weighs them."""
     for step in expression.walk():
         is_discrete = all(problem.layout.spaces[name].discrete for name in step.unknowns)

@@ -1,9 +1,12 @@
 """Any quantity, mixed over the joint states."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
+from bayes_lecture.conjugate.blocks import Blocks
 from bayes_lecture.distributions import Distribution, Finite
 from bayes_lecture.distributions.mixture import Mixed
 from bayes_lecture.model.links.forms import NotConjugate
@@ -23,6 +26,7 @@ from .base import (
     of_unknown,
 )
 from .joint_terms import JointTerms
+from .regimes import Regimes
 from .states import LEFT_OUT
 
 # The share of a variance that the last state of a sum that was cut short may have.
@@ -58,11 +62,13 @@ class JointMixtures(JointTerms):
 
     def _at_possible_pairs(self, quantity: Quantity) -> tuple[np.ndarray, list[Distribution]]:
         is_possible = np.ravel(self.log_weights > -np.inf)
-        try:
-            return self._evaluated(quantity, self._possible_slices(is_possible))
-        except NotConjugate:
-            # A link may be conjugate only once the discrete unknowns are numbers.
-            return self._evaluated(quantity, self._state_by_state(np.flatnonzero(is_possible)))
+        with suppress(NotConjugate):
+            regimes = Regimes.of_quantity(self.given, quantity, int(is_possible.sum()))
+            return _evaluated(partial(regimes.distribution, quantity), self._possible_slices(is_possible))
+        with suppress(NotConjugate):
+            return _evaluated(partial(averaged, quantity), self._possible_slices(is_possible))
+        # A link may be conjugate only once the discrete unknowns are numbers.
+        return _evaluated(partial(averaged, quantity), self._state_by_state(np.flatnonzero(is_possible)))
 
     def tail_weights(self) -> np.ndarray:
         inner = self._inner_sum()
@@ -85,17 +91,26 @@ class JointMixtures(JointTerms):
         return (self.log_priors + log_weights.T).T.reshape(self.count, -1, *log_weights.shape[2:])
 
     def log_means(self, rows: RowLikelihood) -> np.ndarray:
-        try:
-            return self._log_means(rows, self._at_pairs)
-        except NotConjugate:
-            return self._log_means(rows, self._state_by_state)
+        with suppress(NotConjugate):
+            return self._log_means(rows, self._at_pairs, log_means)
+        with suppress(NotConjugate):
+            return self._log_means(rows, self._at_pairs, Regimes.of_rows(self.given, rows).log_means)
+        return self._log_means(rows, self._state_by_state, log_means)
 
-    def _log_means(self, rows: RowLikelihood, slices: Callable[[np.ndarray], Iterator[Slice]]) -> np.ndarray:
+    def _log_means(
+        self,
+        rows: RowLikelihood,
+        slices: Callable[[np.ndarray], Iterator[Slice]],
+        under: Callable[[RowLikelihood, Blocks], np.ndarray],
+    ) -> np.ndarray:
         log_shares = np.ravel(self.log_weights - normalised(self.log_weights)[0][:, None])
         found, of_last = np.full((2, self.count, len(rows)), -np.inf)
-        for piece in (x for some in rows.in_pieces(np.flatnonzero(log_shares > -np.inf)) for x in slices(some)):
+        # In the order of their states, so that a piece has few of those.
+        possible = np.flatnonzero(log_shares > -np.inf)
+        possible = possible[np.argsort(possible % self.states.count, kind="stable")]
+        for piece in (x for some in rows.in_pieces(possible) for x in slices(some)):
             nodes, states = np.divmod(piece.nodes, self.states.count)
-            terms = log_shares[piece.nodes, None] + log_means(rows, piece.blocks)
+            terms = log_shares[piece.nodes, None] + under(rows, piece.blocks)
             for total, some in ((found, slice(None)), (of_last, self.states.is_last(states))):
                 own, groups = np.unique(nodes[some], return_inverse=True)
                 total[own] = np.logaddexp(total[own], by_group.log_sums(terms[some], groups, len(own)))
@@ -109,13 +124,6 @@ class JointMixtures(JointTerms):
             pairs, vetoing = np.nonzero(rows.vetoes(self._values(some), alone))
             found[some[pairs] // self.states.count, vetoing] = np.nan
         return found
-
-    def _evaluated(self, quantity: Quantity, slices: Iterator[Slice]) -> tuple[np.ndarray, list[Distribution]]:
-        with np.errstate(all="ignore"):
-            found = [(piece.nodes, averaged(quantity, piece.blocks)) for piece in slices]
-        if not found:
-            raise NotConjugate("no state that is possible")
-        return np.concatenate([pairs for pairs, _ in found]), [distribution for _, distribution in found]
 
     def _require_no_growth(self, quantity: Quantity) -> None:
         """At one node of an integral the tail need not be light, so nothing may depend on it but through the data."""
@@ -133,3 +141,12 @@ class JointMixtures(JointTerms):
             for terms, total in ((squares, mixture.var()), (sizes, np.tensordot(weights, sizes, axes=1))):
                 if np.any(np.tensordot(weights[is_last], terms[is_last], axes=1) > _NEGLIGIBLE * total + 1e-30):
                     raise NotConjugate(f"growth in {' and '.join(self.states.reach)} that is too fast for its sum")
+
+
+@np.errstate(all="ignore")
+def _evaluated(
+    given: Callable[[Blocks], Distribution], slices: Iterator[Slice]
+) -> tuple[np.ndarray, list[Distribution]]:
+    if not (found := [(piece.nodes, given(piece.blocks)) for piece in slices]):
+        raise NotConjugate("no state that is possible")
+    return np.concatenate([pairs for pairs, _ in found]), [distribution for _, distribution in found]

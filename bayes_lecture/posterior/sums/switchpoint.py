@@ -4,7 +4,7 @@ As a switchpoint rises, each row changes its regime at most once. So the statist
 rows that have changed, which are a running total from the left, and of those that have not, from the right.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from operator import itemgetter
@@ -16,7 +16,7 @@ from bayes_lecture.data.contribute import contribution, statistics_of
 from bayes_lecture.data.unreduced import Constant, Rows
 from bayes_lecture.distributions.discrete import first_integer
 from bayes_lecture.model.graph.description import Variable
-from bayes_lecture.model.graph.expression import Expression
+from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.links import forms
 from bayes_lecture.model.links.forms import Form, NotConjugate
 from bayes_lecture.model.parameters import Parameters
@@ -40,9 +40,9 @@ class Switchpoint(Stacked):
         name, *others = states.names
         if others or self.problem.shapes[name] or states.reach or None in self._prior_rows.values():
             raise NotConjugate("no switchpoint")
-        values = range(first := int(states.one(0)[name]), first + states.count)
+        self.name, self.values = name, range(first := int(states.one(0)[name]), first + states.count)
         batches = [(kept.variable, rows) for kept in self._to_read_again for rows in kept.batches]
-        self._totals = [_Totals(self.problem, *batch, name, values) for batch in batches]
+        self._totals = [_Totals(self.problem, *batch, name, self.values) for batch in batches]
 
     @cached_property
     def kinds(self) -> np.ndarray:
@@ -70,12 +70,10 @@ class _Totals:
         self.problem, self.variable, self.rows, self.name = problem, variable, rows, name
         if law_of(variable) is None or rows.values.ndim != 1 or any(variable.parameter_ndims):
             raise NotConjugate("no switchpoint")
-        comparisons = {node for root in variable.inputs for node in _comparisons(root, name)}
-        each = [self._changes(node, values) for node in comparisons]
-        if not each or any(np.any(own != each[0]) for own in each):
+        changes, is_present = changes_of(problem, variable.inputs, rows.inputs, name, values), ~np.isnan(rows.values)
+        if changes.shape != rows.values.shape:
             raise NotConjugate("no switchpoint")
 
-        changes, is_present = each[0], ~np.isnan(rows.values)
         before, after = self._parameters(values[0]), self._parameters(values[-1])
         self.steady: list[Statistic] = []
         for chosen in (is_present & (changes == x) for x in (values[0] - 1, values[0])):
@@ -101,21 +99,6 @@ class _Totals:
         for stack, places in self.running:
             cells = np.count_nonzero(stack.moments.count, axis=1)[places] if isinstance(stack, LinearRows) else 1
             yield cells * (places >= 0)
-
-    def _changes(self, comparison: Expression, values: range) -> np.ndarray:
-        """For each row, the least value at which the comparison is as it is at the last one."""
-        shape = self.rows.values.shape
-        known = [None if side.unknowns else self.problem.evaluate(side, self.rows.inputs) for side in comparison.inputs]
-        if any(x is not None and x.shape != shape for x in known):
-            raise NotConjugate("no switchpoint")
-
-        def holds(value: np.ndarray | float) -> np.ndarray:
-            return comparison.compute(*(value if x is None else x for x in known))
-
-        first, last = np.full(shape, values[0]), np.full(shape, values[-1])
-        changes = first_integer(lambda value: holds(value) == holds(last), first, last)
-        # The rows that never change are kept apart by their regime.
-        return np.where(changes == first, first - holds(last), changes)
 
     def _parameters(self, value: int) -> Parameters:
         law = law_of(self.variable)
@@ -176,6 +159,29 @@ def _running_total(stack: Statistic, length: int) -> Statistic:
     if length == 2:
         return stack.map_sums(interleaved, odd)
     return stack.map_sums(interleaved, odd, part(odd, slice((length - 1) // 2)).merge(part(stack, slice(2, None, 2))))
+
+
+def changes_of(
+    problem: Problem, roots: Sequence[Expression], inputs: NamedArrays, name: str, values: range
+) -> np.ndarray:
+    """For each row, the least of the switchpoint's `values` at which it is in the same regime as at the last one."""
+
+    def of_one(comparison: Expression) -> np.ndarray:
+        known = [None if side.unknowns else problem.evaluate(side, inputs) for side in comparison.inputs]
+        [shape] = (x.shape for x in known if x is not None)
+
+        def holds(value: np.ndarray | float) -> np.ndarray:
+            return comparison.compute(*(value if x is None else x for x in known))
+
+        first, last = np.full(shape, values[0]), np.full(shape, values[-1])
+        changes = first_integer(lambda value: holds(value) == holds(last), first, last)
+        # The rows that never change are kept apart by their regime.
+        return np.where(changes == first, first - holds(last), changes)
+
+    each = [of_one(node) for node in {node for root in roots for node in _comparisons(root, name)}]
+    if not each or each[0].ndim != 1 or not all(np.array_equal(own, each[0]) for own in each):
+        raise NotConjugate("no switchpoint")
+    return each[0]
 
 
 def _comparisons(node: Expression, name: str) -> Iterator[Expression]:
