@@ -16,6 +16,7 @@ from bayes_lecture.conjugate.blocks import Blocks, nan_groups
 from bayes_lecture.conjugate.left_out import LEFT_OUT
 from bayes_lecture.data.contribute import with_pair
 from bayes_lecture.data.pointwise import Pointwise
+from bayes_lecture.distributions import Univariate
 from bayes_lecture.model.graph.expression import Expression, NamedArrays
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL, owners
 from bayes_lecture.model.links import forms
@@ -168,7 +169,11 @@ class _AtNodes:
         variable, blocks = self.pointwise.variable, self.blocks
         if self.rows.power > 0:
             predictive = with_pair(variable, parameters, lambda pair: pair.predict(blocks, **parameters.forms))
-            return np.where(nan_groups(predictive), np.nan, predictive.log_density(y))
+            found = np.where(nan_groups(predictive), np.nan, predictive.log_density(y))
+            if isinstance(predictive, Univariate) and (nudged := predictive.nudged()) is not predictive:
+                # A probability next to 1 has lost the digits of its complement, as a small share does.
+                found[np.abs(nudged.log_density(y) - found) * self.rows.least_share > np.finfo(float).eps] = np.nan
+            return found
         if parameters.law not in LEFT_OUT:
             raise NotConjugate("a likelihood whose rows cannot be taken out")
         left_out = LEFT_OUT[parameters.law]
@@ -203,6 +208,8 @@ def of_the_others(logs: np.ndarray, groups: np.ndarray) -> np.ndarray:
     def less_its_own(values: np.ndarray) -> np.ndarray:
         return by_group.sums(values, groups, groups.max() + 1)[groups] - values
 
+    if not is_zero.any():
+        return np.moveaxis(less_its_own(by_row), 0, 1)
     others = np.where(less_its_own(is_zero * 1.0) > 0, -np.inf, less_its_own(np.where(is_zero, 0, by_row)))
     return np.moveaxis(others, 0, 1)
 

@@ -110,3 +110,9 @@ def test_after_update_only_an_invalid_parameter_is_known_outside_the_support():
     counts = solved(lambda: pm.Poisson("y", pm.HalfNormal("s") ** 2, observed=COUNTS)).update(y=[1])
     with pytest.raises(bl.NoExactSolution, match="only as statistics"):
         counts.log_likelihood({"s": -1})
+
+
+@pytest.mark.parametrize("beta", [1e-9, 1e-14, 1e-20])
+def test_a_pointwise_score_keeps_its_digits_where_the_other_outcome_is_all_but_certain(beta):
+    exact = bl.solve(coin.model([1, 1, 1], alpha=1, beta=beta))
+    assert exact.score(y=[0], pointwise=True) == pytest.approx([np.log(beta / (4 + beta))], abs=1e-10)
