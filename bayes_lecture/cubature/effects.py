@@ -186,12 +186,15 @@ class Effects:
 
         It is NaN where the grid is too short or too coarse for them.
         """
-        terms = np.stack([log_likelihood(v) - v[:, groups] ** 2 / 2 for v in map(self._values, grid.t)])
-        highest = np.fmax.reduce(terms)
-        terms = np.nan_to_num(np.exp(terms - highest)) * np.cosh(grid.t / _EVEN)[:, None, None]
-        total = terms.sum(axis=0)
+        terms = np.stack([log_likelihood(v) - (v**2 / 2)[:, groups] for v in map(self._values, grid.t)])
+        terms -= (highest := np.fmax.reduce(terms))
+        np.exp(np.fmax(terms, _UNDERFLOW, out=terms), out=terms)
+        lengths, places = np.cosh(grid.t / _EVEN), np.arange(grid.count)
+        total, of_even, of_ends = np.tensordot(
+            [lengths, lengths * (places % 2 == 0), lengths * np.isin(places, places[[0, -1]])], terms, axes=1
+        )
         # The trapezoid rule doubles its digits with its points, so every other point need only be roughly right.
-        is_resolved = (np.abs(2 * terms[::2].sum(axis=0) / total - 1) < 0.01) & (terms[0] + terms[-1] < 1e-4 * total)
+        is_resolved = (np.abs(2 * of_even / total - 1) < 0.01) & (of_ends < 1e-4 * total)
         return np.where(is_resolved & self.is_found[:, None], highest + np.log(total), np.nan)
 
     @np.errstate(all="ignore")

@@ -4,6 +4,8 @@ At a count of 1e12, log Γ is about 3e13 and a float keeps two decimals of it. L
 accurate computation of binomial probabilities", writes the same densities as sums of small terms.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
@@ -32,10 +34,11 @@ def deviance(count: Values, expected: Values) -> Result:
 def log_factorial_excess(n: Values) -> Values:
     """log n! − (n·log n − n), which grows only as ½·log(2πn)."""
     n = np.asarray(n, float)[()]
-    direct = special.gammaln(n + 1) - special.xlogy(n, n) + n
-    if (is_small := n < _LARGE).all():
-        return direct
-    return np.where(is_small, direct, (LOG_TWO_PI + np.log(n)) / 2 + _stirling_series(n))[()]
+    return _either(
+        n < _LARGE,
+        lambda: special.gammaln(n + 1) - special.xlogy(n, n) + n,
+        lambda: (LOG_TWO_PI + np.log(n)) / 2 + _stirling_series(n),
+    )
 
 
 @np.errstate(all="ignore")
@@ -75,12 +78,18 @@ def log_binomial(successes: Values, failures: Values, p: Values, q: Values) -> V
 def _deviance(count: Values, expected: Values, gap: Values) -> Result:
     # log(count / expected) = 2·artanh(v), and the first term of its series cancels analytically.
     v = gap / (count + expected)
-    is_close = np.abs(v) < 0.1
-    far = np.where(expected == np.inf, np.inf, special.rel_entr(count, expected) - gap)
-    if not is_close.any():
-        return far[()]
-    close = v * (gap + 2 * count * v * v * _polynomial(_ARTANH_SERIES, v * v))
-    return np.where(is_close, close, far)[()]
+    return _either(
+        np.abs(v) < 0.1,
+        lambda: v * (gap + 2 * count * v * v * _polynomial(_ARTANH_SERIES, v * v)),
+        lambda: np.where(expected == np.inf, np.inf, special.rel_entr(count, expected) - gap),
+    )
+
+
+def _either(condition: np.ndarray | np.bool_, if_true: Callable[[], Values], if_false: Callable[[], Values]) -> Result:
+    """As `np.where`, without computing a side that no element takes."""
+    if condition.all():
+        return np.asarray(if_true())[()]
+    return np.where(condition, if_true(), if_false()) if condition.any() else np.asarray(if_false())[()]
 
 
 def _stirling_series(n: Values) -> Values:

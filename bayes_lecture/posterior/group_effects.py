@@ -9,8 +9,9 @@ from bayes_lecture.cubature.effects import EffectGrid, Effects, GroupLikelihood
 from bayes_lecture.data.unreduced import KeptRows
 from bayes_lecture.model.graph.owners import NOBODY, SEVERAL, owners, row_by_row
 from bayes_lecture.model.links.forms import NotConjugate
+from bayes_lecture.quadrature import by_group
 
-from .group_likelihoods import AsWritten, Glm, GroupedRows, summing
+from .group_likelihoods import AsWritten, Glm, GroupedRows
 from .nodes import Nodes
 from .row_likelihood import RowLikelihood, of_the_others
 
@@ -114,25 +115,27 @@ class GroupEffects:
         """Each row's, given the shared unknowns, as (node, row). It is NaN where the grid will not do."""
         numbers = {self.name: np.arange(self.count).reshape(self.problem.shapes[self.name])}
         groups = rows.groups(lambda x, inputs: owners(x, self.problem.values | dict(inputs), numbers))
-        found = []
+        found, own = [], groups[rows.chosen]
         for some, effects in self._in_pieces(shared):
-            both = partial(self._without_and_with, shared[some], rows, groups)
-            found.append(np.subtract(*np.hsplit(effects.log_totals(grid, both, np.tile(groups[rows.chosen], 2)), 2)))
-        return -rows.power * np.vstack(found)
+            both = partial(self._of_groups_and_rows, shared[some], self._likelihood(shared[some]), rows, groups)
+            totals = effects.log_totals(grid, both, np.append(np.arange(self.count), own))
+            found.append(totals[:, self.count :] - totals[:, own])
+        return np.vstack(found)
 
-    def _without_and_with(
-        self, shared: np.ndarray, rows: RowLikelihood, groups: np.ndarray, v: np.ndarray
+    def _of_groups_and_rows(
+        self, shared: np.ndarray, likelihood: GroupLikelihood, rows: RowLikelihood, groups: np.ndarray, v: np.ndarray
     ) -> np.ndarray:
-        """The log likelihood of each row's group without the row, and then with it."""
+        """The log likelihood of each group, and then that of each row's group with the row added, or left out."""
         logs = rows.at(self.nodes.point(self.nodes_at(shared, v)))
         if rows.power > 0:
-            without = self._as_written(shared)(v)[:, groups]
-        else:
-            # Far out, a row's own term would swamp the others', so it is never added only to be taken away.
-            without = of_the_others(logs, groups)
-            if sum(self.name in x.parents for x in self.nodes.conditional.submodel.observed.values()) > 1:
-                without += (self._as_written(shared)(v) - logs @ summing(groups, self.count).T)[:, groups]
-        return np.hstack([without[:, rows.chosen], (without + logs)[:, rows.chosen]])
+            whole = likelihood(v)
+            return np.hstack([whole, (whole[:, groups] + logs)[:, rows.chosen]])
+        # Far out, a row's own term would swamp the others', so it is never added only to be taken away.
+        whole, without = by_group.sums(logs.T, groups, self.count).T, of_the_others(logs, groups)
+        if sum(self.name in x.parents for x in self.nodes.conditional.submodel.observed.values()) > 1:
+            of_other_variables = likelihood(v) - whole
+            whole, without = whole + of_other_variables, without + of_other_variables[:, groups]
+        return np.hstack([whole, without[:, rows.chosen]])
 
     def is_sound_at(self, shared: np.ndarray) -> bool:
         """Whether each group has one peak, and the groups' terms add up to the model's own likelihood."""

@@ -9,6 +9,7 @@ import pandas as pd
 from bayes_lecture.conjugate.left_out import LEFT_OUT
 from bayes_lecture.model import laws
 from bayes_lecture.model.graph.expression import MONOTONE, Expression
+from bayes_lecture.model.potentials import is_jeffreys_prior
 from bayes_lecture.model.problem import law_of
 
 from .row_likelihood import RowLikelihood
@@ -52,7 +53,8 @@ def is_plain(rule: Rule, rows: RowLikelihood) -> bool:
     variables = [*submodel.observed.values(), *(x.variable for x in rows.variables)]
     are_families = all(law_of(x) in LEFT_OUT and law_of(x) not in _CLIFFS for x in variables)
     are_single = not any(x.discrete or x.mixture for x in submodel.unknowns.values())
-    return are_families and are_single and not submodel.potentials and not _may_turn(rule)
+    are_powers = all(is_jeffreys_prior(submodel.problem, x) for x in submodel.potentials.values())
+    return are_families and are_single and are_powers and not _may_turn(rule)
 
 
 def _may_turn(rule: Rule) -> bool:

@@ -19,11 +19,12 @@ from bayes_lecture.distributions import (
 )
 from bayes_lecture.distributions.base import Bounds
 from bayes_lecture.distributions.mixture import TOO_FAR_OUT, mixed
+from bayes_lecture.distributions.record import Shape
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
 
 from .gauss_mixtures import ComponentsAt, GaussMixture
-from .grid import ERROR, NODES, TOLERANCE, Grid, Unresolved
+from .grid import ERROR, TOLERANCE, Grid, Unresolved
 from .indexed import Indexed
 from .layers import Elements, Layers
 from .moments import mean_and_variance
@@ -79,8 +80,10 @@ class _Components(NodeMixture):
 
     def _at_nodes(self, values: Values) -> np.ndarray:
         """From (layer, element) to (node, slot). The densest node's value stands in for a garbled one."""
-        typical = np.take_along_axis(np.asarray(values), self.elements.densest[None], axis=0)
-        return self.elements.at_nodes(np.where(self._is_garbled, typical, values))
+        if self._is_garbled.any():
+            typical = np.take_along_axis(np.asarray(values), self.elements.densest[None], axis=0)
+            values = np.where(self._is_garbled, typical, values)
+        return self.elements.at_nodes(np.broadcast_to(values, self._is_garbled.shape))
 
     @cached_property
     def node_moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -124,18 +127,27 @@ class _Components(NodeMixture):
         by_part = (
             [(self._at_nodes(x.mean()), self._at_nodes(x.var())) for x in parts] if parts[1:] else [self.node_moments]
         )
-        means, variances = (np.hstack(x).reshape((*shape, -1)) for x in zip(*by_part, strict=True))
         for axis in range(1, self.grid.ndim + 1):
-            ripple = np.exp(-(np.pi**2) * _pair_sums(variances, axis) / np.diff(means, axis=axis) ** 2)
+            # The narrowest component beside its distance to the next leaves the deepest ripple.
+            overlaps = np.fmin.reduce([_least_overlap(*moments, shape, axis) for moments in by_part])
             # A cdf is off by no more than one tooth.
-            teeth = np.nan_to_num(ripple).max(axis=-1, initial=0) * _pair_sums(self.grid.weights.reshape(shape), axis)
+            teeth = np.exp(-(np.pi**2) * overlaps) * np.add(*_neighbours(self.grid.weights.reshape(shape), axis))
             errors.append(teeth.max(axis=axis).reshape(len(teeth), -1).sum(axis=1) * TOLERANCE / ERROR)
         return np.stack(errors, axis=1)
 
 
-def _pair_sums(values: np.ndarray, axis: int) -> np.ndarray:
-    """Of each node and the next."""
-    return np.take(values, range(len(NODES) - 1), axis) + np.take(values, range(1, len(NODES)), axis)
+def _least_overlap(means: np.ndarray, variances: np.ndarray, shape: Shape, axis: int) -> np.ndarray:
+    """Of any element: the variances at a node and at the next, over the square of the distance between their means."""
+    distances = np.subtract(*_neighbours(means.reshape((*shape, -1)), axis))
+    overlaps = np.add(*_neighbours(variances.reshape((*shape, -1)), axis), dtype=float)
+    overlaps /= np.square(distances, out=distances)
+    return np.fmin.reduce(overlaps, axis=-1, initial=np.inf)
+
+
+def _neighbours(values: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
+    """At each node, and at the next."""
+    before = (slice(None),) * axis
+    return values[*before, :-1], values[*before, 1:]
 
 
 @parametrised
@@ -193,8 +205,9 @@ def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray, is_smoo
     whole = partial(_over_fine_grid, grid, components_at, groups)
     if is_smooth and grid.count == 1 and not grid.cuts:
         few = GaussMixture(grid, components_at, whole)
-        if not isinstance(few.flat, _Outcomes) and few.for_moments:
-            return _indexed(few)
+        if not isinstance(few.flat, Categorical | Finite) and few.for_moments:
+            # Where the sd is right, so is a small probability, to as many digits.
+            return Bernoulli(few.moments[0].reshape(few.shape)) if isinstance(few.flat, Bernoulli) else _indexed(few)
     components = whole()
     return _of_outcomes(components) if isinstance(components.flat, _Outcomes) else _indexed(components)
 

@@ -10,6 +10,7 @@ import pandas as pd
 from bayes_lecture.data.pointwise import Pointwise
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution
+from bayes_lecture.model.graph.owners import owners
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import law_of
 from bayes_lecture.posterior.part import Part
@@ -56,14 +57,18 @@ def given_the_others(posterior: Posterior, own: Pointwise) -> np.ndarray:
 
 
 def _one_of_each_group(posterior: Posterior, own: Pointwise, rows: np.ndarray) -> Iterator[np.ndarray]:
-    """Where groups are integrated apart, a row of each can be left out at once."""
-    nodes = posterior.part_with(own.variable.parents).nodes
-    if nodes.groups == 1 or not len(rows):
+    """Where groups are independent, a row of each can be left out at once."""
+    rule = posterior.part_with(own.variable.parents).rule
+    if len(rows) < 2 or (rule.nodes.names and rule.nodes.groups == 1):
         return
-    groups = own.groups(nodes.groups_of, own.size).ravel()
+    if rule.nodes.names:
+        groups = own.groups(rule.nodes.groups_of, own.size).ravel()
+    else:
+        sets, values = rule.blocks_at(rule.heaviest).independent_sets(), posterior.problem.values
+        groups = own.groups(lambda x, inputs: owners(x, values | dict(inputs), sets), own.size).ravel()
     groups = np.broadcast_to(groups, own.size)[rows]
     ranks = pd.Series(groups).groupby(groups).cumcount().to_numpy()
-    for rank in range(ranks.max() + 1 if groups.min() >= 0 else 0):
+    for rank in range(ranks.max() + 1 if 0 <= groups.min() < groups.max() else 0):
         yield np.isin(np.arange(own.size), rows[ranks == rank])
 
 

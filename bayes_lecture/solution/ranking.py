@@ -112,11 +112,15 @@ def _require_real_ties(terms: list[Term], draws: np.ndarray) -> None:
 
 
 def _rank_draws(draws: np.ndarray) -> pd.DataFrame:
-    """The table from draws, with each probability's standard error. Elements that tie for the largest share the win."""
+    """The table from draws, with each probability's standard error. Elements that tie for the largest share the win.
+
+    The draws are overwritten, since they may take hundreds of megabytes.
+    """
     largest = draws.max(axis=1, keepdims=True)
     is_largest = draws == largest
     share = 1 / np.count_nonzero(is_largest, axis=1)
-    probability, square = np.stack([share, share**2]) @ is_largest / len(draws)
+    wins, winners = np.nonzero(is_largest)
+    probability, square = (np.bincount(winners, x[wins], draws.shape[1]) / len(draws) for x in (share, share**2))
     error = np.sqrt(np.maximum(square - probability**2, 0) / len(draws))
-    loss = (largest - draws).mean(axis=0)
+    loss = np.subtract(largest, draws, out=draws).mean(axis=0)
     return _table(probability, loss).assign(probability_mcse=error)
