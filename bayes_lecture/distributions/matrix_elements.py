@@ -12,6 +12,7 @@ from .expectations import TOLERANCE, flatten, integrate
 from .gamma import Gamma, InverseGamma
 from .normal import Normal, StudentT
 from .record import Shape, parametrised
+from .secants import by_secants
 from .special import LOG_TWO_PI, Values
 
 # The spacings of Normal scores that are tried before an adaptive integral, which costs ten times as much.
@@ -141,10 +142,13 @@ class _MatrixElement(Unimodal):
             mass = self._at(i)._mix(tail, centre[i] + spread[i] * np.sinh(z), floor=q[i])
             return (special.ndtri(np.clip(mass, 1e-300, 1 - 1e-16)) - special.ndtri(q[i])).reshape(shape)
 
-        index = (np.arange(q.size),)
-        bracket = solvers.bracket_root(excess, guess - 0.4, guess + 0.4, args=index, maxiter=14).bracket
-        root = solvers.find_root(excess, bracket, args=index, tolerances={"xatol": 1e-11, "fatol": 1e-10})
-        return centre + spread * np.sinh(root.x)
+        unit, reach = 1 / np.cosh(guess), np.full(q.size, 3.0)
+        z = guess + unit * by_secants(lambda w, i: excess(guess[i] + unit[i] * w, i), -reach, reach, 1e-10)
+        if len(rest := np.flatnonzero(np.isnan(z))):
+            start = guess[rest]
+            bracket = solvers.bracket_root(excess, start - 0.4, start + 0.4, args=(rest,), maxiter=14).bracket
+            z[rest] = solvers.find_root(excess, bracket, args=(rest,), tolerances={"xatol": 1e-11, "fatol": 1e-10}).x
+        return centre + spread * np.sinh(z)
 
     def _rvs(self, size: Shape, rng: np.random.Generator) -> Values:
         return self._given(self._mixing()._rvs(size, rng))._rvs(size, rng)

@@ -4,7 +4,6 @@ There are thousands of nodes, so unlike `distributions.Mixture` this never asks 
 """
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -13,16 +12,13 @@ from scipy import special
 from bayes_lecture.distributions import Distribution, Univariate, solvers
 from bayes_lecture.distributions.discrete import LOST_DIGITS
 from bayes_lecture.distributions.record import Shape
+from bayes_lecture.distributions.secants import by_secants
 from bayes_lecture.errors import NoExactSolution
 
 from .node_sum import WEIGHTLESS, NodeSum
 
 # A quantile is found once the normal score of its cdf is off by no more than this.
 _CLOSE = 1e-8
-_MOST_SECANTS = 10
-
-type Excess = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""From points, and the positions of the quantiles that they stand for, to how far each point's score is too high."""
 
 
 def by_element(components: Distribution) -> tuple[Shape, Univariate]:
@@ -126,7 +122,8 @@ class NodeMixture:
             below = self.evaluate("cdf", (start[i] + z * unit[i]).ravel(), elements[i].ravel()).reshape(z.shape)
             return special.ndtri(np.clip(below, 1e-300, 1 - 1e-16)) - special.ndtri(q[i])
 
-        z = _by_secants(excess, *((end[elements] - start) / unit for end in self.support))
+        lower, upper = ((end[elements] - start) / unit for end in self.support)
+        z = by_secants(excess, lower, upper, _CLOSE)
         if len(rest := np.flatnonzero(np.isnan(z))):
             bracket = solvers.bracket_root(excess, -0.5, 0.5, factor=4, args=(rest,)).bracket
             z[rest] = solvers.find_root(excess, bracket, args=(rest,), tolerances={"xatol": 1e-300, "fatol": _CLOSE}).x
@@ -137,26 +134,3 @@ class NodeMixture:
         groups, count = self.groups[elements], len(self.weights)
         places = np.searchsorted(np.cumsum(self.weights.T), groups + rng.random(len(elements)))
         return np.asarray(self._at(np.clip(places - groups * count, 0, count - 1), elements).rvs(None, rng))
-
-
-@np.errstate(all="ignore")
-def _by_secants(excess: Excess, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    """The roots that a few secants find from 0, and NaN for the others.
-
-    A cdf's normal score is nearly a straight line, so this takes about half of the steps that a bracket would.
-    """
-    roots, waiting = np.full(len(lower), np.nan), np.arange(len(lower))
-    z, slope = np.zeros(len(lower)), np.ones(len(lower))
-    gap = excess(z, waiting)
-    for steps_left in reversed(range(_MOST_SECANTS)):
-        is_close = np.abs(gap) <= _CLOSE
-        roots[waiting[is_close]] = z[is_close]
-        goes_on = ~is_close & (slope > 0) & np.isfinite(gap)
-        waiting, z, gap, slope = waiting[goes_on], z[goes_on], gap[goes_on], slope[goes_on]
-        if not (steps_left and len(waiting)):
-            break
-        # A step stops short of the support's ends, beyond which the cdf says nothing.
-        step = np.clip(-gap / slope, 0.9 * (lower[waiting] - z), 0.9 * (upper[waiting] - z))
-        z, before, gap = z + step, gap, excess(z + step, waiting)
-        slope = (gap - before) / step
-    return roots

@@ -8,7 +8,6 @@ from scipy import stats
 import bayes_lecture as bl
 from bayes_lecture.distributions import Beta, Gamma, Mixture, Normal
 from bayes_lecture.models import coin, gaussian, uniform
-from bayes_lecture.quadrature import node_mixture
 from bayes_lecture.quadrature.node_mixture import NodeMixture
 
 RNG = np.random.default_rng(0)
@@ -33,7 +32,7 @@ class FromFirstNode(NodeMixture):
     ids=["far apart", "skewed", "bounded"],
 )
 def test_quantiles_invert_the_cdf_with_secants_or_with_brackets(flat, secants, monkeypatch):
-    monkeypatch.setattr(node_mixture, "_MOST_SECANTS", secants)
+    monkeypatch.setattr("bayes_lecture.distributions.secants._MOST_SECANTS", secants)
     weights, q, elements = np.arange(1, 7) / 21, np.repeat([1e-5, 0.05, 0.5, 0.9, 0.9999], 3), np.tile([0, 1, 2], 5)
     x = FromFirstNode(flat, weights).evaluate("ppf", q, elements)
     below = weights @ flat.map_parameters(lambda array: array[:, elements]).cdf(x)
