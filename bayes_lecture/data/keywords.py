@@ -19,6 +19,7 @@ from .combined_labels import known_columns, one_label
 from .outcomes import as_outcomes
 from .pairing import (
     require_model_order,
+    require_no_named_columns,
     require_not_transposed,
     require_order_of_axes,
     require_order_of_elements,
@@ -134,6 +135,16 @@ def _fits_an_integer(numbers: np.ndarray) -> np.ndarray:
     return domains.is_whole(numbers) & (np.abs(numbers) < 2.0**63)
 
 
+def reads_numbers_as_positions(problem: Problem, keyword: str) -> bool:
+    """Whether a keyword picks from labels, of which none is a number."""
+    axis = label_axis(problem, resolve(problem, keyword))
+    if axis is None or axis.dim is None or axis.dim not in problem.coords:
+        return False
+    is_declared = len(labelling.declared_labels(problem.description, axis.dim)) > 0
+    is_marked = _are_marked_as_labels(problem, axis, keyword)
+    return is_declared and not is_marked and not labelling.are_numbers(problem.index(axis.dim))
+
+
 def _are_marked_as_labels(problem: Problem, axis: Axis, keyword: str) -> bool:
     if keyword in (axis.dim, INDEX_OF_LABELS):
         return True
@@ -153,6 +164,8 @@ def _numbers(problem: Problem, name: str, keyword: str, given: object) -> np.nda
         if len(axes) > 1 and rows_are_elements(problem, name):
             require_order_of_elements(problem, keyword, axes[0])
         values = _by_column(problem, name, keyword, labels, values)
+    elif len(axes) == 2:
+        require_no_named_columns(problem, keyword, axes[1])
     require_model_order(problem, name, keyword, values)
     numbers = as_numbers(keyword, as_outcomes(problem, name, keyword, values))
     return in_type_of_data(problem, name, keyword, numbers) if name in problem.data else numbers

@@ -42,8 +42,14 @@ def own_labels(
         return labels
 
     if not are_numbers(declared):
-        are_positions = _is_numeric(given) or _are_digits(given).all()
-        return _by_position(declared, subject, codes, given) if are_positions else labels
+        if _is_numeric(given):
+            return _by_position(declared, subject, codes, given)
+        if _are_digits(given).all() and not given.isin(present).all():
+            raise ValueError(
+                f"{subject} is text such as {given[0]!r}, which could be positions or new labels of {axis.dim}. "
+                f"Give positions as numbers, or labels under the dimension's name, as {axis.dim}=..."
+            )
+        return labels
     could_be_positions = _is_numeric(given) and given.isin(range(len(declared))).all()
     if could_be_positions and not declared[given.to_numpy(int)].equals(labels):
         raise ValueError(
@@ -51,6 +57,13 @@ def own_labels(
             f"Give labels under the dimension's name, as {axis.dim}=..."
         )
     return labels
+
+
+def digits_as_numbers(cells: pd.Categorical) -> pd.Categorical:
+    """A text file has no other way to give positions than as digits."""
+    if not len(cells.categories) or not _are_digits(cells.categories).all():
+        return cells
+    return pd.Categorical(_as_numbers(cells.categories)[cells.codes].where(cells.codes >= 0))
 
 
 def _as_written(numbers: pd.Index, like: pd.Index) -> pd.Index:

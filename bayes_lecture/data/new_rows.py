@@ -186,7 +186,9 @@ def _inputs(
             if x.shape not in (all_rows, one_row):
                 raise ValueError(f"{key} has shape {x.shape}, where {count:,} new rows of {name} need {all_rows}")
             inputs[key] = np.broadcast_to(x, all_rows)
-        elif own_shape or x.ndim:
+        elif own_shape:
+            raise ValueError(f"{name} reads all of {key} at once, and not row by row, so new rows cannot set it")
+        elif x.ndim:
             raise ValueError(f"{key} is not an input with one value for each row of {name}, so new rows cannot set it")
     return inputs
 

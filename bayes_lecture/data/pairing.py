@@ -61,6 +61,17 @@ def require_not_transposed(keyword: str, axes: Sequence[pd.Index], columns: pd.I
         raise ValueError(f"{keyword} has a row for each of the columns {_listed(columns)}. Transpose it.")
 
 
+def require_no_named_columns(problem: Problem, keyword: str, columns: pd.Index) -> None:
+    """`pm.Data` forgets a dataframe's column names, so only coords can show that new columns are in the same order."""
+    require_order(problem, keyword, columns)
+    is_known = any(columns.equals(problem.index(dim)) for dim in problem.coords)
+    if len(columns) > 1 and columns.inferred_type == "string" and not is_known:
+        raise ValueError(
+            f"{keyword} has the columns {_listed(columns)}, but the model has no names to match them with. "
+            f"Give {keyword} dims with those coords, or pass .to_numpy() of columns that are in the model's order."
+        )
+
+
 def require_one_for_all_rows(problem: Problem, name: str, keyword: str, value: object) -> None:
     """Beside a table, whose rows come in batches and may be skipped, no array can be paired with them."""
     is_of_rows = name not in problem.data or any(

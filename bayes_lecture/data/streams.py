@@ -30,7 +30,8 @@ from bayes_lecture.tables import (
 from . import groups
 from .combined_labels import known_columns, order_of_parts
 from .fingerprint import Fingerprint
-from .keywords import INDEX_OF_LABELS, label_axis, resolve
+from .keywords import INDEX_OF_LABELS, label_axis, reads_numbers_as_positions, resolve
+from .labelling import digits_as_numbers
 from .new_rows import add_rows
 from .pairing import require_one_for_all_rows, require_order_of_elements, rows_are_elements
 from .reduced import ReducedModel
@@ -106,6 +107,8 @@ def inputs_in_table(
     columns = match_inputs(problem, table, name, renamed, shared)
     if not columns and needs_of(problem, name).to_predict.obstacle:
         return shared
+    if not columns and (whole := sorted(x for x in needs_of(problem, name).to_predict.shared if problem.data[x].ndim)):
+        raise ValueError(f"{name} reads all of {whole[0]} at once, and not row by row, so a table's rows cannot set it")
     if not columns:
         # The result would follow the model's own elements, and not the table's rows.
         raise ValueError(f"{name} takes no input from the table, so leave the table out")
@@ -159,7 +162,16 @@ def _batches_of(
     batches = map(partial(_in_model_order, problem, of_elements), batches)
     for column in from_file:
         batches = map(column.respelled, batches)
+    if table.is_text:
+        of_positions = [
+            x for key, x in columns.items() if isinstance(x, str) and reads_numbers_as_positions(problem, key)
+        ]
+        batches = map(partial(_with_numbers, of_positions), batches)
     return batches, from_file
+
+
+def _with_numbers(names: list[str], batch: Batch) -> Batch:
+    return replace(batch, columns=batch.columns | {x: digits_as_numbers(batch.columns[x]) for x in names})
 
 
 def _labels_of_elements(problem: Problem, source: object, table: Table, columns: Columns) -> list[str]:

@@ -1,5 +1,6 @@
 """A posterior into a file and back. Only its data are stored, and loading solves the model again."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,6 +52,11 @@ def load(path: Path, model: "pm.Model | None") -> Posterior:
         for name in posterior.names:
             if not _has_same_moments(stored, posterior, name, path):
                 raise refusal(f"this one gives {name} another posterior than the file reports, unless that was edited")
+        warnings.warn(
+            f"{path} does not record its model. Its posterior is restored, but predictions and new rows are right only "
+            "if this model is the one that made it. Continue the file once with `fit`, and it records the model.",
+            stacklevel=3,
+        )
     return posterior
 
 

@@ -59,7 +59,8 @@ def test_an_early_file_has_no_trials_to_compare():
 
 
 def test_an_early_file_of_an_own_model_opens(save):
-    exact = bl.load(STORED / "own_model.json", model_of(save, RATES))
+    with pytest.warns(UserWarning, match="does not record its model"):
+        exact = bl.load(STORED / "own_model.json", model_of(save, RATES))
     assert exact["rate"].alpha.tolist() == [7, 5]
 
 

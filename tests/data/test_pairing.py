@@ -158,3 +158,42 @@ def test_a_square_table_on_its_side():
     exact = bl.solve(regression.model(x, [1.0, 3, 2, 5, 4]))
     with pytest.raises(ValueError, match="Transpose it"):
         exact.predictive("y", x=x[:2].T)
+
+
+def test_digits_as_text_are_no_positions_outside_a_text_file(tmp_path):
+    with pm.Model(coords={"shop": ["A", "B", "C"]}) as model:
+        pm.Poisson("y", pm.Gamma("rate", 1, 1, dims="shop")[pm.Data("at", [0])], observed=[0])
+    exact, frame = bl.solve(model), pd.DataFrame({"y": [5, 7], "at": ["1", "2"]})
+    for update in (lambda: exact.update(frame), lambda: exact.update(y=[5, 7], at=["1", "2"])):
+        with pytest.raises(ValueError, match="could be positions or new labels of shop"):
+            update()
+
+    (path := tmp_path / "rows.csv").write_text("y,at\n5,1\n9,\n7,2\n")
+    assert exact.update(path)["rate"].alpha.tolist() == [1, 6, 8]
+    # Once they are labels, they stay labels.
+    grown = exact.update(y=[0, 0], shop=["1", "2"])
+    for rate in (grown.update(frame)["rate"], grown.update(path)["rate"]):
+        assert [rate.sel(shop=x).alpha for x in "12BC"] == [6, 8, 1, 1]
+
+
+def test_named_columns_need_names_in_the_model():
+    x = pd.DataFrame({"dose": [1.0, 2, 3], "age": [0.0, 1, 5]})
+    with pm.Model() as model:
+        pm.Normal("y", pm.Data("x", x) @ pm.Normal("b", shape=2), 1, observed=[1.0, 2, 3])
+    exact = bl.solve(model)
+    with pytest.raises(ValueError, match="no names to match them with"):
+        exact.update(y=[1, 2, 3], x=x[["age", "dose"]])
+    with pytest.raises(ValueError, match="no names to match them with"):
+        exact.predictive("y", x=x[["age", "dose"]])
+    slopes = np.linalg.solve(x.T @ x + np.eye(2), x.T @ [1, 2, 3])
+    np.testing.assert_allclose(exact.predictive("y", x=x.to_numpy()).mean(), x @ slopes)
+
+
+def test_a_number_from_all_the_rows_takes_no_new_ones():
+    with pm.Model() as model:
+        mean = pm.Data("x", np.eye(2)) @ pm.Normal("b", shape=2)
+        pm.Deterministic("first", mean[0])
+        pm.Normal("y", mean, 1, observed=[1.0, 2])
+    for keywords in ({}, {"x": ["u", "v"]}):
+        with pytest.raises(ValueError, match="first reads all of x at once"):
+            bl.solve(model).predictive("first", pd.DataFrame({"u": [1.0], "v": [2.0]}), **keywords)
