@@ -13,6 +13,7 @@ NEGLIGIBLE = 16.0
 # Among two dozen peaks, the search has been seen to miss one.
 MOST_PEAKS = 16
 _SWAPS_PER_PEAK = 4
+_BESIDE = 0.01
 _STEPS = 60
 # A peak within this of the heaviest would spoil the answer if it were missed.
 _WEIGHTY = 9.0
@@ -184,7 +185,15 @@ class Search:
         order = np.argsort(-self.peaks.log_mass)
         self.peaks, self.arrivals = self.peaks[order], self.arrivals[order]
         if len(self.peaks) and len(self.heavy) > MOST_PEAKS:
-            raise Untrusted(f"the posterior has more than {MOST_PEAKS} peaks, or a ridge with no top", self.peaks.u[0])
+            raise Untrusted(self._why_so_many(), self.peaks.u[0])
+
+    def _why_so_many(self) -> str:
+        """Climbs that run into a wall stop wherever they meet it."""
+        heavy, steps = self.heavy, _BESIDE * np.vstack([np.eye(self.target.ndim), -np.eye(self.target.ndim)])
+        leans = (at_points(self.target.height, heavy.u[:, None] + steps) == -np.inf).any(axis=1)
+        if leans.mean() > 0.5:
+            return "the posterior is highest along a slanting edge beyond which the data are impossible"
+        return f"the posterior has more than {MOST_PEAKS} peaks, or a ridge with no top"
 
     def _note(self, end: Climbers, counts: int) -> None:
         if (same := self._same_as(end)).any():

@@ -16,6 +16,7 @@ from bayes_lecture.domains import POSITIVE, BadValue, require_counts
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.graph.expression import NamedArrays
 from bayes_lecture.model.graph.formulas import as_bambi_samples_it, is_bambi, with_reported_intercepts
+from bayes_lecture.model.graph.translate import ComplexNumbers
 from bayes_lecture.posterior.posterior import Posterior
 from bayes_lecture.solution.draws import draws_tree, names_to_keep
 from bayes_lecture.solution.solution import Solution, posterior_of
@@ -138,6 +139,8 @@ def sample(
         # PyMC cannot sample it either, and the solver names the cause more plainly.
         if isinstance(obstacle, ValueError):
             raise obstacle from error
+        if isinstance(obstacle, ComplexNumbers) and isinstance(error, TypeError | NotImplementedError):
+            raise ValueError(f"PyMC cannot sample this model. {obstacle}") from error
         raise
 
 

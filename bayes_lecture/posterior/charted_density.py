@@ -4,6 +4,7 @@ import numpy as np
 
 from bayes_lecture.cubature.integral import Integral
 from bayes_lecture.cubature.target import Target, Untrusted
+from bayes_lecture.model.problem import distribution_name
 from bayes_lecture.quadrature.landmarks import Ingredient, Marks, landmarks, thinned
 
 from . import heights
@@ -11,7 +12,9 @@ from .chart import Chart
 from .clues import preconditions
 from .clues.concavity import is_log_concave
 from .clues.formula import Formula
+from .clues.obstacle import NotIntegrable
 from .nodes import Nodes
+from .outer_unknowns import typical_value
 
 _MOST_LANDMARKS = 100
 _POWERS = 10.0 ** np.arange(-8, 8.1, 0.25)
@@ -96,10 +99,13 @@ def require_density(nodes: Nodes, name: str) -> None:
         preconditions.require_density(nodes, name, preconditions.notable_numbers(submodel, [name]))
         return
     chart = Chart(problem, [name])
+    parents = {parent: typical_value(problem, parent) for parent in variable.parents}
 
     def log_prior(u: np.ndarray) -> np.ndarray:
         x, log_jacobian = chart.with_jacobian(u)
-        terms = problem.evaluate(problem.log_density(name), problem.layout.split(x, [name]), frozenset([name]))
+        terms = problem.evaluate(
+            problem.log_density(name), parents | problem.layout.split(x, [name]), frozenset([name])
+        )
         return terms.reshape(len(u), -1).sum(axis=1) + log_jacobian
 
     def lines(through: np.ndarray, by_formula: bool) -> list[np.ndarray]:
@@ -110,7 +116,9 @@ def require_density(nodes: Nodes, name: str) -> None:
     )
     try:
         integral = Integral(prior, 0.03, problem.tolerance)
-        is_whole = abs(integral.sample.log_total) < problem.tolerance
-    except Untrusted:
-        is_whole = False
-    preconditions.require_whole(variable, is_whole)
+    except Untrusted as failure:
+        raise NotIntegrable(
+            f"the {distribution_name(variable)} prior of {name} cannot be shown to integrate to 1, since on its own "
+            + str(failure).replace("the posterior", "it")
+        ) from None
+    preconditions.require_whole(variable, abs(integral.sample.log_total) < problem.tolerance)

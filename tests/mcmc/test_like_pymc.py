@@ -171,3 +171,10 @@ def test_the_collapsed_sampler_records_what_pymc_does():
     }
     for group in ("posterior", "sample_stats"):
         assert ours[group].attrs.keys() >= theirs[group].attrs.keys()
+
+
+def test_complex_numbers_are_named_where_pymc_fails_on_them():
+    with pm.Model() as model:
+        pm.Normal("y", abs(pm.Normal("x") + 1j), 1, observed=[1.0])
+    with pytest.raises(ValueError, match="A complex number is computed from an unknown"):
+        bl.sample(model)

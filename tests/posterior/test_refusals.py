@@ -142,3 +142,20 @@ def test_a_plateau_that_only_underflow_ends_is_improper(scales_a_prior):
         pm.Normal("y", mean, sigma, observed=[2.7])
     with pytest.raises(bl.NoExactSolution, match="improper"):
         bl.solve(model)
+
+
+def test_a_mixture_prior_with_many_peaks_is_not_called_a_point_mass():
+    with pm.Model() as model:
+        mu = pm.Normal("mu", 0, 5)
+        x = pm.NormalMixture("x", [0.5, 0.5], mu=mu + np.array([-3, 3]), sigma=1, shape=8)
+        pm.Normal("y", x, 1, observed=np.arange(8.0))
+    with pytest.raises(bl.NoExactSolution, match="on its own it has more than 16 peaks"):
+        bl.solve(model)
+
+
+def test_an_edge_that_the_data_set_is_not_called_many_peaks():
+    with pm.Model() as model:
+        a = pm.Exponential("a", 1)
+        pm.Uniform("y", 0, pm.Uniform("b", a, 2 * a), observed=[1.0, 2, 2.5])
+    with pytest.raises(bl.NoExactSolution, match="edge beyond which the data are impossible"):
+        bl.solve(model)

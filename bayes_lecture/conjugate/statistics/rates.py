@@ -129,5 +129,5 @@ def positive_multiple(link: Link) -> Monomial:
     """A link that is a known multiple of a power of a positive unknown."""
     link = forms.monomial(link)
     if not link.positive or link.view.base == "determinant":
-        raise NotConjugate("a prior that allows negative values, or a matrix")
+        raise NotConjugate("a prior that is not known to stay positive, or a matrix")
     return link

@@ -36,6 +36,10 @@ _MATRIX_FUNCTIONS: dict[str, tuple[Kind, Callable[..., Any]]] = {
 }
 
 
+class ComplexNumbers(NoExactSolution):
+    """PyMC cannot take the gradient of most such models either."""
+
+
 class Translator:
     """Translates variables once each, stopping at the `leaves` that stand for data and unknowns."""
 
@@ -61,7 +65,7 @@ class Translator:
             return self(node.inputs[0])
         inputs = tuple(self(x) for x in node.inputs)
         if any(x.unknowns for x in inputs) and getattr(variable, "dtype", "").startswith("complex"):
-            raise NoExactSolution(
+            raise ComplexNumbers(
                 "A complex number is computed from an unknown, which is not supported. "
                 "The nearest model that works writes out its real and imaginary parts."
             )
