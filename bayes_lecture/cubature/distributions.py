@@ -16,7 +16,7 @@ from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.limits import MOST_COMPONENTS
 from bayes_lecture.quadrature.coordinates import Interval
-from bayes_lecture.quadrature.mixtures import DiscreteMixture, Mixture, log_density_if_resolved, of_tables
+from bayes_lecture.quadrature.mixtures import DiscreteMixture, Mixture, of_tables
 from bayes_lecture.quadrature.node_mixture import NodeMixture
 
 from .integral import Integral, Moments
@@ -123,6 +123,9 @@ class _Values:
                 break
         return moments
 
+    def sharp_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        return self.evaluate("log_density", x, elements)
+
     def evaluate(self, what: str, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
         result = np.full(len(x), np.nan)
         for element in np.unique(elements):
@@ -217,6 +220,13 @@ class ContinuousMixture(Mixture):
         """No sample of nodes can tell."""
         return np.full(np.broadcast_shapes(np.shape(edge), self.shape), np.nan)
 
+    def _log_density(self, x: Values) -> np.ndarray:
+        found = super()._log_density(x)
+        if not self._is_sharp:
+            return found
+        below, (lower, upper) = self._cdf_anywhere(x), self._support()
+        return np.where((np.minimum(below, 1 - below) < _FAR_OUT) & (lower < x) & (x < upper), np.nan, found)
+
     def logpdf(self, x: ArrayLike) -> np.ndarray:
         below = self.cdf(x)
         return _within_nodes(self, x, np.minimum(below, 1 - below))
@@ -233,10 +243,9 @@ def _within_nodes(mixture: ContinuousMixture | CountMixture, x: ArrayLike, tail:
     points, (lower, upper) = mixture._floats(x), mixture.support()
     if np.any((tail < _FAR_OUT) & (lower <= points) & (points <= upper)):
         raise NoExactSolution("This value lies too far in the tail for cubature to know its log density. Try score().")
-    if not isinstance(mixture._source, _Mixed):
-        return mixture.log_density(x)
-    refusal = "Too few nodes bear on this value for cubature to know its log density. Try score()."
-    return log_density_if_resolved(mixture, x, refusal)
+    if isinstance(mixture._source, _Mixed) and not mixture._is_resolved_at(points):
+        raise NoExactSolution("Too few nodes bear on this value for cubature to know its log density. Try score().")
+    return mixture.log_density(x)
 
 
 @parametrised
@@ -310,16 +319,22 @@ class _Mixed(NodeMixture):
         super().__init__(own, weights[:, None], np.zeros(components.size, int))
         self._integral, self._sample, self._components = integral, sample, components
 
+    def sharp_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        return np.where(self._is_doubtful(x, elements), np.nan, self.evaluate("log_density", x, elements))
+
+    def is_far_out(self, x: np.ndarray, elements: np.ndarray) -> bool:
+        return bool(self._is_doubtful(x, elements).any())
+
     @np.errstate(all="ignore")
-    def _is_far_out(self, x: np.ndarray, elements: np.ndarray, log_density: np.ndarray) -> bool:
-        """Whether the replicates disagree on any density, as they do in a deep valley between two peaks."""
+    def _is_doubtful(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        """Where the replicates disagree on the density, as they do in a deep valley between two peaks."""
+        found = np.zeros(len(x), bool)
         nodes, step = np.arange(len(self._sample))[:, None], _NUMBERS_AT_ONCE // len(self._sample) + 1
         for some in (slice(start, start + step) for start in range(0, len(x), step)):
             logs = np.where(self.weights > 0, self._at(nodes, elements[some]).log_density(x[some]), -np.inf)
             mean, error = self._sample.mean(np.exp(logs - logs.max(axis=0)))
-            if np.any(error > _MOST_LOG_ERROR * mean):
-                return True
-        return False
+            found[some] = error > _MOST_LOG_ERROR * mean
+        return found
 
     @cached_property
     @np.errstate(all="ignore")

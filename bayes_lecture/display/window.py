@@ -89,7 +89,8 @@ class Curve:
         beside_ends = [ends - near / 1e4, ends + near / 1e4]
         x = np.concatenate([view.points(), Window.of(distribution).points(), *beside_ends])
         x = np.unique(x[view.holds(x)])
-        y = distribution.pdf(x)
+        # A picture needs no digits in the far tails.
+        y = np.exp(distribution.log_density(x))
         remarks = []
         clear = np.isfinite(y)
         for end in ends[np.isinf(distribution.pdf(ends))]:

@@ -203,7 +203,10 @@ class Distribution(Labelled):
         points = self._floats(x)
         log_density = self._answer(self._log_density_anywhere, points, joint=True)
         if self.error and self.improper is None and np.isnan(log_density).any() and not np.isnan(points).any():
-            message = "A density is NaN: at this end of the support, the integral does not show its limit."
+            message = (
+                "A density is NaN: too few nodes bear on this value, "
+                "or at this end of the support the integral does not show its limit."
+            )
             warnings.warn(message, UndefinedEstimateWarning, stacklevel=3)
         return log_density
 

@@ -180,11 +180,11 @@ class WithAtoms(Continuous):
         return [x for x in found if not np.isnan(x).all()]
 
     def pdf(self, x: ArrayLike) -> Result:
-        return np.exp(self.log_density(x))
+        return np.exp(self.sharpened().log_density(x))
 
     @np.errstate(all="ignore")
     def logpdf(self, x: ArrayLike) -> Result:
-        log_density, x = self.log_density(x), self._floats(x)
+        log_density, x = self.sharpened().log_density(x), self._floats(x)
         is_atom = _log_probability(self.example, x) > -np.inf
         if np.any(is_atom & (np.exp(log_density) < min(self.error, 1e-4))):
             raise NoExactSolution(TOO_FAR_OUT)

@@ -12,6 +12,7 @@ from bayes_lecture.errors import NoExactSolution
 
 from .base import Bounds
 from .discrete import TOO_IMPROBABLE, Discrete, first_integer
+from .left_out import LEAST_TAIL, PAST_THE_SUM, PartlySummed
 from .record import Shape, parametrised
 from .selection import positions_of
 from .special import Result, Values
@@ -27,15 +28,13 @@ LEAST_WEIGHT = 1e-300
 """A weight that is no more than this may have underflowed."""
 
 
-class _Table(Discrete):
+class _Table(PartlySummed, Discrete):
     """Declared apart from the parameters, so that these are not taken for any."""
 
     categories: np.ndarray | None = None
     """Names for the values 0, 1, ..."""
     is_cut_short: bool = False
     """Whether the values go on past the table, with a negligible probability between them."""
-    left_out: float = 0.0
-    """A bound on the probability of the states that were left out, as those of an endless sum are."""
 
 
 @parametrised
@@ -99,6 +98,12 @@ class Finite(_Table):
         if np.any(self._lacks_digits(self._floats(self._numbered(x)), found)):
             raise NoExactSolution(TOO_IMPROBABLE)
         return found
+
+    def isf(self, q: ArrayLike) -> Result:
+        levels = self._floats(q, "q")
+        if self.is_cut_short and np.any((levels > 0) & (levels < LEAST_TAIL)):
+            raise NoExactSolution(PAST_THE_SUM)
+        return super().isf(q)
 
     def divergence_to(self, other: "Finite") -> Values:
         """KL(self ‖ other). Refused where it rests on probabilities of `other` that have no digits of their own."""

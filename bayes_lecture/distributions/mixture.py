@@ -19,6 +19,7 @@ from .counts import Bernoulli
 from .discrete import Discrete
 from .expectations import flatten
 from .finite import LEAST_WEIGHT, Finite
+from .left_out import PartlySummed
 from .record import Parametrised, Shape, concatenate, parametrised
 from .special import Result, Values
 from .univariate import Univariate
@@ -33,16 +34,13 @@ _LEVEL = 1e-10
 TOO_FAR_OUT = "This value lies too far in the mixture's tail for its log density. Try score()."
 
 
-class Mixed(Univariate):
+class Mixed(PartlySummed):
     """Both parameters have a last axis of components."""
 
     weights: np.ndarray
     components: Univariate
 
     own_axes: ClassVar[dict[str, int]] = {"weights": 1, "components": 1}
-
-    left_out = 0.0
-    """A bound on the weight of the components that were left out, as those of an endless sum are."""
 
     def pdf(self, x: ArrayLike) -> Result:
         return np.exp(super().logpdf(x))
@@ -58,7 +56,7 @@ class Mixed(Univariate):
 
     def require_log_density_over(self, other: Univariate) -> None:
         """Refuses if `other` has mass where this density rests on components whose weights are lost."""
-        if self.left_out and np.any(np.greater(other.support()[1], self.support()[1])):
+        if self.left_out and np.any(np.greater(other.support()[1], self._support()[1])):
             raise NoExactSolution(TOO_FAR_OUT)
         if self.left_out or np.any(self.weights <= LEAST_WEIGHT):
             # A sum that was cut short cannot vouch for its own far tails.

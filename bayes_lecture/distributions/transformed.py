@@ -39,7 +39,7 @@ class Transformed(Continuous):
         return np.minimum(one, other), np.maximum(one, other)
 
     def pdf(self, x: ArrayLike) -> Result:
-        return np.exp(self.log_density(x))
+        return np.exp(self.sharpened().log_density(x))
 
     @np.errstate(all="ignore")
     def logpdf(self, x: ArrayLike) -> Result:
@@ -47,7 +47,7 @@ class Transformed(Continuous):
             # A numerical base refuses what is too far out for it.
             y, (lower, upper) = self._floats(x), self._support()
             self.base.with_error(self.error).logpdf(np.where((lower < y) & (y < upper), self._inverse(y), np.nan))
-        return self.log_density(x)
+        return self.sharpened().log_density(x)
 
     def _log_density(self, y: Values) -> Values:
         # Clipped, because rounding can carry the edge of Y's support just outside X's.

@@ -44,8 +44,15 @@ class Univariate(Printable):
 
         What that changes rests on digits of 1 − p that rounding has lost.
         """
+        return self._with_nested(lambda x: x.nudged())
+
+    def sharpened(self) -> Self:
+        """With a numerical density that is held to its own error at each value, which a search has no time for."""
+        return self._with_nested(lambda x: x.sharpened())
+
+    def _with_nested(self, change: Callable[["Univariate"], "Univariate"]) -> Self:
         nested = {name: x for name, x in self.parameters.items() if isinstance(x, Univariate)}
-        changed = {name: nudged for name, x in nested.items() if (nudged := x.nudged()) is not x}
+        changed = {name: new for name, x in nested.items() if (new := change(x)) is not x}
         return self._with(**changed) if changed else self
 
     def parts(self) -> list["Univariate"]:

@@ -13,6 +13,7 @@ from bayes_lecture.conjugate.statistics.base import Point
 from bayes_lecture.data.new_rows import require_current
 from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.distributions import Distribution, Finite
+from bayes_lecture.distributions.left_out import PartlySummed
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution
 from bayes_lecture.model.categories import categories_of
 from bayes_lecture.model.graph.expression import Expression
@@ -49,6 +50,10 @@ class Posterior:
         if self.error > self.problem.tolerance:
             reached, wanted = f"{self.error:.2g}", f"{self.problem.tolerance:g}"
             raise NoExactSolution(f"This model is integrated to within {reached}, which misses the tolerance {wanted}.")
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the marginals that it remembers, since those that are pickled refer back to it."""
+        return {name: getattr(self, name) for name in ("reduced", "problem", "parts", "part_of")}
 
     @classmethod
     def in_closed_form(cls, reduced: ReducedModel) -> "Posterior":
@@ -145,6 +150,8 @@ class Posterior:
         if marginal is None:
             terms = Terms(self.problem)
             marginal = self.functions.distribution(terms.every(expression), terms.shape(expression))
+        elif isinstance(marginal, PartlySummed) and marginal.left_out:
+            marginal = marginal.bounded_by(*self.functions.bounds(expression))
         if isinstance(marginal, Finite):
             marginal = marginal.with_categories(categories_of(self.problem, name))
         return self.labelled(marginal, name, sorted(expression.unknowns))

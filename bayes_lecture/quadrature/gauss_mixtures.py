@@ -15,6 +15,7 @@ from bayes_lecture.caching import remembered
 from bayes_lecture.distributions import Distribution
 
 from . import by_group
+from .densities import RELATIVE_ERROR
 from .gauss import gauss_rule
 from .grid import ERROR, Grid
 from .node_mixture import NodeMixture, by_element
@@ -139,24 +140,34 @@ class GaussMixture:
         return found
 
     @np.errstate(invalid="ignore")
+    def sharp_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        """Two rules agree by chance wherever their errors cross, so it takes three."""
+        coarse, fine = self._for_probabilities
+        finer = next((second for first, second in self._pairs() if first is fine), None)
+        if finer is None:
+            return self._whole.sharp_log_density(x, elements)
+        by_rule = np.array([rule.evaluate("log_density", x, elements) for rule in (coarse, fine, finer)])
+        if (doubtful := np.ptp(by_rule, axis=0) > RELATIVE_ERROR).any():
+            by_rule[-1, doubtful] = self._whole.sharp_log_density(x[doubtful], elements[doubtful])
+        return by_rule[-1]
+
+    @np.errstate(invalid="ignore")
     def _is_doubtful(self, x: np.ndarray, elements: np.ndarray, log_density: np.ndarray) -> np.ndarray:
         """Far out, a density comes from nodes that the rules do not have."""
         coarse, fine = self._for_probabilities
         if coarse is fine:
             return np.zeros(len(x), bool)
-        return np.abs(coarse.evaluate("log_density", x, elements) - log_density) > 1e-4
+        return np.abs(coarse.evaluate("log_density", x, elements) - log_density) > RELATIVE_ERROR
 
-    def resolved_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray | None:
+    def is_far_out(self, x: np.ndarray, elements: np.ndarray) -> bool:
         coarse, fine = self._for_probabilities
         if coarse is fine:
-            return fine.resolved_log_density(x, elements)
+            return fine.is_far_out(x, elements)
         found = fine.evaluate("log_density", x, elements)
         doubtful = self._is_doubtful(x, elements, found)
-        if doubtful.any():
-            if (far_out := self._whole.resolved_log_density(x[doubtful], elements[doubtful])) is None:
-                return None
-            found[doubtful] = far_out
-        return None if fine.is_rounded(x[~doubtful], elements[~doubtful], found[~doubtful]) else found
+        if doubtful.any() and self._whole.is_far_out(x[doubtful], elements[doubtful]):
+            return True
+        return fine.is_rounded(x[~doubtful], elements[~doubtful], found[~doubtful])
 
     def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self._for_probabilities[1].draw(elements, rng)

@@ -4,8 +4,11 @@ import warnings
 from collections.abc import Callable
 from typing import Any, Protocol, Self
 
+import cloudpickle
 import numpy as np
+from numpy.typing import ArrayLike
 
+from bayes_lecture.distributions import Univariate
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import UndefinedEstimateWarning
 from bayes_lecture.text.wording import supported
@@ -32,6 +35,11 @@ class Indexed:
     error: float
     _source: Any
     _hidden: HiddenTails | None = None
+    _is_sharp = False
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # A source holds local functions, which the standard pickler cannot name.
+        return _restored, (type(self), cloudpickle.dumps(vars(self)))
 
     @classmethod
     def of(cls, source: Any, element: np.ndarray) -> Self:
@@ -49,7 +57,19 @@ class Indexed:
         return self._source.evaluate(method, x.ravel(), element.ravel()).reshape(x.shape)
 
     def _log_density(self, x: Values) -> np.ndarray:
-        return self._apply("log_density", x)
+        if not self._is_sharp:
+            return self._apply("log_density", x)
+        x, element = np.broadcast_arrays(x, np.asarray(self.element, int))
+        return self._source.sharp_log_density(x.ravel(), element.ravel()).reshape(x.shape)
+
+    def sharpened(self) -> Self:
+        return self._with(_is_sharp=True)  # type: ignore[attr-defined]
+
+    def pdf(self, x: ArrayLike) -> np.ndarray:
+        return np.exp(Univariate.logpdf(self.sharpened(), x))  # type: ignore[arg-type]
+
+    def logpdf(self, x: ArrayLike) -> np.ndarray:
+        return Univariate.logpdf(self.sharpened(), x)  # type: ignore[arg-type]
 
     def _cdf(self, x: Values) -> np.ndarray:
         return self._apply("cdf", x)
@@ -63,18 +83,15 @@ class Indexed:
         # Where no limit is asked for, any point will do.
         is_asked = ~np.isnan(points)
         points = np.where(is_asked, points, median)
-        found = edges.limit(np.where(is_asked, self._apply("log_density", points), np.nan), log_slope(points))
+        found = edges.limit(np.where(is_asked, Indexed._log_density(self, points), np.nan), log_slope(points))
         # One node is enough to make a density unbounded.
         return found if self._is_resolved_at(points[-1]) else np.where(found == np.inf, found, np.nan)
 
-    def _is_resolved_at(self, x: np.ndarray) -> bool:
+    @np.errstate(all="ignore")
+    def _is_resolved_at(self, x: Values) -> bool:
         """Whether these densities owe nothing to nodes that the integral has left out."""
-        return self._resolved_log_density(x) is not None
-
-    def _resolved_log_density(self, x: Values) -> np.ndarray | None:
         x, element = np.broadcast_arrays(x, np.asarray(self.element, int))
-        found = self._source.resolved_log_density(x.ravel(), element.ravel())
-        return None if found is None else found.reshape(x.shape)
+        return not self._source.is_far_out(x.ravel(), element.ravel())
 
     def _mean(self) -> np.ndarray:
         return _explained(self._moments()[0])
@@ -109,6 +126,12 @@ class Indexed:
             mean, sd = self._mean(), np.sqrt(self._var())
         error = max(ERROR, self.error) * sd
         return f"{self._source.name}(mean={_abbreviated(mean, error)}, sd={_abbreviated(sd, error)})"
+
+
+def _restored(kind: type[Indexed], state: bytes) -> Indexed:
+    distribution = object.__new__(kind)
+    vars(distribution).update(cloudpickle.loads(state))
+    return distribution
 
 
 def _explained(moments: np.ndarray) -> np.ndarray:

@@ -2,11 +2,10 @@
 
 import numpy as np
 from numpy.polynomial import legendre
-from scipy import special
 
 from bayes_lecture.distributions import solvers
 
-from . import by_group
+from . import by_group, sections
 from .grid import DEGREE, NODES, TO_COEFFICIENTS, WEIGHTS, Grid
 
 # Row k holds the coefficients of the integral from −1 of the kth Legendre polynomial.
@@ -94,7 +93,7 @@ class Line:
         z = solvers.find_root(excess, (-1.0, 1.0), args=(piece, wanted), tolerances={"xatol": 1e-12}).x
         return self.pieces[piece].mean(axis=-1) + self.halves[piece] * z
 
-    def log_density(self, t: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    def log_density(self, t: np.ndarray, groups: np.ndarray, is_sharp: bool = False) -> np.ndarray:
         """In one dimension this is exact. In two, the polynomial serves in the bulk, and fresh nodes in the tails."""
         grid = self.grid
         if grid.ndim == 1:
@@ -103,21 +102,17 @@ class Line:
         density = np.vecdot(_basis(z), self.coefficients[piece])
         is_faint = density < 1e-3 * (self.coefficients @ _basis(NODES).T).max()
         logs = np.log(np.maximum(density, 1e-300))
-        logs[is_faint] = self._integrated_afresh(t[is_faint], piece[is_faint])
+        if is_faint.any():
+            logs[is_faint] = self._integrated_afresh(t[is_faint], piece[is_faint], is_sharp)
         return logs
 
-    def _integrated_afresh(self, t: np.ndarray, piece: np.ndarray) -> np.ndarray:
-        grid, across = self.grid, 1 - self.axis
-        point, box = _covering(grid.boxes[:, self.axis], self.pieces[piece])
-        nodes = np.empty((len(point), len(NODES), 2))
-        nodes[..., self.axis] = t[point, None]
-        nodes[..., across] = grid.boxes[box, across].mean(axis=1)[:, None] + grid.halves[box, across, None] * NODES
-        logs = np.full(len(t), -np.inf)
-        if len(point):
-            heights = grid.log_density(nodes, np.array(0)) - grid.log_totals
-            sums = special.logsumexp(heights, b=WEIGHTS * grid.halves[box, across, None], axis=1)
-            np.logaddexp.at(logs, point, sums)
-        return logs
+    def _integrated_afresh(self, t: np.ndarray, piece: np.ndarray, is_sharp: bool) -> np.ndarray:
+        line, box = _covering(self.grid.boxes[:, self.axis], self.pieces[piece])
+        spans = self.grid.boxes[box, 1 - self.axis]
+        if is_sharp:
+            return sections.sharp_log_integrals(self.grid, self.axis, t, spans, line)
+        heights = sections.heights_across(self.grid, self.axis, t[line], spans)
+        return sections.log_integrals(heights, spans, line, len(t))
 
 
 def _own_pieces(grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -37,10 +37,13 @@ class _Axis:
         groups = by_group.groups_of(points)
         return np.arcsinh((self._u(points) - self.centre[groups]) / self.width[groups]), groups
 
-    def log_density(self, points: np.ndarray) -> np.ndarray:
+    def log_density(self, points: np.ndarray, is_sharp: bool = False) -> np.ndarray:
         t, groups = self._t(points)
         log_slope = np.log(self.width[groups] * np.cosh(t)) + self.interval.log_slope(self._u(points))
-        return self.line.log_density(t, groups) - log_slope
+        return self.line.log_density(t, groups, is_sharp) - log_slope
+
+    def sharp_log_density(self, points: np.ndarray) -> np.ndarray:
+        return self.log_density(points, is_sharp=True)
 
     def cdf(self, points: np.ndarray) -> np.ndarray:
         return self.line.cdf(*self._t(points))
@@ -100,6 +103,9 @@ class _Axes:
             if (chosen := (axes == number) & ~np.isnan(x)).any():
                 result[chosen] = getattr(axis, method)(by_group.points(x[chosen, None], groups[chosen]))
         return result
+
+    def sharp_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        return self.evaluate("sharp_log_density", x, elements)
 
     def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self.evaluate("ppf", rng.random(len(elements)), elements)

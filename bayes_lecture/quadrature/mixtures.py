@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
+from itertools import batched
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +24,7 @@ from bayes_lecture.distributions.record import Shape
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
 
+from .densities import log_densities
 from .gauss_mixtures import ComponentsAt, GaussMixture
 from .grid import ERROR, TOLERANCE, Grid, Unresolved
 from .indexed import Indexed
@@ -37,6 +39,9 @@ _LEFT_OF_A_TABLE, _MOST_COUNTS = 1e-5, 2000
 
 # Parameters past this size may be the work of overflow. That does no harm at a weightless node.
 _VAST = 1e100
+_DENSITIES_AT_ONCE = 64
+# As a share of a typical component's height. A density below this need have no digits of its own.
+_NEGLIGIBLE_DENSITY = 1e-30
 _Outcomes = Bernoulli | Categorical | Finite
 
 
@@ -45,6 +50,7 @@ class _Components(NodeMixture):
 
     def __init__(self, grid: Grid, components_at: ComponentsAt, groups: np.ndarray) -> None:
         self.grid, self.layers = grid, Layers(grid)
+        self._components_at, self._groups = components_at, groups
         whole = components_at(self.layers.x)
         row_ndim, (self.shape, flat) = len(whole.batch_shape) - 1, by_element(whole)
         # A vector's elements are all in its own group.
@@ -104,6 +110,26 @@ class _Components(NodeMixture):
     def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._from_node(self.elements.densest[elements], q, elements)
 
+    def sharp_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        """With more nodes where these values need them."""
+        found, (lower, upper) = self.evaluate("log_density", x, elements), self.support
+        is_inside = ((lower[elements] < x) & (x < upper[elements])) | (self.flat.discrete & np.isfinite(found))
+        for some in map(np.array, batched(np.flatnonzero(is_inside), _DENSITIES_AT_ONCE)):
+            typical = self._at(self.elements.densest[elements[some]], elements[some])
+            negligible = np.log(_NEGLIGIBLE_DENSITY) + typical.log_density(typical.median())
+            found[some] = log_densities(self.grid, partial(self._log_terms, x[some], elements[some]), negligible)
+        return found
+
+    def _log_terms(
+        self, x: np.ndarray, elements: np.ndarray, grid: Grid, some: np.ndarray
+    ) -> tuple[Elements, np.ndarray]:
+        on = self if grid is self.grid else _Components(grid, self._components_at, self._groups)
+        x, elements = x[some], elements[some]
+        with np.errstate(all="ignore"):
+            terms = on.flat.map_parameters(lambda array: array[:, elements])._log_density_anywhere(x)
+        values = Elements(on.layers, self.groups[elements])
+        return values, values.at_nodes(np.where(on._is_garbled[:, elements] | np.isnan(terms), -np.inf, terms))
+
     def probabilities(self) -> np.ndarray:
         """Of Bernoulli or Categorical components, as (node, integrand)."""
         by_outcome = np.asarray(self.flat.parameters["p"]).reshape((*self.flat.shape, -1))
@@ -154,12 +180,9 @@ def _neighbours(values: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
 class Mixture(Indexed, Continuous):
     element: np.ndarray
 
-    def pdf(self, x: ArrayLike) -> np.ndarray:
-        return np.exp(self.log_density(x))
-
     def logpdf(self, x: ArrayLike) -> np.ndarray:
-        """Far out, the density is right to the absolute tolerance, and its logarithm is not."""
-        return log_density_if_resolved(self, x, TOO_FAR_OUT)
+        _require_resolved(self, x)
+        return super().logpdf(x)
 
     def _ppf(self, q: Values) -> np.ndarray:
         return self._apply("ppf", q)
@@ -170,7 +193,8 @@ class DiscreteMixture(Indexed, Discrete):
     element: np.ndarray
 
     def logpmf(self, x: ArrayLike) -> np.ndarray:
-        return log_density_if_resolved(self, x, TOO_FAR_OUT)
+        _require_resolved(self, x)
+        return self.sharpened().log_density(x)
 
     def _mode(self) -> Values:
         return self._table(np.array(_LEFT_OF_A_TABLE))._mode()
@@ -188,13 +212,9 @@ class DiscreteMixture(Indexed, Discrete):
         return Finite(np.moveaxis(counts, 0, -1), np.moveaxis(np.maximum(p, 0), 0, -1))
 
 
-def log_density_if_resolved(mixture: Mixture | DiscreteMixture, x: ArrayLike, refusal: str) -> np.ndarray:
-    def at(points: Values) -> np.ndarray:
-        if (found := mixture._resolved_log_density(points)) is None:
-            raise NoExactSolution(refusal)
-        return found
-
-    return mixture._answer(at, mixture._floats(x))
+def _require_resolved(mixture: Mixture | DiscreteMixture, x: ArrayLike) -> None:
+    if not mixture._is_resolved_at(mixture._floats(x)):
+        raise NoExactSolution(TOO_FAR_OUT)
 
 
 def mixture(grid: Grid, components_at: ComponentsAt, groups: np.ndarray, is_smooth: bool) -> Distribution:

@@ -85,13 +85,13 @@ class NodeMixture:
             return self._over_all(method, x, elements)
         return np.minimum(self._over_heavy(method, x, elements), 1)
 
-    def resolved_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray | None:
-        """None if any of them is more than the nodes can tell."""
-        found = self.evaluate("log_density", x, elements)
-        return None if self._is_far_out(x, elements, found) else found
+    def sharp_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        """Each is right to the rule's error for a density, or is NaN."""
+        raise NotImplementedError
 
-    def _is_far_out(self, x: np.ndarray, elements: np.ndarray, log_density: np.ndarray) -> bool:
+    def is_far_out(self, x: np.ndarray, elements: np.ndarray) -> bool:
         """Whether any log density is set by nodes too light for the integral to have resolved them."""
+        log_density = self.evaluate("log_density", x, elements)
         from_heavy = log_density if self._over_all is self._over_heavy else self._over_heavy("log_density", x, elements)
         return bool(np.any(from_heavy < log_density - 1e-3)) or self.is_rounded(x, elements, log_density)
 

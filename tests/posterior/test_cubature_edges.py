@@ -29,7 +29,8 @@ def exact():
 def test_a_transform_refuses_a_log_density_in_a_far_tail(exact, name, far):
     with pytest.raises(bl.NoExactSolution, match="too far in the tail"):
         exact[name].logpdf(far)
-    assert exact[name].pdf(far) < 1e-4
+    with pytest.warns(bl.UndefinedEstimateWarning, match="too few nodes"):
+        assert np.isnan(exact[name].pdf(far))
 
 
 def test_a_transform_has_a_log_density_elsewhere(exact):
@@ -50,7 +51,8 @@ def test_a_predicted_count_refuses_a_log_probability_in_a_far_tail(scalars):
 
 def test_a_density_that_falls_towards_an_end_vanishes_there(exact):
     assert exact["variance"].pdf(0) == 0
-    assert exact["variance"].pdf(0.02) < 1e-9
+    with pytest.warns(bl.UndefinedEstimateWarning, match="too few nodes"):
+        assert np.isnan(exact["variance"].pdf(0.02))
 
 
 @pytest.mark.parametrize(("name", "x"), [("share", 1e-12), ("scale", 0), ("squared", 1e-14)])

@@ -156,7 +156,7 @@ def test_a_sum_goes_as_far_as_the_data_pull_it():
 def test_a_mean_that_lies_in_the_tail_is_not_given():
     exact = solved(lambda: pm.Deterministic("prize", 2.0 ** pm.Geometric("tosses", 0.5)))
     assert exact["tosses"].mean() == pytest.approx(2)
-    with pytest.warns(bl.UndefinedEstimateWarning, match="shown to exist"):
+    with pytest.warns(bl.UndefinedEstimateWarning, match="past the end of the sum"):
         assert np.isnan(exact["prize"].mean())
 
 

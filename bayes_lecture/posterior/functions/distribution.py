@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import field
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,6 +50,7 @@ class Derived(_Elements):
     """
 
     _source: Source
+    _is_sharp = False
     _why_no_mode = "it has a point mass beside a density, or no single highest peak"
 
     @property
@@ -119,16 +120,26 @@ class Derived(_Elements):
         return low, high
 
     def _log_density(self, x: Values) -> Values:
-        return np.log(self._each(lambda line, own: line.density(own), x))
+        if not self._is_sharp:
+            return np.log(self._each(lambda line, own: line.density(own), x))
+        known = np.where(self._is_far_out(x), np.nan, x)
+        return np.log(self._each(lambda line, own: line.sharp_density(own), known))
+
+    def _is_far_out(self, x: Values) -> np.ndarray:
+        below, (lower, upper) = self._cdf_anywhere(x), self._support()
+        return (np.minimum(below, 1 - below) < max(self.error / 50, 1e-6)) & (lower < x) & (x < upper)
+
+    def sharpened(self) -> Self:
+        return self._with(_is_sharp=True)
 
     def pdf(self, x: ArrayLike) -> Result:
-        return np.exp(self.log_density(x))
+        return np.exp(self.sharpened().log_density(x))
 
+    @np.errstate(all="ignore")
     def logpdf(self, x: ArrayLike) -> Result:
-        below, (lower, upper), at = self.cdf(x), self.support(), self._floats(x)
-        if np.any((np.minimum(below, 1 - below) < max(self.error / 50, 1e-6)) & (lower < at) & (at < upper)):
+        if np.any(self._is_far_out(self._floats(x))):
             raise NoExactSolution("This value lies too far in the tail for its log density to be known.")
-        return self.log_density(x)
+        return self.sharpened().log_density(x)
 
     def pmf(self, x: ArrayLike) -> Result:
         return self._answer(lambda: self._mass_at(self._floats(x)))

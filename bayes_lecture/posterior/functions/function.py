@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import batched
 
+import cloudpickle
 import numpy as np
 
 from bayes_lecture.caching import remembered
 from bayes_lecture.distributions import Distribution, Finite, concatenate
 from bayes_lecture.errors import NoExactSolution
+from bayes_lecture.model.graph.expression import Expression
 
 from . import integrated, sampled
 from .distribution import Derived, Event, Table
@@ -22,12 +24,13 @@ from .line import Constant, Line
 from .quantiles import Quantiles
 from .scalars import Scalars
 from .tails import Tails, tails_of
-from .terms import Scalar, Term
+from .terms import Scalar, Term, Terms
 from .ties import may_have_atoms, may_saturate
 
 # So many elements are computed at once. If there are no more, draws take over from an integral that fails.
 _AT_ONCE = 32
 _MOST_VALUES = 1000
+_MOST_TO_BOUND = 1000
 
 
 class Functions:
@@ -37,7 +40,7 @@ class Functions:
         self.scalars, self.sampler = scalars, sampled.Sampler(scalars)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """What has been computed holds local functions, which cannot be pickled. It is computed again."""
+        """Without the draws that it has kept."""
         return Functions, (self.scalars,)
 
     def distribution(self, terms: Sequence[Term], shape: tuple[int, ...]) -> Distribution:
@@ -47,6 +50,14 @@ class Functions:
             found = function.as_table() or Derived(np.arange(len(terms)))
         shaped = found.map_parameters(lambda x: x.reshape(shape + x.shape[1:]))
         return shaped._with(_source=function, error=function.error, improper=function.improper.reshape(shape))
+
+    def bounds(self, expression: Expression) -> tuple[float, float]:
+        """What none of its elements can pass, by their formulas. A large array is not taken apart just for this."""
+        terms = Terms(self.scalars.problem)
+        if any(math.prod(terms.shape(x)) > _MOST_TO_BOUND for x in expression.walk() if x.unknowns):
+            return -np.inf, np.inf
+        tails = [tails_of(term, self.scalars.tails) for term in terms.every(expression)]
+        return min((x.low.at for x in tails), default=np.inf), max((x.high.at for x in tails), default=-np.inf)
 
     def can_integrate(self, term: Term) -> bool:
         if len(term.scalars) > 2 or any(x.whole is not None and x.name != "unknown" for x in term.walk()):
@@ -87,7 +98,8 @@ class _Function:
         self.error = sampled.ERROR if self._to_sample else integrated.ERROR
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _Function, (self._shared, self._terms)
+        # Terms and integrals hold local functions, which the standard pickler cannot name.
+        return _restored, (cloudpickle.dumps((self._shared, self._terms)),)
 
     @remembered
     def tails(self, element: int) -> Tails:
@@ -149,3 +161,7 @@ class _Function:
         width = max(len(values) for values, _ in atoms)
         joined = concatenate([table.widened(width) for table in tables])
         return Table(joined.values, joined.p, np.array(every))
+
+
+def _restored(state: bytes) -> _Function:
+    return _Function(*cloudpickle.loads(state))

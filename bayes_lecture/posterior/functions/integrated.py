@@ -29,6 +29,8 @@ _PANEL_EDGES = np.array([-16, -12, -9, -_BULK, -4, -2, 0, 2, 4, _BULK, 9, 12, 16
 _LINES_AT_ONCE = 4096
 _MOST_ATOMS = 300
 _NUDGED_DRAWS = 2**13
+_DENSITY_ERROR = 1e-3
+_SHORTER_STEPS = 4.0 ** -np.arange(1, 6)
 
 type Test = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Whether a value stands in some relation to a level."""
@@ -272,13 +274,23 @@ class Integrated(Line):
                 beyond += np.sum(last / np.fmax(np.log(before / last), 1e-3))
         return beyond
 
-    def density(self, x: np.ndarray) -> np.ndarray:
+    def sharp_density(self, x: np.ndarray) -> np.ndarray:
+        """Beside a pole or a jump, the step shrinks until it no longer matters."""
+        found, is_open = self.density(x), np.ones(len(x), bool)
+        for share in _SHORTER_STEPS:
+            before, found[is_open] = found[is_open], self.density(x[is_open], share)
+            is_open[is_open] = np.abs(found[is_open] - before) > _DENSITY_ERROR * before
+            if not is_open.any():
+                break
+        return np.where(is_open, np.nan, found)
+
+    def density(self, x: np.ndarray, share_of_step: float = 1.0) -> np.ndarray:
         """A difference of the cdf, less the atoms, over a step that is short beside the way to an end."""
         ends, _ = self._brackets
         nearest = np.minimum(x - ends[0], ends[-1] - x)
         quartiles = self._rough_quantiles(np.array([0.25, 0.75]))
         spread = np.maximum(np.ptp(quartiles) or self._centre_and_width[1], np.abs(x - quartiles.mean()))
-        step = np.clip(nearest / 20, 1e-6 * spread, 1e-3 * spread)
+        step = share_of_step * np.clip(nearest / 20, 1e-6 * spread, 1e-3 * spread)
         sides = np.concatenate([np.maximum(x - step, ends[0]), np.minimum(x + step, ends[-1])])
         atoms, masses = self.atoms
         below = self.cdf(sides) - (sides[:, None] >= atoms) @ masses

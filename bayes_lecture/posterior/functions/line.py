@@ -30,6 +30,10 @@ class Line(ABC):
     def density(self, x: np.ndarray) -> np.ndarray:
         """Of the part that is not in the atoms."""
 
+    def sharp_density(self, x: np.ndarray) -> np.ndarray:
+        """The same with any more work that its error needs, and NaN where that does not help."""
+        return self.density(x)
+
     @abstractmethod
     def mode(self) -> float: ...
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -32,14 +33,24 @@ _MOST_UNKNOWNS = 5000
 # The quantiles that are kept of each element.
 _LEVELS = np.union1d(np.linspace(0, 1, 4001), special.ndtr(np.linspace(-5, 5, 401)))
 _MOST_ROUNDED = 1e-3
+# The probability of what even stretched draws may miss.
+_UNSEEN = 1e-12
 # The parameters at a lighter node may have overflowed.
 _LIGHTEST = 1e-60
 
 type Batch = tuple[NamedArrays, np.ndarray]
 """Draws of the unknowns, and their log weights."""
 
-type Far = tuple[np.ndarray, np.ndarray]
-"""Values that reach far into the tails, and the probability that each stands for."""
+
+class Far(NamedTuple):
+    """`values` that reach far into the tails, the probability that each stands for, and a `leap` beyond them.
+
+    That is what the term would change by, past the thresholds that none of them has passed.
+    """
+
+    values: np.ndarray
+    weights: np.ndarray
+    leap: float
 
 
 class Sampler:
@@ -113,7 +124,9 @@ class Sampler:
         log_weight = np.sum([own for _, own in batches], axis=0)
         values: dict[int, list[np.ndarray]] = {i: [] for i in range(len(terms))}
         self._evaluate(point, log_weight, terms, values)
-        return [(own, np.exp(log_weight) / _BATCH) for [own] in values.values()]
+        self._evaluate(point, log_weight, terms, values, unseen=True)
+        weights = np.exp(log_weight) / _BATCH
+        return [Far(own, weights, _size_of_leap(own, beyond, weights)) for own, beyond in values.values()]
 
     @remembered
     def _stretched_batch(self, part: Part) -> Batch:
@@ -164,7 +177,12 @@ class Sampler:
         return batch
 
     def _evaluate(
-        self, point: NamedArrays, log_weight: np.ndarray, terms: Sequence[Term], values: dict[int, list[np.ndarray]]
+        self,
+        point: NamedArrays,
+        log_weight: np.ndarray,
+        terms: Sequence[Term],
+        values: dict[int, list[np.ndarray]],
+        unseen: bool = False,
     ) -> None:
         evaluate = Evaluator(self.problem.values | dict(point), frozenset(point))
 
@@ -172,7 +190,7 @@ class Sampler:
             return evaluate(whole).reshape(len(log_weight), -1)[:, position]
 
         for i, batches in values.items():
-            batches.append(terms[i].at(element_of))
+            batches.append(terms[i].at(element_of, unseen))
 
 
 def _far_nodes(part: Part, generator: Stretched, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -189,6 +207,13 @@ def _far_nodes(part: Part, generator: Stretched, rng: np.random.Generator) -> tu
     return x[chosen], np.log(weights[chosen] / chances[chosen])
 
 
+@np.errstate(all="ignore")
+def _size_of_leap(values: np.ndarray, beyond: np.ndarray, weights: np.ndarray) -> float:
+    """The root of its mean square. A branch without a value only guards against what cannot happen."""
+    gaps = beyond - values
+    return float(np.sqrt(np.sum(weights * gaps**2, where=np.isfinite(gaps) & (weights > 0))))
+
+
 def _interleaved(batches: list[np.ndarray]) -> np.ndarray:
     """In the order of a `Sample`, whose replicates take turns."""
     return np.reshape(batches, (-1, REPLICATES, _BATCH)).swapaxes(1, 2).ravel()
@@ -196,7 +221,7 @@ def _interleaved(batches: list[np.ndarray]) -> np.ndarray:
 
 def _unseen(sample: Sample, far: Far, mean: float) -> tuple[float, float]:
     """What the values beyond all those of the sample would add to its mean, and to its variance."""
-    seen, (x, weights) = sample.u[sample.weights > 0, 0], far
+    seen, (x, weights, _) = sample.u[sample.weights > 0, 0], far
     is_unseen = np.isfinite(x) & (weights > 0) & ((x < seen.min()) | (x > seen.max()))
     distances, weights = x[is_unseen] - mean, weights[is_unseen]
     return weights @ distances, weights @ distances**2
@@ -222,7 +247,12 @@ def _if_accurate(sample: Sample, far: Far, term: Term, tails: Tails, room: float
     # Replicates agree about what none of them has seen. If all their values are the same, any other would matter.
     unseen_mean, unseen_variance = _unseen(sample, far, centre + shift)
     mean_error = mean_error / (unit or 1) + abs(unseen_mean) / (np.sqrt(variance + unseen_variance) or 1)
-    sd_error += unseen_variance / (2 * variance) if variance else np.inf
+    if variance:
+        mean_error += _UNSEEN * far.leap / np.sqrt(variance)
+        sd_error += (unseen_variance + _UNSEEN * far.leap**2) / (2 * variance)
+    else:
+        mean_error += _UNSEEN * (tails.high.at - tails.low.at)
+        sd_error = np.inf
     shortfalls = {1: mean_error / ERROR, 2: sd_error / SD_ALLOWANCE / ERROR}
     # Of an event, only the probability is needed.
     may_improve = (1 < x < 2 * room**0.5 and tails.has_moment(k) for k, x in shortfalls.items())

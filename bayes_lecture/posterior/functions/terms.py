@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from bayes_lecture.caching import remembered
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.graph.expression import MIXED, Evaluator, Expression
+from bayes_lecture.model.graph.thresholds import COMPARISONS
 from bayes_lecture.model.problem import Problem
 
 type Scalar = tuple[str, int]
@@ -62,8 +63,11 @@ class Term:
 
         return below(self)
 
-    def at(self, element_of: Callable[[Expression, int], np.ndarray]) -> np.ndarray:
-        """Its values, given those of the elements of wholes."""
+    def at(self, element_of: Callable[[Expression, int], np.ndarray], unseen: bool = False) -> np.ndarray:
+        """Its values, given those of the elements of wholes.
+
+        With `unseen`, each comparison that is the same at all of them comes out the other way.
+        """
         known: dict[Term, np.ndarray] = {}
 
         def value(term: Term) -> np.ndarray:
@@ -74,6 +78,8 @@ class Term:
                     known[term] = element_of(term.whole, term.position)
                 elif term.inputs:
                     known[term] = term.compute(*map(value, term.inputs))
+                    if unseen and term.name in COMPARISONS and known[term].all() == known[term].any():
+                        known[term] = ~known[term]
                 else:
                     known[term] = np.asarray(term.number, term.dtype)
             return known[term]

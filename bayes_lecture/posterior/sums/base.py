@@ -69,6 +69,11 @@ class Sum(Block):
     def averaged(self, quantity: Quantity) -> Distribution:
         """The quantity's distribution at each node, mixed over the states."""
 
+    @property
+    def weight_at_end(self) -> float:
+        """The most that one state weighs at which the sum was cut short."""
+        return 0.0
+
     def tail_weights(self) -> np.ndarray:
         """Log weights as (node, state) of the states whose tails may be the heaviest.
 

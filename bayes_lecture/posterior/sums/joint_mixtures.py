@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from bayes_lecture.conjugate.blocks import Blocks
-from bayes_lecture.distributions import Distribution, Finite
-from bayes_lecture.distributions.mixture import Mixed
+from bayes_lecture.distributions import Distribution
+from bayes_lecture.distributions.left_out import PartlySummed
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.posterior.conditional import Slice
 from bayes_lecture.posterior.row_likelihood import RowLikelihood
@@ -31,6 +31,8 @@ from .states import LEFT_OUT
 
 # The share of a variance that the last state of a sum that was cut short may have.
 _NEGLIGIBLE = 1e-12
+# A term this small may only be the stand-in for a weight that has underflowed.
+_UNDERFLOW = 1e-200
 
 
 class JointMixtures(JointTerms):
@@ -55,10 +57,14 @@ class JointMixtures(JointTerms):
             mixture = mixture_of(pieces, source, self.counted_weights)
         else:
             mixture = mixture_of(pieces, source[0, is_possible], self.counted_weights[0, is_possible])
-        if self.states.reach and not self.batch:
-            self._require_light_tail(mixture, pieces, pairs)
-            return mixture._with(left_out=LEFT_OUT) if isinstance(mixture, Mixed | Finite) else mixture
-        return mixture
+        if self.batch or not self.states.reach or not isinstance(mixture, PartlySummed):
+            return mixture
+        known = self._known_moments(mixture, pieces, pairs)
+        return mixture._with(left_out=LEFT_OUT, bounds=_open_where_moving(pieces), known_moments=known)
+
+    @property
+    def weight_at_end(self) -> float:
+        return self.weights[:, self.states.is_last(np.arange(self.states.count))].max(initial=0)
 
     def _at_possible_pairs(self, quantity: Quantity) -> tuple[np.ndarray, list[Distribution]]:
         is_possible = np.ravel(self.log_weights > -np.inf)
@@ -131,16 +137,27 @@ class JointMixtures(JointTerms):
         if unbounded := self.states.reach.keys() & frozenset[str]().union(*map(self.problem.ancestors, unknowns)):
             raise NotConjugate(f"{min(unbounded)}, which has no upper end and is summed inside an integral")
 
-    def _require_light_tail(self, mixture: Distribution, pieces: list[Distribution], pairs: np.ndarray) -> None:
+    @np.errstate(all="ignore")
+    def _known_moments(self, mixture: Distribution, pieces: list[Distribution], pairs: np.ndarray) -> int:
         """The tail has no mass to speak of, but a quantity that grows fast enough could owe its moments to it."""
-        is_last, weights = self.states.is_last(pairs), self.weights.ravel()[pairs]
-        with np.errstate(all="ignore"):
-            sizes = np.concatenate([np.abs(x.mean()) for x in pieces])
-            squares = np.concatenate([(x.mean() - mixture.mean()) ** 2 + x.var() for x in pieces])
-            # An infinite variance says nothing about the mean, which is therefore tested too.
-            for terms, total in ((squares, mixture.var()), (sizes, np.tensordot(weights, sizes, axes=1))):
-                if np.any(np.tensordot(weights[is_last], terms[is_last], axes=1) > _NEGLIGIBLE * total + 1e-30):
-                    raise NotConjugate(f"growth in {' and '.join(self.states.reach)} that is too fast for its sum")
+        is_last, weights = self.states.is_last(pairs), self.counted_weights.ravel()[pairs]
+        means, variances = np.concatenate([x.mean() for x in pieces]), np.concatenate([x.var() for x in pieces])
+        squares = (means - mixture.mean()) ** 2
+
+        def is_heavy(terms: np.ndarray) -> bool:
+            of_last = np.tensordot(weights[is_last], terms[is_last], axes=1)
+            return bool(np.any(of_last > _NEGLIGIBLE * np.tensordot(weights, terms, axes=1) + _UNDERFLOW))
+
+        if is_heavy(np.abs(means)):
+            return 0
+        has_overflowed = np.any(np.isinf(squares) & np.isfinite(mixture.mean()))
+        return 1 if has_overflowed or is_heavy(squares + variances) else 2
+
+
+def _open_where_moving(pieces: list[Distribution]) -> tuple[float, float]:
+    """Bounds on the states that were left out. An end of the support that differs between states may go on moving."""
+    low, high = (np.concatenate(ends) for ends in zip(*(x.elementwise().support() for x in pieces), strict=True))
+    return np.inf if np.all(low == low[0]) else -np.inf, -np.inf if np.all(high == high[0]) else np.inf
 
 
 @np.errstate(all="ignore")
