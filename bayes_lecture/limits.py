@@ -9,6 +9,13 @@ MOST_NUMBERS = 250_000_000
 """In any one result or dense system: 2 GB."""
 MOST_COMPONENTS = 60_000_000
 """Nodes × elements of a mixture, each of which takes about nine numbers."""
+_NUMBERS_AT_ONCE = 2**22
+
+
+def in_slices(count: int, numbers_each: int) -> list[slice]:
+    """At least one slice of `count` things, each so small that copies of it take little memory."""
+    step = max(_NUMBERS_AT_ONCE // max(numbers_each, 1), 1)
+    return [slice(start, min(start + step, count)) for start in range(0, max(count, 1), step)]
 
 
 def require_within(what: str, count: int, limit: int, advice: str = "") -> None:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pymc as pm
 
+from bayes_lecture import limits
 from bayes_lecture.arguments import RandomSeed
 from bayes_lecture.diagnostics.contrasts import TRUSTED_ESS
 from bayes_lecture.diagnostics.draws import SamplerOutput, read_draws
@@ -24,6 +25,7 @@ from .report import Report
 SMALLEST_SHIFT = 0.04
 # Draws in each of the four chains.
 _LEAST_DRAWS, _FIRST_DRAWS, _MOST_DRAWS = 1_000, 8_000, 50_000
+_FEWEST_TO_PASS = 500
 _MOST_NUMBERS = 50_000_000
 
 
@@ -81,7 +83,9 @@ def check(
     if idata is None:
         examination = _sample_enough(model, posterior, false_alarm_rate, rng)
     else:
-        examination = examine(posterior, read_draws(idata, posterior.problem), false_alarm_rate, rng)
+        draws = read_draws(idata, posterior.problem)
+        _require_room(math.prod(draws.shape) * posterior.problem.layout.size, "Thin the draws.")
+        examination = examine(posterior, draws, false_alarm_rate, rng)
     identity = verify(posterior, rng)
 
     if identity.holds:
@@ -104,6 +108,10 @@ def checkable(model: pm.Model | Solution | None, false_alarm_rate: float) -> Pos
     return posterior
 
 
+def _require_room(numbers: int, advice: str) -> None:
+    limits.require_within("numbers in the draws to check", numbers, limits.MOST_NUMBERS, advice)
+
+
 def _reasons(examination: Examination) -> list[str]:
     if examination.verdict != "pass" or examination.tests is None:
         return examination.faults + examination.doubts
@@ -124,8 +132,10 @@ def _sample_enough(
 
     The second run depends on the first one's ESS alone, and so leaves the false-alarm rate as it is.
     """
-    fitting_in_memory = _MOST_NUMBERS // (4 * posterior.problem.layout.size)
-    most = int(np.clip(fitting_in_memory, _LEAST_DRAWS, _MOST_DRAWS))
+    in_a_draw = 4 * posterior.problem.layout.size
+    _require_room(in_a_draw * _FEWEST_TO_PASS, "The model has too many unknowns for enough draws to pass.")
+    wanted = int(np.clip(_MOST_NUMBERS // in_a_draw, _LEAST_DRAWS, _MOST_DRAWS))
+    most = min(wanted, limits.MOST_NUMBERS // in_a_draw)
 
     def run(draws: int) -> Examination:
         with stopping_on_interrupt():

@@ -8,6 +8,7 @@ from bayes_lecture import domains
 from bayes_lecture.conjugate.pair import Pair
 from bayes_lecture.conjugate.pairs import PAIRS
 from bayes_lecture.conjugate.statistics import LinearRows, Statistic
+from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model import laws
 from bayes_lecture.model.graph.description import Variable
 from bayes_lecture.model.graph.expression import NamedArrays
@@ -103,9 +104,22 @@ def _of_pieces(problem: Problem, variable: Variable, rows: Rows, fixed: NamedArr
     y, found = np.asarray(rows.values, float), []
     for repeat in np.ndindex(y.shape[: y.ndim - variable.value.ndim]):
         inputs = {**rows.inputs, variable.name: y[repeat]}
-        for piece in (x for x in variable.pieces if not is_flat(x)):
+        for piece in variable.pieces:
+            if is_flat(piece):
+                _require_known_start(problem, piece, inputs)
+                continue
             found += _reduce(problem, piece, Rows(problem.evaluate(piece.value, inputs), inputs), fixed, missing=None)
     return found
+
+
+def _require_known_start(problem: Problem, start: Variable, inputs: NamedArrays) -> None:
+    """A first value that is missing, and flat, would leave an improper prior that nothing else knows of."""
+    value = problem.interpreter(inputs)(start.value)
+    if forms.is_link(value) and not forms.known_where(value)[0].all():
+        raise NoExactSolution(
+            f"{start.name} has a flat init_dist, and lacks a first value. "
+            "The nearest model that works starts at the first values that are present."
+        )
 
 
 def contribution(variable: Variable, y: Form, parameters: Parameters) -> Statistic:

@@ -6,6 +6,8 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy import special
 
+from bayes_lecture.limits import in_slices
+
 from .aspects import Aspect, aspects_of
 from .mixing import crowding
 from .uniforms import Uniforms
@@ -42,13 +44,13 @@ class Contrasts:
 
     def __init__(self, uniforms: Uniforms, column_ess: np.ndarray, exact_error: float = 0.0) -> None:
         self._exact_error = exact_error
-        self._x = 2 * uniforms.values - 1
+        self._u = uniforms.values
         self._blurred = uniforms.blurred
         self._discrete = uniforms.discrete
         self._column_ess = column_ess
         self._aspects = list(aspects_of(uniforms))
 
-        self.draw_count = self._x[0].size
+        self.draw_count = self._u[0].size
         self.index = [(aspect, columns) for aspect in self._aspects for columns in aspect.columns]
         means = np.concatenate([self._means(aspect) for aspect in self._aspects])
         self.means = means - np.clip(means, -exact_error, exact_error)
@@ -108,13 +110,19 @@ class Contrasts:
 
     def _series(self, aspect: Aspect, columns: np.ndarray) -> np.ndarray:
         """One contrast, as (chain, draw)."""
-        return aspect.series(self._x[columns][None])[0]
+        return self._several(aspect, columns[None])[0]
+
+    def _several(self, aspect: Aspect, columns: np.ndarray) -> np.ndarray:
+        """As (contrast, chain, draw). One contrast may read every column, so a few draws are taken at a time."""
+        _, chains, length = self._u.shape
+        pieces = in_slices(length, columns.size * chains)
+        return np.concatenate([aspect.series(2 * self._u[..., some][columns] - 1) for some in pieces], axis=-1)
 
     def _means(self, aspect: Aspect) -> np.ndarray:
         count, columns_each = aspect.columns.shape
         step = max(_NUMBERS_AT_ONCE // (self.draw_count * columns_each), 1)
         batches = (aspect.columns[start : start + step] for start in range(0, count, step))
-        return np.concatenate([aspect.series(self._x[batch]).mean(axis=(1, 2)) for batch in batches])
+        return np.concatenate([self._several(aspect, batch).mean(axis=(1, 2)) for batch in batches])
 
     def _ess(self, aspect: Aspect, columns: np.ndarray) -> float:
         """The number of independent draws whose mean would be as precise, and never more than there are."""

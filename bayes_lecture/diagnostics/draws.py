@@ -137,9 +137,9 @@ def _require_one_order(given: object, labels: Labels, problem: Problem) -> None:
 
 def _was_single(values: np.ndarray) -> bool:
     """Judged by the digits, since float32 draws are often stored as float64. 0, 1 and ∞ tell nothing."""
-    telling = values[np.isfinite(values) & (values != 0) & (values != 1)]
+    is_telling = np.isfinite(values) & (values != 0) & (values != 1)
     with np.errstate(over="ignore", under="ignore"):
-        return bool(telling.size) and np.array_equal(telling.astype(np.float32), telling)
+        return bool(is_telling.any() and np.all(values.astype(np.float32) == values, where=is_telling))
 
 
 def _by_label(values: xr.DataArray, labels: Labels, problem: Problem) -> xr.DataArray:

@@ -6,6 +6,8 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy import special
 
+from bayes_lecture.limits import in_slices
+
 from .uniforms import Uniforms
 
 # Independent chains stay below this much crowding, except by chance.
@@ -37,7 +39,8 @@ def mixing_of(values: np.ndarray, uniforms: Uniforms, start_probabilities: np.nd
     ess[never_moves.all(axis=-1) & ~stuck] = values[0].size
 
     worst_crowding = np.ones(len(values))
-    np.maximum.at(worst_crowding, uniforms.element, crowding(uniforms.values))
+    for some in in_slices(len(uniforms.values), values[0].size):
+        np.maximum.at(worst_crowding, uniforms.element[some], crowding(uniforms.values[some]))
     independent_draws = np.nan_to_num(ess, nan=1.0) / worst_crowding
     return Mixing(ess, r_hat, stuck, np.where(stuck, 1.0, independent_draws))
 

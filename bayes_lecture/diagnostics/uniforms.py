@@ -1,11 +1,13 @@
 """Draws mapped through the exact posterior. If they are right, every column is uniform, for any family."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from bayes_lecture.distributions.rounding import half_spacing, randomised_cdf
+from bayes_lecture.limits import in_slices
 from bayes_lecture.posterior.posterior import Posterior
 
 from .draws import Draws
@@ -58,8 +60,12 @@ class _Columns(NamedTuple):
 def to_uniforms(posterior: Posterior, draws: Draws, rng: np.random.Generator) -> Uniforms:
     # The draws may come from the same seed, and the noise that breaks their ties must not repeat theirs.
     rng = np.random.default_rng(rng.integers(2**63, size=2))
-    parts = _columns(posterior, draws.pooled, draws.tiny, rng)
-    values = _stacked(parts)
+    pooled, count = draws.pooled, math.prod(draws.shape)
+    for some in in_slices(count, posterior.problem.layout.size):
+        parts = _columns(posterior, {name: x[some] for name, x in pooled.items()}, draws.tiny, rng)
+        if not some.start:
+            values = np.empty((sum(len(part.element) for part in parts), count))
+        values[:, some] = _stacked(parts)
     # Where a scale has overflowed, the draws that it scales say nothing.
     lost = np.isnan(values)
     values[lost] = rng.random(np.count_nonzero(lost))

@@ -28,7 +28,7 @@ def lines_of(subject: Subject, positions: np.ndarray) -> np.ndarray | None:
 def _axis_of_time(subject: Subject) -> int | None:
     """A Deterministic of a series, or with a cumulative sum in it, is taken to run along its longest axis."""
     description = subject.posterior.problem.description
-    series = {name: x for name, x in description.unknowns.items() if x.pieces and not x.zero_sum_ndim}
+    series = {name: x for name, x in description.unknowns.items() if (x.pieces and not x.zero_sum_ndim) or x.gaps_of}
     if subject.name in series:
         return -series[subject.name].event_ndim
     expression = description.deterministics.get(subject.name)

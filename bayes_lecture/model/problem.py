@@ -68,7 +68,9 @@ class Problem:
     @property
     def unnormalised_unknowns(self) -> list[str]:
         """Those whose prior is flat, or is cut short by an order and not scaled up again."""
-        return self.flat_unknowns + [name for name, x in self.description.unknowns.items() if x.ordered]
+        unknowns = self.description.unknowns
+        flat = [name for name in self.flat_unknowns if not unknowns[name].gaps_of]
+        return flat + [name for name, x in unknowns.items() if x.ordered]
 
     @property
     def has_proper_prior(self) -> bool:

@@ -17,6 +17,7 @@ from bayes_lecture.model.potentials import unclear_potentials
 from bayes_lecture.model.problem import Problem
 
 from .part import Part
+from .submodel import independent_sets
 
 
 def _no_unknowns(problem: Problem) -> dict[str, str]:
@@ -32,7 +33,12 @@ class WhyNot(NamedTuple):
 
 def _without_a_clear_likelihood(problem: Problem) -> dict[str, str]:
     reason = "the Potential {} may be part of the prior or of the likelihood"
-    return {unknown: reason.format(name) for unknown, name in unclear_potentials(problem).items()}
+    found = {unknown: reason.format(name) for unknown, name in unclear_potentials(problem).items()}
+    # A maximum over the missing values would count them as rows that fit perfectly.
+    for series, missing in problem.description.gaps.items():
+        tied = next(names for names in independent_sets(problem) if missing in names)
+        found |= dict.fromkeys(tied, f"{series} has missing values")
+    return found
 
 
 WHY_NO_MLE = WhyNot(

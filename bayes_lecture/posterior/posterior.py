@@ -15,6 +15,7 @@ from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.distributions import Distribution, Finite
 from bayes_lecture.distributions.left_out import PartlySummed
 from bayes_lecture.errors import ImproperPosterior, NoExactSolution
+from bayes_lecture.limits import in_slices
 from bayes_lecture.model.categories import categories_of
 from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.links.forms import NotConjugate
@@ -186,6 +187,11 @@ class Posterior:
     @cached_property
     def without_data(self) -> "Posterior":
         """The joint prior."""
+        for series in self.problem.description.gaps:
+            raise NoExactSolution(
+                f"The prior cannot be parted from the data, since {series} has missing values. "
+                f"For the prior, solve the model with {series} unobserved."
+            )
         return Posterior(self.reduced.emptied())
 
     def prior(self, name: str) -> Distribution:
@@ -232,7 +238,14 @@ class Posterior:
 
     def draw(self, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Independent draws of all the unknowns, along a first axis."""
-        return {name: values for part in self.parts for name, values in part.draw(count, rng).items()}
+        found: dict[str, np.ndarray] = {}
+        for some in in_slices(count, self.problem.layout.size):
+            for part in self.parts:
+                for name, values in part.draw(some.stop - some.start, rng).items():
+                    if name not in found:
+                        found[name] = np.empty((count, *values.shape[1:]), values.dtype)
+                    found[name][some] = values
+        return found
 
     def draw_one(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
         return {name: values[0, ...] for name, values in self.draw(1, rng).items()}

@@ -130,7 +130,7 @@ class Marginal(Indexed, Continuous):
                 log_density = np.where(is_here, self._limit(edge, lambda _: 0.0), log_density)
         return log_density
 
-    def _is_resolved_at(self, x: np.ndarray) -> bool:
+    def _is_resolved_at(self, x: Values) -> bool:
         """The density is evaluated afresh."""
         return True
 

@@ -48,6 +48,12 @@ def predict(posterior: Posterior, keyword: str, table: object, data: Mapping[str
     """`Solution.predictive`."""
     problem, description = posterior.problem, posterior.problem.description
     name = _named(problem, keyword)
+    if table is None and not data:
+        # Missing rows ask for a forecast, at the inputs that the model gives them.
+        if name in description.gaps:
+            return posterior.marginal(name)
+        if name in description.observed and np.isnan(problem.evaluate(description.observed[name].value)).any():
+            return predictive(posterior, name, {}, one_row=False)
     counts_successes = TRIALS in data and _takes_trials(problem, name)
     if table is not None:
         data = _with_table(problem, name, table, data, counts_successes)
@@ -116,6 +122,11 @@ def predictive(
     With `trials`, a Bernoulli's successes in that many are counted.
     """
     variable = posterior.problem.description.observed[name]
+    if variable.pieces:
+        raise NoExactSolution(
+            f"{name} is one whole series, which has no predictive for a second one. To forecast it, end its values "
+            "with NaN, and ask for the series by its own name."
+        )
     if trials is not None:
         both = (Expression("constant", "", trials.ndim, value=trials), *variable.inputs)
         variable = replace(variable, op=laws.BINOMIAL.op, parameters=both, parameter_ndims=(0, 0), inputs=both)

@@ -339,7 +339,7 @@ class Solution:
         Returns
         -------
         Distribution
-            One marginal for each row.
+            One marginal for each row. With no inputs, a variable that has missing rows is predicted at all its own.
 
         Raises
         ------

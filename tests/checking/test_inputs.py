@@ -107,3 +107,23 @@ def test_bare_draws_are_refused_where_new_groups_leave_two_orders():
     assert bl.check(exact, bl.sample(exact, random_seed=0))
     with pytest.raises(ValueError, match="no labels for group"):
         bl.check(exact, {"theta": tree["posterior"]["theta"].values})
+
+
+def test_a_check_that_would_not_fit_in_memory_is_refused_before_sampling():
+    with pm.Model() as model:
+        pm.GaussianRandomWalk("level", init_dist=pm.Normal.dist(), shape=130_000)
+    with pytest.raises(ValueError, match="too many unknowns"):
+        bl.check(model)
+
+
+def test_draws_and_their_tests_are_the_same_in_slices(monkeypatch):
+    with pm.Model():
+        level = pm.GaussianRandomWalk("level", init_dist=pm.Normal.dist(), shape=10)
+        pm.Normal("y", level, observed=np.arange(10.0))
+        exact = bl.solve()
+    whole = exact.draw(200, random_seed=0)
+    p_value = bl.check(exact, whole).p_value
+    monkeypatch.setattr("bayes_lecture.limits._NUMBERS_AT_ONCE", 700)
+    sliced = exact.draw(200, random_seed=0)
+    np.testing.assert_allclose(sliced.posterior["level"], whole.posterior["level"])
+    assert bl.check(exact, sliced).p_value == pytest.approx(p_value)

@@ -47,6 +47,12 @@ def marginal_gp(mean=0.0, ell=1.0, sigma=0.5):
     gp.marginal_likelihood("y", X[:, None], Y[0], sigma=sigma)
 
 
+def gp_at_new_points():
+    gp = pm.gp.Latent(cov_func=2 * pm.gp.cov.Matern32(1, 1.0))
+    seen(gp.prior("f", X[:, None]))
+    gp.conditional("later", np.array([[3.5], [4.0]]))
+
+
 def one_variance():
     sd = pt.sqrt(pm.InverseGamma("v", 3, 2))
     seen(walk(sigma=sd, init_dist=pm.Normal.dist(0, 3 * sd)), sigma=2 * sd)
@@ -90,6 +96,8 @@ KNOWN_SCALES = {
     "latent GP": lambda: seen(latent_gp()),
     "centred latent GP": lambda: seen(latent_gp(reparameterize=False)),
     "marginal GP": lambda: marginal_gp(pm.Normal("mean")),
+    "GP at new points": gp_at_new_points,
+    "upper triangle": lambda: seen(pt.linalg.solve_triangular(np.triu(1 + X[:, None] + X), walk() + 1)),
 }
 UNKNOWN_SCALES = {
     "one variance": one_variance,
@@ -184,7 +192,6 @@ def test_an_observed_series_can_be_repeated_and_not_continued():
         lambda: seen(pm.RandomWalk("x", init_dist=start(), innovation_dist=pm.Laplace.dist(0, 1), shape=30)[:6]),
         lambda: seen(pt.cumprod(pm.Normal("z", shape=30))[:6]),
         lambda: seen(pt.cumsum(pm.Normal("z", shape=100_000))[:6]),
-        lambda: ar(pm.Normal("rho"), "y", observed=np.r_[Y[0, :5], np.nan]),
     ],
 )
 def test_what_is_not_gaussian_or_too_long_is_refused(body):
@@ -214,3 +221,13 @@ def test_a_long_chain_under_an_unknown_scale_equals_the_dense_formula(level):
     exact, evidence = bl.solve(build(body)), np.trapezoid(density, steps)
     assert exact.log_evidence == pytest.approx(np.log(evidence), abs=1e-6)
     assert exact["step"].mean() == pytest.approx(np.trapezoid(steps * density, steps) / evidence, abs=1e-7)
+
+
+def test_missing_rows_are_forecast_at_the_models_own_inputs():
+    y = np.where([[0, 1, 0, 0, 0, 1], [0, 0, 0, 0, 1, 1]], np.nan, Y)
+    for sigma in (0.5, np.array([[0.5], [2]]), 1 + X):
+        with pm.Model():
+            seen(pm.Deterministic("mu", walk(shape=(2, 6)) + pm.Normal("b") * X), y, sigma)
+            exact = bl.solve()
+        np.testing.assert_allclose(exact.predictive("y").mean(), exact["mu"].mean())
+        np.testing.assert_allclose(exact.predictive("y").var(), exact["mu"].var() + sigma**2)

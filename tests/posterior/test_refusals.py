@@ -59,7 +59,7 @@ REFUSED = {
     "k is a discrete unknown": lambda: pm.Normal("y", 0, 1, observed=Y) + pm.Poisson("k", 2),
     "pymc.dims": with_dims,
     "Wishart is conjugate for the precision": lambda: pm.MvNormal("y", 0, pm.Wishart("c", 4, np.eye(3)), observed=Y),
-    "missing values inside a row": lambda: pm.MvNormal("y", three(), np.eye(3), observed=[1, np.nan, 2]),
+    "missing values inside a row": lambda: pm.MvNormal("y", three(), np.eye(3), observed=[[1, np.nan, 2]]),
 }
 
 

@@ -1,5 +1,6 @@
 """An expression that a user asks about, in the variables of a model that has already been read."""
 
+from pymc.distributions.distribution import PartialObservedRV
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.basic import Variable
 from pytensor.graph.traversal import ancestors
@@ -24,6 +25,10 @@ def read_expression(variable: object, description: Description) -> tuple[str, Ex
     for x in ancestors([variable]):
         if x.name in source.free and _is_like(x, source.free[x.name]):
             leaves[x] = description.unknowns[x.name].value
+        elif x.name in description.gaps and any(map(_is_imputed, ancestors([x]))):
+            leaves[x] = description.deterministics[x.name]
+        elif x.name in description.gaps.values() and _is_imputed(x):
+            leaves[x] = description.unknowns[x.name].value
         elif x.name in source.data and isinstance(x, SharedVariable):
             leaves[x] = Expression("data", x.name, x.ndim)
     if observed := [x.name for x in ancestors([variable], leaves) if x.name in description.observed and x.owner]:
@@ -34,9 +39,13 @@ def read_expression(variable: object, description: Description) -> tuple[str, Ex
     for node in expression.walk():
         if node.kind == "random":
             raise ValueError(f"the expression has a random input ({node.name}) that is no unknown of this model")
-    if variable in leaves and expression.unknowns:
+    if variable in leaves and expression.kind == "unknown":
         return expression.name, expression
     return variable.name or "expression", expression
+
+
+def _is_imputed(variable: Variable) -> bool:
+    return variable.owner is not None and isinstance(variable.owner.op, PartialObservedRV)
 
 
 def _is_like(variable: Variable, own: TensorVariable) -> bool:

@@ -10,6 +10,8 @@ from pymc.distributions.truncated import TruncatedRV
 from pytensor.graph.op import Op
 from pytensor.tensor import TensorVariable
 
+from .gaps import SeriesWithGapsRV
+
 
 def is_pymcs_own(rv: TensorVariable) -> bool:
     """Whether PyMC supplies the whole log density, and none of it is a user's."""
@@ -39,7 +41,7 @@ def _components(rv: TensorVariable) -> list[TensorVariable]:
 
 
 def _ops(rv: TensorVariable) -> Iterator[Op]:
-    yield rv.owner.op
+    yield (rv.owner.inputs[0] if isinstance(rv.owner.op, SeriesWithGapsRV) else rv).owner.op
     for component in _components(rv):
         yield from _ops(component)
 

@@ -46,6 +46,8 @@ class Variable:
     pieces: tuple["Variable", ...] = ()
     zero_sum_ndim: int = 0
     ordered: bool = False
+    gaps_of: str = ""
+    """The series whose missing values this unknown holds. It counts as flat, since the series has their density."""
 
     @cached_property
     def parents(self) -> frozenset[str]:
@@ -76,6 +78,11 @@ class Description:
     dims: dict[str, tuple[str | None, ...]]
     coords: dict[str, Any]
     source: Source
+
+    @property
+    def gaps(self) -> dict[str, str]:
+        """For each observed series with missing values, the unknown that holds them."""
+        return {x.gaps_of: name for name, x in self.unknowns.items() if x.gaps_of}
 
     def __reduce__(self) -> tuple[object, ...]:
         # PyMC builds some op classes at run time, which the standard pickler cannot name.

@@ -29,6 +29,9 @@ type Kind = Literal[
 ]
 type NamedArrays = Mapping[str, np.ndarray]
 
+LAG_TERM = "a coefficient times earlier values"
+"""The name of that product in the pieces of an autoregression."""
+
 MIXED = -1
 """Marks an output axis along which an operation combines different positions of an input."""
 

@@ -8,9 +8,8 @@ import pytensor.tensor as pt
 from pytensor.compile.ops import ViewOp
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorVariable
+from pytensor.tensor.basic import Nonzero
 from pytensor.tensor.random.op import RandomVariable
-
-from bayes_lecture.errors import NoExactSolution
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,8 @@ def imputed_variables(model: pm.Model) -> dict[str, Imputed]:
         if observed is None or unobserved is None or (present := _present_mask(joined, observed)) is None:
             continue
         if not isinstance(observed.owner.op, RandomVariable):
-            raise NoExactSolution(
-                f"{joined.name} has missing values inside a row, or in a compound distribution. "
-                "The nearest model that works leaves those rows out."
-            )
+            # These are gaps, which cannot be left out.
+            continue
         others = [x for x in model.basic_RVs + model.potentials if x is not observed and x is not unobserved]
         if not {observed, unobserved} & set(ancestors(others)):
             found[joined.name] = _rejoin(joined, observed, unobserved, model.rvs_to_values[observed].data, present)
@@ -54,10 +51,14 @@ def _present_mask(joined: TensorVariable, observed: TensorVariable) -> np.ndarra
 def _rejoin(
     joined: TensorVariable, observed: TensorVariable, unobserved: TensorVariable, data: np.ndarray, present: np.ndarray
 ) -> Imputed:
-    """Whole missing rows are put back, so that new rows can follow. Scattered cells stay as PyMC flattened them."""
+    """Missing rows are put back, so that they can be forecast. What cannot be stays as PyMC flattened it."""
     op = observed.owner.op
-    parameters = [_unmasked(x, present) for x in op.dist_params(observed.owner)]
-    if present.ndim != 1 or data.ndim != joined.ndim or any(x is None for x in parameters):
+    given = op.dist_params(observed.owner)
+    if present.ndim == 1:
+        parameters = [_unmasked(x, present) for x in given] if data.ndim == joined.ndim else [None]
+    else:
+        parameters = [None] if any(op.ndims_params) else _unmasked_cells(given, present)
+    if any(x is None for x in parameters):
         return Imputed(observed, unobserved, observed, pt.as_tensor(data))
     values = np.full(present.shape + data.shape[1:], np.nan)
     values[present] = data
@@ -67,10 +68,33 @@ def _rejoin(
 
 def _unmasked(parameter: TensorVariable, present: np.ndarray) -> TensorVariable | None:
     """A parameter as it was before PyMC picked the present rows from it, or None if that cannot be told."""
-    node = parameter.owner
-    if node is not None and getattr(node.op, "idx_list", None) == (0,):
-        mask = getattr(node.inputs[1], "data", np.zeros(0))
-        if mask.dtype == bool and np.array_equal(mask, present):
-            return node.inputs[0]
+    if _is_picked(parameter, present):
+        return parameter.owner.inputs[0]
     # PyMC leaves alone what is the same for every row.
     return parameter if parameter.type.shape[:1] == (1,) and present.sum() != 1 else None
+
+
+def _unmasked_cells(parameters: list[TensorVariable], present: np.ndarray) -> list[TensorVariable | None]:
+    """The same for the cells of a table. Those that are all alike have no place to be put back in."""
+    are_alike = not any(_is_picked(x, present) for x in parameters)
+    return [None] if are_alike else [_unmasked(x, present) for x in parameters]
+
+
+def _is_picked(parameter: TensorVariable, present: np.ndarray) -> bool:
+    """By the mask itself, or by its positions along each axis on which the parameter varies."""
+    node = parameter.owner
+    if node is None or getattr(node.op, "idx_list", None) != tuple(range(len(node.inputs) - 1)):
+        return False
+    base, *indices = node.inputs
+    if len(indices) == 1:
+        return _is_mask(indices[0], present)
+    varying = [(axis, x) for axis, x in enumerate(indices) if base.type.shape[axis] != 1]
+    return bool(varying) and all(
+        x.owner and isinstance(x.owner.op, Nonzero) and x.index == axis and _is_mask(x.owner.inputs[0], present)
+        for axis, x in varying
+    )
+
+
+def _is_mask(index: TensorVariable, present: np.ndarray) -> bool:
+    mask = getattr(index, "data", np.zeros(0))
+    return mask.dtype == bool and np.array_equal(mask, present)

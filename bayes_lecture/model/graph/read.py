@@ -15,8 +15,9 @@ from bayes_lecture.errors import NoExactSolution
 
 from .coordinates import is_ordered
 from .description import Description, MixturePrior, Variable, placeholder
-from .expression import Evaluator, Expression, NamedArrays
+from .expression import LAG_TERM, Evaluator, Expression, NamedArrays
 from .formulas import is_bambi, with_reported_intercepts
+from .gaps import cannot_fill, gaps_in
 from .missing import imputed_variables
 from .pieces import is_compound, pieces_of, zero_sum_ndim
 from .snapshot import Snapshot
@@ -41,6 +42,10 @@ def describe(model: pm.Model | None) -> Description:
     free = {rv.name: rv for rv in model.free_RVs if rv not in marginalised}
     observed = {rv.name: (rv, model.rvs_to_values[rv]) for rv in model.observed_RVs if rv not in marginalised}
     observed |= {name: (x.whole, x.values) for name, x in imputed.items()}
+    gaps = gaps_in(model)
+    free |= {x.missing.name: x.missing for x in gaps.values()}
+    observed |= {x.present.name: (x.present, observed[x.present.name][1]) for x in gaps.values()}
+    stand_ins = {old: new for x in gaps.values() for old, new in x.stand_ins.items()}
     snapshot = Snapshot(model)
     data = snapshot.data()
 
@@ -50,6 +55,8 @@ def describe(model: pm.Model | None) -> Description:
     for rv, value in observed.values():
         # Wherever an observed variable is used, it stands for its data.
         translate.add_leaf(rv, translate(_before_cast(value)))
+    for old, new in stand_ins.items():
+        translate.add_leaf(old, translate(new))
 
     values = dict(data)
     evaluate = Evaluator(values)
@@ -71,6 +78,9 @@ def describe(model: pm.Model | None) -> Description:
         unknowns[name] = replace(variable, shape=shape, bounds=bounds, positive_definite=definite)
         values[name] = placeholder(unknowns[name], shape)
 
+    for name, own in gaps.items():
+        unknowns[own.missing.name] = replace(unknowns[own.missing.name], gaps_of=name)
+
     deterministics = {x.name: translate(x) for x in model.deterministics if x.name not in imputed}
     description = Description(
         unknowns=unknowns,
@@ -80,8 +90,11 @@ def describe(model: pm.Model | None) -> Description:
         data=data,
         dims=dict(model.named_vars_to_dims),
         coords={dim: labels for dim, labels in model.coords.items() if labels is not None},
-        source=Source(model, free, observed, snapshot),
+        source=Source(model, free, observed, snapshot, stand_ins),
     )
+    for name, own in gaps.items():
+        if not description.observed[own.present.name].pieces:
+            raise cannot_fill(name)
     _refuse_randomness(description)
     refuse_changing_shapes(description, _roots(description), values)
     return description
@@ -152,7 +165,10 @@ def _with_pieces(variable: Variable, rv: TensorVariable, leaf: Expression, trans
         return variable
     whole = pt.tensor(dtype="float64", shape=(None,) * rv.ndim)
     translate.add_leaf(whole, leaf)
-    pieces = [_variable(variable.name, x.dist, translate(x.value), translate) for x in pieces_of(rv, whole)]
+    parts = pieces_of(rv, whole)
+    for term in (term for x in parts for term in x.lag_terms):
+        translate.done[term] = replace(translate(term), name=LAG_TERM)
+    pieces = [_variable(variable.name, x.dist, translate(x.value), translate) for x in parts]
     parameters = [x for piece in pieces for x in piece.inputs]
     if not pieces or any(map(_randomness, parameters)):
         return variable

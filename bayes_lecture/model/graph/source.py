@@ -37,8 +37,9 @@ class Source:
         free: Variables,
         observed: Mapping[str, tuple[TensorVariable, TensorVariable]],
         snapshot: Snapshot,
+        stand_ins: Mapping[TensorVariable, TensorVariable],
     ) -> None:
-        self.free, self.observed = free, observed
+        self.free, self.observed, self.stand_ins = free, observed, stand_ins
         self.is_from_formula = isinstance(model, FormulaModel)
         self.potentials = {x.name: x for x in model.potentials}
         self.snapshot, self.data = snapshot, snapshot.data_variables
@@ -211,6 +212,7 @@ class Source:
         known |= {self.data[name]: x for name, x in data.items()}
         random = {self.free[name]: x for name, x in unknowns.items()} | dict(self.observed.values())
         random.pop(output, None)
+        random |= {old: clone_replace(new, random, rebuild_strict=False) for old, new in self.stand_ins.items()}
         return clone_replace(clone_replace(output, random, rebuild_strict=False), known, rebuild_strict=False)
 
     def _rv(self, name: str) -> TensorVariable:

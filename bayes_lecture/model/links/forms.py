@@ -20,6 +20,8 @@ type Function = Literal["value", "log", "logdet"]
 
 # More have too many joint states to be summed.
 _MOST_INDICATORS = 20
+# More cannot be integrated.
+_MOST_COEFFICIENTS = 20
 
 
 class NotConjugate(Exception):
@@ -284,7 +286,8 @@ def multiply(a: Form, b: Form) -> Form:
         if _is_spread(factor) and not _is_spread(rest):
             return with_factor(affine(rest), monomial(factor))
         if is_cholesky_factor(factor):
-            return _with_each_factor(affine(rest), affine(factor))
+            every = a.layout.joined_columns(sorted(factor.unknowns))
+            return _with_each_factor(affine(rest), affine(factor), every)
         if are_indicators(factor):
             return reduce(add, _one_by_one(affine(rest), monomial(factor)))
     x, y = monomial(a), monomial(b)
@@ -339,10 +342,21 @@ def is_cholesky_factor(form: Form) -> bool:
     return is_link(form) and all(form.layout.spaces[name].packed_root for name in form.unknowns)
 
 
-def _with_each_factor(link: Affine, root: Affine) -> Link:
-    """The product with a link in a few numbers, as one term for each of those."""
+def with_coefficient(coefficient: Form, link: Form) -> Form:
+    """A product whose `coefficient` will be fixed at each node, whatever its sign."""
+    if not (is_link(coefficient) and is_link(link)) or _is_spread(coefficient):
+        return multiply(coefficient, link)
+    own = slots(affine(coefficient))
+    columns = np.unique(np.concatenate([columns.ravel() for columns, _, _ in own]))
+    if len(columns) > _MOST_COEFFICIENTS or any(factor for *_, factor in own):
+        raise NotConjugate("a product of unknowns")
+    return _with_each_factor(affine(link), affine(coefficient), columns)
+
+
+def _with_each_factor(link: Affine, root: Affine, numbers: np.ndarray) -> Link:
+    """The product with a link in a few `numbers`, given by their columns, as one term for each of those."""
     parts = [scale(link, root.offset)] if np.any(root.offset) else []
-    for column in root.layout.joined_columns(sorted(root.unknowns)):
+    for column in numbers:
         weights = np.asarray(sum(own * (columns == column) for columns, own, _ in slots(root)))
         element = Monomial(root.layout, root.unknowns, (), np.array(column), np.ones(()))
         parts.append(scale(with_factor(link, element), weights))

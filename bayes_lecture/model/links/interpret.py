@@ -8,11 +8,14 @@ from typing import cast
 
 import numpy as np
 
-from bayes_lecture.model.graph.expression import Evaluator, Expression, NamedArrays, apply
+from bayes_lecture.model.graph.expression import LAG_TERM, Evaluator, Expression, NamedArrays, apply
 
 from . import forms, matrices
 from .forms import Affine, Form, Link, Monomial, NotConjugate, Term, View
 from .layout import Layout
+
+# Terms × entries of a triangle: enough for a latent Gaussian process of 300 points.
+_MOST_TO_SOLVE = 30_000_000
 
 
 class Interpreter:
@@ -69,6 +72,8 @@ class Interpreter:
                 return _select(arguments[:2], lambda old, new: node.compute(old, new, *arguments[2:]))
             case "matmul":
                 return matrices.matmul(*arguments)
+            case "other" if node.name == "a triangular solve" and not forms.is_link(first):
+                return _solved(node, np.asarray(first), forms.affine(others[0]))
             case "gather" if any(forms.is_link(x) for x in others):
                 raise NotConjugate("an index")
             case _ if forms.is_link(first) and not any(forms.is_link(x) for x in others):
@@ -94,6 +99,14 @@ def _of_one_link(node: Expression, link: Link, others: list[np.ndarray]) -> Link
         case "inverse" | "cholesky" | "determinant":
             return getattr(matrices, node.kind)(link)
     raise _not_on_the_list(node)
+
+
+def _solved(node: Expression, triangle: np.ndarray, right: Affine) -> Link:
+    """triangle⁻¹·right for one vector, as in the mean of a Gaussian process at new points."""
+    if (triangle.ndim, len(right.shape)) != (2, 1) or len(forms.slots(right)) * triangle.size > _MOST_TO_SOLVE:
+        raise _not_on_the_list(node)
+    inverse = node.compute(triangle, np.eye(len(triangle))).T
+    return forms.summed(forms.scale(right, inverse), -1)
 
 
 def _not_on_the_list(node: Expression) -> NotConjugate:
@@ -253,6 +266,7 @@ _ELEMENTWISE: dict[str, Callable[..., Form]] = {
     "subtract": _subtract,
     "negative": _negative,
     "multiply": lambda *parts: reduce(forms.multiply, parts),
+    LAG_TERM: forms.with_coefficient,
     "true_divide": _divide,
     "reciprocal": _reciprocal,
     "power": _power,

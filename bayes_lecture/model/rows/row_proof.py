@@ -174,6 +174,9 @@ class RowProof:
         share no other unknown. New elements would then teach nothing, so new values observe the old ones again.
         """
         problem, own = self.problem, self._own_unknowns
+        for series, missing in problem.description.gaps.items():
+            if self.variable.name == f"{series}_observed":
+                return f"{missing} holds the missing values of this one series. Solve a model of all the values"
         involved = {name for parent in self.variable.parents for name in problem.ancestors(parent)}
         if not own or (involved == own and all(map(self._are_experiments, own))):
             return ""
