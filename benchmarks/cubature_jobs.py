@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from dataclasses import replace
 from functools import partial
 from unittest import mock
 
@@ -16,6 +17,7 @@ import bayes_lecture as bl
 from bayes_lecture.checking.own_sampler import own_draws
 
 QUICK = 0.5
+SAMPLERS = {"nutpie": "nutpie", "NumPyro": "numpyro"}
 
 
 def robust_line(rows):
@@ -91,19 +93,31 @@ def once(call):
     return Measured(time.process_time() - start, np.nan, answer)
 
 
-def sampled(model, **changes):
-    return pm.sample(model=model, chains=4, cores=1, progressbar=False, quiet=True, random_seed=0, **changes)
+def sampled(model, sampler, **changes):
+    settings = {"chains": 4, "cores": 1, "progressbar": False, "quiet": True, "random_seed": 0}
+    return pm.sample(model=model, nuts_sampler=sampler, **settings, **changes)
+
+
+def by_each_sampler(model, answer):
+    """The time to an `answer` from draws, after a short run that fills the compile caches."""
+    found = {}
+    for name, sampler in SAMPLERS.items():
+        sampled(model, sampler, draws=5, tune=5, compute_convergence_checks=False)
+        found[name] = once(lambda sampler=sampler: answer(sampled(model, sampler)))
+    return found
 
 
 def summaries(job, model, target):
     """The means must agree to a quarter of a posterior sd."""
     bl.solve(varying_slopes(64, 8)).summary()
-    sampled(model, draws=5, tune=5, compute_convergence_checks=False)
     ours = once(lambda: bl.solve(model).summary())
-    peer = once(lambda: az.summary(sampled(model), round_to="none"))
-    varying = ours.answer[ours.answer["sd"] > 1e-9]
-    in_sds = [Measured(x.seconds, np.nan, x.answer["mean"][varying.index] / varying["sd"]) for x in (ours, peer)]
-    return against(job, in_sds[0], {"`pm.sample`": in_sds[1]}, target, rtol=0, atol=0.25)
+    peers = by_each_sampler(model, partial(az.summary, round_to="none"))
+    sds = ours.answer["sd"][ours.answer["sd"] > 1e-9]
+
+    def in_sds(found):
+        return replace(found, answer=found.answer["mean"][sds.index] / sds)
+
+    return against(job, in_sds(ours), {name: in_sds(x) for name, x in peers.items()}, target, rtol=0, atol=0.25)
 
 
 def with_their_mean(models, worst, on_average):
@@ -113,7 +127,7 @@ def with_their_mean(models, worst, on_average):
         rows.append(summaries(name, make(), worst))
         yield rows[-1]
     ours, peer = (statistics.geometric_mean(getattr(x, side).seconds for x in rows) for side in ("ours", "peer"))
-    yield Row("Geometric mean", Measured(ours, np.nan), "`pm.sample`", Measured(peer, np.nan), on_average)
+    yield Row("Geometric mean", Measured(ours, np.nan), "the faster sampler", Measured(peer, np.nan), on_average)
 
 
 def cubature():

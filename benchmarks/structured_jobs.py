@@ -2,7 +2,7 @@
 
 import numpy as np
 import pymc as pm
-from cubature_jobs import once, sampled, summaries
+from cubature_jobs import by_each_sampler, once, summaries
 from measure import against
 
 import bayes_lecture as bl
@@ -39,25 +39,24 @@ def gp_model(points):
     return model
 
 
-def solved(model, name):
-    marginal = bl.solve(model)[name]
+def solved(model):
+    marginal = bl.solve(model)["level"]
     return np.array([marginal.mean(), marginal.std()])
 
 
-def from_draws(model, name):
-    draws = sampled(model).posterior[name].values
+def from_draws(idata):
+    draws = idata.posterior["level"].values
     return np.array([draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))])
 
 
 def local_level():
     """The means and sds must agree to a quarter of a posterior sd."""
-    # Both routes compile on their first run.
-    solved(local_level_model(100), "level")
-    from_draws(local_level_model(100), "level")
     model = local_level_model(1000)
-    ours, peer = once(lambda: solved(model, "level")), once(lambda: from_draws(model, "level"))
+    # The first run compiles.
+    solved(local_level_model(900))
+    ours = once(lambda: solved(model))
     job = "Local level, 1,000 steps, two scales; every state"
-    yield against(job, ours, {"`pm.sample`": peer}, 20, atol=ours.answer[1].max() / 4)
+    yield against(job, ours, by_each_sampler(model, from_draws), 20, atol=ours.answer[1].max() / 4)
 
 
 def crossed_effects():

@@ -95,14 +95,18 @@ class GaussMixture:
         ways_out = list(lookouts(grid))
         if min(map(len, ways_out)) < 2:
             return False
-        nodes, last = np.concatenate(ways_out), np.cumsum([len(way) for way in ways_out]) - 1
+        nodes = np.unique(np.concatenate(ways_out))
         _, flat = by_element(self._components_at(grid.x[nodes]))
         if any(np.any(own != ours) for own, ours in zip(flat.support(), rule.support, strict=True)):
             return False
-        growth = np.log1p(((flat.mean() - mean) ** 2 + flat.var()) / variance)
-        fall = (grid.logs.max() - grid.logs.ravel()[nodes])[:, None]
-        is_slow = growth[last] - growth[last - 1] <= (fall[last] - fall[last - 1]) / 2
-        return bool(np.all(growth < 3 + fall / 3) and is_slow.all())
+        squares = (flat.mean() - mean) ** 2 + flat.var()
+        for way in ways_out:
+            growth = np.log1p(squares[np.searchsorted(nodes, way)] / variance)
+            fall = (grid.logs.max() - grid.logs.ravel()[way])[:, None]
+            is_slow = growth[-1] - growth[-2] <= (fall[-1] - fall[-2]) / 2
+            if not (np.all(growth < 3 + fall / 3) and is_slow.all()):
+                return False
+        return True
 
     @cached_property
     def _for_probabilities(self) -> tuple[NodeMixture, NodeMixture]:
