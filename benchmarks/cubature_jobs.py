@@ -101,7 +101,7 @@ def sampled(model, sampler, **changes):
 def by_each_sampler(model, answer):
     """The time to an `answer` from draws, after a short run that fills the compile caches."""
     found = {}
-    for name, sampler in SAMPLERS.items():
+    for name, sampler in ({"`pm.sample`": None} if model.discrete_value_vars else SAMPLERS).items():
         sampled(model, sampler, draws=5, tune=5, compute_convergence_checks=False)
         found[name] = once(lambda sampler=sampler: answer(sampled(model, sampler)))
     return found

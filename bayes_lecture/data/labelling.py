@@ -44,7 +44,7 @@ def own_labels(
     if not are_numbers(declared):
         if _is_numeric(given):
             return _by_position(declared, subject, codes, given)
-        if _are_digits(given).all() and not given.isin(present).all():
+        if given.inferred_type == "string" and _are_digits(given).all() and not given.isin(present).all():
             raise ValueError(
                 f"{subject} is text such as {given[0]!r}, which could be positions or new labels of {axis.dim}. "
                 f"Give positions as numbers, or labels under the dimension's name, as {axis.dim}=..."

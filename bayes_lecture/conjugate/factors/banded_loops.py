@@ -82,42 +82,46 @@ def substitute_forward(band: np.ndarray, vectors: np.ndarray) -> None:
 
 
 @numba.njit(inline="always", error_model="numpy")
-def _step_back(window: np.ndarray, row: np.ndarray) -> None:
-    """From the triangular root of the covariance of coordinates i + 1, i + 2, ... to that of i, i + 1, ..."""
-    last = len(window) - 1
-    # The last coordinate leaves, and its z is folded into those of the others.
-    for j in range(last - 1, -1, -1):
-        if window[j, last] != 0:
-            cos, sin = _rotation(window[j, j], window[j, last])
-            for i in range(j + 1):
-                kept, folded = window[i, j], window[i, last]
-                window[i, j] = cos * kept + sin * folded
-                window[i, last] = cos * folded - sin * kept
-    for i in range(last, 0, -1):
-        for j in range(last, i - 1, -1):
-            window[i, j] = window[i - 1, j - 1]
-    # The new one is its own z, less what its row of R takes from the others.
-    window[0, 0] = 1 / row[0]
-    for j in range(1, last + 1):
-        total = 0.0
-        for i in range(1, j + 1):
-            total += row[i] * window[i, j]
-        window[0, j] = -total / row[0]
+def _step_back(windows: np.ndarray, band: np.ndarray, place: int) -> None:
+    """From the triangular root of the covariance of the coordinates after `place`, to that of those from it on."""
+    last = windows.shape[1] - 1
+    for node in range(len(windows)):
+        # The last coordinate leaves, and its z is folded into those of the others.
+        for j in range(last - 1, -1, -1):
+            if windows[node, j, last] != 0:
+                cos, sin = _rotation(windows[node, j, j], windows[node, j, last])
+                for i in range(j + 1):
+                    kept, folded = windows[node, i, j], windows[node, i, last]
+                    windows[node, i, j] = cos * kept + sin * folded
+                    windows[node, i, last] = cos * folded - sin * kept
+        for i in range(last, 0, -1):
+            for j in range(last, i - 1, -1):
+                windows[node, i, j] = windows[node, i - 1, j - 1]
+        # The new one is its own z, less what its row of R takes from the others.
+        windows[node, 0, 0] = 1 / band[node, place, 0]
+        for j in range(1, last + 1):
+            total = 0.0
+            for i in range(1, j + 1):
+                total += band[node, place, i] * windows[node, i, j]
+            windows[node, 0, j] = -total / band[node, place, 0]
 
 
 @compiled(numba.njit, "void(f8[:, :, ::1], i8[::1], i8[::1], f8[:, :, :, ::1])")
 def load_windows(band: np.ndarray, first: np.ndarray, order: np.ndarray, weights: np.ndarray) -> None:
-    """Turn weights on the coordinates from `first` on into weights on independent standard Normals."""
+    """Turn weights on the coordinates from `first` on into weights on independent standard Normals.
+
+    Each step waits for the one before it, so all the nodes take a step together.
+    """
     nodes, length, width = band.shape
-    for node in range(nodes):
-        window, start = np.zeros((width, width)), length
-        for index in order[::-1]:
-            while start > first[index]:
-                start -= 1
-                _step_back(window, band[node, start])
+    windows, start = np.zeros((nodes, width, width)), length
+    for index in order[::-1]:
+        while start > first[index]:
+            start -= 1
+            _step_back(windows, band, start)
+        for node in range(nodes):
             for element in range(weights.shape[2]):
                 for j in range(width - 1, -1, -1):
                     total = 0.0
                     for i in range(j + 1):
-                        total += weights[node, index, element, i] * window[i, j]
+                        total += weights[node, index, element, i] * windows[node, i, j]
                     weights[node, index, element, j] = total

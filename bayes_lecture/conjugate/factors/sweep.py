@@ -8,7 +8,7 @@ import numpy as np
 from .varying import RESPONSE, LeastSquares, VaryingEquations
 
 # The loop works on so many nodes at once, which keeps its arrays in the processor's cache.
-_NODES_AT_ONCE = 128
+_NODES_AT_ONCE = 288
 # Past this much cancellation, rounding could move a residual by 1e-10 of its sd.
 _MOST_CANCELLED = 1e6
 # Wider rows go more quickly through LAPACK, and many rows through the few that can stand for them.

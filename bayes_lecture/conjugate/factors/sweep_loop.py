@@ -17,8 +17,10 @@ _NOTHING, _TINY, _HUGE = 1e-200, 1e-100, 1e100
 
 @numba.njit(inline="always", error_model="numpy")
 def _column_at(step: int, first: int, width: int) -> int:
-    """Counting from the chain's coordinate `first`, through the window and on to the shared columns."""
-    return (first + step) % width if step < width else step
+    """Counting from the column `first`, round the window and on to the shared columns."""
+    if step >= width:
+        return step
+    return first + step if first + step < width else first + step - width
 
 
 @numba.njit(inline="always", error_model="numpy")
@@ -51,20 +53,24 @@ def _rotate_in(
 
 
 @numba.njit(inline="always", error_model="numpy")
+def _is_unusual(x: float) -> bool:
+    return not (x > _TINY) & (x < _HUGE)
+
+
+@numba.njit(inline="always", error_model="numpy")
 def _finish(column: int, top: np.ndarray, lost: np.ndarray, product: np.ndarray, found: np.ndarray) -> None:
     """Notes a coordinate that no more rows involve, and clears its place."""
-    unusual = 0
+    unusual, pivots, own, most = 0, top[column, column], lost[column], found[2]
     for node in range(len(product)):
-        pivot = top[column, column, node]
-        found[2, node] = max(found[2, node], lost[column, node] / pivot)
-        product[node] *= pivot
-        unusual += (not _TINY < product[node] < _HUGE) | (not _TINY < pivot < _HUGE)
-        lost[column, node] = 0.0
+        most[node] = max(most[node], own[node] / pivots[node])
+        product[node] *= pivots[node]
+        unusual += _is_unusual(product[node]) | _is_unusual(pivots[node])
+        own[node] = 0.0
     # A logarithm is slow, so it is taken of many pivots at a time.
     for node in range(len(product) if unusual else 0):
-        if not _TINY < top[column, column, node] < _HUGE:
+        if _is_unusual(top[column, column, node]):
             found[1, node], product[node] = math.nan, 1.0
-        elif not _TINY < product[node] < _HUGE:
+        elif _is_unusual(product[node]):
             found[0, node], product[node] = found[0, node] + math.log(product[node]), 1.0
     for other in range(top.shape[1]):
         for node in range(len(product)):
@@ -83,12 +89,12 @@ def sweep(
     across, nodes = width + shared + 1, table.shape[1]
     top, lost, row = np.zeros((across, across, nodes)), np.zeros((across, nodes)), np.empty((across, nodes))
     weight, turn, product, found = np.empty(nodes), np.empty((2, nodes)), np.ones(nodes), np.zeros((4, nodes))
-    done, term = 0, 0
+    done, oldest, term = 0, 0, 0
     for index in range(len(rows)):
         first, end, source = rows[index, 0], rows[index, 1], rows[index, 2]
         while done < first:
-            _finish(done % width, top, lost, product, found)
-            done += 1
+            _finish(oldest, top, lost, product, found)
+            done, oldest = done + 1, oldest + 1 if oldest + 1 < width else 0
         for node in range(nodes):
             weight[node] = table[source, node]
         row.fill(0.0)
@@ -97,7 +103,7 @@ def sweep(
             for node in range(nodes):
                 row[column, node] += value * table[source, node]
             term += 1
-        _rotate_in(row, weight, first, width, top, lost, turn)
+        _rotate_in(row, weight, oldest, width, top, lost, turn)
         for node in range(nodes):
             found[1, node] += weight[node] * row[across - 1, node] ** 2
 
