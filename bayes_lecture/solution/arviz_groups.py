@@ -47,6 +47,11 @@ class OtherGroups:
         self.posterior, self.problem, self.shape = posterior, posterior.problem, shape
         self.groups, self.count = as_names(include) or [], math.prod(shape)
         require_among(self.groups, GROUPS, "the groups that can be included")
+        for series in self.problem.description.gaps if set(self.groups) - {"log_likelihood"} else ():
+            raise NoExactSolution(
+                f"{series} has missing values, so its prior and its repeats cannot be drawn. "
+                f"The posterior's {series} holds the forecasts. For the prior, solve the model with {series} unobserved."
+            )
         of_rows = [group for group in self.groups if group != "prior"]
         self.observed = of_own_rows(posterior.reduced, of_rows[0]) if of_rows else {}
         numbers = self.count * len(of_rows) * sum(x.rows.values.size for x in self.observed.values())

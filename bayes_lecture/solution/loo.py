@@ -61,6 +61,8 @@ def _chosen(posterior: Posterior, var_name: str | None) -> Pointwise:
     own = variables[var_name] if var_name else next(iter(variables.values()), None)
     if own is None or own.is_missing.all():
         raise ValueError("there are no rows to leave out")
+    for series in (x for x in posterior.problem.description.gaps if own.variable.name == f"{x}_observed"):
+        raise NoExactSolution(f"{series} is one whole series with missing values, which has no rows to leave out.")
     return own
 
 

@@ -133,3 +133,31 @@ def test_a_series_without_missing_values_says_how_to_forecast():
 def test_other_gaps_are_refused(body):
     with pytest.raises(bl.NoExactSolution):
         bl.solve(build(body))
+
+
+def test_scattered_gaps_are_factored_as_a_chain():
+    """A dense system of these 20,000 gaps would be past the limit. Each lies halfway between its neighbours."""
+    y = np.random.default_rng(3).normal(size=40_001).cumsum()
+    y[1::2] = np.nan
+    gaps = bl.solve(build(lambda: walk(y)))["y_unobserved"]
+    np.testing.assert_allclose(gaps.mean(), (y[:-1:2] + y[2::2]) / 2, atol=1e-10)
+    np.testing.assert_allclose(gaps.std(), 0.7 / np.sqrt(2))
+
+
+def test_what_needs_rows_or_a_prior_is_refused_with_the_cause():
+    exact = bl.solve(build(CLOSED["walk"]))
+    with pytest.raises(bl.NoExactSolution, match="no rows to leave out"):
+        exact.loo()
+    for group in ("prior", "prior_predictive", "posterior_predictive"):
+        with pytest.raises(bl.NoExactSolution, match="y has missing values"):
+            exact.draw(include=[group])
+
+
+@pytest.mark.parametrize("shape", [(4,), (4, 1), (1, 4), (2, 2), (2, 1, 2)])
+@pytest.mark.parametrize("y", [[1, np.nan, np.nan, np.nan], [1, 3, np.nan, 2]])
+def test_missing_rows_are_forecast_in_any_shape_however_few_are_present(shape, y):
+    x, y = np.arange(1.0, 5).reshape(shape), np.reshape(y, shape)
+    forecast = bl.solve(build(lambda: pm.Normal("y", pm.Normal("slope") * x, 1, observed=y))).predictive("y")
+    precision = 1 + np.sum(x[~np.isnan(y)] ** 2)
+    np.testing.assert_allclose(forecast.mean(), x * np.nansum(x * y) / precision, strict=True)
+    np.testing.assert_allclose(forecast.var(), 1 + x**2 / precision, strict=True)

@@ -56,10 +56,15 @@ def cannot_fill(name: str) -> NoExactSolution:
 
 
 def joined(present: TensorVariable, mask: TensorVariable, missing: TensorVariable) -> TensorVariable:
-    """The whole series."""
+    """The whole series. Each place looks up the latest value of either kind, so its equations stay a chain."""
     is_missing = np.asarray(mask.data)
-    order = np.argsort(is_missing, axis=None, kind="stable")
-    return pt.concatenate([present, missing])[np.argsort(order).reshape(is_missing.shape)]
+
+    def latest(values: TensorVariable, is_own: np.ndarray) -> TensorVariable:
+        return values[np.maximum(is_own.cumsum() - 1, 0).reshape(is_own.shape)]
+
+    if is_missing.all():
+        return latest(missing, is_missing)
+    return pt.where(is_missing, latest(missing, is_missing), latest(present, ~is_missing))
 
 
 @_logprob.register(SeriesWithGapsRV)

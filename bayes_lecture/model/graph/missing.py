@@ -70,8 +70,9 @@ def _unmasked(parameter: TensorVariable, present: np.ndarray) -> TensorVariable 
     """A parameter as it was before PyMC picked the present rows from it, or None if that cannot be told."""
     if _is_picked(parameter, present):
         return parameter.owner.inputs[0]
-    # PyMC leaves alone what is the same for every row.
-    return parameter if parameter.type.shape[:1] == (1,) and present.sum() != 1 else None
+    # PyMC leaves alone what is the same for every row. But a lone present row has that shape too.
+    may_be_lone_row = present.sum() == 1 and any(_is_mask(x, present) for x in ancestors([parameter]))
+    return parameter if parameter.type.shape[:1] == (1,) and not may_be_lone_row else None
 
 
 def _unmasked_cells(parameters: list[TensorVariable], present: np.ndarray) -> list[TensorVariable | None]:
@@ -89,7 +90,7 @@ def _is_picked(parameter: TensorVariable, present: np.ndarray) -> bool:
     if len(indices) == 1:
         return _is_mask(indices[0], present)
     varying = [(axis, x) for axis, x in enumerate(indices) if base.type.shape[axis] != 1]
-    return bool(varying) and all(
+    return all(
         x.owner and isinstance(x.owner.op, Nonzero) and x.index == axis and _is_mask(x.owner.inputs[0], present)
         for axis, x in varying
     )
@@ -97,4 +98,4 @@ def _is_picked(parameter: TensorVariable, present: np.ndarray) -> bool:
 
 def _is_mask(index: TensorVariable, present: np.ndarray) -> bool:
     mask = getattr(index, "data", np.zeros(0))
-    return mask.dtype == bool and np.array_equal(mask, present)
+    return np.asarray(mask).dtype == bool and np.array_equal(mask, present)

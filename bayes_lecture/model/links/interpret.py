@@ -61,7 +61,7 @@ class Interpreter:
                     return forms.broadcast(chosen, shape)
                 return np.broadcast_to(np.asarray(chosen), shape)
             case "elementwise" if node.name == "where" and not forms.is_link(first):
-                return _select(others, lambda if_true, if_false: np.where(np.asarray(first), if_true, if_false))
+                return _select(others, lambda *either: np.where(np.asarray(first), *either), are_aligned=True)
             case "elementwise" if node.name in _ELEMENTWISE:
                 return _ELEMENTWISE[node.name](*arguments)
             case "choice" if not forms.is_link(first):
@@ -154,13 +154,19 @@ def _gather(node: Expression, link: Link, indexes: Sequence[np.ndarray]) -> Link
     return picked
 
 
-def _select(parts: Sequence[Form], arrange: Callable[..., np.ndarray]) -> Link:
-    """A join or a switch: each element of the result is an element of one of the parts."""
+def _select(parts: Sequence[Form], arrange: Callable[..., np.ndarray], are_aligned: bool = False) -> Link:
+    """A join or a switch: each element of the result is an element of one of the parts.
+
+    Parts that `are_aligned` are broadcast against each other, as those of a switch are.
+    """
     links = [x for x in parts if forms.is_link(x)]
     unknowns = frozenset[str]().union(*(x.unknowns for x in links))
+    shapes = [x.shape for x in parts]
+    if are_aligned:
+        shapes = [np.broadcast_shapes(*shapes)] * len(parts)
 
     def arranged(arrays: Sequence[np.ndarray]) -> np.ndarray:
-        return arrange(*(np.broadcast_to(x, part.shape) for x, part in zip(arrays, parts, strict=True)))
+        return arrange(*(np.broadcast_to(x, shape) for x, shape in zip(arrays, shapes, strict=True)))
 
     powers = [x for x in parts if isinstance(x, Monomial) and not x.whole_ndim]
     if len(powers) == len(parts) and len({x.view for x in powers}) == 1:
@@ -173,7 +179,8 @@ def _select(parts: Sequence[Form], arrange: Callable[..., np.ndarray]) -> Link:
     # A part with fewer slots gets a weight of zero on a column that is in use, or on any if there are no rows.
     in_use = max(slots, key=len)[0][0]
     column = in_use.flat[0] if in_use.size else links[0].layout.starts[min(unknowns)]
-    absent = (np.asarray(column), np.zeros(()))
+    # One column in every row would tie them all together, so each takes its own where it has one.
+    absent = (in_use if are_aligned and in_use.size else np.asarray(column), np.zeros(()))
     terms = []
     for slot in range(max(map(len, slots))):
         picked = [part[slot] if slot < len(part) else absent for part in slots]
