@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from bayes_lecture.conjugate.blocks import transformed
+from bayes_lecture.conjugate.blocks import Blocks, transformed
 from bayes_lecture.distributions import Distribution
 from bayes_lecture.model.graph.expression import Expression
 from bayes_lecture.model.links import forms
@@ -26,7 +26,22 @@ def marginal_of(expression: Expression, problem: Problem, part_with: Callable[[I
     if any(problem.layout.spaces[name].discrete for name in expression.unknowns):
         quantity = Quantity(partial(given_states, problem, expression), ((expression, 0),))
         return part_with(expression.unknowns).mix(quantity)
+    if any(step.kind == "cholesky" and step.unknowns for step in expression.walk()):
+        part = part_with(expression.unknowns)
+        if part.conditional.numeric and not expression.unknowns <= set(part.outer):
+            return _given_kernel(expression, problem, part)
     return _as_named(expression, problem, part_with)
+
+
+def _given_kernel(expression: Expression, problem: Problem, part: Part) -> Distribution:
+    """A latent Gaussian process, which is linear once the unknowns in its covariance are read as numbers."""
+    numeric = part.conditional.numeric
+
+    def given(blocks: Blocks) -> Distribution:
+        numbers = {name: blocks.fixed[name][0, ...] for name in numeric}
+        return blocks.of(_as_link(problem.interpreter(numbers, numeric)(expression)))
+
+    return part.mix(Quantity(given, ((expression, 0),)))
 
 
 def _as_named(expression: Expression, problem: Problem, part_with: Callable[[Iterable[str]], Part]) -> Distribution:

@@ -50,7 +50,7 @@ class OtherGroups:
         for series in self.problem.description.gaps if set(self.groups) - {"log_likelihood"} else ():
             raise NoExactSolution(
                 f"{series} has missing values, so its prior and its repeats cannot be drawn. "
-                f"The posterior's {series} holds the forecasts. For the prior, solve the model with {series} unobserved."
+                f"Its forecasts are in the posterior. For the prior, solve the model with {series} unobserved."
             )
         of_rows = [group for group in self.groups if group != "prior"]
         self.observed = of_own_rows(posterior.reduced, of_rows[0]) if of_rows else {}

@@ -231,3 +231,18 @@ def test_missing_rows_are_forecast_at_the_models_own_inputs():
             exact = bl.solve()
         np.testing.assert_allclose(exact.predictive("y").mean(), exact["mu"].mean())
         np.testing.assert_allclose(exact.predictive("y").var(), exact["mu"].var() + sigma**2)
+
+
+def test_a_latent_process_is_mixed_over_its_length_scale():
+    model = build(lambda: pm.Normal("y", latent_gp(pm.Uniform("ell", 0.5, 3)), 0.5, observed=Y[0]))
+    points, weights = np.polynomial.legendre.leggauss(40)
+    distance = np.sqrt(3) * np.abs(X - X[:, None]) / (1.75 + 1.25 * points[:, None, None])
+    prior = 2 * (1 + distance) * np.exp(-distance) + 1e-6 * np.eye(len(X))
+    total = prior + 0.25 * np.eye(len(X))
+    weights *= np.exp(-(np.linalg.solve(total, Y[0]) @ Y[0] + np.linalg.slogdet(total)[1]) / 2)
+    gain = prior @ np.linalg.inv(total)
+    means, variances = gain @ Y[0], 0.25 * np.diagonal(gain, axis1=1, axis2=2)
+    mean = np.average(means, 0, weights)
+    f = bl.solve(model)["f"]
+    np.testing.assert_allclose(f.mean(), mean, atol=1e-6)
+    np.testing.assert_allclose(f.var(), np.average(variances + (means - mean) ** 2, 0, weights), rtol=1e-6)
