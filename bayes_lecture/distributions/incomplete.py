@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import special
 
+from .bisection import first_float
 from .bulk import in_bulk
 from .special import Values, deviance, log_poisson
 
@@ -94,13 +95,7 @@ def _overshoot(a: np.ndarray, b: np.ndarray, below: np.ndarray, above: np.ndarra
 
 
 def _bisect(a: np.ndarray, b: np.ndarray, below: np.ndarray, above: np.ndarray) -> Values:
-    # Positive floats are ordered as their bits are, so 62 halvings find the very float.
-    low, high = np.zeros(a.size, np.int64), np.ones(a.size).view(np.int64)
-    while np.any(high - low > 1):
-        middle = (low + high) // 2
-        past = _overshoot(a, b, below, above, middle.view(float)) >= 0
-        low, high = np.where(past, low, middle), np.where(past, middle, high)
-    return high.view(float)
+    return first_float(lambda x: _overshoot(a, b, below, above, x) >= 0, np.zeros(a.size), np.ones(a.size))
 
 
 def _in_lower_tail(a: Values, x: Values) -> Values:

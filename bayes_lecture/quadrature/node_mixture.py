@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from bayes_lecture.distributions import Distribution, Univariate, solvers
+from bayes_lecture.distributions.bisection import first_float
 from bayes_lecture.distributions.discrete import LOST_DIGITS
 from bayes_lecture.distributions.record import Shape
 from bayes_lecture.distributions.secants import by_secants
@@ -117,17 +118,25 @@ class NodeMixture:
         # A point that has most of the probability leaves no spread between the quartiles.
         unit = np.where(unit == 0, 1.0, unit)
 
-        def excess(z: np.ndarray, i: np.ndarray) -> np.ndarray:
-            z, i = np.broadcast_arrays(z, i.astype(int))
-            below = self.evaluate("cdf", (start[i] + z * unit[i]).ravel(), elements[i].ravel()).reshape(z.shape)
+        def excess_at(x: np.ndarray, i: np.ndarray) -> np.ndarray:
+            x, i = np.broadcast_arrays(x, i)
+            below = self.evaluate("cdf", x.ravel(), elements[i].ravel()).reshape(x.shape)
             return special.ndtri(np.clip(below, 1e-300, 1 - 1e-16)) - special.ndtri(q[i])
 
-        lower, upper = ((end[elements] - start) / unit for end in self.support)
-        z = by_secants(excess, lower, upper, _CLOSE)
-        if len(rest := np.flatnonzero(np.isnan(z))):
+        def excess(z: np.ndarray, i: np.ndarray) -> np.ndarray:
+            i = i.astype(int)
+            return excess_at(start[i] + z * unit[i], i)
+
+        lower, upper = (end[elements] for end in self.support)
+        found = start + unit * by_secants(excess, (lower - start) / unit, (upper - start) / unit, _CLOSE)
+        if len(rest := np.flatnonzero(np.isnan(found))):
             bracket = solvers.bracket_root(excess, -0.5, 0.5, factor=4, args=(rest,)).bracket
-            z[rest] = solvers.find_root(excess, bracket, args=(rest,), tolerances={"xatol": 1e-300, "fatol": _CLOSE}).x
-        return start + z * unit
+            root = solvers.find_root(excess, bracket, args=(rest,), tolerances={"xatol": 1e-300, "fatol": _CLOSE})
+            found[rest] = start[rest] + root.x * unit[rest]
+            # Steps from the guess have only its digits, so they miss a quantile that is far closer to 0.
+            missed = rest[np.abs(root.f_x) > _CLOSE]
+            found[missed] = first_float(lambda x: excess_at(x, missed) >= 0, lower[missed], upper[missed])
+        return found
 
     def draw(self, elements: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         # With the groups' weights end to end, each group's lie between two whole numbers.

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 from scipy import stats
 
 import bayes_lecture as bl
 from bayes_lecture.distributions import Beta, Gamma, Mixture, Normal
+from bayes_lecture.distributions.bisection import first_float
 from bayes_lecture.models import coin, gaussian, uniform
 from bayes_lecture.quadrature.node_mixture import NodeMixture
 
@@ -96,3 +98,28 @@ def test_a_row_left_out_under_jeffreys_prior_equals_its_score_without_it():
     found = bl.solve(gaussian.model(y, by=by, pooled=True)).loo().elpd_i.values
     without = bl.solve(gaussian.model(y[:-1], by=by[:-1], pooled=True))
     assert found[-1] == pytest.approx(without.score(y=y[-1:], by=by[-1:]), abs=2e-6)
+
+
+@pytest.mark.parametrize("q", [1e-4, 0.01, 0.055, 0.5])
+def test_a_quantile_may_lie_far_closer_to_zero_than_the_typical_components_does(q):
+    shapes, weights = np.array([2.0, 0.02]), np.array([0.7, 0.3])
+    mixture = FromFirstNode(Gamma(shapes[:, None], np.ones((2, 1))), weights)
+    found = mixture.evaluate("ppf", np.array([q]), np.array([0]))
+    assert weights @ stats.gamma.cdf(found, shapes) == pytest.approx(q, rel=1e-6)
+
+
+def test_the_interval_of_a_rate_without_events_under_a_learned_shape():
+    counts = np.array([0, 0, 0, 3])
+    with pm.Model() as model:
+        pm.Poisson("y", pm.Gamma("rate", pm.Exponential("shape", 1), 1, shape=4), observed=counts)
+    shapes = np.exp(np.arange(-25, 4, 0.02))
+    weights = shapes * np.exp(-shapes) * stats.nbinom.pmf(counts, shapes[:, None], 0.5).prod(axis=1)
+    q = np.array([0.001, 0.005, 0.025])
+    found = bl.solve(model)[model["rate"][0]].ppf(q)
+    assert np.average(stats.gamma.cdf(2 * found[:, None], shapes), 1, weights) == pytest.approx(q, abs=1e-6)
+
+
+def test_bisection_finds_the_very_float_on_either_side_of_zero():
+    wanted = np.array([-1e300, -3.0, -1e-320, 0, 5e-324, 1e-200, 0.1, 1e308, np.inf])
+    ends = np.full(len(wanted), np.inf)
+    assert first_float(lambda x: x >= wanted, -ends, ends).tolist() == wanted.tolist()
