@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
-def first_float(holds: Callable[[np.ndarray], np.ndarray], low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def first_float(holds: Callable[[np.ndarray], ArrayLike], low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """The least float in (low, high] from which `holds` is true, or `high`. Elementwise, in 64 halvings at most."""
     low, high = _ranks(low), _ranks(high)
     while np.any(low + 1 < high):
