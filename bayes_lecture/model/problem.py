@@ -86,10 +86,11 @@ class Problem:
     ) -> np.ndarray:
         return Evaluator(self.values | dict(values or {}), batched)(expression)
 
-    def log_density(self, name: str) -> Expression:
-        """PyMC's own, for each element of a variable as the model declares it."""
+    def log_density(self, name: str, shape: tuple[int, ...] | None = None) -> Expression:
+        """PyMC's own, for each element of a variable as the model declares it, or of new rows of some `shape`."""
         variable = self.description.unknowns.get(name) or self.description.observed[name]
-        has_grown = name in self.shapes and self.is_resized(name, self.shapes[name])
+        shape = self.shapes.get(name) if shape is None else shape
+        has_grown = shape is not None and self.is_resized(name, shape)
         return self.description.source.log_density(name, variable.value.ndim, has_grown)
 
     def zero_where_undefined(self, log_density: np.ndarray, unknowns: frozenset[str]) -> np.ndarray:

@@ -157,3 +157,14 @@ def test_new_multinomial_rows_bring_their_own_totals():
     assert (
         identity_gap(build(lambda: linkage(rows)), bl.solve(build(lambda: linkage(rows[:1]))).update(y=rows[1])) < 1e-8
     )
+
+
+def test_a_hurdle_takes_another_number_of_rows_than_it_was_written_with():
+    x, y = np.array([1, 1.5, 2, 0.5, 3]), np.array([0, 2, 4, 1, 0])
+    with pm.Model() as model:
+        pm.HurdlePoisson("y", 0.6, pm.Exponential("rate", 1) * pm.Data("x", x[:3]), observed=y[:3])
+    rates = np.exp(np.arange(-12, 4, 0.02))
+    means = rates[:, None] * x[y > 0]
+    weights = rates * np.exp(-rates) * np.prod(stats.poisson.pmf(y[y > 0], means) / -np.expm1(-means), axis=1)
+    found = bl.solve(model).update(x=x[3:], y=y[3:])["rate"]
+    assert found.mean() == pytest.approx(np.average(rates, weights=weights), abs=1e-6)

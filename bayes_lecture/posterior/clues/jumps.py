@@ -57,8 +57,9 @@ def _of_variable(problem: Problem, variable: Variable, values: NamedArrays) -> C
             _require_no_jump_inside(node, problem.layout)
     if variable.parameters is not None or variable.pieces or not variable.parents:
         return _crossings(problem, variable.inputs, values, strict=True)
+    shape = values[variable.name].shape if variable.name in values else None
     # PyMC's own densities also switch between formulas where nothing jumps.
-    return _crossings(problem, [problem.log_density(variable.name)], values, strict=False)
+    return _crossings(problem, [problem.log_density(variable.name, shape)], values, strict=False)
 
 
 def _crossings(problem: Problem, roots: Iterable[Expression], values: NamedArrays, strict: bool) -> Crossings:
