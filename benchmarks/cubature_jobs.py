@@ -1,5 +1,6 @@
 """Three to twenty scalars: `solve` and `summary` beside a warm `pm.sample` and `az.summary`, in CPU time."""
 
+import gc
 import statistics
 import time
 from dataclasses import replace
@@ -88,6 +89,8 @@ MODELS = {
 
 
 def once(call):
+    # Or else one route pays for collecting what the other has left.
+    gc.collect()
     start = time.process_time()
     answer = call()
     return Measured(time.process_time() - start, np.nan, answer)

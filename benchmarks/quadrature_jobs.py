@@ -43,6 +43,29 @@ def pooled_rates(groups):
     return model
 
 
+def pooled_rates_with_derived(groups):
+    """Its Deterministics read both integrated scalars at once."""
+    rng = np.random.default_rng(0)
+    with pm.Model() as model:
+        alpha, beta = pm.HalfNormal("alpha", 10), pm.HalfNormal("beta", 10)
+        pm.Deterministic("log_odds", pm.math.log(alpha / beta))
+        pm.Deterministic("log_strength", pm.math.log(alpha + beta))
+        rate = pm.Beta("rate", alpha, beta, shape=groups)
+        pm.Binomial("y", 30, rate, observed=rng.binomial(30, rng.beta(2, 12, groups)))
+    return model
+
+
+def pooled_rates_with_heavy_tail(groups):
+    """Its strength has a Pareto prior and no variance, and its density has no highest point."""
+    rng = np.random.default_rng(0)
+    with pm.Model() as model:
+        mean, strength = pm.Uniform("mean", 0, 1), pm.math.exp(pm.Exponential("log_strength", 1.5))
+        pm.Deterministic("strength", strength)
+        rate = pm.Beta("rate", mean * strength, (1 - mean) * strength, shape=groups)
+        pm.Binomial("y", 45, rate, observed=rng.binomial(45, rng.beta(8, 22, groups)))
+    return model
+
+
 def switchpoint(length):
     years = np.arange(length)
     counts = np.random.default_rng(0).poisson(np.where(years < length // 3, 3, 1))
@@ -63,6 +86,8 @@ MODELS = {
     "Varying intercepts, 1,000 groups": partial(varying_intercepts, 20_000, 1000),
     "Beta hierarchy, 18 groups": partial(pooled_rates, 18),
     "Beta hierarchy, 1,000 groups": partial(pooled_rates, 1000),
+    "Beta hierarchy, 20 groups, with two Deterministics": partial(pooled_rates_with_derived, 20),
+    "Beta hierarchy, 18 groups, with a heavy tail": partial(pooled_rates_with_heavy_tail, 18),
     "Logistic, 60 rows × 2": partial(logistic, 60, 1),
     "Logistic, 3,000 rows × 2": partial(logistic, 3000, 1),
     "Logistic, 100,000 rows × 2": partial(logistic, 100_000, 1),

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from . import by_group, cliffs, impropriety, interpolant
+from .cells import Cells
 from .coordinates import Coordinates, Interval, positions, reach_of, values
 from .grid import TOLERANCE, Grid, Unresolved
 from .interpolant import Line
@@ -173,12 +174,28 @@ class Integral:
         t, boxes = interpolant.draw(self.grid, groups, rng)
         points = self.grid.points(t, groups)
         x = values(self.intervals, points[:, :-1])
-        # Beside a drop to zero, a polynomial can reach a hair past it.
-        has_drop = np.isinf(self.grid.logs).reshape(len(self.grid.logs), -1).any(axis=1)
-        doubtful = np.flatnonzero(has_drop[boxes])
-        if len(doubtful) and len(outside := doubtful[np.isinf(self.height(points[doubtful]))]):
+        if len(outside := self._past_a_drop(points, boxes)):
             x[outside] = self.draw(groups[outside], rng)
         return x
+
+    def weighted_draws(self, uniforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of a single group: a draw for each row of uniforms, and its log weight."""
+        t, boxes, weights = self._cells.points(uniforms)
+        points = self.grid.points(t, np.array(0))
+        weights[self._past_a_drop(points, boxes)] = 0
+        x = np.where(weights[:, None] > 0, values(self.intervals, points[:, :-1]), self.grid.x[self.grid.densest])
+        with np.errstate(divide="ignore"):
+            return x, np.log(weights)
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return Cells(self.grid)
+
+    def _past_a_drop(self, points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        """The positions of the points with no density. Beside a drop to zero, a polynomial can reach a hair past it."""
+        has_drop = np.isinf(self.grid.logs).reshape(len(self.grid.logs), -1).any(axis=1)
+        doubtful = np.flatnonzero(has_drop[boxes])
+        return doubtful[np.isinf(self.height(points[doubtful]))] if len(doubtful) else doubtful
 
     def uniforms(self, x: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """For draws (draw, axis) from these groups: the first axis's cdf, and the second's given the first."""

@@ -35,6 +35,12 @@ def density_in(grid: Grid, box: np.ndarray, t: np.ndarray) -> np.ndarray:
     return _polynomial(_coefficients(grid)[box], _within(grid.boxes[box], t))
 
 
+def density_on_mesh(grid: Grid, z: np.ndarray) -> np.ndarray:
+    """Each box's polynomial at the same places between −1 and 1 on every axis."""
+    along_last = _coefficients(grid) @ _basis(z).T
+    return along_last if grid.ndim == 1 else _basis(z) @ along_last
+
+
 def _polynomial(coefficients: np.ndarray, z: np.ndarray) -> np.ndarray:
     if z.shape[1] == 2:
         coefficients = (coefficients @ _basis(z[:, 1])[..., None])[..., 0]

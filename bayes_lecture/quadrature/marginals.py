@@ -1,10 +1,11 @@
 """The marginal distribution of an integrated unknown."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
+from bayes_lecture.caching import remembered
 from bayes_lecture.distributions import Continuous, Distribution, parametrised
 from bayes_lecture.distributions.special import Values
 
@@ -26,6 +27,11 @@ class _Axis:
         self.line, self.interval = integral.lines[axis], integral.intervals[axis]
         coordinates = self.line.grid.coordinates
         self.centre, self.width = coordinates.centre[:, self.line.axis], coordinates.width[:, self.line.axis]
+
+    @remembered
+    def log_expectation(self, function: Callable[[np.ndarray], np.ndarray], factor: float) -> np.ndarray:
+        """For each group. It may take an integral of its own, which a mean and an sd then share."""
+        return log_expectation(self.integral, lambda points: factor * function(points[:, self.number]))
 
     def _x(self, t: np.ndarray, groups: np.ndarray) -> np.ndarray:
         return self.interval.value(self.centre[groups] + self.width[groups] * np.sinh(t))
@@ -144,15 +150,10 @@ class Marginal(Indexed, Continuous):
         """log E exp(factor × function(X)). All the groups that share a factor are done at once."""
         factors, elements = np.broadcast_arrays(factor, np.asarray(self.element, int))
         groups, axes = np.divmod(elements, len(self._source.axes))
-
-        def tilt(own: float, axis: int, points: np.ndarray) -> np.ndarray:
-            return own * function(points[:, axis])
-
         result = np.full(factors.shape, np.nan)
         for own, axis in set(zip(factors.flat, axes.flat, strict=True)):
             chosen = (factors == own) & (axes == axis)
-            source = self._source.axes[axis]
-            result[chosen] = log_expectation(source.integral, partial(tilt, own, source.number))[groups[chosen]]
+            result[chosen] = self._source.axes[axis].log_expectation(function, own)[groups[chosen]]
         return self._unless_hidden(result, lambda x: factor * function(x))
 
     def _power_moment(self, k: Values) -> tuple[np.ndarray, np.ndarray]:

@@ -20,9 +20,9 @@ _STRETCH = 2
 _MOST_STRETCHED = 4
 
 
-def sobol_points(count: int, rng: np.random.Generator) -> np.ndarray:
-    """As (point, column), and never 0 or 1."""
-    return scipy.stats.qmc.Sobol(_MOST_COLUMNS, rng=rng).random(count) + 2.0**-31
+def sobol_points(count: int, numbers: int, rng: np.random.Generator) -> np.ndarray:
+    """As (point, column), and never 0 or 1. Each of the `numbers` in a draw may take two columns."""
+    return scipy.stats.qmc.Sobol(min(2 * numbers + 1, _MOST_COLUMNS), rng=rng).random(count) + 2.0**-31
 
 
 class QuasiRandom(np.random.Generator):

@@ -42,6 +42,21 @@ type Batch = tuple[NamedArrays, np.ndarray]
 """Draws of the unknowns, and their log weights."""
 
 
+class Drawn(NamedTuple):
+    """A part, and whether its inner unknowns are wanted too. They take most of the time."""
+
+    part: Part
+    has_inner: bool
+
+    @property
+    def size(self) -> int:
+        spaces = self.part.nodes.problem.layout.spaces
+        return sum(spaces[name].size for name in (self.part.names if self.has_inner else self.part.nodes.names))
+
+    def at(self, x: np.ndarray, generator: QuasiRandom) -> NamedArrays:
+        return self.part.draw_at(x, generator.of_rows) if self.has_inner else self.part.nodes.point(x)
+
+
 class Far(NamedTuple):
     """`values` that reach far into the tails, the probability that each stands for, and a `leap` beyond them.
 
@@ -56,13 +71,13 @@ class Far(NamedTuple):
 class Sampler:
     def __init__(self, scalars: Scalars) -> None:
         self.scalars, self.problem = scalars, scalars.problem
-        self._kept: dict[tuple[Part, int], Batch] = {}
+        self._kept: dict[tuple[Drawn, int], Batch] = {}
         self._numbers_kept = 0
 
     def lines(self, terms: Sequence[Term], tails: Sequence[Tails]) -> list[Line]:
         """Doubles the draws until each term is within the error. Those of one call share the work."""
         parts = self._parts_of(terms)
-        size = sum(self.problem.layout.spaces[name].size for part in parts for name in part.names)
+        size = sum(drawn.size for drawn in parts)
         if size > _MOST_UNKNOWNS:
             raise NoExactSolution(
                 f"This quantity needs many draws of {size:,} numbers, and the limit is {_MOST_UNKNOWNS:,}. "
@@ -72,7 +87,7 @@ class Sampler:
         for term in terms:
             self.nudges(term).require_steady_steps(term)
         # A rough rule's own nodes are all used, since they have been paid for.
-        own_counts = [len(part.rule.weighted_nodes()[0]) for part in parts if part.rule.error > ERROR / 100]
+        own_counts = [len(part.rule.weighted_nodes()[0]) for part, _ in parts if part.rule.error > ERROR / 100]
         fewest = min(max(own_counts, default=0), _MOST_ROUNDS * REPLICATES * _BATCH)
         values: dict[int, list[np.ndarray]] = {i: [] for i in range(len(terms))}
         log_weights: list[np.ndarray] = []
@@ -94,15 +109,17 @@ class Sampler:
                 return [found[i] for i in range(len(terms))]
         raise NoExactSolution("This quantity needs more draws than are allowed. exact.draw() gives draws of it.")
 
-    def _parts_of(self, terms: Sequence[Term]) -> tuple[Part, ...]:
-        parts = {self.scalars.part_of[name] for name in names_in(terms)}
-        return tuple(sorted(parts, key=lambda part: min(part.names)))
+    def _parts_of(self, terms: Sequence[Term]) -> tuple[Drawn, ...]:
+        names, part_of = names_in(terms), self.scalars.part_of
+        with_inner = {part_of[name] for name in names if name not in part_of[name].nodes.names}
+        parts = sorted({part_of[name] for name in names}, key=lambda part: min(part.names))
+        return tuple(Drawn(part, part in with_inner) for part in parts)
 
     def nudges(self, term: Term) -> Nudges:
         return self._nudges(self._parts_of([term]))
 
     @remembered
-    def _nudges(self, parts: tuple[Part, ...]) -> Nudges:
+    def _nudges(self, parts: tuple[Drawn, ...]) -> Nudges:
         point, log_weight = next(self._round(parts, 0))
 
         @cache
@@ -117,7 +134,7 @@ class Sampler:
 
         return Nudges(values, special.softmax(log_weight))
 
-    def _far_samples(self, parts: Sequence[Part], terms: Sequence[Term]) -> list[Far]:
+    def _far_samples(self, parts: Sequence[Drawn], terms: Sequence[Term]) -> list[Far]:
         """A rough picture of each term's tails, from stretched draws."""
         batches = [self._stretched_batch(part) for part in parts]
         point = {name: x for own, _ in batches for name, x in own.items()}
@@ -129,15 +146,16 @@ class Sampler:
         return [Far(own, weights, _size_of_leap(own, beyond, weights)) for own, beyond in values.values()]
 
     @remembered
-    def _stretched_batch(self, part: Part) -> Batch:
+    def _stretched_batch(self, drawn: Drawn) -> Batch:
+        part = drawn.part
         rng, for_stretch = np.random.default_rng(list(self.problem.shapes).index(min(part.names))), np.zeros(_BATCH)
         generator = Stretched(for_stretch, np.arange(_BATCH), rng)
         with np.errstate(all="ignore"):
             x, log_weights = _far_nodes(part, generator, rng)
-            point = part.draw_at(x, generator.of_rows)
+            point = drawn.at(x, generator)
         return point, log_weights + for_stretch
 
-    def _require_real_ties(self, parts: Sequence[Part], ties: Sequence[Term]) -> None:
+    def _require_real_ties(self, parts: Sequence[Drawn], ties: Sequence[Term]) -> None:
         if ties:
             point, log_weight = next(self._round(parts, 0))
             values: dict[int, list[np.ndarray]] = {i: [] for i in range(len(ties))}
@@ -149,30 +167,31 @@ class Sampler:
         """Draws that have rounded to an end of their range make ties that are not there."""
         if line.atoms[1].sum() <= _MOST_ROUNDED:
             return
+        point, _ = next(self._round(self._parts_of([term]), 0))
         for name, position in term.scalars:
-            point, _ = self._batch(self.scalars.part_of[name], 0)
             draws = point[name].reshape(_BATCH, -1)[:, position]
             rounded = np.isin(draws, self.scalars.ends((name, position))).mean()
             if rounded > _MOST_ROUNDED and not self.problem.layout.spaces[name].discrete:
                 raise NoExactSolution(f"{name} lies closer to the end of its range than floating point can tell.")
 
-    def _round(self, parts: Sequence[Part], number: int) -> Iterator[Batch]:
+    def _round(self, parts: Sequence[Drawn], number: int) -> Iterator[Batch]:
         for replicate in range(REPLICATES):
             batches = [self._batch(part, number * REPLICATES + replicate) for part in parts]
             point = {name: x for own, _ in batches for name, x in own.items()}
             yield point, np.sum([log_weight for _, log_weight in batches], axis=0)
 
-    def _batch(self, part: Part, number: int) -> Batch:
-        if (batch := self._kept.get((part, number))) is not None:
+    def _batch(self, drawn: Drawn, number: int) -> Batch:
+        if (batch := self._kept.get((drawn, number))) is not None:
             return batch
+        part = drawn.part
         rng = np.random.default_rng([number, list(self.problem.shapes).index(min(part.names))])
         # Shuffled, since the same columns of two parts' points would go up and down together.
-        generator = QuasiRandom(rng.permutation(sobol_points(_BATCH, rng)), rng)
+        generator = QuasiRandom(rng.permutation(sobol_points(_BATCH, drawn.size, rng)), rng)
         x, log_weights = part.rule.weighted_draws(number, _BATCH, generator)
         with np.errstate(all="ignore"):
-            batch = part.draw_at(x, generator.of_rows), log_weights
+            batch = drawn.at(x, generator), log_weights
         if self._numbers_kept < _MOST_KEPT:
-            self._kept[part, number] = batch
+            self._kept[drawn, number] = batch
             self._numbers_kept += sum(x.size for x in batch[0].values())
         return batch
 

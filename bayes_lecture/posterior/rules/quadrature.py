@@ -155,6 +155,11 @@ class Quadrature(Rule):
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return self.integral.draw(np.tile(np.arange(self.nodes.groups), count), rng).reshape(count, -1)
 
+    def weighted_draws(self, batch: int, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        if self.nodes.groups > 1:
+            return super().weighted_draws(batch, count, rng)
+        return self.integral.weighted_draws(rng.random((count, self.integral.grid.ndim)))
+
     def outer_uniforms(self, x: np.ndarray, rng: np.random.Generator) -> OuterUniforms:
         ndim, groups = self.integral.grid.ndim, np.tile(np.arange(self.nodes.groups), len(x))
         is_conditional = np.tile(np.arange(ndim) > 0, self.nodes.groups)
