@@ -21,14 +21,15 @@ _WIDTHS_AWAY, _FURTHEST_LOG = 3.0 ** np.arange(2, 11), 6.0
 
 
 @np.errstate(all="ignore")
-def log_means(integral: Integral, logs_at: LogsAt, functions: int, first_count: int) -> np.ndarray:
+def log_means(integral: Integral, logs_at: LogsAt, functions: int) -> np.ndarray:
     """The log of each function's mean, or NaN where that is not known to within the integral's tolerance."""
     found, waiting = np.full(functions, np.nan), np.arange(functions)
     at_outposts = np.full((len(integral.outposts), functions), -np.inf)
     is_alive = integral.outposts.height > -np.inf
     at_outposts[is_alive] = np.nan_to_num(logs_at(integral.outposts.u[is_alive], waiting), nan=-np.inf, posinf=-np.inf)
 
-    sums, count = _Sums(functions), first_count
+    # A row's density hardly varies, so most rows need far fewer nodes than the integral does.
+    sums, count = _Sums(functions), integral.fewest_count
     most = min(_MOST_GROWTH * len(integral.sample), integral.most_nodes)
     while len(waiting):
         sample = integral.sample_of(count)

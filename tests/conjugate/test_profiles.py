@@ -85,7 +85,28 @@ def crossed(rng):
     pm.Normal("y", skill + pm.Normal("ease", shape=50)[item], pm.HalfNormal("noise"), observed=rng.normal(item / 20))
 
 
-@pytest.mark.parametrize("write", [centred, outer_mean, noise_by_group, crossed])
+def fully_crossed(rng, level=0.0):
+    student, item = rng.integers(60, size=1500), rng.integers(20, size=1500)
+    mu = pm.Normal("mu", level, 5)
+    skill = pm.Normal("skill", mu, pm.HalfNormal("tau"), shape=60)[student]
+    y = level + np.round(64 * rng.normal(student / 60 + item / 20)) / 64
+    pm.Normal("y", skill + pm.ZeroSumNormal("ease", shape=20)[item], pm.HalfNormal("noise"), observed=y)
+
+
+def far_from_zero(rng):
+    fully_crossed(rng, level=1e4)
+
+
+def test_a_far_level_changes_no_evidence():
+    evidences = []
+    for level in (0.0, 2.0**30):
+        with pm.Model():
+            fully_crossed(np.random.default_rng(0), level)
+            evidences.append(bl.solve().log_evidence)
+    assert evidences[1] == pytest.approx(evidences[0], abs=1e-8)
+
+
+@pytest.mark.parametrize("write", [centred, outer_mean, noise_by_group, crossed, fully_crossed, far_from_zero])
 def test_the_short_way_agrees_with_the_blocks(write, monkeypatch):
     rng = np.random.default_rng(0)
     with pm.Model() as model:

@@ -23,8 +23,6 @@ from .varying import SquaresSolver, VaryingEquations
 # Rounding may move a mean by this many sds, and the log determinant by this much over `_LEAST_LENGTH`.
 _MOST_ERROR = 1e-6
 _LEAST_LENGTH = 1000.0
-# Where the leaves are fuller than this, a product of dense matrices is quicker.
-_MOST_FILL = 0.1
 
 
 class CrossedStructure(GroupedStructure):
@@ -56,8 +54,7 @@ class CrossedStructure(GroupedStructure):
         return bordered(leaves, rows[:, :count, 1:], corner, rows[:, count:, -1], self._places)
 
     def squares_solver(self, equations: VaryingEquations) -> SquaresSolver | None:
-        solver = CrossedSquares(equations, self._places, len(self.sizes))
-        return solver if solver.fill < _MOST_FILL else None
+        return CrossedSquares(equations, self._places, len(self.sizes))
 
     def _products_of(self, position: int, x: Equations) -> "_Products":
         """Every batch of nodes brings the same arrays of coordinates."""

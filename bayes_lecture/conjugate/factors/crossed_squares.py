@@ -37,11 +37,6 @@ class CrossedSquares:
         self._columns = self._columns.astype(np.uint64)
         self._leaves, self._across = leaves, size - leaves
 
-    @property
-    def fill(self) -> float:
-        """The share of the products that a dense leaf would take."""
-        return float(np.mean(np.diff(self._starts[: self._leaves + 1]) ** 2) / self._across**2)
-
     @np.errstate(all="ignore")
     def __call__(self, table: np.ndarray) -> LeastSquares:
         products, found = table[self._products].prod(axis=0), list[tuple[float, float]]()

@@ -21,9 +21,14 @@ from .base import (
     looked_up,
 )
 from .bordered import completed
+from .crossed_squares import CrossedSquares
 from .dense import Dense
 from .sweep import sweep_if_narrow
 from .varying import SquaresSolver, VaryingEquations
+
+# Each takes about ten numbers while they are added up.
+_MOST_PAIRS = 10_000_000
+_FEW_SHARED = 4
 
 
 class GroupedStructure:
@@ -79,7 +84,11 @@ class GroupedStructure:
 
     def squares_solver(self, equations: VaryingEquations) -> SquaresSolver | None:
         without_padding = np.argsort(np.argsort(self._places))
-        return sweep_if_narrow(equations, without_padding, int(self.sizes.sum()), self.across)
+        sweep = sweep_if_narrow(equations, without_padding, int(self.sizes.sum()), self.across)
+        # A sweep visits every row at every node, where crossed effects have their products added up once.
+        if sweep is None and self.width == 1 and self.across > _FEW_SHARED and equations.pairs <= _MOST_PAIRS:
+            return CrossedSquares(equations, without_padding, len(self.sizes))
+        return sweep
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,6 +30,11 @@ class VaryingEquations:
     sources: np.ndarray
     weight_sources: np.ndarray
 
+    @property
+    def pairs(self) -> int:
+        """How many pairs of terms share a row."""
+        return int(np.sum(np.bincount(self.rows) ** 2))
+
     @classmethod
     def stacked(cls, parts: Sequence[Self], table_lengths: Sequence[int]) -> Self:
         """The rows of all the parts, whose tables are stacked in the same order."""

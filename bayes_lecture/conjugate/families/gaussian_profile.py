@@ -15,6 +15,7 @@ from bayes_lecture.distinct import distinct
 
 from .coordinates import Coordinates
 from .gaussian import GaussianBlock
+from .levelling import levelled
 from .sparsity import Filled
 
 # Outside this range, the product of two weights could overflow or underflow.
@@ -34,7 +35,7 @@ def profile_of(block: GaussianBlock, with_priors: bool) -> "GaussianProfile | No
     columns = layout.joined_columns(outer)
     position = np.full(layout.size + 1, len(columns))
     position[columns] = np.arange(len(columns))
-    parts = [_Part(own, filled, position) for own, filled in zip(rows, sparsity.filled, strict=False)]
+    parts = [_Part(own, filled, position) for own, filled in zip(levelled(block, rows), sparsity.filled, strict=False)]
     equations = VaryingEquations.stacked([x.equations for x in parts], [x.length for x in parts])
     if not with_priors:
         equations = _with_unused_pinned(equations, sparsity.coordinates.size)
@@ -89,8 +90,9 @@ class _Part:
 
         row, slot = np.nonzero((filled.coordinates >= 0) & (filled.slopes != 0))
         of_slopes = row, filled.coordinates[row, slot], filled.slopes[row, slot], 1 + filled.factors[0, slot]
-        [row] = np.nonzero(filled.response)
-        of_response = row, np.full(len(row), RESPONSE), filled.response[row], np.zeros(len(row), int)
+        response = rows.moments.equations(filled.cell, filled.place)[:, -1]
+        [row] = np.nonzero(response)
+        of_response = row, np.full(len(row), RESPONSE), response[row], np.zeros(len(row), int)
         # An outer unknown's own term moves to the side of the response.
         known_slopes = filled.known_slopes.reshape(-1, slots)
         row, slot = np.nonzero(known_slopes)

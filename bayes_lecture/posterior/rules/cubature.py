@@ -113,15 +113,9 @@ class Cubature(Rule):
         return distributions.mixture(self.joint, components_at)
 
     def log_means(self, rows: RowLikelihood) -> np.ndarray:
-        found = row_means.log_means(
-            self.integral, lambda u, some: self._row_means_at(u, rows.only(some)), len(rows), self._first_for_rows
-        )
+        found = row_means.log_means(self.integral, lambda u, some: self._row_means_at(u, rows.only(some)), len(rows))
         survey = Survey(*map(self._any_nodes_at, row_means.survey(self.integral)))
         return np.where(is_beyond_nodes(self, rows, survey), np.nan, found)
-
-    @property
-    def _first_for_rows(self) -> int:
-        return len(self.integral.sample)
 
     def _row_means_at(self, u: np.ndarray, rows: RowLikelihood) -> np.ndarray:
         return at_nodes(self, rows, self.chart.nodes(u))

@@ -108,11 +108,6 @@ class CubatureWithEffects(Cubature):
         u, effects = np.hsplit(points, [self.chart.ndim])
         return np.hstack([self.chart.nodes(u), effects])
 
-    @property
-    def _first_for_rows(self) -> int:
-        """Each node is costly, and with the effects integrated out a row's density hardly varies."""
-        return self.integral.fewest_count
-
     def _row_means_at(self, u: np.ndarray, rows: RowLikelihood) -> np.ndarray:
         shared, found = self.chart.nodes(u), np.full((len(u), len(rows)), np.nan)
         for grid in _GRIDS_OF_ROWS:
