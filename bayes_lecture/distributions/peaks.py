@@ -6,6 +6,7 @@ from scipy import special
 from . import solvers
 from .base import Bounds
 from .expectations import flatten
+from .sliding import Bracket, bracket_shortest, narrowed
 from .special import Values
 from .univariate import Univariate
 
@@ -13,7 +14,7 @@ from .univariate import Univariate
 _PROBABILITIES = np.concatenate([[0], special.expit(np.linspace(-16, 16, 129)), [1]])[:, None]
 # Log densities closer than this are level.
 _LEVEL = 1e-11
-_CANDIDATE_INTERVALS = 33
+_CELLS_OF_SHARES = 32
 
 
 def is_u_shaped(distribution: Univariate) -> Values:
@@ -85,13 +86,10 @@ def shortest_interval(distribution: Univariate, prob: Values, unimodal: bool) ->
 
     start, stop = np.zeros(outside.size), np.ones(outside.size)
     if not unimodal:
-        shares, step = np.linspace(0, 1, _CANDIDATE_INTERVALS, retstep=True)
-        lower, upper = ends(shares[:, None], index)
-        best = shares[np.argmin(upper - lower, axis=0)]
-        start = np.maximum(best - step, 0)
-        stop = np.minimum(best + step, 1)
+        rough = bracket_shortest(lambda shares: ends(shares, index), 1 - outside, _CELLS_OF_SHARES)
+        start, best, stop, _ = rough
         # A spike at an edge (the exponential of a Student-t has one) must not pass for the best interval.
-        start = np.where((start == 0) & (best > 0), 1e-9, start)
+        start = np.where((start == 0) & (best > 1e-9), 1e-9, start)
 
     at_start = imbalance(start, index) >= -_LEVEL
     at_stop = imbalance(stop, index) <= _LEVEL
@@ -103,4 +101,9 @@ def shortest_interval(distribution: Univariate, prob: Values, unimodal: bool) ->
         tolerances = {"xatol": 1e-14, "xrtol": 1e-12, "fatol": distribution.error / 100}
         share[inner] = solvers.find_root(imbalance, bracket, args=(inner,), tolerances=tolerances).x
     lower, upper = ends(share, index)
+    # Equal densities may have led across a gap.
+    if not unimodal and len(misled := np.flatnonzero(rough.beats(upper - lower, distribution.error))):
+        own = Bracket(*(x[misled] for x in rough))
+        share[misled] = narrowed(lambda shares: ends(shares, misled), own, distribution.error)
+        lower, upper = ends(share, index)
     return np.reshape(lower, shape), np.reshape(upper, shape)

@@ -184,7 +184,7 @@ class Derived(_Elements):
 
     def _hdi(self, prob: Values) -> Bounds:
         def end(side: int) -> np.ndarray:
-            return self._each(lambda line, own: np.array([line.hdi(float(x))[side] for x in own]), prob)
+            return self._each(lambda line, own: np.array([line.hdi(float(x), self.error)[side] for x in own]), prob)
 
         return end(0), end(1)
 

@@ -1,10 +1,12 @@
 """What is asked of one element of a function, however it is computed."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 
 import numpy as np
 
 from bayes_lecture.caching import remembered
+from bayes_lecture.distributions.sliding import Ends, bracket_shortest, narrowed
 from bayes_lecture.errors import NoExactSolution
 
 
@@ -45,24 +47,33 @@ class Line(ABC):
         return np.isclose(x[:, None], values, rtol=1e-14, atol=0) @ masses
 
     @remembered
-    def hdi(self, prob: float) -> tuple[float, float]:
+    def hdi(self, prob: float, error: float) -> tuple[float, float]:
         """The shortest of some intervals, and then the one near it whose ends have the same density."""
-        shares = np.linspace(0, 1, 17)
-        low, high = self._intervals(shares, prob)
-        best = int(np.argmin(high - low))
+        ends = partial(self._intervals, prob)
+        rough = bracket_shortest(ends, np.array([prob]), cells=16)
+        if not len(self.atoms[0]):
+            low, high = self._balanced(ends, rough.start[0], rough.stop[0])
+            if not rough.beats(high - low, error):
+                return low, high
+        lows, highs = ends(narrowed(ends, rough, error))
+        return lows.item(), highs.item()
+
+    def _balanced(self, ends: Ends, start: float, stop: float) -> tuple[float, float]:
         for _ in range(3):
-            shares = np.linspace(shares[max(best - 1, 0)], shares[min(best + 1, len(shares) - 1)], 13)
-            low, high = self._intervals(shares, prob)
-            if len(self.atoms[0]):
-                best = int(np.argmin(high - low))
-            else:
-                # The width shrinks for as long as the density is higher at the upper end.
-                best = min(int(np.sum(self.density(high) > self.density(low))), len(shares) - 1)
+            shares = np.linspace(start, stop, 13)
+            low, high = map(np.asarray, ends(shares))
+            # The width shrinks for as long as the density is higher at the upper end.
+            turn = int(np.sum(self.density(high) > self.density(low)))
+            near = np.clip([turn - 1, turn], 0, len(shares) - 1)
+            start, stop = shares[np.clip([turn - 1, turn + 1], 0, len(shares) - 1)]
+        # Where the density drops at once, one step too far makes the interval much longer.
+        best = near[np.argmin((high - low)[near])]
         return low[best], high[best]
 
-    def _intervals(self, shares_below: np.ndarray, prob: float) -> list[np.ndarray]:
+    def _intervals(self, prob: float, shares_below: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         below = shares_below * (1 - prob)
-        return np.split(self.ppf(np.concatenate([below, below + prob])), 2)
+        low, high = self.ppf(np.ravel([below, below + prob])).reshape(2, *below.shape)
+        return low, high
 
 
 class Constant(Line):
