@@ -4,8 +4,10 @@ Each kind builds its model in the current context. It returns the truth of some 
 density that is written out in NumPy on a lattice.
 """
 
+import itertools
 import math
 
+import mpmath
 import numpy as np
 import pymc as pm
 import pytensor
@@ -76,7 +78,7 @@ def correlated_slopes(rng):
 
 
 def arma(rng):
-    """The shocks come from a scan in the model, and from SciPy's filter here."""
+    """The shocks come from a scan in the model, and from a loop in long floats here."""
     y = signal.lfilter([1, rng.uniform(0, 0.6)], [1, -rng.uniform(0, 0.7)], rng.normal(size=rng.choice([20, 60])))
     phi, theta, sigma = pm.Normal("phi", 0, 0.4), pm.Normal("theta", 0, 0.4), pm.LogNormal("sigma", 0, 0.5)
     surprises = y - phi * np.append(0, y[:-1])
@@ -85,14 +87,34 @@ def arma(rng):
     )
     pm.Potential("y", pm.logp(pm.Normal.dist(0, sigma), shocks))
 
-    axes = np.linspace(-2, 2, 201), np.linspace(-1.6, 1.6, 201), np.linspace(-1.5, 1.5, 151)
-    squares = np.array([[np.sum(signal.lfilter([1, -a], [1, b], y) ** 2) for b in axes[1]] for a in axes[0]])
-    a, b, c = np.meshgrid(*axes, indexing="ij", sparse=True)
-    log_joint = stats.norm.logpdf(a, 0, 0.4) + stats.norm.logpdf(b, 0, 0.4) + stats.norm.logpdf(c, 0, 0.5)
-    log_joint = log_joint - len(y) * (c + np.log(2 * np.pi) / 2) - squares[..., None] * np.exp(-2 * c) / 2
-    log_joint = np.maximum(log_joint, log_joint.max() - 200)
-    truths = {"phi": [_along(axes, log_joint, 0)], "theta": [_along(axes, log_joint, 1)]}
-    return truths | {"sigma": [_along(axes, log_joint, 2, np.exp)]}, _log_total(axes, log_joint)
+    # Where |θ| > 1 the shocks explode, but for a sliver of φ that no lattice would find. They are linear in φ.
+    # At a root of the series' own polynomial they explode for no φ, which makes a spike in θ.
+    roots = [-x.real for x in np.roots(y) if x.imag == 0 and 1 < abs(x) < 2.9]
+    beside = np.add.outer(roots, np.outer([-1, 1], np.geomspace(1e-13, 0.1, 400)))
+    axes = np.union1d(np.linspace(-3, 3, 1501), beside), np.linspace(-1.5, 2, 71)
+    fits = np.array([_fit_of_lags(y, b) for b in axes[0]]).T[..., None]
+    (best, log_curvature, squares), variance = fits, np.exp(2 * axes[1])
+    of_fit = variance * np.exp(-log_curvature)
+    log_joint = stats.norm.logpdf(axes[0], 0, 0.4)[:, None] + stats.norm.logpdf(axes[1], 0, 0.5)
+    log_joint += -len(y) * np.log(2 * np.pi * variance) / 2 - squares / variance / 2
+    log_joint += (np.log(2 * np.pi * variance) - log_curvature) / 2 + stats.norm.logpdf(best, 0, np.sqrt(0.16 + of_fit))
+    log_joint, pull = np.maximum(log_joint, log_joint.max() - 200), 0.16 / (0.16 + of_fit)
+    log_masses = log_joint + np.log(np.gradient(axes[0]) * (axes[1][1] - axes[1][0]))[:, None]
+    truths = {
+        "phi": [normal_mixture(special.softmax(log_masses).ravel(), (pull * best).ravel(), (pull * of_fit).ravel())],
+        "theta": [on_grid(axes[0], special.logsumexp(log_joint, axis=1))[0]],
+        "sigma": [_along(axes, log_masses, 1, np.exp)],
+    }
+    return truths, special.logsumexp(log_masses)
+
+
+@mpmath.workdps(80)
+def _fit_of_lags(y, theta):
+    """The φ with the least squared shocks, the log of their curvature in φ, and those squares."""
+    filtered = list(itertools.accumulate(map(mpmath.mpf, y), lambda last, x: x - float(theta) * last))
+    cross, curvature = mpmath.fdot(filtered[1:], filtered[:-1]), mpmath.fdot(filtered[:-1], filtered[:-1])
+    squares = mpmath.fdot(filtered, filtered) - cross**2 / curvature
+    return float(cross / curvature), float(mpmath.log(curvature)), float(squares)
 
 
 def sparse_groups(rng):
