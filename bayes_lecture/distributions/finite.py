@@ -198,7 +198,7 @@ class Finite(_Table):
         return special.entr(self.p).sum(axis=-1)
 
     def _hdi(self, prob: Values) -> Bounds:
-        return np.vectorize(_shortest_run, [float, float], signature="(k),(k),()->(),()")(self.values, self.p, prob)
+        return np.vectorize(shortest_run, [float, float], signature="(k),(k),()->(),()")(self.values, self.p, prob)
 
     def _expect(self, function: Callable[..., Values], *arguments: Values | Univariate) -> Values:
         entries = zip(np.moveaxis(self.values, -1, 0), np.moveaxis(self.p, -1, 0), strict=True)
@@ -213,7 +213,7 @@ def _just_above(x: Values) -> Values:
     return np.nextafter(x * (1 + _SAME_VALUE * np.sign(x)), np.inf)
 
 
-def _shortest_run(values: np.ndarray, p: np.ndarray, prob: float) -> tuple[float, float]:
+def shortest_run(values: np.ndarray, p: np.ndarray, prob: float) -> tuple[float, float]:
     """The shortest interval that holds `prob`; of several, the most probable."""
     before = np.cumulative_sum(p, include_initial=True)
     ends = np.searchsorted(before[1:], before[:-1] + prob * (1 - _SAME_PROBABILITY))

@@ -48,3 +48,13 @@ def test_a_peak_that_barely_holds_the_probability_is_found(weight, prob):
     x = np.linspace(-6, 18, 200_001)
     values = np.interp(LEVELS, weight * special.ndtr(x) + (1 - weight) * special.ndtr(x - 12), x)
     assert_shortest(bl.solve(model)[pm.math.exp(t / 10)], np.exp(values / 10), prob)
+
+
+def test_every_run_of_a_discrete_function_is_tried():
+    with pm.Model() as model:
+        product = pm.Poisson("orders", 4.5) * pm.Binomial("items", 6, 0.3)
+    orders, items = np.meshgrid(np.arange(40), np.arange(7))
+    p = np.bincount((orders * items).ravel(), (stats.poisson.pmf(orders, 4.5) * stats.binom.pmf(items, 6, 0.3)).ravel())
+    threes, fours = (np.convolve(p, np.ones(count), "valid") for count in (3, 4))
+    assert threes.max() < 0.31 < fours.max()
+    assert bl.solve(model)[product].hdi(0.31) == (fours.argmax(), fours.argmax() + 3)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from bayes_lecture.caching import remembered
+from bayes_lecture.distributions.finite import shortest_run
 from bayes_lecture.distributions.sliding import Ends, bracket_shortest, narrowed
 from bayes_lecture.errors import NoExactSolution
 
@@ -49,9 +50,12 @@ class Line(ABC):
     @remembered
     def hdi(self, prob: float, error: float) -> tuple[float, float]:
         """The shortest of some intervals, and then the one near it whose ends have the same density."""
+        values, masses = self.atoms
+        if masses.sum() > 1 - error / 10:
+            return shortest_run(values, masses / masses.sum(), prob)
         ends = partial(self._intervals, prob)
         rough = bracket_shortest(ends, np.array([prob]), cells=16)
-        if not len(self.atoms[0]):
+        if not len(values):
             low, high = self._balanced(ends, rough.start[0], rough.stop[0])
             if not rough.beats(high - low, error):
                 return low, high
