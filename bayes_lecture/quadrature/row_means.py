@@ -116,7 +116,8 @@ class _Means:
         found = []
         for some in np.array_split(functions, len(functions) * grid.logs.size // (grid.count * _NUMBERS_AT_ONCE) + 1):
             means, integrands, unknown, elements = self.tilted(grid, some)
-            errors = grid.errors(integrands) + unknown
+            # Each integrand has a mean of 1, unless its log is so large that rounding has swallowed the weights.
+            errors = grid.errors(integrands) + unknown + np.abs(grid.means(integrands) - 1)
             if not self.integral.integrand.proper:
                 errors[grid.tails(integrands).never_fall.any(axis=(1, 2))] = np.inf
             found.append([elements.from_slots(x) for x in (means, np.where(np.isfinite(means), errors, np.inf))])

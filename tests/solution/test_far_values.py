@@ -1,5 +1,7 @@
 """Logarithms of tiny probabilities, and likelihoods outside a support, are right or refused."""
 
+from contextlib import suppress
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -116,3 +118,36 @@ def test_after_update_only_an_invalid_parameter_is_known_outside_the_support():
 def test_a_pointwise_score_keeps_its_digits_where_the_other_outcome_is_all_but_certain(beta):
     exact = bl.solve(coin.model([1, 1, 1], alpha=1, beta=beta))
     assert exact.score(y=[0], pointwise=True) == pytest.approx([np.log(beta / (4 + beta))], abs=1e-10)
+
+
+def test_a_row_far_beyond_the_grid_is_not_scored_at_its_last_node():
+    y = np.random.default_rng(0).normal(size=24)
+    exact = solved(lambda: pm.Normal("y", pm.Normal("mu", 0, 2), pm.HalfNormal("sd", 2), observed=y))
+    for far in (1e15, 1e20):
+        # The sd grows to √(2 × far), where the row and the prior each cost about far / 4.
+        with suppress(bl.NoExactSolution, ValueError):
+            assert exact.score(y=[far], pointwise=True) == pytest.approx([-far / 2], rel=1e-6)
+
+
+def test_leaving_out_a_row_of_a_walk_far_from_zero_takes_no_rounding_for_a_residual():
+    level, times = 1e9, np.arange(len(Y))
+
+    def declare():
+        start = pm.Normal.dist(level, 3)
+        walk = pm.GaussianRandomWalk("walk", sigma=pm.HalfNormal("step", 2), init_dist=start, shape=len(Y))
+        pm.Normal("y", walk, pm.HalfNormal("sd", 2), observed=level + Y)
+
+    # The integrand is even in both scales, so the midpoint rule converges quickly.
+    scales = np.arange(0.02, 12, 0.04)
+    step, sd = (x.reshape(-1, 1, 1) for x in np.meshgrid(scales, scales))
+    covariances = 9 + step**2 * np.minimum.outer(times, times) + sd**2 * np.eye(len(Y))
+
+    def log_evidence(rows):
+        own = covariances[:, rows][:, :, rows]
+        squares = np.linalg.solve(own, Y[rows]) @ Y[rows] + (step**2 + sd**2).ravel() / 4
+        return special.logsumexp(-(squares + np.linalg.slogdet(2 * np.pi * own).logabsdet) / 2)
+
+    with pytest.warns(bl.UndefinedEstimateWarning, match="p_loo"):
+        found = solved(declare).loo().elpd_i
+    expected = log_evidence(times) - np.array([log_evidence(times[times != row]) for row in times])
+    np.testing.assert_allclose(found, expected, rtol=0, atol=2e-6)
