@@ -20,6 +20,8 @@ UNBOUNDED = 1e100
 _LEVEL = 1e-7
 # A smooth peak falls by more than this over a 64th of its width.
 _FLAT = 1e-9
+# A top this many times wider than the posterior's is a plateau, which falls only where rounding takes its digits.
+_WIDEST = 1e8
 _CLOSE = np.array([-1e-3, -1e-4, 1e-4, 1e-3])
 # A height this large is infinite, or rounding has left it no units.
 _ROUNDED = 1e15
@@ -38,6 +40,8 @@ class Objective:
     ----------
     centres
         A typical point in u for each group. It sets the scale on which an end of the support counts as reached.
+    widths
+        The posterior's about the `centres`, as (group, axis).
     hints
         More points to start from.
     trail
@@ -49,6 +53,7 @@ class Objective:
     clues: Clues
     explains: cliffs.Explains
     centres: np.ndarray
+    widths: np.ndarray
     hints: np.ndarray
     trail: np.ndarray
 
@@ -142,7 +147,7 @@ def _ends(objective: Objective, peaks: Peaks, level: float) -> tuple[np.ndarray,
 
 def _is_flat(objective: Objective, best: Peaks, ends: np.ndarray) -> np.ndarray:
     """Whether a maximum is only one point of a plateau: a short step along some axis is no lower."""
-    is_flat = np.zeros(len(best), bool)
+    is_flat = np.any((best.widths > _WIDEST * objective.widths) & np.isnan(ends), axis=1)
     for axis, interval in enumerate(objective.intervals):
         end, centre = ends[:, axis, None], interval.value(objective.centres[:, axis, None])
         beside_top = best.u[:, axis, None] + best.widths[:, axis, None] * [-1 / 64, 1 / 64]

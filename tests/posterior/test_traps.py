@@ -168,3 +168,17 @@ def test_a_hurdle_takes_another_number_of_rows_than_it_was_written_with():
     weights = rates * np.exp(-rates) * np.prod(stats.poisson.pmf(y[y > 0], means) / -np.expm1(-means), axis=1)
     found = bl.solve(model).update(x=x[3:], y=y[3:])["rate"]
     assert found.mean() == pytest.approx(np.average(rates, weights=weights), abs=1e-6)
+
+
+@pytest.mark.parametrize("level", [0, 2**13, 2**27])
+def test_an_intercept_that_group_effects_can_replace_has_no_mle(level):
+    """The likelihood is level until the intercept is so large that rounding lowers it, which can look like a peak."""
+    x = [-70, -87, 14, -71, 75, 46, -128, 17, -71, 2, 3, -127, -15, -16, 62, -76, 47, -70, -21, -54, 93, 36, 156, 41]
+    y = [1837, 1961, 470, -782, 3442, 722, -4926, -1591, 1778, 1578, -1995, -3145]
+    y += [1900, 364, -1575, -752, 1881, 895, -961, -840, 2789, 3295, 351, -1151]
+    with pm.Model() as model:
+        sd, slope = pm.HalfNormal("sd", 2), pm.Normal("slope", 0, 2)
+        means = pm.StudentT("intercept", 3, mu=level, sigma=5) + pm.Normal("effects", 0, 2, shape=4)[np.arange(24) % 4]
+        pm.Normal("y", means + slope * np.divide(x, 64), sd, observed=level + np.divide(y, 1024))
+    with pytest.warns(bl.UndefinedEstimateWarning):
+        assert np.isnan(bl.solve(model).mle["intercept"])

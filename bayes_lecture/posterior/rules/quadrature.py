@@ -192,6 +192,7 @@ class Quadrature(Rule):
             replace(integrand.clues, ingredients=lambda x: integrand.clues.ingredients(filled(x))),
             lambda inside, outside: integrand.explains(as_points(inside), as_points(outside)),
             integral.main.points[:, columns],
+            integral.main.widths[:, axes],
             integral.all_peaks.points[:, columns],
             self._trail()[:, columns],
         )

@@ -145,6 +145,7 @@ class QuadratureOnPolygon(Rule):
             integrand.clues,
             integrand.explains,
             integral.main.points,
+            integral.main.widths,
             peaks,
             integral.grid.node_points.reshape(-1, 2) if integral.grid.ndim == 1 else peaks,
         )
