@@ -35,7 +35,7 @@ def paired_log_gammas(node: Expression) -> Expression | None:
     is_paired = False
     for upper, lower, gap in _pairs(gammas):
         if terms.get(upper) and terms.get(upper) == -terms.get(lower, 0):
-            base = _padded(lower.inputs[0], node.ndim)
+            base = _as_expression(_known_first(_as_sum(lower.inputs[0])), node.ndim)
             terms[step(_log_rising, base, _as_expression(gap, node.ndim))] = terms.pop(upper)
             del terms[lower]
             is_paired = True
@@ -74,6 +74,11 @@ def _as_sum(root: Expression) -> Sum:
         else:
             terms[node] += factor
     return dict(terms)
+
+
+def _known_first(terms: Sum) -> Sum:
+    """So that what is known cancels before it can swallow a small unknown, as it does in a + k − 1 − k + 1."""
+    return dict(sorted(terms.items(), key=lambda item: item[0] is not None and bool(item[0].unknowns)))
 
 
 def _as_expression(terms: Sum, ndim: int) -> Expression:
