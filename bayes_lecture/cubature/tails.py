@@ -20,6 +20,12 @@ _LONGEST_LOG_STEP = 4.0
 # A tail with this much less log mass than the peak has ended, even for a second moment.
 _ENDED = 150.0
 _STEPS = 10
+# In sds. So far out, a prior is in its tail even if the data have narrowed it a thousandfold.
+_FURTHEST_SHELF = 1e9
+# Mass that falls more slowly than this power of an unknown may lack a second moment.
+_SLOW_POWER = 2.5
+# The logarithm of a power bends less than this over two steps.
+_STRAIGHT = 0.05
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,35 @@ def follow(target: Target, peaks: Climbers) -> Tails:
         is_last.append(is_final & ~has_ended)
         previous[going] = len(points) + np.arange(len(going))
         points, going, stage = points.joined(crest), going[~has_ended & ~is_final], stage + 1
-    return Tails(points, np.concatenate(before), np.concatenate(is_last))
+    tails = Tails(points, np.concatenate(before), np.concatenate(is_last))
+    ended = ~tails.is_last[previous]
+    return _with_shelves(target, tails, points[previous[ended]], axes[ended], sides[ended], sds[ended])
+
+
+def _with_shelves(
+    target: Target, tails: Tails, ends: Climbers, axes: np.ndarray, sides: np.ndarray, sds: np.ndarray
+) -> Tails:
+    """Adds two far points past each of the crests' `ends` where the density goes on as a slow power.
+
+    A likelihood may level off after a deep fall, as a NegativeBinomial's does at the Poisson's. However low that shelf
+    lies, the prior's tail then decides which moments exist.
+    """
+    is_logarithmic, directions = target.is_logarithmic[axes], sides[:, None] * np.eye(target.ndim)[axes]
+    # Three places, evenly spaced in the logarithm of the unknown, and the stretch of the axis that each stands for.
+    logs = _LONGEST_LOG_STEP * np.array([[-2.0], [-1], [0]])
+    distances = np.where(is_logarithmic, _FURTHEST_LOG + logs, _FURTHEST_SHELF * sds * np.exp(logs))
+    stretches = np.where(is_logarithmic, 1, distances)
+    u = ends.u + distances[..., None] * directions
+    heights = at_points(target.height, u)
+    near, middle, far = heights + np.log(stretches)
+    is_shelf = (np.abs(near - 2 * middle + far) < _STRAIGHT) & (middle - far < _SLOW_POWER * _LONGEST_LOG_STEP)
+
+    points, count = tails.points, int(is_shelf.sum())
+    for step in (1, 2):
+        frames = np.concatenate([ends.frame[..., :-1], (stretches[step, :, None] * directions)[..., None]], axis=2)
+        points = points.joined(Climbers(u[step], heights[step], frames, ends.settled)[is_shelf])
+    before = np.concatenate([tails.before, np.full(count, -1), len(tails.points) + np.arange(count)])
+    return Tails(points, before, np.concatenate([tails.is_last, np.repeat([False, True], count)]))
 
 
 def _move_to_same_ridge(

@@ -232,7 +232,7 @@ def _awkward_scalar(name, kind, rng):
             )
         case "plateau":
             # The likelihood levels off, so the prior's tail, which has no mean, goes on at a tiny height.
-            y = rng.choice([3, 6])
+            y = rng.choice([3, 6, 40])
             x = pm.HalfCauchy(name, 1)
             pm.Normal(f"y_{name}", y / (1 + x), 1, observed=y)
             return x, positive, stats.halfcauchy.logpdf(positive) + stats.norm(y / (1 + positive)).logpdf(y), 0

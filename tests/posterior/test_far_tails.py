@@ -31,7 +31,40 @@ def test_a_tail_that_never_falls_makes_a_mean_infinite_however_low_it_lies(body)
     assert bl.solve(build(body))["a"].mean() == np.inf
 
 
-def test_so_does_a_light_node_whose_own_mean_is_infinite():
+def overdispersed(prior):
+    """The likelihood levels off at the Poisson's, hundreds of nats below its peak."""
+    mean = pt.exp(pm.Normal("intercept", 0, 5) + pm.Normal("slope") * SMALL)
+    pm.NegativeBinomial("y", mu=mean, alpha=prior(), observed=10 * COUNTS)
+
+
+def test_cubature_gives_no_moment_that_a_low_shelf_makes_infinite():
+    exact = bl.solve(build(lambda: overdispersed(lambda: pm.Pareto("a", 1.5, 0.1))))
+    assert exact.method == "cubature"
+    assert np.isfinite([exact["a"].mean(), exact["slope"].std()]).all()
+    with pytest.warns(bl.UndefinedEstimateWarning):
+        assert np.isnan(exact["a"].std())
+
+
+def dose_response():
+    """Far from the doses, the curve is level wherever its middle is."""
+    doses = np.linspace(-4, 4, 100)
+    mean = pm.Normal("top", 5, 1) * pm.math.sigmoid(pm.LogNormal("slope", 0, 0.3) * (doses - pm.Flat("middle")))
+    pm.Normal("y", mean + pm.StudentT("base", 30, mu=0, sigma=1), 0.3, observed=5 / (1 + np.exp(-doses)) + SMALL)
+
+
+@pytest.mark.parametrize("body", [lambda: overdispersed(lambda: pm.HalfFlat("a")), dose_response])
+def test_cubature_refuses_a_low_shelf_under_a_flat_prior(body):
+    with pytest.raises(bl.NoExactSolution, match=r"cubature over .* improper"):
+        bl.solve(build(body))
+
+
+def test_rounding_does_not_cut_off_a_dispersion_near_zero():
+    """Zeros leave the density of a positive at 0, so the variance 3 + 9 / a has no mean."""
+    exact = bl.solve(build(lambda: pm.NegativeBinomial("y", mu=3, alpha=pm.Exponential("a", 1), observed=[0, 0, 0])))
+    assert exact.predictive("y").std() == np.inf
+
+
+def test_a_light_node_whose_own_mean_is_infinite_makes_the_mean_so():
     y = 1 + np.random.default_rng(0).pareto(5, 100)
     assert (
         bl.solve(build(lambda: pm.Pareto("y", pm.HalfNormal("a", 5), 1, observed=y))).predictive("y").mean() == np.inf
