@@ -124,9 +124,6 @@ def sparse_groups(rng):
     mu, sigma = pm.Normal("mu", 0, 1), pm.HalfCauchy("sigma", 1)
     is_centred = rng.random() < 0.5
     effect = pm.Normal("theta", mu, sigma, shape=groups) if is_centred else mu + sigma * pm.Normal("z", shape=groups)
-    # Steps of θ are short where the likelihoods bend, and long where they are level or nothing.
-    t = np.linspace(-12, 12, 2401)
-    theta, lengths = 2 * np.sinh(t), 2 * np.cosh(t) * (t[1] - t[0])
     match rng.integers(3):
         case 0:
             y = rng.binomial(1, special.expit(true + shift))
@@ -146,6 +143,10 @@ def sparse_groups(rng):
                 rate = np.exp(np.clip(theta, -200, 200)[..., None, None] + shift)
                 return (stats.nbinom(3, 3 / (3 + rate)) if kind == 1 else stats.poisson(rate)).logpmf(y).sum(axis=-1)
 
+    # Steps of θ are short where the likelihoods bend, and long where they are level or nothing.
+    # Large counts make a narrow likelihood.
+    t = np.linspace(-12, 12, 2400 * math.ceil(math.sqrt(1 + y.sum(axis=1).max()) / 12) + 1)
+    theta, lengths = 2 * np.sinh(t), 2 * np.cosh(t) * (t[1] - t[0])
     axes = np.linspace(-5, 5, 201), np.linspace(-12, 8, 201)
     likelihoods, of_groups = np.exp(log_likelihood(theta)), []
     for spread in np.exp(axes[1]):
