@@ -23,6 +23,8 @@ from .submodel import Submodel
 
 # The size of the largest array that one batch of nodes makes.
 _NUMBERS_AT_ONCE, _MOST_NUMBERS_AT_ONCE = 2**20, 2**25
+# Reading the links again takes as long as computing so many numbers.
+_NUMBERS_IN_A_READING = 2000
 
 type Reading = dict[str, tuple[Statistic, ...]]
 """The statistics of some observed variables, and the rows of some Gaussian priors, by name."""
@@ -193,6 +195,7 @@ class Conditional:
 
     def _numbers_per_node(self, blocks: Blocks) -> int:
         count = 16 + self.problem.layout.size + sum(block.numbers_per_node for block in blocks)
+        count += _NUMBERS_IN_A_READING if self.numeric else 0
         for kept in (x for x in self.statistics if isinstance(x, KeptRows)):
             for rows in kept.batches:
                 # Every step of a formula is kept. A vector has a covariance matrix, unless a loop goes through it.

@@ -10,13 +10,16 @@ from bayes_lecture.domains import BadValue
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.graph.description import placeholder
 from bayes_lecture.model.links.forms import NotConjugate
-from bayes_lecture.model.problem import Problem, prior_law
+from bayes_lecture.model.problem import Problem, is_gaussian, prior_law
 from bayes_lecture.quadrature.coordinates import Interval
 
 from .conditional import Conditional
 from .covariances import WithCovariances
 from .submodel import Submodel
 from .sums.choice import discrete_unknowns, summing
+
+# A shorter vector is more quickly integrated than read again.
+_LONG = 6
 
 
 def never_conjugate(submodel: Submodel) -> frozenset[str]:
@@ -72,6 +75,24 @@ def conditional_for_any_node(submodel: Submodel) -> Conditional:
                 conditional = _solved_once(WithCovariances(submodel, conditional.outer - {name}))
         if conditional is before:
             return conditional
+
+
+def sparing_gaussian_vectors(conditional: Conditional) -> Conditional | None:
+    """The same without its long Gaussian vectors, if the rest are conjugate once every link is read at each node.
+
+    That is slow, and is how a latent Gaussian process is solved. A flat prior could lose its rows at some node.
+    """
+    submodel, problem = conditional.submodel, conditional.problem
+    gaussians = [name for name in conditional.outer if is_gaussian(submodel.unknowns[name])]
+    long = {name for name in gaussians if problem.layout.spaces[name].size >= _LONG}
+    # The process at new points follows from it.
+    spared = {name for name in gaussians if name in long or long & problem.ancestors(name)}
+    outer = conditional.outer - spared
+    if not (spared and outer) or discrete_unknowns(submodel) or not outer.issuperset(submodel.maybe_improper):
+        return None
+    with suppress(NotConjugate, NoExactSolution, ValueError):
+        return _solved_once(Conditional(submodel, outer, numeric=outer))
+    return None
 
 
 def typical_value(problem: Problem, name: str) -> np.ndarray:

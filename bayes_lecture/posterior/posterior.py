@@ -165,7 +165,11 @@ class Posterior:
         if sum(not part.rule.is_closed_form for part in parts) > 1:
             return None
         # Nodes that reach only as far as the mass cannot tell whether a pole beyond it leaves a mean.
-        divisors = (x.inputs[-1 if x.name == "true_divide" else 0] for x in expression.walk() if x.is_step(*_POLES))
+        # A kernel's own division, by its length scale, makes none.
+        has_kernel = any(part.conditional.numeric for part in parts)
+        in_kernels = {x for root in expression.walk() if has_kernel and root.kind == "cholesky" for x in root.walk()}
+        steps = (x for x in expression.walk() if x.is_step(*_POLES) and x not in in_kernels)
+        divisors = (x.inputs[-1 if x.name == "true_divide" else 0] for x in steps)
         if any(self.part_of[name].rule.error > ERROR for x in divisors for name in x.unknowns):
             return None
         try:

@@ -5,7 +5,7 @@ import pymc as pm
 import pytensor.tensor as pt
 import pytest
 from oracle import build, identity_gap, log_joint
-from scipy import stats
+from scipy import special, stats
 
 import bayes_lecture as bl
 
@@ -246,3 +246,24 @@ def test_a_latent_process_is_mixed_over_its_length_scale():
     f = bl.solve(model)["f"]
     np.testing.assert_allclose(f.mean(), mean, atol=1e-6)
     np.testing.assert_allclose(f.var(), np.average(variances + (means - mean) ** 2, 0, weights), rtol=1e-6)
+
+
+def test_a_latent_process_with_three_hyperparameters_equals_the_dense_formula():
+    x = np.linspace(0, 6, 20)
+    y = np.random.default_rng(0).normal(2 * np.sin(x), 0.5)
+    with pm.Model():
+        eta, ell, noise = (pm.LogNormal(name, 0, 0.3) for name in ("eta", "ell", "noise"))
+        process = pm.gp.Latent(cov_func=eta**2 * pm.gp.cov.ExpQuad(1, ell))
+        pm.Normal("y", process.prior("f", x[:, None]), noise, observed=y)
+        exact = bl.solve()
+
+    logs = np.linspace(-1.8, 1.8, 25)
+    a, b, c = (np.exp(axis).reshape(-1, 1, 1) for axis in np.meshgrid(logs, logs, logs))
+    kernel = a**2 * np.exp(-(((x[:, None] - x) / b) ** 2) / 2) + 1e-6 * np.eye(20)
+    whole = kernel + c**2 * np.eye(20)
+    solved = np.linalg.solve(whole, y)
+    log_joint = -(solved @ y + np.linalg.slogdet(2 * np.pi * whole)[1]) / 2
+    log_joint += np.log(0.15**3) + sum(stats.norm.logpdf(np.log(axis.ravel()), 0, 0.3) for axis in (a, b, c))
+    assert exact.log_evidence == pytest.approx(special.logsumexp(log_joint), abs=exact.error)
+    misses = exact["f"].mean() - special.softmax(log_joint) @ np.matvec(kernel, solved)
+    assert np.all(np.abs(misses) < exact.error * exact["f"].std())

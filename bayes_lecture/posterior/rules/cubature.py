@@ -21,8 +21,9 @@ from bayes_lecture.posterior.clues import jumps, preconditions, state_tails
 from bayes_lecture.posterior.clues.obstacle import NotIntegrable
 from bayes_lecture.posterior.clues.state_peaks import require_every_state
 from bayes_lecture.posterior.components import Components
+from bayes_lecture.posterior.conditional import Conditional
 from bayes_lecture.posterior.nodes import NodeFunction, Nodes
-from bayes_lecture.posterior.outer_unknowns import conditional_for_any_node
+from bayes_lecture.posterior.outer_unknowns import conditional_for_any_node, sparing_gaussian_vectors
 from bayes_lecture.posterior.row_likelihood import RowLikelihood
 from bayes_lecture.posterior.row_means import Survey, at_nodes, is_beyond_nodes
 from bayes_lecture.posterior.rule import OuterUniforms, Quantity, Rule, steps_before_integrating
@@ -70,7 +71,16 @@ class Cubature(Rule):
     @classmethod
     def _with_finite_sums(cls, submodel: Submodel) -> Self:
         conditional = conditional_for_any_node(submodel)
-        nodes = Nodes(conditional, [name for name in submodel.unknowns if name in conditional.outer])
+        try:
+            return cls._over(conditional)
+        except NotConjugate:
+            if (slower := sparing_gaussian_vectors(conditional)) is None:
+                raise
+        return cls._over(slower)
+
+    @classmethod
+    def _over(cls, conditional: Conditional) -> Self:
+        nodes = Nodes(conditional, [name for name in conditional.submodel.unknowns if name in conditional.outer])
         return in_some_chart(nodes, nodes.names, lambda x: cls(ChartedDensity(nodes, x), nodes.problem.tolerance))
 
     def nodes_at(self, points: np.ndarray) -> np.ndarray:
