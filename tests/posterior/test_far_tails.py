@@ -24,6 +24,7 @@ def half_life():
     [
         lambda: pm.StudentT("y", nu=pm.HalfCauchy("a", 2), mu=0, sigma=1, observed=HEAVY),
         lambda: pm.NegativeBinomial("y", mu=5, alpha=pm.HalfCauchy("a", 2), observed=COUNTS),
+        lambda: pm.Truncated("y", pm.NegativeBinomial.dist(5, pm.HalfCauchy("a", 2)), lower=1, observed=COUNTS + 1),
         half_life,
     ],
 )

@@ -14,6 +14,8 @@ from itertools import permutations
 import numpy as np
 from scipy import special
 
+from bayes_lecture.distributions.incomplete import beta_cdf
+
 from .expression import Evaluator, Expression
 from .operations import log1mexp, log_expit
 
@@ -125,14 +127,25 @@ def _log(x: Expression, a: float, b: float) -> Expression | None:
 
 def _log_of_saturating(x: Expression, a: float, b: float) -> Expression | None:
     low, high, log_cdf, log_sf = _SATURATING[x.name]
-    at_low, at_high = a + b * low, a + b * high
+    at_low, at_high, inputs = a + b * low, a + b * high, x.inputs
+    # Near the Poisson's, a NegativeBinomial's cdf rests on a 1 − p that p itself has rounded away.
+    if x.name == "betainc" and (log_rest := _log(inputs[2], 1, -1)) is not None:
+        log_cdf, log_sf, inputs = _log_beta_cdf, _log_beta_sf, (*inputs, log_rest)
     if at_low == 0 < at_high:
-        return _times(at_high, step(log_cdf, *x.inputs))
+        return _times(at_high, step(log_cdf, *inputs))
     if at_high == 0 < at_low:
-        return _times(at_low, step(log_sf, *x.inputs))
+        return _times(at_low, step(log_sf, *inputs))
     if x.name == "exp" and a > 0 and b > 0:
         return step(lambda z: np.logaddexp(math.log(a), math.log(b) + z), *x.inputs)
     return None
+
+
+def _log_beta_cdf(a: np.ndarray, b: np.ndarray, p: np.ndarray, log_rest: np.ndarray) -> np.ndarray:
+    return np.log(beta_cdf(a, b, p, np.exp(log_rest)))
+
+
+def _log_beta_sf(a: np.ndarray, b: np.ndarray, p: np.ndarray, log_rest: np.ndarray) -> np.ndarray:
+    return np.log(beta_cdf(b, a, np.exp(log_rest), p))
 
 
 def _log_of_parts(x: Expression) -> Expression | None:
