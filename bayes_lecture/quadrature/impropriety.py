@@ -26,8 +26,10 @@ def levels_off(height: Height, peaks: Peaks, main: Peaks) -> np.ndarray:
     extents = np.abs(peaks.u - main.u[peaks.groups]) + peaks.widths
     bulk = replace(main, widths=by_group.maxima(extents, peaks.groups, len(main)))
     distances, found = 8 * 2 ** np.arange(0, 20, 0.5), np.zeros(len(main), bool)
-    for axis, side in itertools.product(range(main.u.shape[1]), (-1, 1)):
-        heights = along(height, main.points, bulk.step(axis), side * distances)
+    # Rounding makes far peaks on a level tail, and steps as long as their distance would leap over all of it.
+    scales = [main] if np.array_equal(bulk.widths, main.widths) else [main, bulk]
+    for scale, axis, side in itertools.product(scales, range(main.u.shape[1]), (-1, 1)):
+        heights = along(height, main.points, scale.step(axis), side * distances)
         is_level = (np.abs(np.diff(heights)) < 1e-4) & (np.abs(heights[:, 1:]) < 1e9)
         # A slab is level beside a spike, but falls in the end. Overflow is a fall to −∞, or to nonsense.
         found |= (is_level[:, 1:] & is_level[:, :-1] & ~_falls_smoothly(heights)[:, 2:]).any(axis=1)

@@ -59,6 +59,13 @@ def test_cubature_refuses_a_low_shelf_under_a_flat_prior(body):
         bl.solve(build(body))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_quadrature_refuses_a_low_shelf_under_a_flat_prior_on_a_logarithm(seed):
+    y = 1 + np.random.default_rng(seed).negative_binomial(3, 0.3, 100)
+    with pytest.raises(bl.NoExactSolution, match="improper"):
+        bl.solve(build(lambda: pm.NegativeBinomial("y", mu=8, alpha=pt.exp(pm.Flat("a")), observed=y)))
+
+
 def test_rounding_does_not_cut_off_a_dispersion_near_zero():
     """Zeros leave the density of a positive at 0, so the variance 3 + 9 / a has no mean."""
     exact = bl.solve(build(lambda: pm.NegativeBinomial("y", mu=3, alpha=pm.Exponential("a", 1), observed=[0, 0, 0])))
