@@ -26,6 +26,7 @@ _FURTHEST_SHELF = 1e9
 _SLOW_POWER = 2.5
 # The logarithm of a power bends less than this over two steps.
 _STRAIGHT = 0.05
+_LEVEL = 1e-4
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,18 @@ def _mend_frames(target: Target, crest: Climbers, axes: np.ndarray) -> None:
     rough = np.flatnonzero(~crest.settled & (crest.height > -np.inf))
     for position, widths in zip(rough, axis_widths(target.height, crest[rough]), strict=True):
         crest.frame[position] = np.delete(np.diag(widths), axes[position], axis=1)
+
+
+def level_places(target: Target, peak: Climbers) -> np.ndarray:
+    """Far points along an axis on which a flat prior and the likelihood are both level.
+
+    An unknown inside `exp` overflows a few hundred units out, and its crest then seems to end.
+    """
+    directions = np.vstack([np.diag(side * np.maximum(peak.widths[0], 1)) for side in (-1, 1)])
+    u = peak.u[0] + np.multiply.outer([40.0, 80.0, 160.0], directions)
+    is_flat = np.ptp(at_points(target.log_prior, u), axis=0) == 0
+    u = u[:, is_flat]
+    return u[0, np.ptp(at_points(target.height, u), axis=0) < _LEVEL] if is_flat.any() else u[0]
 
 
 @np.errstate(all="ignore")

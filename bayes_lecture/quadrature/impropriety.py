@@ -78,6 +78,10 @@ def has_endless_ridge(height: Height, intervals: tuple[Interval, ...], peak: Pea
         known = masses[~np.isnan(masses)]
         if len(known) < 2 or known[-1] > known[-2] - _LEVEL:
             return True
+        # Overflow may cut a level ridge short, which is no fall.
+        is_level = np.abs(np.diff(known[known > masses[0] - _FALLEN][-3:])) < _LEVEL
+        if len(is_level) == 2 and is_level.all():
+            return True
     return False
 
 

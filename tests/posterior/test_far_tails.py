@@ -53,7 +53,14 @@ def dose_response():
     pm.Normal("y", mean + pm.StudentT("base", 30, mu=0, sigma=1), 0.3, observed=5 / (1 + np.exp(-doses)) + SMALL)
 
 
-@pytest.mark.parametrize("body", [lambda: overdispersed(lambda: pm.HalfFlat("a")), dose_response])
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda: overdispersed(lambda: pm.HalfFlat("a")),
+        lambda: overdispersed(lambda: pt.exp(pm.Flat("a"))),
+        dose_response,
+    ],
+)
 def test_cubature_refuses_a_low_shelf_under_a_flat_prior(body):
     with pytest.raises(bl.NoExactSolution, match=r"cubature over .* improper"):
         bl.solve(build(body))
@@ -64,6 +71,15 @@ def test_quadrature_refuses_a_low_shelf_under_a_flat_prior_on_a_logarithm(seed):
     y = 1 + np.random.default_rng(seed).negative_binomial(3, 0.3, 100)
     with pytest.raises(bl.NoExactSolution, match="improper"):
         bl.solve(build(lambda: pm.NegativeBinomial("y", mu=8, alpha=pt.exp(pm.Flat("a")), observed=y)))
+
+
+def test_quadrature_refuses_a_level_ridge_that_only_overflow_ends():
+    """As both shapes grow, the likelihood levels off at the Binomial's."""
+    y = stats.betabinom(30, 3, 3).rvs(100, random_state=0)
+    with pm.Model() as model:
+        pm.BetaBinomial("y", n=30, alpha=pt.exp(pm.Flat("a")), beta=pt.exp(pm.Flat("b")), observed=y)
+    with pytest.raises(bl.NoExactSolution, match="improper"):
+        bl.solve(model)
 
 
 def test_rounding_does_not_cut_off_a_dispersion_near_zero():
