@@ -105,7 +105,7 @@ class Indexed:
             return mean, variance
         lacks_mean, lacks_variance = map(self._pick, self._hidden.lack_moments)
         infinity = np.select(list(np.isfinite(self._support())), [np.inf, -np.inf], np.nan)
-        mean = np.where(lacks_mean & np.isfinite(mean), infinity, mean)
+        mean = np.where(lacks_mean & ~np.isinf(mean), infinity, mean)
         return mean, np.select([np.isnan(mean), lacks_mean | lacks_variance], [np.nan, np.inf], variance)
 
     def _unless_hidden(self, log_mean: np.ndarray, log_function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
