@@ -15,7 +15,7 @@ from .proposal import Normals, Proposal
 from .sample import Sample, Sampler
 from .search import NEGLIGIBLE, Search
 from .surrogate import Estimator
-from .tails import Tails, follow, horizons, level_places
+from .tails import Tails, follow, horizons, level_diagonals, level_places
 from .target import Target, Untrusted
 
 SD_ALLOWANCE = 2.0
@@ -303,6 +303,6 @@ def _explored(target: Target, rng: np.random.Generator) -> tuple[Climbers, Tails
 def _falling_tails(target: Target, peaks: Climbers) -> Tails:
     tails = follow(target, peaks)
     endless = tails.points.u[tails.is_last][tails.never_fall(tails.points.log_mass)]
-    for place in np.vstack([endless, level_places(target, peaks)]):
+    for place in np.vstack([endless, level_places(target, peaks), level_diagonals(target, peaks)]):
         raise Untrusted("the posterior is improper, or nearly so: it has a tail that does not fall", place)
     return tails

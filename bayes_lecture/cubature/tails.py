@@ -5,6 +5,7 @@ enough to tell whether the mass out there, or its share of a moment, is negligib
 """
 
 from dataclasses import dataclass
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -27,6 +28,7 @@ _SLOW_POWER = 2.5
 # The logarithm of a power bends less than this over two steps.
 _STRAIGHT = 0.05
 _LEVEL = 1e-4
+_MOST_FOR_TRIPLES = 12
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,34 @@ def level_places(target: Target, peak: Climbers) -> np.ndarray:
     is_flat = np.ptp(at_points(target.log_prior, u), axis=0) == 0
     u = u[:, is_flat]
     return u[0, np.ptp(at_points(target.height, u), axis=0) < _LEVEL] if is_flat.any() else u[0]
+
+
+@np.errstate(all="ignore")
+def level_diagonals(target: Target, peak: Climbers) -> np.ndarray:
+    """Far points at which several unknowns with flat priors have grown together, and the density no longer falls.
+
+    A likelihood may depend only on their ratios out there, as a Dirichlet-Multinomial's does. That shelf can lie so low
+    that no crest reaches it.
+    """
+    steps = np.vstack([-np.eye(target.ndim), np.eye(target.ndim)])
+    near, far = at_points(target.log_prior, peak.u[0] + np.multiply.outer([40.0, 80.0], steps))
+    # Along a wider axis, the places below would still lie within the peak.
+    is_open = (far >= near) & np.isfinite(near) & np.tile(peak.widths[0] < _LONGEST_LOG_STEP / 2, 2)
+    directions = _diagonals(steps[is_open])
+    u = peak.u[0] + np.multiply.outer(_FURTHEST_LOG - _LONGEST_LOG_STEP * np.array([2, 1, 0]), directions)
+    if not len(directions):
+        return u[0]
+    near, middle, far = at_points(target.height, u)
+    return u[0, (np.abs(near - 2 * middle + far) < _STRAIGHT) & (far > middle - _STRAIGHT)]
+
+
+def _diagonals(steps: np.ndarray) -> np.ndarray:
+    """Sums of two or three of the steps, and of any run of neighbours, which a vector's elements are."""
+    every = range(len(steps))
+    runs = (range(start, stop + 1) for start, stop in combinations(every, 2))
+    chosen = chain(combinations(every, 2), combinations(every, 3) if len(steps) <= _MOST_FOR_TRIPLES else (), runs)
+    sums = np.reshape([steps[list(some)].sum(axis=0) for some in chosen], (-1, steps.shape[1]))
+    return np.unique(sums[np.count_nonzero(sums, axis=1) > 1], axis=0)
 
 
 @np.errstate(all="ignore")

@@ -173,3 +173,29 @@ def test_a_tail_that_falls_beyond_the_grid_is_not_called_infinite():
     exact = bl.solve(model)
     with pytest.warns(bl.UndefinedEstimateWarning):
         assert np.isnan([exact["k"].std(), exact[k**2].mean()]).all()
+
+
+def overdispersed_shares(prior):
+    rng = np.random.default_rng(0)
+    counts = rng.multinomial(50, rng.dirichlet([2, 2, 2], 50))
+    pm.DirichletMultinomial("y", n=50, a=prior("a", shape=3), observed=counts)
+
+
+def overdispersed_regression(prior):
+    rng, x = np.random.default_rng(0), np.linspace(-1, 1, 60)
+    alpha, beta = pm.math.exp(prior("a") + prior("slope") * x), pm.math.exp(prior("b"))
+    pm.BetaBinomial("y", n=40, alpha=alpha, beta=beta, observed=rng.binomial(40, rng.beta(2 * np.exp(x), 3)))
+
+
+@pytest.mark.parametrize(
+    ("write", "flat", "proper"),
+    [(overdispersed_shares, pm.HalfFlat, pm.HalfNormal), (overdispersed_regression, pm.Flat, pm.Normal)],
+)
+def test_a_level_tail_along_a_diagonal_is_improper(write, flat, proper):
+    with pm.Model():
+        write(flat)
+        with pytest.raises(bl.NoExactSolution, match="improper"):
+            bl.solve()
+    with pm.Model():
+        write(proper)
+        assert bl.solve().method == "cubature"
