@@ -6,7 +6,7 @@ import numpy as np
 import pymc as pm
 import pytest
 from oracle import build, identity_gap
-from scipy import stats
+from scipy import special, stats
 
 import bayes_lecture as bl
 
@@ -82,3 +82,34 @@ def test_the_check_passes_right_draws_and_fails_those_that_do_not_sum_to_zero(sh
 def test_a_single_element_is_refused():
     with pytest.raises(bl.NoExactSolution, match="leaves a constant"):
         bl.solve(build(lambda: pm.Normal("y", pm.ZeroSumNormal("effect", shape=(30, 1)), observed=np.ones((30, 1)))))
+
+
+def _one_row_each(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Data, and the covariance of their effects at an sd of 1. The last effect has no row."""
+    return np.random.default_rng(3).normal(2, 1, size), np.eye(size) - 1 / (size + 1)
+
+
+@pytest.mark.parametrize("noise", [1e-10, 1e-13, 1e-14])
+def test_almost_exact_rows_leave_the_evidence_its_digits(noise):
+    y, covariance = _one_row_each(12)
+    with pm.Model():
+        effect = pm.ZeroSumNormal("effect", 1, shape=13)
+        pm.Normal("y", pm.Normal("level", 0, 5) + effect[:12], noise, observed=y)
+        exact = bl.solve()
+    assert exact.log_evidence == pytest.approx(stats.multivariate_normal(cov=25 + covariance).logpdf(y), abs=1e-9)
+
+
+def test_effects_with_one_row_each_take_an_unknown_sd_and_noise():
+    y, covariance = _one_row_each(12)
+    with pm.Model():
+        effect = pm.ZeroSumNormal("effect", pm.HalfNormal("sd"), shape=13)
+        pm.Normal("y", pm.Normal("level", 0, 5) + effect[:12], pm.HalfNormal("noise"), observed=y)
+        exact = bl.solve()
+
+    nodes, weights = special.roots_legendre(100)
+    scales, weights = 3.5 * (nodes + 1), 3.5 * weights
+    weights = weights * stats.halfnorm.pdf(scales)
+    sd, noise = (axis[..., None, None] for axis in np.meshgrid(scales, scales))
+    whole = 25 + sd**2 * covariance + noise**2 * np.eye(12)
+    likelihood = np.exp(-(np.linalg.solve(whole, y) @ y + np.linalg.slogdet(2 * np.pi * whole)[1]) / 2)
+    assert exact.log_evidence == pytest.approx(np.log(weights @ likelihood @ weights), abs=exact.error)

@@ -59,7 +59,14 @@ class Coordinates:
                 point[name] = np.diff(point[name], axis=axis, prepend=0, append=0)
         return point
 
-    def of_point(self, point: Point) -> np.ndarray:
+    def gap(self, point: Point, u: np.ndarray) -> np.ndarray:
+        """The point's coordinates less `u`. It is exactly zero at the point of `u`."""
+        if self.are_elements:
+            return self._of_point(point) - u
+        # Subtract first: running sums do not undo differences exactly, and a heavy row would magnify what is left.
+        return self._of_point({name: np.asarray(point[name]) - own for name, own in self.point(u).items()})
+
+    def _of_point(self, point: Point) -> np.ndarray:
         """The inverse of `point`."""
         sums = {name: np.asarray(point[name]) for name in self.spaces}
         for name, space in self.spaces.items():

@@ -176,7 +176,7 @@ class GaussianBlock(Block):
 
     def _standardised(self, point: Point) -> np.ndarray:
         """z = √φ R (u − m)."""
-        gap = self.coordinates.of_point(point) - self.system.mean
+        gap = self.coordinates.gap(point, self.system.mean)
         return self.system.factor.times(gap) * np.sqrt(self._phi(point))
 
     def _assemble(self, z: np.ndarray, scale: Point) -> dict[str, np.ndarray]:
