@@ -47,7 +47,7 @@ def new_data():
         yield row("`sample` again, coin with new data; time per 1,000 ESS", runs("small", 8), later, 15, per_ess=True)
         for job, title, targets in [
             ("groups", "100,000 Bernoulli rows in 20 groups", (10, 200)),
-            ("regression", "regression, 100,000 × 10", (5, 100)),
+            ("wide", "regression, 100,000 × 10", (5, 100)),
         ]:
             results = runs(job, 2)
             yield row(f"First `sample`; {title}", results, first, targets[0])

@@ -26,7 +26,7 @@ def in_pymc(job, y, *inputs):
     import pymc as pm
 
     with pm.Model() as model:
-        if job == "regression":
+        if job == "wide":
             sd = pm.InverseGamma("variance", 2, 2) ** 0.5
             pm.Normal("y", inputs[0] @ pm.Normal("theta", 0, 10 * sd, shape=10), sd, observed=y)
         else:
@@ -45,7 +45,7 @@ def numpyro_sampler(job):
     from numpyro.infer import MCMC, NUTS
 
     def model(y, *inputs):
-        if job == "regression":
+        if job == "wide":
             sd = numpyro.sample("variance", d.InverseGamma(2, 2)) ** 0.5
             numpyro.sample(
                 "y", d.Normal(inputs[0] @ numpyro.sample("theta", d.Normal(0, 10 * sd).expand([10])), sd), obs=y
@@ -87,7 +87,7 @@ def sampler(name, job):
             # PyMC's own start lies below the largest value, where a uniform has no density.
             start = {"initvals": {"theta": 10.0}} if job == "uniform" else {}
             tree = pm.sample(model=model, compute_convergence_checks=False, quiet=True, **options, **start)
-        return tree.posterior["theta" if "theta" in tree.posterior else "mu"].values
+        return tree.posterior["theta" if "theta" in tree.posterior else model.free_RVs[-1].name].values
 
     return prepare
 
@@ -98,7 +98,7 @@ if __name__ == "__main__":
     from arviz_stats.base import array_stats
 
     for seed in range(int(calls)):
-        arrays = data(job, seed) if job in ("small", "groups", "regression") else ()
+        arrays = data(job, seed) if job in ("small", "groups", "wide") else ()
         run = prepare(*arrays)
         start = time.perf_counter()
         draws = run()
