@@ -87,11 +87,19 @@ def sparing_gaussian_vectors(conditional: Conditional) -> Conditional | None:
     long = {name for name in gaussians if problem.layout.spaces[name].size >= _LONG}
     # The process at new points follows from it.
     spared = {name for name in gaussians if name in long or long & problem.ancestors(name)}
-    outer = conditional.outer - spared
-    if not (spared and outer) or discrete_unknowns(submodel) or not outer.issuperset(submodel.maybe_improper):
+    if not spared or discrete_unknowns(submodel):
         return None
-    with suppress(NotConjugate, NoExactSolution, ValueError):
-        return _solved_once(Conditional(submodel, outer, numeric=outer))
+    found = _read_at_each_node(submodel, conditional.outer - spared)
+    # Once all is read again, an intercept may be spared too.
+    for name in reversed([x for x in submodel.unknowns if x in gaussians and x not in spared]):
+        found = found and (_read_at_each_node(submodel, found.outer - {name}) or found)
+    return found
+
+
+def _read_at_each_node(submodel: Submodel, outer: frozenset[str]) -> Conditional | None:
+    if outer and outer.issuperset(submodel.maybe_improper):
+        with suppress(NotConjugate, NoExactSolution, ValueError):
+            return _solved_once(Conditional(submodel, outer, numeric=outer))
     return None
 
 
