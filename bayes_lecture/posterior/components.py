@@ -11,6 +11,7 @@ from bayes_lecture.distributions import Distribution
 from bayes_lecture.distributions.mixture import joined
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.limits import MOST_COMPONENTS
+from bayes_lecture.threads import one_blas_thread
 
 from .nodes import Nodes
 
@@ -68,6 +69,7 @@ class _Memory:
         return joined(found).map_parameters(lambda array: array[starts[pieces] + rows])
 
     @np.errstate(all="ignore")
+    @one_blas_thread()
     def _solve(self, x: np.ndarray) -> None:
         found, solved = [], []
         for piece in self._nodes.slices(x):

@@ -8,6 +8,7 @@ from bayes_lecture.data.reduced import ReducedModel
 from bayes_lecture.errors import NoExactSolution
 from bayes_lecture.model.links.forms import NotConjugate
 from bayes_lecture.model.problem import law_of
+from bayes_lecture.threads import one_blas_thread
 
 from .clues.obstacle import NotIntegrable
 from .part import Part
@@ -24,6 +25,7 @@ def plan(reduced: ReducedModel, rules: Sequence[type[Rule]] = RULES) -> list[Par
     return [solve_part(Submodel(reduced, names), rules) for names in independent_sets(reduced.problem)]
 
 
+@one_blas_thread()
 def solve_part(submodel: Submodel, rules: Sequence[type[Rule]] = RULES) -> Part:
     reasons = []
     for rule in rules:

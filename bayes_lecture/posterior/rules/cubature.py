@@ -32,6 +32,7 @@ from bayes_lecture.posterior.sums.tails import far_enough
 from bayes_lecture.progress import shown_if_slow
 from bayes_lecture.text.steps import Step
 from bayes_lecture.text.wording import rounded_up
+from bayes_lecture.threads import one_blas_thread
 
 MOST_SCALARS = 20
 # A support has two ends. More jumps than that make more peaks than a search can be trusted to find.
@@ -178,6 +179,7 @@ class Cubature(Rule):
         is_combination = np.arange(len(axes)) >= x.shape[1]
         return OuterUniforms(self._projections.uniforms(x, rng), axes, is_combination, np.zeros(len(axes), bool))
 
+    @one_blas_thread()
     def maximise(self, function: NodeFunction, axes: np.ndarray, within_support: bool) -> np.ndarray:
         """A maximum at an end of the support is never reported, so the search need not tell whose end it is."""
         if _may_hide_a_top(self.nodes.conditional.submodel, is_likelihood=not within_support):
