@@ -112,7 +112,8 @@ def by_each_sampler(model, answer):
 
 def summaries(job, model, target):
     """The means must agree to a quarter of a posterior sd."""
-    bl.solve(varying_slopes(64, 8)).summary()
+    # The first run loads the compiled loops.
+    bl.solve(model).summary()
     ours = once(lambda: bl.solve(model).summary())
     peers = by_each_sampler(model, partial(az.summary, round_to="none"))
     sds = ours.answer["sd"][ours.answer["sd"] > 1e-9]
