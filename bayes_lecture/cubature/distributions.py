@@ -11,6 +11,7 @@ from scipy import special
 
 from bayes_lecture.distributions import Bernoulli, Categorical, Distribution, Finite, Univariate, parametrised
 from bayes_lecture.distributions.base import Bounds
+from bayes_lecture.distributions.continuous import Continuous
 from bayes_lecture.distributions.mixture import joined
 from bayes_lecture.distributions.special import Values
 from bayes_lecture.errors import NoExactSolution
@@ -345,7 +346,8 @@ class _Mixed(NodeMixture):
             moments = integral.moments(sample, both.mean(), both.var())
             if not moments.may_improve(integral.error):
                 break
-        return moments.within(integral.error)
+        (mean, variance), index = moments.within(integral.error), components.least_tail_index(sample)
+        return np.where(index > 1, mean, np.nan), np.where(index > 2, variance, np.nan)
 
     @cached_property
     def _quartiles(self) -> np.ndarray:
@@ -381,6 +383,17 @@ class _Components:
 
     def at_outposts(self, sample: Sample) -> Distribution:
         return self._at(self._integral.outpost_points, self._integral.weights_with_outposts(sample)[len(sample) :])
+
+    def least_tail_index(self, sample: Sample) -> Values:
+        """Of an index that the unknowns move. A Pareto has no mean if its `alpha` may be below 1, however unlikely."""
+        own = self.on(sample)
+        index = np.broadcast_to(own._tail_index() if isinstance(own, Continuous) else np.inf, own.shape)
+        if np.all(index == index[0]):
+            return np.inf
+        points = self._integral.spoke_points
+        far = self._at(points, np.ones(len(points)))
+        assert isinstance(far, Continuous)
+        return np.fmin.reduce(np.broadcast_to(far._tail_index(), far.shape))
 
 
 @np.errstate(all="ignore")

@@ -15,7 +15,7 @@ from .proposal import Normals, Proposal
 from .sample import Sample, Sampler
 from .search import NEGLIGIBLE, Search
 from .surrogate import Estimator
-from .tails import Tails, follow, horizons, level_diagonals, level_places
+from .tails import Tails, follow, horizons, level_diagonals, level_places, spokes
 from .target import Target, Untrusted
 
 SD_ALLOWANCE = 2.0
@@ -122,6 +122,10 @@ class Integral:
     def outpost_points(self) -> np.ndarray:
         """The outposts, and then the `horizons`."""
         return np.vstack([self.outposts.u, self._horizons])
+
+    @property
+    def spoke_points(self) -> np.ndarray:
+        return spokes(self.target, self.peaks)
 
     @property
     def fewest_count(self) -> int:

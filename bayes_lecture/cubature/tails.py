@@ -10,6 +10,7 @@ from itertools import chain, combinations
 import numpy as np
 
 from bayes_lecture.quadrature.climbing import Climbers, at_points, axis_widths, climb
+from bayes_lecture.quadrature.lines import Height
 
 from .target import Target
 
@@ -27,6 +28,14 @@ _FURTHEST_SHELF = 1e9
 _SLOW_POWER = 2.5
 # The logarithm of a power bends less than this over two steps.
 _STRAIGHT = 0.05
+# A tail that is slow between these logarithms of its distance is taken to have no end.
+_ENDLESS_LOGS = np.array([20.0, 200.0])
+# Below minus this, rounding makes a log density look level.
+_BLURRED = 1e10
+# In sds of the other unknowns. The first is no step at all.
+_SIDE_STEPS = np.append(0, np.geomspace(3, 1000, 47))
+_RULED_OUT = 20.0
+_SPOKE_SDS = 4.0 ** np.arange(1, 8)
 _LEVEL = 1e-4
 _MOST_FOR_TRIPLES = 12
 
@@ -89,7 +98,36 @@ def follow(target: Target, peaks: Climbers) -> Tails:
         points, going, stage = points.joined(crest), going[~has_ended & ~is_final], stage + 1
     tails = Tails(points, np.concatenate(before), np.concatenate(is_last))
     ended = ~tails.is_last[previous]
-    return _with_shelves(target, tails, points[previous[ended]], axes[ended], sides[ended], sds[ended])
+    ends = points[previous[ended]]
+    for position, (axis, side) in enumerate(zip(axes[ended], sides[ended], strict=True)):
+        for place in _shelf_beside(target, peaks, axis, side):
+            ends.u[position] = place
+    return _with_shelves(target, tails, ends, axes[ended], sides[ended], sds[ended])
+
+
+def _shelf_beside(target: Target, peak: Climbers, axis: int, side: int) -> np.ndarray:
+    """At most one place beside the peak, past which the density falls slowly for ever along an axis.
+
+    A SkewNormal's likelihood is level in a vast `alpha`, but only once `mu` is below every row.
+    """
+    top, sds, is_logarithmic = peak.u[:1], peak.widths[0], target.is_logarithmic[axis]
+    distances = _ENDLESS_LOGS if is_logarithmic else sds[axis] * np.exp(_ENDLESS_LOGS)
+    steps = side * np.outer(distances, np.eye(target.ndim)[axis])
+
+    def slow_heights(height: Height, places: np.ndarray) -> np.ndarray:
+        near, far = (at_points(height, places[:, None] + steps) + (0 if is_logarithmic else _ENDLESS_LOGS)).T
+        return np.where((near - far < _SLOW_POWER * np.ptp(_ENDLESS_LOGS)) & (near > -_BLURRED), near, -np.inf)
+
+    # A level likelihood does no harm towards zero, or under a prior with two moments.
+    if (is_logarithmic and side < 0) or slow_heights(target.log_prior, top)[0] == -np.inf:
+        return top[:0]
+    offsets = np.random.default_rng(0).normal(size=(len(_SIDE_STEPS), target.ndim)) * np.outer(_SIDE_STEPS, sds)
+    offsets = np.where(target.is_logarithmic, offsets.clip(-_LONGEST_LOG_STEP, _LONGEST_LOG_STEP), offsets)
+    offsets[:, axis] = 0
+    # Where the prior rules them out, the other unknowns could hide this one by underflow, as in `a * exp(-k)`.
+    places = (top + offsets)[at_points(target.log_prior, top + offsets) > target.log_prior(top) - _RULED_OUT]
+    heights = slow_heights(target.height, places)
+    return places[heights > -np.inf][np.argsort(-heights[heights > -np.inf])[:1]]
 
 
 def _with_shelves(
@@ -191,6 +229,13 @@ def _diagonals(steps: np.ndarray) -> np.ndarray:
     chosen = chain(combinations(every, 2), combinations(every, 3) if len(steps) <= _MOST_FOR_TRIPLES else (), runs)
     sums = np.reshape([steps[list(some)].sum(axis=0) for some in chosen], (-1, steps.shape[1]))
     return np.unique(sums[np.count_nonzero(sums, axis=1) > 1], axis=0)
+
+
+def spokes(target: Target, peak: Climbers) -> np.ndarray:
+    """Points ever further along each axis, wherever the density is not zero."""
+    axes = np.diag(peak.widths[0])
+    u = peak.u[0] + np.vstack([distance * side * axes for distance in _SPOKE_SDS for side in (-1, 1)])
+    return u[at_points(target.height, u) > -_BLURRED]
 
 
 @np.errstate(all="ignore")

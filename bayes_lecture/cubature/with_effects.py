@@ -37,6 +37,10 @@ class WithEffects:
     def outpost_points(self) -> np.ndarray:
         return np.vstack([self._at_level(self._integral.outpost_points, x) for x in (_FAR_LEVEL, 1 - _FAR_LEVEL)])
 
+    @property
+    def spoke_points(self) -> np.ndarray:
+        return self._at_level(self._integral.spoke_points, 0.5)
+
     def _at_level(self, u: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
         return np.hstack([u, self._quantiles(u, np.broadcast_to(levels, (1, len(u), self._groups)))[0]])
 

@@ -45,6 +45,10 @@ class Continuous(Univariate):
         """The tails that fall as a power. They are consulted where a result has overflowed or underflowed."""
         return []
 
+    def _tail_index(self) -> Values:
+        """Moments exist only of an order below this."""
+        return next((-tail.shape * tail.power for tail in self._power_tails() if np.all(tail.power < 0)), np.inf)
+
     def _log_density_anywhere(self, x: Values) -> Values:
         log_density = super()._log_density_anywhere(x)
         if np.isfinite(log_density).all():

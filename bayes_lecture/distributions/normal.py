@@ -92,6 +92,9 @@ class StudentT(Symmetric):
         log_constant = -np.log(self.nu) - special.betaln(self.nu / 2, 0.5)
         return PowerTail(log_constant, self.nu / 2, np.log(self.sigma) + np.log(self.nu) / 2, -2.0)
 
+    def _tail_index(self) -> Values:
+        return self.nu
+
     def _mass_below(self, offset: Values) -> Values:
         t = offset / self.sigma
         mass = in_bulk(special.stdtr, self.nu, t)

@@ -46,6 +46,44 @@ def test_cubature_gives_no_moment_that_a_low_shelf_makes_infinite():
         assert np.isnan(exact["a"].std())
 
 
+def skewed(prior):
+    """With `mu` below every row, the likelihood of a vast `a` is a HalfNormal's."""
+    y = stats.skewnorm(3).rvs(1000, random_state=0)
+    pm.SkewNormal("y", mu=pm.Normal("mu", 0, 5), sigma=pm.HalfNormal("sigma", 5), alpha=prior(), observed=y)
+
+
+def test_cubature_finds_a_shelf_that_lies_beside_the_axis():
+    exact = bl.solve(build(lambda: skewed(lambda: pm.Cauchy("a", 0, 5))))
+    assert np.isfinite([exact["a"].median(), exact["mu"].std()]).all()
+    with pytest.warns(bl.UndefinedEstimateWarning):
+        assert np.isnan(exact["a"].mean())
+    assert np.isfinite(bl.solve(build(lambda: skewed(lambda: pm.Normal("a", 0, 5))))["a"].std())
+
+
+def test_a_factor_that_underflows_makes_no_shelf():
+    x = np.linspace(1, 10, 100)
+    with pm.Model() as model:
+        mean = pm.HalfCauchy("a", 5) * pt.exp(-pm.HalfNormal("k") * x)
+        pm.StudentT("y", 4, mu=mean, sigma=pm.HalfCauchy("sigma", 1), observed=5 * np.exp(-0.3 * x) + SMALL)
+    marginal = bl.solve(model)["a"]
+    assert abs(marginal.mean() - 5) < 3 * marginal.std()
+
+
+@pytest.mark.parametrize(("least", "has_mean"), [(0, False), (1.5, True)])
+def test_a_predictive_lacks_the_moments_that_an_unlikely_tail_index_takes_away(least, has_mean):
+    x = np.linspace(-1, 1, 2000)
+    y = stats.pareto(5).rvs(len(x), random_state=0)
+    with pm.Model() as model:
+        x = pm.Data("x", x)
+        excess = pt.exp(pm.Normal("a", 0, 2) + pm.Normal("b") * x + pm.Normal("c") * x**2)
+        pm.Pareto("y", alpha=least + excess, m=1, observed=y)
+    predicted = bl.solve(model).predictive("y", x=0.0)
+    with pytest.warns(bl.UndefinedEstimateWarning):
+        mean, sd = predicted.mean(), predicted.std()
+    assert np.isnan(sd)
+    assert mean == pytest.approx(5 / 4 if has_mean else np.nan, abs=0.03, nan_ok=True)
+
+
 def dose_response():
     """Far from the doses, the curve is level wherever its middle is."""
     doses = np.linspace(-4, 4, 100)
@@ -59,6 +97,7 @@ def dose_response():
         lambda: overdispersed(lambda: pm.HalfFlat("a")),
         lambda: overdispersed(lambda: pt.exp(pm.Flat("a"))),
         dose_response,
+        lambda: skewed(lambda: pm.Flat("a")),
     ],
 )
 def test_cubature_refuses_a_low_shelf_under_a_flat_prior(body):
