@@ -33,7 +33,10 @@ class Sweep:
         # The columns of the chain are used over and over, each by one coordinate of the window at a time.
         columns = np.where(in_chain, place % width, place - length + width)
 
-        row_order, term_order = np.argsort(first, kind="stable"), np.lexsort((rows, first[rows]))
+        # A short row goes before a longer one, whose later coordinates it would otherwise take on.
+        last = np.zeros(len(first), int)
+        np.maximum.at(last, rows[in_chain], place[in_chain])
+        row_order, term_order = np.lexsort((last, first)), np.lexsort((rows, last[rows], first[rows]))
         ends = np.cumsum(np.bincount(rows, minlength=len(first))[row_order])
         self._rows = np.column_stack([first[row_order], ends, equations.weight_sources[row_order]])
         self._terms = np.column_stack([columns, equations.sources])[term_order]
