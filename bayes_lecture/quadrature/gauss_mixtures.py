@@ -24,7 +24,7 @@ type ComponentsAt = Callable[[np.ndarray], Distribution]
 """From layers to a distribution that has them on its first axis."""
 
 # Odd and even in turn: two even rules agree on any step that lies between their middle nodes.
-_ORDERS = (5, 8, 13, 20, 31, 48)
+_ORDERS = (7, 10, 15, 22, 33, 48)
 _AGREEMENT = ERROR / 2
 _IN_SDS = np.array([-2, -0.7, 0.2, 1.2, 2.5])
 
