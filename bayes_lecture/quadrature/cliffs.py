@@ -20,6 +20,8 @@ type Explains = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _NEGLIGIBLE = 16.0
 _MOST_PAIRS, _LEAST_IN_A_GROUP = 64, 4
 _HALVINGS = 48
+# In widths. Rounding can spoil the height at any one point beside a cliff.
+_JUST_INSIDE = np.array([0, 1e-6, 1e-5, 1e-4, 1e-3])
 
 type Pairs = tuple[np.ndarray, np.ndarray]
 """Points in u: inside a cliff, and beyond it."""
@@ -71,7 +73,9 @@ def unexplained(
         inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
     # A heavy tail that is cut far out loses little mass, but much of its variance.
     distance = np.log(np.maximum(np.abs(inside[:, :-1] - peaks.u) / peaks.widths, 1)).max(axis=1)
-    matters = height(inside) + 3 * distance > peaks.heights - _NEGLIGIBLE
-    margin = direction * (1e-7 * np.pad(peaks.widths, [(0, 0), (0, 1)]) + 64 * np.spacing(np.abs(inside)))
+    one_width = direction * np.pad(peaks.widths, [(0, 0), (0, 1)])
+    at_edge = along(height, inside, -one_width, _JUST_INSIDE).max(axis=1)
+    matters = at_edge + 3 * distance > peaks.heights - _NEGLIGIBLE
+    margin = 1e-7 * one_width + 64 * direction * np.spacing(np.abs(inside))
     before, after = values(intervals, (inside - margin)[matters]), values(intervals, (outside + margin)[matters])
     return before[~explains(before, after)] if matters.any() else before

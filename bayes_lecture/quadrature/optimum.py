@@ -115,6 +115,8 @@ def _grows_without_bound(objective: Objective) -> np.ndarray:
 def _leans_on_overflow(objective: Objective, peaks: Peaks, chosen: np.ndarray) -> np.ndarray:
     """For each group's one peak, if it is `chosen`: whether the function drops to zero beside it for no reason."""
     height, found = objective.height, np.zeros(len(peaks), bool)
+    # Just short of overflow, rounding makes ripples that are far narrower than their distance from it.
+    peaks = replace(peaks, widths=np.maximum(peaks.widths, objective.widths / 1000))
     near = cliffs.near_peaks(height, peaks[chosen])
     found[by_group.groups_of(cliffs.unexplained(height, objective.intervals, peaks, near, objective.explains))] = True
     return found

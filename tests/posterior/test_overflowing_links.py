@@ -8,6 +8,9 @@ from oracle import build
 from scipy import special
 
 import bayes_lecture as bl
+from bayes_lecture.quadrature import cliffs
+from bayes_lecture.quadrature.coordinates import Interval
+from bayes_lecture.quadrature.peaks import Peaks
 
 YEAR = np.arange(2015.0, 2025)
 CASES = np.array([3, 4, 7, 8, 14, 19, 31, 43, 68, 99])
@@ -42,3 +45,17 @@ def test_a_factor_beyond_floating_point_is_refused(name):
 def test_an_exposure_beyond_floating_point_is_refused(offset):
     with pytest.raises(ValueError, match="range of floating point"):
         bl.solve(build(lambda: pm.Poisson("y", pt.exp(pm.Flat("a") + offset), observed=[3, 4])))
+
+
+@pytest.mark.parametrize(("edge", "count"), [(1.0, 1), (9.0, 0)], ids=["in the bulk", "far out"])
+def test_a_cliff_is_judged_by_more_than_its_last_height(edge, count):
+    def height(points):
+        u = points[:, 0]
+        return np.select([u > edge, u > edge - 1e-9], [-np.inf, -1e200], -(u**2) / 2)
+
+    def nothing_explains(before, after):
+        return np.zeros(len(before), bool)
+
+    peak = Peaks(points=np.zeros((1, 2)), heights=np.zeros(1), widths=np.ones((1, 1)))
+    pairs = peak.points, np.array([[10.0, 0]])
+    assert len(cliffs.unexplained(height, (Interval(-np.inf, np.inf),), peak, pairs, nothing_explains)) == count
