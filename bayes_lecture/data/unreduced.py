@@ -185,7 +185,7 @@ class KeptRows(Statistic):
     def log_density(self, rows: Rows) -> Expression:
         name = self.variable.name
         expression = self.problem.description.source.log_density(name, rows.values.ndim, self.is_resized(rows))
-        if expression.unknowns != self.unknowns or any(node.kind == "random" for node in expression.walk()):
+        if expression.unknowns != self.unknowns or expression.is_random:
             raise NoExactSolution(f"the log density of {name} is not a plain function of its parameters.")
         return row_by_row(expression) if rows.are_thinned else expression
 

@@ -6,6 +6,8 @@ granted: its n nodes on an axis are exact for polynomials of degree 2n − 1.
 
 import numpy as np
 
+from bayes_lecture.caching import remembered
+
 from .coordinates import STRETCH, values
 from .grid import Grid
 from .interpolant import cross_sections
@@ -13,6 +15,7 @@ from .interpolant import cross_sections
 _BULK = 1.5
 
 
+@remembered
 def gauss_rule(grid: Grid, order: int) -> tuple[np.ndarray, np.ndarray]:
     """Nodes as (node, axis), and their weights. Each node of a first axis has a rule of its own for the second."""
     t = grid.t.reshape(-1, grid.ndim)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -87,6 +87,11 @@ class Expression:
     def operands(self) -> tuple["Expression", ...]:
         """The inputs whose values matter, and not only their shapes."""
         return () if self.kind == "shape" else self.inputs[:1] if self.kind == "broadcast" else self.inputs
+
+    @cached_property
+    def is_random(self) -> bool:
+        """Whether it holds a random variable that is not one of the model's."""
+        return any(node.kind == "random" for node in self.walk())
 
     @property
     def only_adds_leading_axes(self) -> bool:
