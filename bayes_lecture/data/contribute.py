@@ -54,7 +54,7 @@ def _reduce(
     problem: Problem, variable: Variable, rows: Rows, fixed: NamedArrays | None, missing: np.ndarray | None
 ) -> list[Statistic]:
     y, law = rows.values, law_of(variable)
-    if variable.pieces and missing is None:
+    if variable.pieces:
         return _of_pieces(problem, variable, rows, fixed)
     if law is None:
         if variable.discrete:
@@ -103,12 +103,15 @@ def _of_pieces(problem: Problem, variable: Variable, rows: Rows, fixed: NamedArr
     """An observed series is the rows of its pieces. Leading axes that the model's own values lack hold repeats."""
     y, found = np.asarray(rows.values, float), []
     for repeat in np.ndindex(y.shape[: y.ndim - variable.value.ndim]):
-        inputs = {**rows.inputs, variable.name: y[repeat]}
+        with_holes = {**rows.inputs, variable.name: y[repeat]}
+        # A series that is missing makes missing rows in each piece. Zeros keep the lags of those rows finite.
+        inputs = {**rows.inputs, variable.name: np.nan_to_num(y[repeat])}
         for piece in variable.pieces:
             if is_flat(piece):
                 _require_known_start(problem, piece, inputs)
                 continue
-            found += _reduce(problem, piece, Rows(problem.evaluate(piece.value, inputs), inputs), fixed, missing=None)
+            own = Rows(problem.evaluate(piece.value, with_holes), inputs, are_thinned=rows.are_thinned)
+            found += _reduce(problem, piece, own, fixed, missing_rows(piece, own.values))
     return found
 
 

@@ -137,10 +137,7 @@ class Pointwise:
         return replace(reduced, statistics={**reduced.statistics, **self.only(~is_out).reduced().statistics})
 
     def reduced(self) -> ReducedModel:
-        # A series that is missing would be kept as a row, and leave no closed form.
-        statistics = (
-            () if self.variable.pieces and self.is_missing.all() else observe(self.problem, self.variable, self.rows)
-        )
+        statistics = observe(self.problem, self.variable, self.rows)
         return ReducedModel(self.problem, {self.variable.name: tuple(statistics)})
 
 

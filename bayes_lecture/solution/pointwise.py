@@ -76,6 +76,8 @@ def _without(posterior: Posterior, own: Pointwise, is_out: np.ndarray) -> Poster
     _require_separable(posterior, own, is_out)
     without = Posterior(own.left_out_of(posterior.reduced, is_out))
     without.require_proper()
+    if without.method == "cubature" != posterior.method:
+        raise NoExactSolution(f"The model needs cubature, whose error of {without.error:.2g} is above this solution's.")
     return without
 
 

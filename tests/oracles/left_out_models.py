@@ -116,6 +116,42 @@ def vectors(rng, count=7):
     return count, body
 
 
+def batch_of_series(rng, count):
+    """A row is a whole series. The function that observes them takes each one's drift."""
+    y, cov = with_outlier(rng, rng.normal(size=(count, 5, 2))), np.array([[2, 0.6], [0.6, 1]])
+
+    def walk(drift, keep):
+        start = pm.Normal.dist(drift, 3)
+        pm.GaussianRandomWalk("y", drift, 1.5, init_dist=start, observed=y[keep, :, 0])
+
+    def vector_walk(drift, keep):
+        start = pm.MvNormal.dist(np.zeros(2), 9 * cov)
+        pm.MvGaussianRandomWalk("y", drift[:, None] * [1, -2], cov=cov, init_dist=start, observed=y[keep])
+
+    def autoregression(drift, keep):
+        rho = pt.stack([drift, pm.Normal("slope", 0, 0.5) * np.ones(len(keep))], axis=-1)
+        pm.AR("y", rho, 1.5, constant=True, ar_order=1, init_dist=pm.Normal.dist(0, 3), observed=y[keep, :, 0])
+
+    return pick(rng, walk, vector_walk, autoregression)
+
+
+@family("conjugate")
+def series(rng, count=4):
+    group, observe = groups_of(rng, count), batch_of_series(rng, count)
+    return count, lambda keep: observe(pm.Normal("drift", 0, 2, shape=3)[group[keep]], keep)
+
+
+@family("quadrature")
+def pooled_series(rng, count=4):
+    group, observe = groups_of(rng, count), batch_of_series(rng, count)
+
+    def body(keep):
+        drift = pm.Normal("drift", 0, pm.HalfNormal("spread", 2), shape=3)
+        observe(drift[group[keep]], keep)
+
+    return count, body
+
+
 @family("conjugate")
 def mixture_prior(rng, count=6):
     group, y, shape = groups_of(rng, count), rng.binomial(9, 0.8, count), pick(rng, (), (3,))

@@ -13,6 +13,8 @@ from scipy import stats
 
 import bayes_lecture as bl
 from bayes_lecture.models import coin, regression, word_counts
+from bayes_lecture.posterior.posterior import Posterior
+from bayes_lecture.posterior.rules import cubature
 from bayes_lecture.solution import arviz_groups, pointwise
 
 # These take seconds to solve.
@@ -64,6 +66,33 @@ def test_a_row_without_which_the_posterior_is_improper_is_named():
     model = build(lambda: pm.Normal("y", pm.Normal("mu", 0, pm.HalfFlat("tau"), shape=2), 1, observed=[1, 5]))
     with pytest.raises(bl.NoExactSolution, match=r"y\[0\] cannot be left out"):
         bl.solve(model).loo()
+
+
+@pytest.mark.parametrize("count", [3, 30])
+def test_leaving_out_one_of_several_series_keeps_the_closed_form(count):
+    y = np.random.default_rng(1).normal(size=(count, 4))
+
+    def body():
+        start = pm.Normal.dist(pm.Normal("start", 0, 2), 1)
+        pm.GaussianRandomWalk("y", pm.Normal("drift", 0, 0.5, shape=count), 1, init_dist=start, observed=y)
+
+    time = np.arange(4)
+    of_one = 1 + np.minimum.outer(time, time) + 0.25 * np.outer(time, time)
+
+    def log_evidence(rows):
+        return stats.multivariate_normal(cov=4 + np.kron(np.eye(len(rows)), of_one)).logpdf(rows.ravel())
+
+    right = [log_evidence(y) - log_evidence(np.delete(y, row, axis=0)) for row in range(count)]
+    np.testing.assert_allclose(bl.solve(build(body)).loo().elpd_i, right, rtol=0, atol=1e-9)
+
+
+def test_a_row_is_not_left_out_by_a_rougher_rule_than_the_solutions(monkeypatch):
+    exact = bl.solve(robust())
+    # The nodes give no sure answer, and quadrature fails on the other rows.
+    monkeypatch.setattr(pointwise, "_log_means", lambda *_, **__: np.full(len(Y), np.nan))
+    monkeypatch.setattr(pointwise, "Posterior", lambda reduced: Posterior(reduced, [cubature.RULE]))
+    with pytest.raises(bl.NoExactSolution, match=r"y\[0\] cannot be left out.*needs cubature"):
+        exact.loo()
 
 
 def test_one_of_several_variables_is_left_out():
