@@ -121,12 +121,17 @@ class GaussMixture:
         return self._whole, self._whole
 
     def _probes(self, rule: _OverRule) -> Iterator[np.ndarray]:
-        """Values of each element: across its bulk, and beside its narrowest component, where a cdf bends most."""
+        """Values of each element: across its bulk, and wherever a rule is most likely to be wrong."""
         mean, variance = self.moments
         yield from mean + _IN_SDS[:, None] * np.sqrt(variance)
-        sds = np.where(rule.weights > _AGREEMENT, rule.flat.std(), np.inf)
-        centre = np.take_along_axis(np.asarray(rule.flat.mean()), sds.argmin(axis=0)[None], axis=0)
+        is_heavy = rule.weights[:, 0] > _AGREEMENT
+        means, sds = np.asarray(rule.flat.mean())[is_heavy], np.asarray(rule.flat.std())[is_heavy]
+        # A cdf bends most beside its narrowest component.
+        centre = np.take_along_axis(means, sds.argmin(axis=0)[None], axis=0)
         yield from centre + np.array([[-1], [2]]) * sds.min(axis=0)
+        # Each tail rests on the few components that reach furthest.
+        yield np.min(means - 1.5 * sds, axis=0)
+        yield np.max(means + 1.5 * sds, axis=0)
 
     @property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:

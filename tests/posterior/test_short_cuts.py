@@ -55,6 +55,18 @@ def test_a_mixture_over_gauss_nodes_equals_one_by_hand(groups):
         assert effect.pdf(x)[0] == pytest.approx((weights * stats.norm.pdf(x, means, sds)).sum(), rel=1e-4)
 
 
+@pytest.mark.parametrize("rows", range(5, 13))
+def test_a_mixture_over_gauss_nodes_is_right_far_into_its_tails(rows):
+    y = np.random.default_rng(rows).normal(size=rows)
+    with pm.Model() as model:
+        pm.Normal("y", pm.Flat("mu"), pm.HalfCauchy("sigma", 1), observed=y)
+    sigma = np.exp(np.linspace(-5, 12, 2000))
+    weights = special.softmax((2 - rows) * np.log(sigma) - rows * y.var() / (2 * sigma**2) - np.log1p(sigma**2))
+    mu = bl.solve(model)["mu"]
+    x = y.mean() + mu.std() * np.linspace(-15, 15, 61)
+    assert mu.cdf(x) == pytest.approx(stats.norm.cdf(x[:, None], y.mean(), sigma / rows**0.5) @ weights, abs=1e-6)
+
+
 def test_inherited_log_densities_are_within_their_errors():
     grid = rule_of(hierarchy(40, lambda name: pm.HalfNormal(name, 2))[1]).integral.grid
     fresh, is_inherited = grid.log_density(grid.t, np.array(0)), grid.log_errors > 0
