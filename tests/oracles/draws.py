@@ -26,6 +26,8 @@ LEVELS = stats.norm.cdf(SCORES)
 MOMENT_ERROR = 0.01
 # `rank` draws more than this for models as small as these.
 FEWEST_DRAWS_OF_RANK = 20_000
+# `rank` may refuse where at least this share of the winners is 0 or inf.
+ROUNDED_SHARE = 1e-3
 
 
 def examine(seed):
@@ -145,8 +147,13 @@ class Trial:
             assert not np.any(wrong), f"the {what} of {name} is {got}, but its quantiles give {right}"
 
     def check_ranking(self, name, marginal, sample):
-        table = ask(self.exact.rank, name, random_seed=int(self.rng.integers(2**31)))
-        table = table.sort_index()
+        try:
+            table = ask(self.exact.rank, name, random_seed=int(self.rng.integers(2**31))).sort_index()
+        except Refused:
+            # The exponential of a Cauchy leaves the range of floating point, and rounding would then pick the winner.
+            if name == "growth" and np.isin(sample.max(axis=1), [0, np.inf]).mean() > ROUNDED_SHARE:
+                return
+            raise
         own_draws = FEWEST_DRAWS_OF_RANK if "probability_mcse" in table else None
         best = sample.max(axis=1, keepdims=True)
         shares = (sample == best) / (sample == best).sum(axis=1, keepdims=True)

@@ -32,7 +32,7 @@ def check_groups(trial):
     grid = {name: tree.posterior[name].values[0, :POINTS] for name in exact}
     by_pymc = log_joint(model, only="y")
     right = [by_pymc({name: x[i] for name, x in grid.items()}) for i in range(POINTS)]
-    if not np.isfinite(right).all():
+    if not all(np.isfinite(x).all() for x in (right, *grid.values())):
         return
     totals = {name: x.values[0, :POINTS].reshape(POINTS, -1).sum(axis=1) for name, x in tree.log_likelihood.items()}
     np.testing.assert_allclose(totals["y"], right, 1e-6, 1e-6, err_msg="the group log_likelihood")
