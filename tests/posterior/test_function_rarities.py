@@ -6,7 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 import bayes_lecture as bl
 
@@ -92,3 +92,32 @@ def test_a_result_can_be_pickled(expression):
     found = EXACT[expression]
     sd = found.std()
     assert pickle.loads(pickle.dumps(found)).std() == sd
+
+
+STEPS = 0.2 * stats.norm.ppf(np.linspace(0.02, 0.98, 30))
+
+
+def growth_after_four_steps(make_sd):
+    """A log price that has ended at 0, whose forecast is Normal(0, 2·sd) for each sd."""
+    log_prices = np.r_[0, STEPS.cumsum(), [np.nan] * 4]
+    with pm.Model() as model, pytest.warns(pm.exceptions.ImputationWarning):
+        pm.GaussianRandomWalk("y", sigma=make_sd(), init_dist=pm.Normal.dist(), observed=log_prices)
+    return bl.solve(model)[pt.exp(model["y_unobserved"][-1]) - 1]
+
+
+@pytest.mark.parametrize("make_sd", [lambda: pm.HalfCauchy("sd", 1), lambda: pm.InverseGamma("v", 2, 0.1) ** 0.5])
+def test_a_mean_that_diverges_only_where_it_overflows_is_nan(make_sd):
+    # The mean is that of exp(2·sd²), and the posterior of the sd falls only as a power.
+    growth = growth_after_four_steps(make_sd)
+    assert np.isnan(growth.mean())
+    assert np.isnan(growth.std())
+    assert growth.cdf(0) == pytest.approx(0.5, abs=growth.error)
+
+
+def test_a_bounded_sd_leaves_the_mean_of_an_exponential():
+    def total(f):
+        return integrate.quad(lambda sd: f(sd) * stats.norm.pdf(STEPS, 0, sd).prod(), 0, 1, points=[0.2])[0]
+
+    mean = total(lambda sd: np.expm1(2 * sd**2)) / total(lambda sd: 1)
+    growth = growth_after_four_steps(lambda: pm.Uniform("sd", 0, 1))
+    assert growth.mean() == pytest.approx(mean, abs=growth.error * growth.std())

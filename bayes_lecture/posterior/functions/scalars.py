@@ -17,6 +17,7 @@ from bayes_lecture.distributions import (
     Normal,
     StudentT,
     WishartElement,
+    exponential,
 )
 from bayes_lecture.distributions.elements import quietly
 from bayes_lecture.errors import NoExactSolution
@@ -126,7 +127,9 @@ class Scalars:
 
         def given(blocks: Blocks) -> Distribution:
             """The rules can tell whether a mixture has a variance, and this one's is the mean in question."""
-            return Normal(0.0, np.exp(_log_size(blocks.marginal(name).elementwise(), growth, side, k) / 2))
+            log_sd = _log_size(blocks.marginal(name).elementwise(), growth, side, k) / 2
+            # An sd that grows exponentially overflows at the very nodes that show a divergence, so it stays a log.
+            return exponential(Normal(log_sd, 1.0)) if growth == "exponential" else Normal(0.0, np.exp(log_sd))
 
         try:
             with quietly():
