@@ -9,6 +9,7 @@ from itertools import batched
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayes_lecture.caching import remembered
 from bayes_lecture.distributions import (
     Bernoulli,
     Categorical,
@@ -39,6 +40,10 @@ _LEFT_OF_A_TABLE, _MOST_COUNTS = 1e-5, 2000
 
 # Parameters past this size may be the work of overflow. That does no harm at a weightless node.
 _VAST = 1e100
+# A moment this many times its typical size is well on its way to overflowing.
+_TOWARDS_OVERFLOW = 1e60
+# A node's share of a moment, below which its terms have ended, or are at least falling.
+_ENDED, _FALLING = 1e-15, 1e-3
 _DENSITIES_AT_ONCE = 64
 # As a share of a typical component's height. A density below this need have no digits of its own.
 _NEGLIGIBLE_DENSITY = 1e-30
@@ -58,9 +63,9 @@ class _Components(NodeMixture):
         self.elements = Elements(self.layers, np.broadcast_to(by_row, self.shape).ravel())
         super().__init__(flat, self.layers.weights, self.elements.groups)
 
-    @cached_property
-    def _is_garbled(self) -> np.ndarray:
-        """As (layer, element): where a node is so far out that the parameters mean nothing."""
+    @remembered
+    def _is_garbled(self, order: int) -> np.ndarray:
+        """As (layer, element): where a node is so far out that the parameters mean nothing to moments of this order."""
         is_vast, is_tiny = np.zeros((2, *self.flat.shape), bool)
 
         def note(parameter: np.ndarray) -> np.ndarray:
@@ -71,37 +76,47 @@ class _Components(NodeMixture):
             return parameter
 
         self.flat.map_parameters(note)
-        weights = self.layers.weights[:, self.elements.groups]
-        is_weightless = weights < WEIGHTLESS
+        is_weightless = self.layers.weights[:, self.elements.groups] < WEIGHTLESS
         if np.any(is_tiny & is_weightless):
-            is_vast |= is_tiny & self._fades(weights, is_weightless)
+            is_vast |= is_tiny & (self._share_near_overflow(order) < _ENDED)
         return is_vast & is_weightless
 
     @np.errstate(all="ignore")
-    def _fades(self, weights: np.ndarray, is_weightless: np.ndarray) -> np.ndarray:
-        """For each element: whether its second moment has ended before a vanishing rate makes it overflow."""
-        squares = self.flat.mean() ** 2 + self.flat.var()
-        shares = np.where(np.isfinite(squares), weights * squares, 0)
-        return shares.max(axis=0, where=is_weightless, initial=0) < 1e-15 * shares.sum(axis=0)
+    def _share_near_overflow(self, order: int) -> np.ndarray:
+        """For each element: the most that a node adds to a moment where a vanishing rate has made that vast."""
+        weights = self.layers.weights[:, self.elements.groups]
+        sizes = np.abs(self.flat.mean()) if order == 1 else self.flat.mean() ** 2 + self.flat.var()
+        shares = np.where(np.isfinite(sizes), weights * sizes, 0)
+        # Nearer nodes say nothing of the end, since a finite moment may well come from very light ones.
+        is_far = sizes > _TOWARDS_OVERFLOW * np.take_along_axis(sizes, self.elements.densest[None], axis=0)
+        return shares.max(axis=0, where=is_far & (weights < WEIGHTLESS), initial=0) / shares.sum(axis=0)
 
-    def _at_nodes(self, values: Values) -> np.ndarray:
+    def _unless_falling(self, moment: np.ndarray, order: int) -> np.ndarray:
+        """Terms that are falling when they overflow do not show a moment to be infinite."""
+        if not np.isinf(moment).any():
+            return moment
+        share = self._share_near_overflow(order)
+        return np.where(np.isinf(moment) & (share >= _ENDED) & (share < _FALLING), np.nan, moment)
+
+    def _at_nodes(self, values: Values, order: int = 2) -> np.ndarray:
         """From (layer, element) to (node, slot). The densest node's value stands in for a garbled one."""
-        if self._is_garbled.any():
+        if (is_garbled := self._is_garbled(order)).any():
             typical = np.take_along_axis(np.asarray(values), self.elements.densest[None], axis=0)
-            values = np.where(self._is_garbled, typical, values)
-        return self.elements.at_nodes(np.broadcast_to(values, self._is_garbled.shape))
+            values = np.where(is_garbled, typical, values)
+        return self.elements.at_nodes(np.broadcast_to(values, is_garbled.shape))
 
     @cached_property
     def node_moments(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._at_nodes(self.flat.mean()), self._at_nodes(self.flat.var())
+        return self._at_nodes(self.flat.mean(), order=1), self._at_nodes(self.flat.var())
 
     @cached_property
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         means, variances = self.node_moments
         log_moments = None
         if not np.isfinite(variances).all():
-            log_moments = self._at_nodes(self.flat.log_moment(1)), self._at_nodes(self.flat.log_moment(2))
+            log_moments = self._at_nodes(self.flat.log_moment(1), order=1), self._at_nodes(self.flat.log_moment(2))
         mean, variance = map(self.elements.from_slots, mean_and_variance(self.grid, means, variances, log_moments))
+        mean, variance = self._unless_falling(mean, 1), self._unless_falling(variance, 2)
         # Components on the whole line have no mean between them if their widths have none.
         widths = self.grid.tails(np.sqrt(np.where(np.isfinite(variances), variances, 0)))
         is_too_wide = self.elements.from_slots(widths.never_fall.any(axis=(1, 2))) & ~np.isfinite(variance)
@@ -128,7 +143,7 @@ class _Components(NodeMixture):
         with np.errstate(all="ignore"):
             terms = on.flat.map_parameters(lambda array: array[:, elements])._log_density_anywhere(x)
         values = Elements(on.layers, self.groups[elements])
-        return values, values.at_nodes(np.where(on._is_garbled[:, elements] | np.isnan(terms), -np.inf, terms))
+        return values, values.at_nodes(np.where(on._is_garbled(2)[:, elements] | np.isnan(terms), -np.inf, terms))
 
     def probabilities(self) -> np.ndarray:
         """Of Bernoulli or Categorical components, as (node, integrand)."""

@@ -1,6 +1,7 @@
 """What quadrature refuses, and the rest of a Solution on top of it."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -216,3 +217,24 @@ def test_the_square_of_an_integrated_unknown_at_zero(count, at_zero):
     # The density of the square is rate^(count − 1) × exp(−8 rate − rate² / 18).
     top = np.roots([1 / 9, 8, -max(count - 1, 0)]).max()
     assert (square.pdf(0), square.mode()) == (at_zero, pytest.approx(top**2, rel=1e-3))
+
+
+@pytest.mark.parametrize(("new_x", "variance_overflows_first"), [(20.0, False), (30.0, True)])
+def test_a_forecast_far_from_the_rows_has_finite_moments(new_x, variance_overflows_first):
+    """Normal priors give exp(a + b x) every moment, although p underflows at the far nodes."""
+    x, y = np.arange(-5.0, 10), np.array([1, 1, 2, 2, 2, 2, 1, 7, 3, 8, 3, 1, 2, 3, 1])
+    with pm.Model() as model:
+        link = pm.Normal("a", 0, 2) + pm.Normal("b", 0, 1) * pm.Data("x", x)
+        pm.NegativeBinomial("y", mu=pm.math.exp(link), alpha=1, observed=y, shape=link.shape)
+    predictive = bl.solve(model).predictive("y", x=[new_x])
+
+    a, b = (axis.reshape(-1, 1) for axis in np.meshgrid(np.arange(-20, 20, 0.1), np.arange(-3, 8, 0.02)))
+    log_likelihoods = y * (a + b * x) - (y + 1) * np.logaddexp(0, a + b * x)
+    weights = np.exp(log_likelihoods.sum(axis=1, keepdims=True) - a**2 / 8 - b**2 / 2)
+    mu = np.exp(a + b * new_x)
+    mean, square = np.average(mu, weights=weights), np.average(mu + 2 * mu**2, weights=weights)
+    assert predictive.mean() == pytest.approx(mean, rel=1e-6)
+    with warnings.catch_warnings(action="ignore", category=bl.UndefinedEstimateWarning):
+        sd = predictive.std()
+    expected = np.nan if variance_overflows_first else np.sqrt(square - mean**2)
+    assert sd == pytest.approx(expected, rel=1e-6, nan_ok=True)
