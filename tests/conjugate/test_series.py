@@ -53,6 +53,11 @@ def gp_at_new_points():
     gp.conditional("later", np.array([[3.5], [4.0]]))
 
 
+def mv_walk_sized_by_dims():
+    pm.modelcontext(None).add_coords({"day": range(6), "place": ["north", "south"]})
+    seen(mv_walk(shape=None, dims=("day", "place"), cov=COV), Y.T)
+
+
 def one_variance():
     sd = pt.sqrt(pm.InverseGamma("v", 3, 2))
     seen(walk(sigma=sd, init_dist=pm.Normal.dist(0, 3 * sd)), sigma=2 * sd)
@@ -75,6 +80,7 @@ KNOWN_SCALES = {
     "observed walks": lambda: walk("y", (2, 6), mu=pm.Normal("drift", shape=2), sigma=[1, 2], observed=Y),
     "drift in both pieces": lambda: walk("y", mu=(d := pm.Normal("d")), init_dist=pm.Normal.dist(d), observed=Y[0]),
     "vector walk": lambda: seen(mv_walk(cov=COV), Y.T),
+    "vector walk sized by dims": mv_walk_sized_by_dims,
     "vector drift": lambda: seen(mv_walk(mu=pm.Normal("drift", shape=2), chol=np.linalg.cholesky(COV)), Y.T),
     "vector noise": lambda: pm.MvNormal("y", mv_walk(tau=COV), COV, observed=Y.T),
     "batch of vector walks": lambda: seen(mv_walk(shape=(2, 3, 2), mu=COV, cov=COV), Y.reshape(2, 3, 2)),

@@ -63,6 +63,8 @@ class Translator:
             return Expression("random", f"the symbolic input {variable}", ndim)
         if _class_name(node.op) in _TRANSPARENT:
             return self(node.inputs[0])
+        if (picked := _picked_from_stack(node)) is not None:
+            return self(picked)
         inputs = tuple(self(x) for x in node.inputs)
         if any(x.unknowns for x in inputs) and getattr(variable, "dtype", "").startswith("complex"):
             raise ComplexNumbers(
@@ -109,6 +111,17 @@ class Translator:
 def _class_name(op: object) -> str:
     """The name of one of PyTensor's own classes. A user's class of the same name may mean anything."""
     return type(op).__name__ if type(op).__module__.startswith("pytensor.") else ""
+
+
+def _picked_from_stack(node: Apply) -> Variable | None:
+    """The `b` of `stack([a, b])[1]`. PyMC relies on `a` never being computed, and may leave a false assertion there."""
+    if _class_name(node.op) != "Subtensor" or len(node.inputs) != 2 or node.outputs[0].ndim:
+        return None
+    stack, position = node.inputs
+    if stack.owner is None or _class_name(stack.owner.op) != "MakeVector" or not isinstance(position, Constant):
+        return None
+    items = stack.owner.inputs
+    return items[int(position.data)] if -len(items) <= position.data < len(items) else None
 
 
 def _known_operation(node: Apply, inputs: tuple[Expression, ...]) -> Expression | None:
