@@ -10,10 +10,13 @@ demo: .venv/.with-base
 	$(BIN)/bayes-lecture check
 
 # One thread each, since the tests already run on every core.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+	$(PYTEST) -m "not slow"
 
 audit: .venv/.with-test
+	$(PYTEST) -m slow
 	OMP_NUM_THREADS=1 $(BIN)/python tests/audit.py
 
 lint: .venv/.with-test

@@ -19,6 +19,7 @@ def eight_schools(centred):
 
 
 @pytest.mark.parametrize("centred", [False, True])
+@pytest.mark.slow
 def test_eight_schools_passes_only_when_it_is_not_centred(centred):
     model = eight_schools(centred)
     exact, compiled = bl.solve(model), nutpie.compile_pymc_model(model)

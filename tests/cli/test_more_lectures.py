@@ -50,6 +50,7 @@ def test_pooled_groups(fit, save):
     assert result["shared"]["overall"]["median"] == pytest.approx(exact["overall"].median(), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_pooled_fit_can_be_checked(fit, save):
     result = fit("poisson", save(TABLE), "--column", "k", "--by", "g", "--pooled", "--check")
     assert result["check"]["verdict"] == "pass"

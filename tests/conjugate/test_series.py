@@ -254,6 +254,7 @@ def test_a_latent_process_is_mixed_over_its_length_scale():
     np.testing.assert_allclose(f.var(), np.average(variances + (means - mean) ** 2, 0, weights), rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_latent_process_with_three_hyperparameters_equals_the_dense_formula():
     x = np.linspace(0, 6, 20)
     y = np.random.default_rng(0).normal(2 * np.sin(x), 0.5)

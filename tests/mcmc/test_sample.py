@@ -84,6 +84,7 @@ def test_without_collapsing_the_uniform_starts_above_its_data_and_the_model_is_u
     assert bl.solve(model)["theta"].m == 8.6
 
 
+@pytest.mark.slow
 def test_samples_an_updated_solution_by_quadrature():
     """One variable has statistics and one keeps its rows, so both ways into the rebuilt model are taken."""
     with pm.Model() as model:

@@ -57,6 +57,7 @@ def test_the_density_is_bambis_own_once_bambi_has_centred_the_draws(formula, opt
     assert ours.compile_logp(mode="FAST_COMPILE")(reported) == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.slow
 def test_fit_and_sample_pass_the_check():
     model = bambi.Model("y ~ year + kind + (1|site)", TABLE)
     fitted = model.fit(random_seed=0, chains=4, cores=1, target_accept=0.95, progressbar=False)

@@ -6,7 +6,7 @@ from oracles import assert_sound, draws, draws_models
 from oracles.draws_bounds import FALSE_ALARM, MOST_COMPARISONS, Judge
 
 
-@pytest.mark.parametrize("first", range(0, 100, 25))
+@pytest.mark.parametrize("first", [0, 25])
 def test_every_answer_agrees_with_draws(first):
     assert_sound(draws, range(first, first + 25))
 

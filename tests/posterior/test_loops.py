@@ -54,6 +54,7 @@ def test_new_rows_cannot_start_a_loop_again(exact):
         exact.update(rows=Y[:5])
 
 
+@pytest.mark.slow
 def test_a_hidden_markov_model_under_cubature():
     """Its scale is invalid below zero, which must rule out those nodes alone."""
     y = np.array([0.1, -0.6, 0.4, 2.2, 1.7, 2.9, 2.4, 0.3, -0.2, 1.9])
@@ -123,6 +124,7 @@ def test_a_loop_inside_a_custom_density_is_searched_too():
         bl.solve(build(lambda: pm.CustomDist("y", pm.Normal("c"), logp=logp, observed=Y)))
 
 
+@pytest.mark.slow
 def test_a_tail_that_changes_ridges_is_not_improper():
     """Where a move is all but ruled out, one state explains every row better than two do."""
     y = np.random.default_rng(0).normal(np.repeat([0, 3], [15, 10]))

@@ -21,7 +21,7 @@ def without_cubature(monkeypatch):
     monkeypatch.setattr(Cubature, "solve", refuse)
 
 
-@pytest.mark.parametrize("first", range(0, 300, 50))
+@pytest.mark.parametrize("first", [0, 50, *(pytest.param(n, marks=pytest.mark.slow) for n in range(100, 300, 50))])
 def test_each_random_model_is_refused_or_right(first):
     outcomes = Counter(map(outcome, range(first, first + 50)))
     # Refusing everything would satisfy the identity too.
