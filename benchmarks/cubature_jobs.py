@@ -144,8 +144,10 @@ def afterwards(name, model):
         exact.summary()
         return exact
 
-    first = once(solved)
-    exact, allowed = first.answer, Measured(max(first.seconds, QUICK), np.nan)
+    # Loading the compiled loops must not count towards the time that the later calls are allowed.
+    solved()
+    warm = once(solved)
+    exact, allowed = warm.answer, Measured(max(warm.seconds, QUICK), np.nan)
     rows = {data.name: data.get_value()[:100] for data in model.data_vars}
     calls = {"`loo`": exact.loo, "`predictive`": lambda: exact.predictive("y", **rows).interval(0.9)}
     calls |= {"`draw`": exact.draw, "`plot`": exact.plot, "Printing": lambda: (repr(exact), exact._repr_html_())}
