@@ -166,3 +166,20 @@ def test_what_has_no_predictive_says_why(likelihood, message):
     exact = bl.solve(build(lambda: likelihood(pm.Uniform("m", 0, 1))))
     with pytest.raises(bl.NoExactSolution, match=message):
         exact.predictive("y")
+
+
+@pytest.mark.parametrize("vector", [False, True])
+def test_a_mean_beside_the_noise_of_another_group_is_refused_in_a_sentence(vector):
+    with pm.Model() as model:
+        own, other = pm.Data("own", [0, 1]), pm.Data("other", [0, 1])
+        if vector:
+            tau = pm.Wishart("tau", nu=4, V=np.eye(2), shape=(2, 2, 2))
+            mu = pm.MvNormal("mu", np.zeros(2), tau=tau)
+            pm.MvNormal("y", mu[own], tau=tau[other], observed=np.eye(2))
+        else:
+            tau = pm.Gamma("tau", 5, 2, shape=2)
+            mu = pm.Normal("mu", 0, tau=tau)
+            pm.Normal("y", mu[own], tau=tau[other], observed=[0.0, 1])
+
+    with pytest.raises(bl.NoExactSolution, match="on mu and tau through a "):
+        bl.solve(model).predictive("y", own=[0], other=[1])

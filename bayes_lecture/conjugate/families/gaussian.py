@@ -169,7 +169,7 @@ class GaussianBlock(Block):
                 noise = noise.coefficient * (level[..., None, None] if vector else level)
         chosen = reduce(np.maximum, scales, np.full(batch, -1))
         if any(np.any((x >= 0) & (x != chosen)) for x in scales):
-            raise NotConjugate("the new rows mix unknowns that belong to different noise levels")
+            raise NotConjugate("a mix of unknowns that belong to different noise levels")
         if not lenient:
             mean = np.where(np.asarray(bad)[..., None] if vector else bad, np.nan, mean)
         return mean, variance, np.asarray(noise), chosen

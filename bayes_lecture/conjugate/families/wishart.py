@@ -184,7 +184,7 @@ class WishartBlock(Block):
             vector = padded(vectors.elements // self.size, ndim)
             bad = bad | self._improper_means[..., vector]
             if np.any((self.pooled.matrix[vector] != matrix) & ~bad):
-                raise NotConjugate("the new rows pair a mean with another group's precision")
+                raise NotConjugate("a mean paired with another group's precision")
             offset = offset + self.pooled.mean[vector]
             fitted = 1 / self.weight[vector]
         mean = np.broadcast_to(offset, np.broadcast_shapes(offset.shape, (self.size,)))
