@@ -33,7 +33,7 @@ from .layers import Elements, Layers
 from .moments import mean_and_variance
 from .node_mixture import NodeMixture, by_element
 from .node_sum import WEIGHTLESS
-from .refinement import refined
+from .refinement import most_nodes, refined
 
 # A value in a tail this light is not the likeliest of so few.
 _LEFT_OF_A_TABLE, _MOST_COUNTS = 1e-5, 2000
@@ -125,6 +125,24 @@ class _Components(NodeMixture):
     def _guess(self, q: np.ndarray, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._from_node(self.elements.densest[elements], q, elements)
 
+    def evaluate(self, method: str, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
+        is_ready = method == "log_density" or self.flat.discrete or self._edges_move
+        return NodeMixture.evaluate(self if is_ready else self._for_probabilities, method, x, elements)
+
+    @cached_property
+    def _for_probabilities(self) -> "_Components":
+        """On a grid that also follows the components' widths, which their moments do not need."""
+
+        @lru_cache(maxsize=1)
+        def on(grid: Grid) -> _Components:
+            return self if grid.logs is self.grid.logs else _Components(grid, self._components_at, self._groups)
+
+        grid = replace(self.grid, most_nodes=most_nodes(self.grid.count))
+        try:
+            return on(refined(grid, lambda grid: grid.ones[:, :0], lambda grid: on(grid).gaps(of_widths=True)))
+        except Unresolved as reason:
+            raise _too_coarse(reason) from None
+
     def sharp_log_density(self, x: np.ndarray, elements: np.ndarray) -> np.ndarray:
         """With more nodes where these values need them."""
         found, (lower, upper) = self.evaluate("log_density", x, elements), self.support
@@ -161,7 +179,7 @@ class _Components(NodeMixture):
         return ERROR / TOLERANCE + self._at_nodes(self.flat.cdf(densest.median()))
 
     @np.errstate(all="ignore")
-    def gaps(self) -> np.ndarray:
+    def gaps(self, of_widths: bool = False) -> np.ndarray:
         """The error in a cdf where neighbouring components lie further apart than their width, like a comb's teeth."""
         shape, errors = self.grid.logs.shape, []
         parts = self.flat.parts()
@@ -171,6 +189,8 @@ class _Components(NodeMixture):
         for axis in range(1, self.grid.ndim + 1):
             # The narrowest component beside its distance to the next leaves the deepest ripple.
             overlaps = np.fmin.reduce([_least_overlap(*moments, shape, axis) for moments in by_part])
+            if of_widths:
+                overlaps = np.fmin.reduce([overlaps, *(_least_likeness(x, shape, axis) for _, x in by_part)])
             # A cdf is off by no more than one tooth.
             teeth = np.exp(-(np.pi**2) * overlaps) * np.add(*_neighbours(self.grid.weights.reshape(shape), axis))
             errors.append(teeth.max(axis=axis).reshape(len(teeth), -1).sum(axis=1) * TOLERANCE / ERROR)
@@ -183,6 +203,13 @@ def _least_overlap(means: np.ndarray, variances: np.ndarray, shape: Shape, axis:
     overlaps = np.add(*_neighbours(variances.reshape((*shape, -1)), axis), dtype=float)
     overlaps /= np.square(distances, out=distances)
     return np.fmin.reduce(overlaps, axis=-1, initial=np.inf)
+
+
+def _least_likeness(variances: np.ndarray, shape: Shape, axis: int) -> np.ndarray:
+    """Of any element: what an overlap is for components that differ in width, which are a comb on the log scale."""
+    steps = np.abs(np.subtract(*_neighbours(np.log(variances).reshape((*shape, -1)), axis)))
+    # A width that dips between two nodes changes faster than their ratio shows, so the step counts three times.
+    return 1 / 3 / steps.max(axis=-1, where=np.isfinite(steps), initial=0)
 
 
 def _neighbours(values: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
@@ -273,8 +300,12 @@ def _over_fine_grid(grid: Grid, components_at: ComponentsAt, groups: np.ndarray)
             # Moments that cannot be resolved say so themselves, when they are asked for. A cdf would not.
             grid = refined_for(grid, _Components.cdfs)
     except Unresolved as reason:
-        raise NoExactSolution(f"This marginal needs a finer integral than quadrature allows: {reason}.") from None
+        raise _too_coarse(reason) from None
     return on(grid)
+
+
+def _too_coarse(reason: Unresolved) -> NoExactSolution:
+    return NoExactSolution(f"This marginal needs a finer integral than quadrature allows: {reason}.")
 
 
 def _of_outcomes(components: _Components) -> Distribution:

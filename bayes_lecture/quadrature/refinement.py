@@ -27,6 +27,11 @@ _ROUGHEST, _INHERITED = 1e-2, TOLERANCE / 20
 type OfGrid = Callable[[Grid], np.ndarray]
 
 
+def most_nodes(groups: int) -> int:
+    """In each of so many groups."""
+    return min(_MOST_NODES, _MOST_IN_ALL // groups)
+
+
 def first_grid(height: Height, coordinates: Coordinates, peaks: Peaks) -> Grid:
     """A few boxes that reach past all the peaks."""
     count, tops = len(coordinates.centre), coordinates.of(peaks.groups).t(peaks.u)
@@ -43,7 +48,7 @@ def first_grid(height: Height, coordinates: Coordinates, peaks: Peaks) -> Grid:
         spans.append(np.stack([edges[:, :-1].T, edges[:, 1:].T], axis=-1))
     boxes = np.concatenate([np.stack(pair, axis=1) for pair in itertools.product(*spans)])
     groups, is_real = np.resize(np.arange(count), len(boxes)), np.all(boxes[..., 0] < boxes[..., 1], axis=1)
-    grid = Grid.empty(height, coordinates, min(_MOST_NODES, _MOST_IN_ALL // count))
+    grid = Grid.empty(height, coordinates, most_nodes(count))
     return grid.with_boxes(boxes[is_real], groups[is_real])
 
 

@@ -296,3 +296,17 @@ def test_a_mixture_of_narrow_components_is_refined_until_its_cdf_is_smooth():
     x = np.linspace(0.3, 3, 23)
     convolved = 1 - np.exp(-x + 0.01**2 / 2) / 2
     np.testing.assert_allclose(bl.solve(model)["child"].cdf(x), convolved, atol=1e-5)
+
+
+@pytest.mark.parametrize(("step", "first"), [(0.01, 0.3), (0.03, 3.0), (1e-4, 0.0)])
+def test_a_cdf_follows_components_whose_width_dips_between_nodes(step, first):
+    with pm.Model() as model:
+        state = pm.AR("state", [pm.Uniform("rho", -1, 1)], sigma=step, init_dist=pm.Normal.dist(0, 1), shape=2)
+        pm.Normal("y", state[0], 1, observed=first)
+    x = step * np.array([-1, 0, 0.5, 1, 3, 10])
+
+    def given(rho):
+        return special.ndtr((x - rho * first / 2) / np.sqrt(rho**2 / 2 + step**2))
+
+    expected = integrate.quad_vec(given, -1, 1, points=[0], epsabs=1e-10)[0] / 2
+    np.testing.assert_allclose(bl.solve(model)["state"].cdf(x[:, None])[:, 1], expected, atol=1e-6, rtol=0)
