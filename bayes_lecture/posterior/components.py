@@ -56,6 +56,9 @@ class _Memory:
 
     def at(self, which: int, x: np.ndarray) -> Distribution:
         """One of the distributions at the nodes x."""
+        # A refined rule keeps its old nodes, and they count too.
+        if self._pieces:
+            require_room(len(x), math.prod(self._pieces[0][which].shape[1:]))
         keys = _as_bytes(x)
         if new := {key: position for position, key in enumerate(keys) if key not in self._place_of}:
             self._solve(x[list(new.values())])

@@ -196,6 +196,17 @@ def test_a_mixture_that_is_too_large_is_refused_and_a_part_of_it_is_not(monkeypa
     assert exact["level"].mean()[-1] == pytest.approx(last)
 
 
+def test_the_limit_on_a_mixture_counts_the_nodes_that_refinement_keeps(monkeypatch):
+    # The first grid fits in this, and so do the nodes that each round adds.
+    monkeypatch.setattr(components, "MOST_COMPONENTS", 500)
+    with pm.Model():
+        series = pm.AR("state", [pm.Uniform("rho", -1, 1)], sigma=1e-4, init_dist=pm.Normal.dist(), shape=2)
+        pm.Normal("others", series.sum(), 1, shape=10)
+        state = bl.solve()["state"]
+    with pytest.raises(bl.NoExactSolution, match="past the limit"):
+        state.cdf(0)
+
+
 @pytest.mark.parametrize("spelling", ["centred", "scaled", "scaled twice", "zero sum", "walk"])
 def test_rows_that_are_condensed_for_the_nodes_obey_bayes_identity(spelling):
     rng = np.random.default_rng(0)
