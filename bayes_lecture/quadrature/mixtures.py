@@ -63,9 +63,13 @@ class _Components(NodeMixture):
         self.elements = Elements(self.layers, np.broadcast_to(by_row, self.shape).ravel())
         super().__init__(flat, self.layers.weights, self.elements.groups)
 
-    @remembered
-    def _is_garbled(self, order: int) -> np.ndarray:
-        """As (layer, element): where a node is so far out that the parameters mean nothing to moments of this order."""
+    def _on(self, grid: Grid) -> "_Components":
+        """The same closed forms at another grid's nodes."""
+        return self if grid.logs is self.grid.logs else _Components(grid, self._components_at, self._groups)
+
+    @cached_property
+    def _extremes(self) -> tuple[np.ndarray, np.ndarray]:
+        """As (layer, element): the weightless nodes with a vast parameter, and those with a tiny one."""
         is_vast, is_tiny = np.zeros((2, *self.flat.shape), bool)
 
         def note(parameter: np.ndarray) -> np.ndarray:
@@ -77,10 +81,16 @@ class _Components(NodeMixture):
 
         self.flat.map_parameters(note)
         is_weightless = self.layers.weights[:, self.elements.groups] < WEIGHTLESS
-        if np.any(is_tiny & is_weightless):
-            is_vast |= is_tiny & (self._share_near_overflow(order) < _ENDED)
-        return is_vast & is_weightless
+        return is_vast & is_weightless, is_tiny & is_weightless
 
+    def _is_garbled(self, order: int) -> np.ndarray:
+        """As (layer, element): where a node is so far out that the parameters mean nothing to moments of this order."""
+        is_vast, is_tiny = self._extremes
+        if not is_tiny.any():
+            return is_vast
+        return is_vast | (is_tiny & (self._share_near_overflow(order) < _ENDED))
+
+    @remembered
     @np.errstate(all="ignore")
     def _share_near_overflow(self, order: int) -> np.ndarray:
         """For each element: the most that a node adds to a moment where a vanishing rate has made that vast."""
@@ -132,11 +142,7 @@ class _Components(NodeMixture):
     @cached_property
     def _for_probabilities(self) -> "_Components":
         """On a grid that also follows the components' widths, which their moments do not need."""
-
-        @lru_cache(maxsize=1)
-        def on(grid: Grid) -> _Components:
-            return self if grid.logs is self.grid.logs else _Components(grid, self._components_at, self._groups)
-
+        on = lru_cache(maxsize=1)(self._on)
         grid = replace(self.grid, most_nodes=most_nodes(self.grid.count))
         try:
             return on(refined(grid, lambda grid: grid.ones[:, :0], lambda grid: on(grid).gaps(of_widths=True)))
@@ -156,7 +162,7 @@ class _Components(NodeMixture):
     def _log_terms(
         self, x: np.ndarray, elements: np.ndarray, grid: Grid, some: np.ndarray
     ) -> tuple[Elements, np.ndarray]:
-        on = self if grid is self.grid else _Components(grid, self._components_at, self._groups)
+        on = self._on(grid)
         x, elements = x[some], elements[some]
         with np.errstate(all="ignore"):
             terms = on.flat.map_parameters(lambda array: array[:, elements])._log_density_anywhere(x)
